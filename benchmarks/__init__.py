@@ -1,0 +1,1 @@
+"""Speed, memory and size, each measured against a floor within one run: `python -m benchmarks`."""

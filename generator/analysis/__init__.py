@@ -1,0 +1,1 @@
+"""Run -> Report, and Reports -> Boards. Pure functions on numpy arrays."""

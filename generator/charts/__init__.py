@@ -1,0 +1,1 @@
+"""Series -> chart data, and the Vega-Lite specs that draw it."""

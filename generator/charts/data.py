@@ -1,0 +1,117 @@
+"""A run's series as the browser gets them."""
+
+from typing import Any
+
+import numpy as np
+from pydantic_core import to_json
+
+from generator.analysis.facts import Facts
+from generator.charts.thinning import MAX_POINTS, bucket_means, extremes, rounded, useful_range
+from generator.model import words
+from generator.model.report import Report
+from generator.model.run import Floats, Series, Steps
+
+EPOCH_ROUNDING = 0.0051
+AXIS_POINTS = 500
+
+
+def script(name: str, value: Any) -> bytes:
+    """A call that hands data to the page. `fetch` fails under `file://`, so data comes as a script."""
+    text = to_json(value, inf_nan_mode="null")
+    return b"TrainerReport.%s(%s);\n" % (name.encode(), text.replace(b"<", rb"\u003c"))
+
+
+def chart_data(facts: Facts, report: Report) -> dict[str, Any]:
+    history = facts.run.history
+    steps = _StepLists()
+    series = {}
+    for key, logged in (*history.training.items(), *history.evaluation.items()):
+        if len(logged.finite):
+            series[key] = _shipped(facts, key, logged, steps)
+    return {
+        "series": series,
+        "headline": report.curve_key,
+        "settings": {key: words.setting(value, key) for key, value in report.settings.items()},
+        "steps": steps.lists,
+        "lastStep": report.max_steps or report.step,
+        "axes": {"epoch": _axis(history.epochs) if report.planned_epochs else None, "tokens": _axis(history.tokens)},
+        "marks": marks(report),
+    }
+
+
+def marks(report: Report) -> list[dict[str, Any]]:
+    """The best step, and each finding that has a place, under its number in the list of findings."""
+    found = [
+        {"kind": one.level, "label": str(number), "step": one.step, "endStep": one.end_step}
+        for number, one in enumerate(report.findings, 1)
+        if one.local
+    ]
+    if report.score and not report.scored_on_training:
+        step = report.score.step
+        found.append({"kind": "best", "label": f"best: step {step:,}", "step": step, "endStep": step})
+    return found
+
+
+def default_range(facts: Facts, series: Series) -> tuple[float, float]:
+    """What a blow-up reached is clipped, so that the run before it stays readable."""
+    finite = series.finite
+    before = finite.before(facts.breakdown.step if facts.breakdown else None)
+    if len(before) < 3 or len(before) == len(finite):
+        return useful_range(finite.values)
+    low, high = useful_range(before.values)
+    near = finite.values[np.abs(finite.values - high) <= 10 * max(high - low, abs(high))]
+    return float(near.min()), float(near.max())
+
+
+class _StepLists:
+    """Series that were logged together share one list of steps."""
+
+    def __init__(self) -> None:
+        self.lists: list[list[int]] = []
+        self._known: dict[bytes, int] = {}
+
+    def index(self, steps: Steps) -> int:
+        index = self._known.setdefault(steps.tobytes(), len(self.lists))
+        if index == len(self.lists):
+            self.lists.append(steps.tolist())
+        return index
+
+
+def _shipped(facts: Facts, key: str, series: Series, steps: _StepLists) -> dict[str, Any]:
+    metric, thinned = facts.metrics[key], len(series) > MAX_POINTS
+    points = extremes(series) if thinned else series
+    is_evaluation = key in facts.run.history.evaluation
+    is_rate = key in ("learning_rate", "lr")
+    finite = series.finite.values
+    shipped: dict[str, Any] = {
+        "label": metric.label,
+        "style": "dots" if is_evaluation else "exact" if is_rate else "noisy",
+        "range": (float(finite.min()), float(finite.max())) if is_rate else default_range(facts, series),
+        "steps": steps.index(points.steps),
+        "values": _listed(points.values),
+    }
+    if thinned:
+        means = bucket_means(series)
+        shipped |= {
+            "logged": len(series),
+            "means": {"steps": steps.index(means.steps), "values": _listed(means.values)},
+        }
+    return shipped
+
+
+def _listed(values: Floats) -> list[float]:
+    listed: list[float] = rounded(values).tolist()
+    return listed
+
+
+def _axis(series: Series) -> dict[str, list[float] | list[int]] | None:
+    """Points to interpolate between, from step to epoch or tokens. Two do for a straight line."""
+    values = series.values
+    if len(series) < 1 or series.steps[-1] <= 0 or values[-1] <= 0 or (values[1:] < values[:-1]).any():
+        return None
+    if np.abs(series.steps * (values[-1] / series.steps[-1]) - values).max() <= EPOCH_ROUNDING:
+        series = series[-1:]
+    elif len(series) > MAX_POINTS:
+        series = series[np.linspace(0, len(series) - 1, AXIS_POINTS).astype(np.intp)]
+    series = series.since(1)
+    return {"steps": [0, *series.steps.tolist()], "values": [0.0, *series.values.round(6).tolist()]}

@@ -1,0 +1,92 @@
+"""A run's leading chart as a PNG, for a model card."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from generator.analysis.facts import Facts
+from generator.charts.data import default_range
+from generator.charts.thinning import bucket_means, extremes
+from generator.model.report import Panel, Report
+from generator.model.run import Series
+
+POINTS = 600
+SMOOTH_POINTS = 100
+_SHAPES = ("circle", "square", "diamond", "cross")
+
+
+def draw_picture(
+    facts: Facts, report: Report, shipped: int, template: dict[str, Any], colours: Mapping[str, str]
+) -> bytes:
+    """On an opaque light ground, so that it reads in a dark card too. `shipped` is the step of the card's weights."""
+    import vl_convert
+
+    panels = [panel for panel in report.panels if panel.section in ("lead", "task")]
+    scored = [panel for panel in panels if report.headline and report.headline.key in panel.keys]
+    charts = [_chart(facts, report, panel, shipped, template) for panel in dict.fromkeys([*panels[:1], *scored])]
+    spec = {
+        "hconcat": [chart | {"width": 760 // len(charts), "height": 250} for chart in charts],
+        "resolve": {"scale": {"color": "independent"}},
+        "config": template["config"] | {"background": "var(--paper)", "font": "sans-serif"},
+        "padding": 16,
+    }
+    spec["config"]["legend"] = template["config"]["legend"] | {"disable": False, "columns": 2}
+    text = re.sub(r"var\((--[\w-]+)\)", lambda name: colours.get(name[1], name[0]), json.dumps(spec))
+    return vl_convert.vegalite_to_png(text, scale=2, allowed_base_urls=[])
+
+
+def _chart(facts: Facts, report: Report, panel: Panel, shipped: int, template: dict[str, Any]) -> dict[str, Any]:
+    history = facts.run.history
+    ranges = [default_range(facts, history.series(key)) for key in panel.keys]
+    low, high = min(low for low, _ in ranges), max(high for _, high in ranges)
+    margin = 0.08 * (high - low) or 0.1 * abs(high) or 1.0
+    low, high = low - margin if low < 0 else max(0.0, low - margin), high + margin
+    data: dict[str, list[dict[str, Any]]] = {layer["name"]: [] for layer in template["layer"]}
+
+    def rows(key: str, series: Series, reach: float, **extra: Any) -> list[dict[str, Any]]:
+        values = series.values.clip(low - reach, high + reach)
+        own = {"key": key, "label": facts.metrics[key].label, "dash": [], **extra}
+        return [{"x": x, "y": y, **own} for x, y in zip(series.steps.tolist(), values.tolist(), strict=True)]
+
+    for index, key in enumerate(panel.keys):
+        series = extremes(history.series(key), POINTS)
+        inside = (series.values >= low) & (series.values <= high)
+        dense = key in history.training and len(series) > 2 * SMOOTH_POINTS
+        data["raw"] += rows(key, series, high - low) if dense else []
+        data["lines"] += rows(
+            key, bucket_means(history.series(key), SMOOTH_POINTS) if dense else series, high - low, width=1.6
+        )
+        if key in history.evaluation or len(series) == 1:
+            data["dots"] += rows(key, series[inside], 0, size=36, shape=_SHAPES[max(0, index - 1) % len(_SHAPES)])
+        data["clipped"] += rows(key, series[series.values > high], 0, shape="triangle-up")
+        data["clipped"] += rows(key, series[series.values < low], 0, shape="triangle-down")
+    _mark_steps(data, report, panel, shipped, high)
+
+    layers = json.loads(json.dumps(template["layer"]))
+    for layer in layers:
+        layer["data"] = {"values": data[layer.pop("name")]}
+    first = layers[0]["encoding"]
+    first["x"]["scale"]["domain"], first["y"]["scale"]["domain"] = [0, max(report.step, 1) * 1.02], [low, high]
+    first["x"]["axis"]["tickCount"] = 5
+    labels = [facts.metrics[key].label for key in panel.keys]
+    first["color"]["scale"] = {"domain": labels, "range": [f"var(--series-{n + 1})" for n in range(len(labels))]}
+    return {"title": panel.title, "layer": layers}
+
+
+def _mark_steps(data: dict[str, list[dict[str, Any]]], report: Report, panel: Panel, shipped: int, top: float) -> None:
+    best = report.score.step if report.score and not report.scored_on_training else None
+    marks = {shipped: "these weights"} | ({best: "best, these weights" if best == shipped else "best"} if best else {})
+    for row, (step, text) in enumerate(marks.items()):
+        right = step > report.step / 2
+        data["rules"].append({"x": step, "colour": "var(--ink)", "dash": [4, 3] if step == best else [1, 3]})
+        place = {
+            "x": step,
+            "y": top,
+            "dx": -5 if right else 5,
+            "dy": 8 + 14 * row,
+            "align": "right" if right else "left",
+        }
+        data["labels"].append({**place, "text": f"{text}: step {step:,}", "colour": "var(--ink)"})
+    if best and report.score and report.headline and report.headline.key in panel.keys:
+        data["rings"].append({"x": best, "y": report.score.value})

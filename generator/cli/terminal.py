@@ -1,0 +1,123 @@
+"""Standings in the terminal, for someone on a cluster over ssh."""
+
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Column, Table
+from rich.text import Text
+
+from generator.cli.messages import printable
+from generator.model import words
+from generator.model.board import Board, Standings
+from generator.model.report import Report
+
+PIPED_WIDTH = 160
+_STYLES = {"error": "bold red", "warning": "yellow", "note": "dim"}
+
+
+def print_standings(standings: Standings) -> None:
+    console = Console(highlight=False)
+    if not console.is_terminal:
+        console.width = max(console.width, PIPED_WIDTH)
+    for board in standings.boards:
+        _print_board(console, board)
+    if standings.others and len(standings.reports) > 1:
+        console.print(_text("Other runs" if standings.boards else "Runs", "bold"))
+        rows = [
+            (r.identity.name, _score(r), r.status, _worst(r), standings.unranked[r.identity.id])
+            for r in standings.others
+        ]
+        console.print(_table(("run", "score", "status", "worst finding", "why it has no rank"), rows))
+    for report in standings.in_order:
+        _print_run(console, report)
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def _paragraph(console: Console, text: Text, indent: int = 0) -> None:
+    """In a pipe a sentence stays on one line, for grep."""
+    if console.is_terminal:
+        console.print(Padding(text, (0, 0, 0, indent), expand=False))
+    else:
+        console.print(" " * indent, text, sep="", soft_wrap=True)
+
+
+def _table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> Padding:
+    table = Table(
+        *(Column(_text(head), overflow="fold") for head in heads), box=None, pad_edge=False, header_style="dim"
+    )
+    for row in rows:
+        table.add_row(*map(_text, row))
+    return Padding(table, (0, 0, 1, 2), expand=False)
+
+
+def _print_board(console: Console, board: Board) -> None:
+    console.print(_text(board.title, "bold"))
+    _paragraph(console, _text(board.lead), 2)
+    for caution in board.cautions:
+        _paragraph(console, _text(f"Caution: {caution}", "yellow"), 2)
+    console.print()
+    rows = [
+        (
+            f"{p.rank}{'~' * p.tied_with_leader}",
+            p.report.identity.name,
+            words.number(p.score),
+            _weights(p.report),
+            p.report.status,
+            _worst(p.report),
+        )
+        for p in board.places
+    ]
+    console.print(_table(("#", "run", board.metric.label, "weights to use", "status", "worst finding"), rows))
+    if any(place.tied_with_leader for place in board.places):
+        _paragraph(
+            console, _text("~ can't be told apart from the first run, on an evaluation set of this size", "dim"), 2
+        )
+        console.print()
+
+
+def _print_run(console: Console, report: Report) -> None:
+    own_id = f"  (id: {report.identity.id})" if report.identity.id != report.identity.name else ""
+    _paragraph(console, _text(report.identity.name, "bold") + _text(own_id, "not bold dim"))
+    for line in (report.verdict, *report.notices):
+        _paragraph(console, _text(line), 2)
+    if report.timing.is_misreported:
+        real, recorded = (
+            words.rough(report.timing.steps_per_second or 0),
+            words.number(report.timing.recorded_speed or 0, 3),
+        )
+        _paragraph(console, _text(f"Its real speed was {real} steps a second, not the recorded {recorded}."), 2)
+    for finding in report.findings:
+        _paragraph(
+            console,
+            Text.assemble((f"{finding.level} {finding.rule}:", _STYLES[finding.level]), " ", _text(finding.message)),
+            2,
+        )
+        if finding.level != "note":
+            _paragraph(console, _text(finding.advice, "dim"), 4)
+    if not report.findings and report.has_enough_rows:
+        _paragraph(console, _text(f"No findings from {words.count(len(report.checked), 'rule')}.", "dim"), 2)
+    console.print()
+
+
+def _score(report: Report) -> str:
+    return f"{report.headline.label} {words.number(report.score.value)}" if report.score and report.headline else ""
+
+
+def _weights(report: Report) -> str:
+    checkpoint, score = report.checkpoint, report.score
+    if checkpoint is None or score is None:
+        return ""
+    own = (
+        f" ({words.number(checkpoint.value)})"
+        if checkpoint.value not in (None, score.value) and checkpoint.value
+        else ""
+    )
+    return checkpoint.name.removeprefix("the ") + own
+
+
+def _worst(report: Report) -> str:
+    return f"{report.findings[0].rule} ({report.findings[0].level})" if report.findings else ""

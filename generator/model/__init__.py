@@ -1,0 +1,1 @@
+"""Data that every stage shares. No input or output happens here."""

@@ -1,0 +1,1 @@
+"""Model cards, and the files that put a site on GitHub Pages."""

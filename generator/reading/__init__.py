@@ -1,0 +1,1 @@
+"""SOURCE -> Run: discovery, the state file and its neighbours."""

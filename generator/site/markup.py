@@ -1,0 +1,52 @@
+"""Users' text, made safe for HTML and for Markdown."""
+
+import re
+from functools import lru_cache
+from typing import Any
+from xml.etree.ElementTree import Element
+
+import markdown
+import nh3
+from markdown.treeprocessors import Treeprocessor
+from markupsafe import Markup, escape
+
+
+class _FitIntoPage(Treeprocessor):
+    """A page asks no other host for anything, so an image becomes a link. Headings go below the page's own."""
+
+    def run(self, root: Element) -> None:
+        for element in root.iter():
+            if element.tag == "img":
+                element.tag, element.text = "a", element.get("alt") or "image"
+                element.attrib = {"href": element.get("src", "")}
+            elif re.fullmatch(r"h\d", element.tag):
+                element.tag, element.attrib = "p", {"class": "heading"}
+
+
+@lru_cache(maxsize=256)
+def from_markdown(text: str) -> Markup:
+    """HTML in the text is shown as typed."""
+    if not text:
+        return Markup()
+    converter = markdown.Markdown(extensions=["tables", "fenced_code", "sane_lists"])
+    converter.preprocessors.deregister("html_block")
+    converter.inlinePatterns.deregister("html")
+    converter.treeprocessors.register(_FitIntoPage(converter), "fit_into_page", 1)
+    return Markup(nh3.clean(converter.convert(text), allowed_classes={"p": {"heading"}}))
+
+
+def plain_text(text: str) -> str:
+    """Markdown without its markup, on one line."""
+    return from_markdown(text).striptags()
+
+
+def with_code(text: str) -> Markup:
+    """The tool's own sentences put the names of settings in backticks."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def as_markdown(value: Any) -> str:
+    """Text that stays text in a model card, also within a table. The Hub renders `$` as mathematics."""
+    text = " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(value)).split())
+    text = re.sub(r"[&<>$~|@]|:(?=//)|(?<=www)\.", lambda match: f"&#{ord(match[0])};", text)
+    return re.sub(r"[\\`*\[\]{}]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)

@@ -1,0 +1,131 @@
+"""The finished values that a run's page shows."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from generator.model import words
+from generator.model.board import Board, Standings
+from generator.model.metrics import by_importance
+from generator.model.report import Evaluations, Report
+from generator.site.snippet import markdown_section, results_at
+
+ROWS_AT_ONCE = 100
+_ARROWS = {"min": "↓", "max": "↑", None: ""}
+
+
+@dataclass(frozen=True)
+class Figure:
+    label: str
+    value: str
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Standing:
+    board: Board
+    rank: int | None
+    better: Report | None
+    worse: Report | None
+
+
+def progress(report: Report) -> str:
+    if report.max_steps and report.step < report.max_steps:
+        return f"{report.step:,} of {report.max_steps:,} steps"
+    return words.count(report.step, "step")
+
+
+def standing(report: Report, standings: Standings) -> Standing | None:
+    board, index = standings.seat(report)
+    if board is None or index is None:
+        return Standing(board, None, None, None) if board else None
+    better = board.places[index - 1].report if index else None
+    worse = board.places[index + 1].report if index + 1 < len(board.places) else None
+    return Standing(board, board.places[index].rank, better, worse)
+
+
+def answer(report: Report) -> Iterator[Figure]:
+    """The score and the checkpoint. What is unknown is left out."""
+    metric, score, checkpoint = report.headline, report.score, report.checkpoint
+    if metric and score:
+        where = "mean of the last tenth" if report.scored_on_training else f"at step {score.step:,}"
+        size = f", on {words.count(report.eval_samples, 'example')}" if report.eval_samples else ""
+        label = words.capital(metric.label) if report.scored_on_training else f"Best {metric.label}"
+        yield Figure(f"{label} {_ARROWS[metric.direction]}", words.number(score.value), where + size)
+    elif metric and report.last:
+        yield Figure(f"Last {metric.label}", words.number(report.last.value), f"at step {report.last.step:,}")
+    elif report.last_loss:
+        yield Figure("Last training loss", words.number(report.last_loss.value), f"at step {report.last_loss.step:,}")
+    elif report.mean_loss is not None:
+        yield Figure("Mean training loss", words.number(report.mean_loss), "over the whole run")
+    if metric and score and checkpoint:
+        differs = checkpoint.value is not None and checkpoint.value != score.value
+        note = f"{metric.label} {words.number(checkpoint.value or 0)}" if differs else ""
+        if not checkpoint.name.startswith("checkpoint"):
+            note = ", ".join(filter(None, (f"step {checkpoint.step:,}", note)))
+        yield Figure("Checkpoint to use", checkpoint.name.removeprefix("the "), note)
+
+
+def particulars(report: Report) -> Iterator[Figure]:
+    timing = report.timing
+    epoch = words.setting(round(report.epoch, 2) or float(f"{report.epoch:.2g}")) if report.epoch else ""
+    if report.max_steps and report.step < report.max_steps:
+        epochs = f"epoch {epoch} of {report.planned_epochs:.4g}" if epoch and report.planned_epochs else "of the steps"
+        yield Figure("Progress", words.percent(min(0.99, report.step / report.max_steps)), epochs)
+    elif epoch:
+        yield Figure("Epochs", epoch)
+    if timing.runtime:
+        yield Figure("Time", words.duration(timing.runtime), "last launch only" if timing.resumed else "")
+    if speed := timing.steps_per_second:
+        note = f"not the recorded {words.number(timing.recorded_speed or 0, 3)}" if timing.is_misreported else ""
+        yield Figure("Real speed" if note else "Speed", f"{words.number(speed, 2 + (speed >= 1))} steps/s", note)
+    if report.tokens:
+        yield Figure("Tokens", words.magnitude(report.tokens))
+    if report.flos:
+        yield Figure("Compute", f"{words.scientific(report.flos, 2)} FLOPs", "the Trainer's estimate")
+
+
+def evaluation_rows(table: Evaluations, checkpoint: int | None) -> Markup:
+    """Built here, not in the template: a site has a hundred such cells for each run, and all are numbers."""
+    epochs = [f"<td>{epoch:,.2f}" for epoch in table.epochs.tolist()] if table.epochs is not None else None
+    rows = []
+    cells = zip(table.steps.tolist(), table.values.tolist(), table.measured.tolist(), strict=True)
+    for index, (step, values, measured) in enumerate(cells):
+        row = [
+            "<tr class=later>" if index >= ROWS_AT_ONCE else "<tr>",
+            f"<th scope=row>{step:,}",
+            epochs[index] if epochs else "",
+        ]
+        for value, known, best in zip(values, measured, table.best_steps, strict=True):
+            text = words.number(value) if known else ""
+            row.append(f"<td class=best><mark>best</mark> {text}" if step == best else f"<td>{text}")
+        row.append(
+            "<td class=text><b>use these</b>"
+            if step == checkpoint
+            else "<td class=text>saved"
+            if step in table.saved
+            else "<td>"
+        )
+        rows.append("".join(row))
+    return Markup("\n".join(rows))
+
+
+def listed(report: Report, values: dict[str, float]) -> list[tuple[str, str]]:
+    ordered = by_importance(report.metrics[key] for key, value in values.items() if math.isfinite(value))
+    whole = {m.key for m in ordered if m.kind == "count" and values[m.key].is_integer()}
+    return [(m.key, f"{values[m.key]:,.0f}" if m.key in whole else words.number(values[m.key])) for m in ordered]
+
+
+def further_results(report: Report) -> list[tuple[str, str]]:
+    """What was measured at the scoring step and has no column in the table of evaluations."""
+    if report.evaluations is None or report.scored_on_training:
+        return []
+    shown = {metric.key for metric in report.evaluations.metrics}
+    return listed(report, {key: value for key, value in report.at_score.items() if key not in shown})
+
+
+def snippet(report: Report, site_url: str | None) -> str:
+    step = report.checkpoint.step if report.checkpoint else report.score.step if report.score else report.step
+    return markdown_section(report, step, results_at(report, step), site_url, attached=False)

@@ -1,0 +1,28 @@
+"""A curve as a small inline picture, which needs no script."""
+
+import numpy as np
+from markupsafe import Markup
+
+from generator.charts.thinning import useful_range
+from generator.model.report import Report
+
+WIDTH, HEIGHT, MARGIN = 88, 26, 3
+_PICTURE = Markup('<svg class="spark" viewBox="0 0 {} {}" role="img" aria-label="{} by step"><path d="M{}"/>{}</svg>')
+
+
+def sparkline(report: Report) -> Markup:
+    """The best evaluation gets a dot. A training loss that stands in for the score's curve says so."""
+    curve = report.loss_curve or report.curve
+    if not len(curve) or report.curve_key is None:
+        return Markup()
+    low, high = useful_range(curve.values)
+    x = MARGIN + (WIDTH - 2 * MARGIN) * curve.steps / max(report.step, 1)
+    share = (curve.values.clip(low, high) - low) / (high - low) if high > low else np.full(len(curve), 0.5)
+    points = np.rint([x, HEIGHT - MARGIN - (HEIGHT - 2 * MARGIN) * share]).astype(int).T
+    best = report.score.step if report.score and not (report.scored_on_training or report.loss_curve) else None
+    dotted = points if len(points) == 1 else points[curve.steps == best]
+    dots = Markup("".join(f'<circle cx="{x}" cy="{y}" r="2.5"/>' for x, y in dotted.tolist()))
+    path = Markup(" ".join(map(str, points.ravel().tolist())))
+    if report.loss_curve or report.headline is None or report.headline.key != report.curve_key:
+        return _PICTURE.format(WIDTH, HEIGHT, "Curve", path, dots) + Markup("<small>training loss</small>")
+    return _PICTURE.format(WIDTH, HEIGHT, report.headline.label, path, dots)

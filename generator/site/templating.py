@@ -1,0 +1,80 @@
+"""The Jinja2 environment, and the user's own blocks."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, TemplateError
+from jinja2.sandbox import SandboxedEnvironment
+from markupsafe import Markup
+
+from generator.config import Config
+from generator.model import words
+from generator.model.errors import ReportError
+from generator.model.rules import RULES
+from generator.site import markup
+from generator.site.assets import TEMPLATES
+from generator.site.run_view import progress
+from generator.site.sparkline import sparkline
+
+BLOCKS = ("head", "header", "footer")
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What surrounds a page's content. `root` leads from the page to the top of the site."""
+
+    title: str
+    url: str | None
+    root: str
+    blocks: dict[str, Markup]
+
+
+def environment() -> Environment:
+    templates = Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.filters |= {
+        "number": words.number,
+        "setting": words.setting,
+        "capital": words.capital,
+        "count": words.count,
+        "mean_and_spread": words.mean_and_spread,
+        "thousands": "{:,}".format,
+        "markdown": markup.from_markdown,
+        "code": markup.with_code,
+        "progress": progress,
+        "sparkline": sparkline,
+    }
+    templates.globals |= {"RULES": RULES, "span": words.span}
+    return templates
+
+
+def frame(config: Config, root: str) -> Frame:
+    folder = config.templates_folder
+    files = {name: file for name in BLOCKS if folder and (file := folder / f"{name}.html").is_file()}
+    if folder and not files:
+        raise ReportError(
+            f"{config.place('templates')}: `{config.templates}` needs a head.html, header.html or footer.html"
+        )
+    blocks = {name: _block(file, config, root) for name, file in files.items()}
+    return Frame(config.title, config.site_url, root, blocks)
+
+
+def _block(file: Path, config: Config, root: str) -> Markup:
+    templates = SandboxedEnvironment(autoescape=True, undefined=StrictUndefined)
+    try:
+        return Markup(templates.from_string(file.read_text(encoding="utf-8-sig")).render(title=config.title, root=root))
+    except UnicodeError:
+        raise ReportError(f"{file}: is not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise ReportError(f"{file}: can't be read ({error.strerror}); check its permissions") from None
+    except (TemplateError, TypeError, ArithmeticError) as error:
+        line = f":{number}" if (number := getattr(error, "lineno", None)) else ""
+        raise ReportError(
+            f"{file}{line}: {error}; a block is plain HTML that may use {{{{ title }}}} and {{{{ root }}}}"
+        ) from None

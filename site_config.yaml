@@ -1,0 +1,49 @@
+# The example site. Build it with `python -m generator build`; docs/configuration.md has every key.
+# Only `runs` is required, and paths are relative to this file.
+title: Example training runs
+description: >
+  Seventeen real Hugging Face Trainer runs: one small sweep, and five unrelated runs that other people published.
+
+# Set this to where the site is published, for links from model cards and for link previews.
+# site_url: https://you.github.io/trainer-report/
+
+runs:
+  # A folder of runs. They would form a board by themselves; naming it lets `boards` give it a title.
+  - path: examples/digits-sweep
+    board: digits
+    tags: [vision]
+    task: image-classification
+
+  # These five share no task or data, so none is ranked against another.
+  - path: examples/mms-1b-bemba
+    name: MMS 1B, Bemba
+    tags: [speech]
+    task: automatic-speech-recognition
+    notes: >
+      Speech recognition for Bemba, with early stopping on the evaluation loss. It evaluated every 100 steps but
+      saved every 400, so **three evaluations in four have no checkpoint**.
+
+  - path: examples/resnet50
+    name: ResNet-50
+    tags: [vision]
+    notes: An image classifier, from a checkpoint taken *very* early in a plan of 100 epochs.
+
+  - path: examples/qwen2-7b-math-coder
+    name: Qwen2 7B, maths and code
+    tags: [language]
+    notes: A language model fine-tuned for maths and code. Nearly all of the fall in loss comes in the first 100 steps.
+
+  - path: examples/kanye-west
+    name: Kanye West
+    tags: [language]
+    notes: One epoch of language modelling, evaluated once at the end.
+
+  - path: examples/urd-arab-10mb
+    name: Urdu, 10 MB
+    tags: [language]
+    notes: A language model for Urdu in Arabic script. Its log also has token counts, so try **tokens** on the x axis.
+
+boards:
+  digits:
+    title: Digits sweep
+    description: A tiny ViT on the UCI handwritten digits. Four settings, three seeds each.
