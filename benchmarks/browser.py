@@ -53,6 +53,6 @@ def _visit(browser: Browser, url: str, ready: str, actions: list[str]) -> list[f
         ]
         for action in actions:
             page.evaluate("new Promise(requestIdleCallback)")
-            timed = f"async () => {{ const start = performance.now(); {action}; {_PAINTED} return performance.now() - start }}"
+            timed = f"async () => {{ const t = performance.now(); {action}; {_PAINTED} return performance.now() - t }}"
             times.append(page.evaluate(timed))
     return times

@@ -1,5 +1,6 @@
 """`python -m generator`, and the `trainer-report` script."""
 
+import gc
 import io
 import os
 import sys
@@ -21,6 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         from generator.cli.commands import COMMANDS  # only now, so that `--help` is instant
 
+        gc.freeze()  # the libraries' objects stay for good: don't walk them at every collection, nor at exit
         status = COMMANDS[options.command](options)
         sys.stdout.flush()
     except ReportError as error:

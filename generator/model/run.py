@@ -32,14 +32,17 @@ class Series:
 
     @property
     def finite(self) -> "Series":
-        sound = np.isfinite(self.values)
-        return self if sound.all() else self[sound]
+        return self if self._is_finite else self[np.isfinite(self.values)]
+
+    @cached_property
+    def _is_finite(self) -> bool:
+        return bool(np.isfinite(self.values).all())
 
     def before(self, step: int | None) -> "Series":
         return self if step is None else self[: int(self.steps.searchsorted(step))]
 
     def since(self, step: int) -> "Series":
-        return self[int(self.steps.searchsorted(step)) :]
+        return self if not len(self) or step <= self.steps[0] else self[int(self.steps.searchsorted(step)) :]
 
     def between(self, first: int, last: int) -> "Series":
         return self.since(first).before(last + 1)

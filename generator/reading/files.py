@@ -45,24 +45,22 @@ def unreadable(error: OSError) -> UnreadableError:
 
 def read_json(path: Path, limit: int) -> Any:
     """Bare NaN and Infinity are taken, since the Trainer writes them."""
-    text = _decoded(read_bytes(path, limit))
+    content = read_bytes(path, limit)
     try:
-        return from_json(text)
+        return from_json(content, cache_strings="keys")
     except ValueError as error:
-        if re.match(r"\s*<(?!\|)", text):
-            raise UnreadableError("a saved web page, not JSON; download the raw file instead") from None
-        if not text or text.isspace():
-            raise UnreadableError("the file is empty; wait if a run is writing it, or else copy it again") from None
-        if text.startswith("{\n ") and str(error).startswith("EOF"):
+        if content.startswith(b"{") and str(error).startswith(("EOF", "recursion")):
             raise _invalid(error) from None
+    # Not as the Trainer wrote it: a person saved or pasted this.
+    text = content.decode(json.detect_encoding(content), errors="replace")
+    if not text.strip("\0 \t\r\n"):
+        raise UnreadableError("the file is empty; wait if a run is writing it, or else copy it again")
+    if text.lstrip().startswith("<"):
+        raise UnreadableError("a saved web page, not JSON; download the raw file instead")
     try:
         return from_json(_unpasted(text))
     except ValueError as error:
         raise _invalid(error) from None
-
-
-def _decoded(content: bytes) -> str:
-    return content.decode(json.detect_encoding(content), errors="replace")
 
 
 def _unpasted(text: str) -> str:

@@ -70,15 +70,24 @@ def _vega_runtime() -> bytes:
     return b"/*!\n%s*/\n(() => {\n%s\n})();\n" % (notice, bundle)
 
 
-def _cached(name: str, make: Callable[[], bytes]) -> bytes:
-    """These take seconds to make and depend on versions alone. Without a usable cache they are just made again."""
-    path = user_cache_path("trainer-report", appauthor=False) / name
+def cache_folder() -> Path | None:
+    """None where it can't be written. What is cached is then just made each time."""
     with suppress(OSError):
-        return path.read_bytes()
+        folder = user_cache_path("trainer-report", appauthor=False, ensure_exists=True)
+        return folder if os.access(folder, os.W_OK) else None
+    return None
+
+
+def _cached(name: str, make: Callable[[], bytes]) -> bytes:
+    """These take seconds to make, and depend on versions alone."""
+    folder = cache_folder()
+    if folder is None:
+        return make()
+    with suppress(OSError):
+        return (folder / name).read_bytes()
     content = make()
     with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with NamedTemporaryFile(dir=path.parent, delete=False) as file:
+        with NamedTemporaryFile(dir=folder, delete=False) as file:
             file.write(content)
-        os.replace(file.name, path)
+        os.replace(file.name, folder / name)
     return content

@@ -1,13 +1,13 @@
 """A curve as a small inline picture, which needs no script."""
 
 import numpy as np
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from generator.charts.thinning import useful_range
 from generator.model.report import Report
 
 WIDTH, HEIGHT, MARGIN = 88, 26, 3
-_PICTURE = Markup('<svg class="spark" viewBox="0 0 {} {}" role="img" aria-label="{} by step"><path d="M{}"/>{}</svg>')
+_OPENING = f'<svg class="spark" viewBox="0 0 {WIDTH} {HEIGHT}" role="img"'
 
 
 def sparkline(report: Report) -> Markup:
@@ -21,8 +21,10 @@ def sparkline(report: Report) -> Markup:
     points = np.rint([x, HEIGHT - MARGIN - (HEIGHT - 2 * MARGIN) * share]).astype(int).T
     best = report.score.step if report.score and not (report.scored_on_training or report.loss_curve) else None
     dotted = points if len(points) == 1 else points[curve.steps == best]
-    dots = Markup("".join(f'<circle cx="{x}" cy="{y}" r="2.5"/>' for x, y in dotted.tolist()))
-    path = Markup(" ".join(map(str, points.ravel().tolist())))
-    if report.loss_curve or report.headline is None or report.headline.key != report.curve_key:
-        return _PICTURE.format(WIDTH, HEIGHT, "Curve", path, dots) + Markup("<small>training loss</small>")
-    return _PICTURE.format(WIDTH, HEIGHT, report.headline.label, path, dots)
+    dots = "".join(f'<circle cx="{x}" cy="{y}" r="2.5"/>' for x, y in dotted.tolist())
+    path = " ".join(map(str, points.ravel().tolist()))
+    metric = None if report.loss_curve else report.headline
+    is_own = metric is not None and metric.key == report.curve_key
+    label = f"{escape(metric.label)} by step" if metric and is_own else "Curve"
+    caption = "" if is_own else "<small>training loss</small>"
+    return Markup(f'{_OPENING} aria-label="{label}"><path d="M{path}"/>{dots}</svg>{caption}')

@@ -1,9 +1,11 @@
 """The Jinja2 environment, and the user's own blocks."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, TemplateError
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined, TemplateError
+from jinja2.bccache import Bucket
 from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
 
@@ -12,7 +14,7 @@ from generator.model import words
 from generator.model.errors import ReportError
 from generator.model.rules import RULES
 from generator.site import markup
-from generator.site.assets import TEMPLATES
+from generator.site.assets import TEMPLATES, cache_folder
 from generator.site.run_view import progress
 from generator.site.sparkline import sparkline
 
@@ -29,6 +31,12 @@ class Frame:
     blocks: dict[str, Markup]
 
 
+class _CompiledTemplates(FileSystemBytecodeCache):
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):  # a home folder that is over its quota must not stop a build
+            super().dump_bytecode(bucket)
+
+
 def environment() -> Environment:
     templates = Environment(
         loader=FileSystemLoader(TEMPLATES),
@@ -37,6 +45,7 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        bytecode_cache=_CompiledTemplates(str(folder)) if (folder := cache_folder()) else None,
     )
     templates.filters |= {
         "number": words.number,

@@ -29,11 +29,12 @@ def lead(settings: Sequence[Setting], metric: Metric) -> str:
         return f"{_names(level)} share the lead, with {metric.label} {words.number(first.mean)}."
     second = settings[1]
     unfinished = any(place.report.status == "unfinished" for one in (first, second) for place in one.places)
-    return (
-        f"{first.name} leads with {result}, {words.rough(abs(first.mean - second.mean))} "
-        f"{'below' if metric.direction == 'min' else 'above'} the runner-up ({second.name}). {_NOISE[compare(first, second)]}"
-        f"{' A run of theirs is unfinished, so this may change.' if unfinished else ''}"
-    )
+    gap = f"{words.rough(abs(first.mean - second.mean))} {'below' if metric.direction == 'min' else 'above'}"
+    sentences = [
+        f"{first.name} leads with {result}, {gap} the runner-up ({second.name}).",
+        _NOISE[compare(first, second)],
+    ]
+    return " ".join(sentences + ["An unfinished run may yet change this."] * unfinished)
 
 
 def _names(names: Sequence[str]) -> str:

@@ -82,8 +82,11 @@ def _flat_reward(facts: Facts, reward: Series) -> str | None:
 def _flat_loss(facts: Facts, loss: Series) -> str | None:
     if not loss.values.any():
         return f"Training loss is exactly 0.0 in all {len(loss):,} logged rows, so nothing shows any learning."
+    start = facts.loss.start
+    if facts.loss.end < (1 - 3 * COULD_HAVE_MOVED) * start:
+        return None
     first, last, error = robust.ends(loss.values, 0.1)
-    start, level = facts.loss.start, abs(first)
+    level = abs(first)
     if start - last > max(REAL_MOVE * level, 3 * robust.noise(loss.values[:100])) or _task_gained(facts):
         return None
     evaluated = [facts.run.history.evaluation[metric.key].finite for metric in facts.evaluation_losses]

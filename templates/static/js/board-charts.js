@@ -186,12 +186,11 @@
       ({ width, height }) => {
         const room = Math.max(6, Math.floor(width / 7 / axes.length));
         const labels = axes.flatMap((axis, x) => {
-          let below = -Infinity;
-          const spaced = axis.distinct.filter(
-            (value) =>
-              (axis.height(value) - below) * height >= (axis.distinct.length > 8 ? 45 : 16) &&
-              ((below = axis.height(value)), true),
-          );
+          const spaced = [];
+          for (const value of axis.distinct) {
+            const gap = spaced.length ? (axis.height(value) - axis.height(spaced.at(-1))) * height : Infinity;
+            if (gap >= (axis.distinct.length > 8 ? 45 : 16)) spaced.push(value);
+          }
           const ticks = spaced.map((value) => ({
             x,
             y: axis.height(value),

@@ -8,10 +8,14 @@
   const charts = new Map();
 
   const onScreen = new IntersectionObserver(
-    (entries) => entries.forEach((entry) => charts.get(entry.target).setVisible(entry.isIntersecting)),
+    (entries) => {
+      for (const { target, isIntersecting } of entries) charts.get(target).setVisible(isIntersecting);
+    },
     { rootMargin: "200px" },
   );
-  const resized = new ResizeObserver((entries) => entries.forEach((entry) => charts.get(entry.target).fit()));
+  const resized = new ResizeObserver((entries) => {
+    for (const { target } of entries) charts.get(target).fit();
+  });
 
   /**
    * `compose(size)` gives what to draw: {datasets, xDomain, yDomain, x, y, colours, remark}. `x` and `y` may hold
@@ -74,7 +78,8 @@
     async draw() {
       this.stale = false;
       this.size = this.measure();
-      const scene = (this.scene = this.compose(this.size));
+      this.scene = this.compose(this.size);
+      const { scene } = this;
       this.remark.textContent = scene.remark ?? "";
       const frame = JSON.stringify([scene.x, scene.y, [...(scene.colours ?? [])], this.size]);
       if (frame === this.frame) {
@@ -182,9 +187,9 @@
   }
 
   // Charts below the fold are not drawn yet, and paper has no fold.
-  addEventListener("beforeprint", () =>
-    charts.forEach((chart) => chart.stale && chart.plot.clientWidth && chart.update(true)),
-  );
+  addEventListener("beforeprint", () => {
+    for (const chart of charts.values()) if (chart.stale && chart.plot.clientWidth) chart.update(true);
+  });
 
   Object.assign(TrainerReport, { Chart, look, swatch });
 })();

@@ -67,7 +67,7 @@
       this.y = { scale: { type: view.log ? "log" : "linear" } };
       this.colours = new Map(lines.map(({ label, colour }) => [label, colour]));
       this.buckets = Math.max(40, Math.min(size.width, POINT_BUDGET / 2 / lines.length));
-      this.lines.forEach((line) => this.addLine(line));
+      for (const line of this.lines) this.addLine(line);
       this.addTags();
       this.remark = this.remarks(lines).join(" ");
     }
@@ -111,10 +111,7 @@
           .filter(({ y }) => y >= low && y <= high)
           .map((row) => ({ ...row, size: size || 14, shape: line.shape ?? "circle" })),
       );
-      this.addClipped(
-        line,
-        raw.filter(({ x, y }) => y !== null && this.inX(x) && (y < low || y > high)),
-      );
+      this.addClipped(raw.filter(({ x, y }) => y !== null && this.inX(x) && (y < low || y > high)));
     }
 
     addBand({ key, label, xs, band: [lows, highs] }) {
@@ -131,7 +128,7 @@
       }
     }
 
-    addClipped(line, outside) {
+    addClipped(outside) {
       const [low, high] = this.yDomain;
       let lastPixel = -Infinity;
       for (const row of outside) {
@@ -200,7 +197,10 @@
               dy: 16,
             });
         } else if (previous && this.pixel(x) - this.pixel(previous.x) < 16) previous.text += `, ${label}`;
-        else this.datasets.labels.push((previous = { x, y, text: label, colour, align: "center", dx: 0, dy: -12 }));
+        else {
+          previous = { x, y, text: label, colour, align: "center", dx: 0, dy: -12 };
+          this.datasets.labels.push(previous);
+        }
       }
     }
 

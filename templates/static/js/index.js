@@ -51,7 +51,7 @@
     };
     for (const table of tables) {
       table.table.addEventListener("change", ({ target }) => {
-        idsOf(table, target.closest("tr")).forEach((id) => (target.checked ? chosen.add(id) : chosen.delete(id)));
+        for (const id of idsOf(table, target.closest("tr"))) chosen[target.checked ? "add" : "delete"](id);
         show();
       });
     }
@@ -74,7 +74,9 @@
       }
       addBoardCharts(table.section.querySelector('[data-role="charts"]'), data.boards[table.section.dataset.table]);
     }
-    addEventListener("beforeprint", () => tables.forEach((table) => table.show(Infinity)));
-    addEventListener("afterprint", () => tables.forEach((table) => table.show()));
+    for (const table of tables) {
+      addEventListener("beforeprint", () => table.show(Infinity));
+      addEventListener("afterprint", () => table.show());
+    }
   };
 })();

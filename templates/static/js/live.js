@@ -19,7 +19,7 @@
   const view = JSON.parse(sessionStorage.getItem(key));
   sessionStorage.removeItem(key);
   if (view) {
-    folds.forEach((fold) => (fold.open = view.open.includes(nameOf(fold))));
+    for (const fold of folds) fold.open = view.open.includes(nameOf(fold));
     addEventListener("load", () => scrollTo(0, view.top));
   }
 

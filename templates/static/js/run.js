@@ -112,14 +112,16 @@
     onClick("copy-snippet", ({ target }) => copy(document.getElementById("snippet").textContent, target));
     onClick("more-evaluations", ({ target }) => {
       const later = [...document.querySelectorAll(".evaluations .later")];
-      later.slice(0, ROWS_AT_ONCE).forEach((row) => row.classList.remove("later"));
+      for (const row of later.slice(0, ROWS_AT_ONCE)) row.classList.remove("later");
       target.hidden = later.length <= ROWS_AT_ONCE;
     });
     const figures = [...document.querySelectorAll("figure[data-keys]")];
     if (!figures.length) return;
 
     const run = data.runs.get("own");
-    const controls = new ChartControls(() => charts.forEach((chart) => chart.update()));
+    const controls = new ChartControls(() => {
+      for (const chart of charts) chart.update();
+    });
     const noisy = Object.values(run.series).filter(({ style }) => style === "noisy");
     controls.offer(
       ["step", "epoch", "tokens"].filter((axis) => series.converter(run, axis)),

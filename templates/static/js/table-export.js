@@ -20,7 +20,7 @@
   function textOf(cell) {
     const copy = cell.cloneNode(true);
     const seeds = copy.querySelector("small")?.textContent.match(/^n = \d+$/);
-    copy.querySelectorAll("small, .tag").forEach((part) => part.remove());
+    for (const part of copy.querySelectorAll("small, .tag")) part.remove();
     return `${copy.textContent}${seeds ? ` (${seeds[0]})` : ""}`.replace(/\s+/g, " ").trim();
   }
 
@@ -37,16 +37,16 @@
 
   function markdown(table) {
     const { left, cells } = grid(table);
-    const escape = (text) =>
+    const asText = (text) =>
       text.replace(/[\\`*_[\]|~]/g, "\\$&").replace(/[&<>$]/g, (sign) => `&#${sign.charCodeAt(0)};`);
-    const [head, ...body] = cells.map((row) => `| ${row.map(escape).join(" | ")} |`);
+    const [head, ...body] = cells.map((row) => `| ${row.map(asText).join(" | ")} |`);
     return [head, `|${left.map((is) => (is ? ":--" : "--:")).join("|")}|`, ...body, ""].join("\n");
   }
 
   function latex(table) {
     const { left, cells } = grid(table);
-    const escape = (text) => text.replace(/[\\~^<>|±≈↑↓[\]*&%$#_{}]/g, (sign) => LATEX[sign] ?? `\\${sign}`);
-    const [head, ...body] = cells.map((row) => `${row.map(escape).join(" & ")} \\\\`);
+    const asText = (text) => text.replace(/[\\~^<>|±≈↑↓[\]*&%$#_{}]/g, (sign) => LATEX[sign] ?? `\\${sign}`);
+    const [head, ...body] = cells.map((row) => `${row.map(asText).join(" & ")} \\\\`);
     return [
       `\\begin{tabular}{${left.map((is) => (is ? "l" : "r")).join("")}}`,
       "\\hline",

@@ -32,14 +32,17 @@
       this.groups = Map.groupBy(this.runs, (row) => row.dataset.group);
       this.limit = ROWS_AT_ONCE;
       this.matching = new Set(this.runs);
-      this.rows.forEach((row) => row.classList.remove("later"));
+      for (const row of this.rows) row.classList.remove("later");
       this.table.classList.add("ready");
       this.table.addEventListener("click", (event) => this.clicked(event.target.closest("button")));
       section.addEventListener("change", ({ target }) => this.changed(target));
-      section.querySelector('[name="more"]').addEventListener("click", () => this.show((this.limit += ROWS_AT_ONCE)));
+      section.querySelector('[name="more"]').addEventListener("click", () => {
+        this.limit += ROWS_AT_ONCE;
+        this.show();
+      });
       for (const name of ["view", "rank"]) if (this.field(name)) this.field(name).value = this.get(name);
       const picked = address.all(this.key("column"));
-      if (picked.length) this.pickers().forEach((box) => (box.checked = picked.includes(box.value)));
+      if (picked.length) for (const box of this.pickers()) box.checked = picked.includes(box.value);
     }
 
     key(name) {
@@ -65,9 +68,7 @@
     changed(field) {
       if (field.name === "rank") {
         address.set(this.key("sort"), "");
-        this.pickers()
-          .filter((box) => box.value === field.value)
-          .forEach((box) => (box.checked = true));
+        for (const box of this.pickers()) box.checked ||= box.value === field.value;
       }
       if (field.name === "column" || field.name === "rank") {
         address.set(this.key("column"), [
@@ -167,12 +168,12 @@
     dress(row) {
       const rank = row.querySelector("td.rank");
       if (rank) rank.textContent = this.ranks.get(row) ?? "";
-      this.heads.forEach((head, i) => row.cells[i].hidden !== head.hidden && (row.cells[i].hidden = head.hidden));
+      for (const [i, { hidden }] of this.heads.entries()) row.cells[i].toggleAttribute("hidden", hidden);
       return row;
     }
 
     show(limit = this.limit) {
-      this.pickers().forEach((box) => (this.heads[this.column(box.value)].hidden = !box.checked));
+      for (const box of this.pickers()) this.heads[this.column(box.value)].hidden = !box.checked;
       const [rows, sort] = [this.listed(), this.get("sort")];
       for (const head of this.heads) {
         const ascending = (head.dataset.best === "max") === sort.startsWith("-");
