@@ -8,6 +8,8 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 from benchmarks import workload
 from benchmarks.processes import Command, in_turns, measure, size
 
@@ -81,9 +83,8 @@ def long_run(folder: Path) -> Iterator[Row]:
     own, bare = in_turns(3, build(run), floor(run))
     ratio, page = own.seconds / bare.seconds, site_of(run) / "runs" / run.name
     data = json.loads((page / "data.js").read_text().partition("(")[2].removesuffix(");\n"))
-    kept = len(
-        {(row + 1) * workload.LOGGING_STEPS for row in SPIKES} & set(data["steps"][data["series"]["loss"]["steps"]])
-    )
+    pairs = data["steps"][data["series"]["loss"]["steps"]]
+    kept = np.isin((np.array(SPIKES) + 1) * workload.LOGGING_STEPS, np.repeat(pairs[::2], pairs[1::2]).cumsum()).sum()
     yield "A million rows, against the floor", f"{ratio:.2f}× ({own.seconds:.1f} s)", "at most 1.5×", ratio <= 1.5
     yield "A million rows, memory", f"{own.megabytes:.0f} MB", "under 1 GB", own.megabytes < 1000
     yield "A million rows, the page and its data", f"{size(page) / 1e3:.0f} kB", "under 1 MB", size(page) < 1e6

@@ -6,10 +6,11 @@ import numpy as np
 from pydantic_core import to_json
 
 from generator.analysis.facts import Facts
-from generator.charts.thinning import MAX_POINTS, bucket_means, extremes, rounded, useful_range
+from generator.charts.packing import pack_steps, pack_values
+from generator.charts.thinning import MAX_POINTS, bucket_means, extremes, useful_range
 from generator.model import words
 from generator.model.report import Report
-from generator.model.run import Floats, Series, Steps
+from generator.model.run import Series, Steps
 
 EPOCH_ROUNDING = 0.0051
 AXIS_POINTS = 500
@@ -73,7 +74,7 @@ class _StepLists:
     def index(self, steps: Steps) -> int:
         index = self._known.setdefault(steps.tobytes(), len(self.lists))
         if index == len(self.lists):
-            self.lists.append(steps.tolist())
+            self.lists.append(pack_steps(steps))
         return index
 
 
@@ -88,20 +89,15 @@ def _shipped(facts: Facts, key: str, series: Series, steps: _StepLists) -> dict[
         "style": "dots" if is_evaluation else "exact" if is_rate else "noisy",
         "range": (float(finite.min()), float(finite.max())) if is_rate else default_range(facts, series),
         "steps": steps.index(points.steps),
-        "values": _listed(points.values),
+        "values": pack_values(points.values),
     }
     if thinned:
         means = bucket_means(series)
         shipped |= {
             "logged": len(series),
-            "means": {"steps": steps.index(means.steps), "values": _listed(means.values)},
+            "means": {"steps": steps.index(means.steps), "values": pack_values(means.values)},
         }
     return shipped
-
-
-def _listed(values: Floats) -> list[float]:
-    listed: list[float] = rounded(values).tolist()
-    return listed
 
 
 def _axis(series: Series) -> dict[str, list[float] | list[int]] | None:

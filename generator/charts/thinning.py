@@ -5,23 +5,10 @@ import numpy as np
 from generator.model.run import Floats, Series
 
 MAX_POINTS = 5_000
-DIGITS = 6
 USUAL_SHARE = 0.1  # this share of the points at either end may be outliers
 DWARFS = 5.0  # a value this many usual ranges away would flatten the rest
 FEW_POINTS = 10
 DWARFS_FEW = 100.0
-
-
-def rounded(values: Floats) -> Floats:
-    """Six significant digits, as the nearest double, so that each prints short."""
-    size = np.abs(values)
-    usable = (size > 1e-17) & (size < 1e100)
-    shift = DIGITS - 1 - np.floor(np.log10(size, where=usable, out=np.zeros(len(values))))
-    up, down = _POWERS[shift.clip(min=0).astype(int)], _POWERS[(-shift).clip(min=0).astype(int)]
-    return np.where(usable, np.rint(values * up / down) * down / up, values)
-
-
-_POWERS = np.array([float(10**power) for power in range(101)])
 
 
 def extremes(series: Series, most: int = MAX_POINTS) -> Series:

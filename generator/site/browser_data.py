@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from generator.charts.thinning import rounded, useful_range
+from generator.charts.thinning import useful_range
 from generator.model import words
 from generator.model.board import Board, Standings
 from generator.model.report import Report
@@ -45,7 +45,7 @@ def _curve(report: Report) -> dict[str, Any]:
     curve = report.curve
     return {
         "steps": curve.steps.tolist(),
-        "values": rounded(curve.values).tolist(),
+        "values": [float(f"{value:.6g}") for value in curve.values.tolist()],
         "range": useful_range(curve.values),
     }
 

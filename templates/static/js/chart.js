@@ -80,6 +80,7 @@
       this.size = this.measure();
       this.scene = this.compose(this.size);
       const { scene } = this;
+      if (!scene) return;
       this.remark.textContent = scene.remark ?? "";
       const frame = JSON.stringify([scene.x, scene.y, [...(scene.colours ?? [])], this.size]);
       if (frame === this.frame) {

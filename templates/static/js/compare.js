@@ -99,7 +99,8 @@
     }
 
     scene(size) {
-      const scene = new CurveScene(this.lines ?? [], this.controls.view, size);
+      if (!this.lines) return undefined; // the runs are still loading
+      const scene = new CurveScene(this.lines, this.controls.view, size);
       if (scene.datasets.bands.length) scene.remark += " A band spans the lowest and the highest seed.";
       return scene;
     }

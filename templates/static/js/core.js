@@ -83,6 +83,6 @@ window.TrainerReport = (() => {
     addSpecs: (specs) => (data.specs = specs),
     addBoards: (boards) => (data.boards = boards),
     addCatalogue: (runs) => (data.catalogue = runs),
-    addRun: (run) => data.runs.set(document.currentScript.dataset.run ?? "own", run),
+    addRun: (run) => data.runs.set(document.currentScript.dataset.run ?? "own", TrainerReport.series.unpack(run)),
   };
 })();

@@ -3,7 +3,7 @@
 (() => {
   "use strict";
   const { number, series } = TrainerReport;
-  const POINT_BUDGET = 24000;
+  const POINT_BUDGET = 12000;
   const FAINT_RAW_LINES = 12;
   const AXIS_TITLES = { step: "step", epoch: "epoch", tokens: "tokens", share: "% of planned steps" };
   const MARK_COLOURS = { best: "var(--ink)", note: "var(--muted)", warning: "var(--warning)", error: "var(--error)" };

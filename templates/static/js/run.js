@@ -84,7 +84,7 @@
       const { xs, ys } = series.onAxis(run, key, "step");
       xs.forEach((step, i) => {
         if (!rows.has(step)) rows.set(step, Array(keys.length).fill(""));
-        rows.get(step)[column] = ys[i] ?? "NaN";
+        rows.get(step)[column] = ys[i] === null ? "NaN" : Number(ys[i].toPrecision(6));
       });
     });
     // A spreadsheet takes text that begins so for a formula.

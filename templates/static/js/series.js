@@ -3,6 +3,25 @@
   "use strict";
   const ABSURD = 1000; // axis heights away
 
+  /** Reverses generator/charts/packing.py, in place. */
+  function unpack(run) {
+    run.steps = run.steps.map((pairs) => {
+      const steps = [];
+      for (let i = 0; i < pairs.length; i += 2) {
+        for (let n = 0; n < pairs[i + 1]; n++) steps.push((steps.at(-1) ?? 0) + pairs[i]);
+      }
+      return steps;
+    });
+    for (const part of Object.values(run.series).flatMap((one) => (one.means ? [one, one.means] : [one]))) {
+      const [text, count] = [atob(part.values), run.steps[part.steps].length];
+      const bytes = new Uint8Array(text.length);
+      for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+      const floats = new (bytes.length > 4 * count ? Float64Array : Float32Array)(bytes.buffer);
+      part.values = Array.from(floats, (value) => (Number.isFinite(value) ? value : null));
+    }
+    return run;
+  }
+
   /** The index of the first x at or after `x`. */
   function bisect(xs, x) {
     let [low, high] = [0, xs.length];
@@ -97,5 +116,5 @@
     return { ...shipped, ...read(shipped), means: shipped.means && read(shipped.means) };
   }
 
-  TrainerReport.series = { bisect, nearest, interpolate, smooth, visible, extent, padded, converter, onAxis };
+  TrainerReport.series = { unpack, bisect, nearest, interpolate, smooth, visible, extent, padded, converter, onAxis };
 })();

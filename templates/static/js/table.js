@@ -16,10 +16,9 @@
   /** Empty cells go last in either direction. */
   function compareKeys(a, b, sign) {
     if (a.value === "" || b.value === "") return (a.value === "") - (b.value === "");
+    if (a.within !== b.within) return collator.compare(a.within, b.within);
     const numeric = typeof a.value === "number" && typeof b.value === "number";
-    return (
-      collator.compare(a.within, b.within) || sign * (numeric ? a.value - b.value : collator.compare(a.value, b.value))
-    );
+    return sign * (numeric ? a.value - b.value : collator.compare(a.value, b.value));
   }
 
   class RunTable {
@@ -123,6 +122,12 @@
     /** The rows that stand for a place, best first, with their rank cells filled. */
     ranked(flat) {
       const metric = this.field("rank")?.value;
+      if (this.ranking?.flat !== flat || this.ranking.metric !== metric)
+        this.ranking = { flat, metric, rows: this.rank(flat, metric) };
+      return this.ranking.rows;
+    }
+
+    rank(flat, metric) {
       const tops = this.rows.filter((row) => (flat ? row.matches(".run") : !row.matches(".seed")));
       const rankColumn = this.column("rank");
       if (rankColumn < 0) return tops;
@@ -153,7 +158,7 @@
       const [flat, sort] = [this.field("view")?.value === "runs", this.get("sort")];
       const open = new Set(address.all(this.key("open")));
       let tops = this.ranked(flat);
-      tops = sort === "rank" ? tops : sort === "-rank" ? tops.reverse() : this.ordered(tops, sort);
+      tops = sort === "rank" ? tops : sort === "-rank" ? tops.toReversed() : this.ordered(tops, sort);
       this.table.classList.toggle("flat", flat);
       return tops.flatMap((row) => {
         if (!row.matches(".setting")) return this.matching.has(row) ? [row] : [];
@@ -167,7 +172,7 @@
     /** Brings a row up to date. Only the rows on show need it, which keeps a long table quick. */
     dress(row) {
       const rank = row.querySelector("td.rank");
-      if (rank) rank.textContent = this.ranks.get(row) ?? "";
+      if (rank && rank.textContent !== (this.ranks.get(row) ?? "")) rank.textContent = this.ranks.get(row) ?? "";
       for (const [i, { hidden }] of this.heads.entries()) row.cells[i].toggleAttribute("hidden", hidden);
       return row;
     }
