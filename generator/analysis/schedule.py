@@ -33,16 +33,20 @@ def describe_schedule(rate: Series, max_steps: int | None) -> str | None:
     if len(values) < 3 or values.max() <= 0:
         return None
     top = int(values.argmax())
-    peak, last = words.scientific(values[top]), words.scientific(values[-1]) if values[-1] else "0"
+    peak, last = _shown(rate.value(top)), _shown(rate.value(-1))
     if values.min() == values[top]:
         return f"Constant at {peak}."
     if is_warming_up(rate):
-        return f"Still warming up: {peak} at step {rate.step(-1):,}."
+        return f"Still warming up, to {peak} by step {rate.step(-1):,}."
     opening = f"Warm-up to {peak} by step {rate.step(top):,}" if top else f"{peak} when first logged"
     after = rate[top:]
     if after.values.min() == values[top]:
         return f"{opening}, then constant."
     return f"{opening}, then {_shape(after, max_steps)} to {last}."
+
+
+def _shown(rate: float) -> str:
+    return words.scientific(rate) if 0 < rate < 0.1 else f"{rate:.3g}"
 
 
 def _shape(after: Series, max_steps: int | None) -> str:

@@ -40,7 +40,6 @@ class Board:
     title: str
     description: str
     metric: Metric
-    eval_samples: int | None
     places: tuple[Place, ...]
     settings: tuple[Setting, ...]
     diverged: tuple[Report, ...]

@@ -12,7 +12,7 @@ Kind = Literal["task", "loss", "diagnostic", "count", "timing"]
 # Whole words of a name, in the order in which metrics are shown. The match that ends last decides, since
 # `accuracy_threshold` is a threshold and `error_detection_f1` an F1; of matches that end together, the longest.
 _TABLE: tuple[tuple[str, Kind, Direction | None], ...] = (
-    (r"rewards?|rewards .+ mean|objective scores", "task", "max"),
+    (r"rewards?|rewards (?:.+ mean|accuracies|margins)|objective scores", "task", "max"),
     (r"f1|f1 ?score|f ?(?:score|measure|beta)|f2", "task", "max"),
     (r"wer|cer|^per$|ter|der|eer|mer|wil", "task", "min"),
     (r"accuracy|accuracies|acc|exact match|exact|em|top ?\d+|pass \d+", "task", "max"),

@@ -14,6 +14,7 @@ from generator.model.settings import Value, short_name
 
 SHOWN_METRICS, MOST_METRICS = 2, 12
 SHOWN_SETTINGS, MOST_SETTINGS = 3, 24
+ROOMY_COLUMNS = 5
 PEAK_RATE = "peak lr"
 
 
@@ -95,17 +96,19 @@ def columns(board: Board) -> list[Column]:
         label, shown = words.capital(metric.label), index < SHOWN_METRICS
         found.append(Column(metric.key, label, "metric", _at_score(metric.key), best=metric.direction, shown=shown))
     if any(whole_time(place.report) for place in board.places):
-        found.append(Column("time", "Time", "other", whole_time, words.duration, "min"))
+        shown = sum(column.shown for column in found) <= ROOMY_COLUMNS
+        found.append(Column("time", "Time", "other", whole_time, words.duration, "min", shown))
     return found
 
 
 def _other_metrics(board: Board) -> list[Metric]:
-    """Those that most runs log: the main task metric, the loss, then the rest."""
+    """Those that most runs log, and that don't just repeat the score: the main task metric, the loss, then the rest."""
     reports = [place.report for place in board.places]
     counts = Counter(key for report in reports for key in report.at_score if key != board.metric.key)
     known = {key: report.metrics[key] for report in reports for key in report.at_score}
     common = by_importance(known[key] for key, count in counts.items() if 2 * count >= len(reports))
-    common = [metric for metric in common if metric.is_quality]
+    scores = [place.score for place in board.places]
+    common = [one for one in common if one.is_quality and [r.at_score.get(one.key) for r in reports] != scores]
     common = [metric for metric in common if not metric.order[0]] or common
     losses = [metric for metric in common if metric.kind == "loss" and reports[0].paradigm != "reinforcement"]
     return list(dict.fromkeys([*common[: SHOWN_METRICS - 1], *losses[:1], *common]))[:MOST_METRICS]
@@ -134,7 +137,8 @@ def rows(board: Board, shown: Sequence[Column], at_once: int) -> Iterator[Row]:
     best, worst = board.places[0].score, board.places[-1].score
 
     def bar(score: float) -> int:
-        return round(8 + 92 * (score - worst) / (best - worst)) if best != worst else 100
+        """In proportion to the best, so that a tiny gap looks tiny. Scores below zero have no proportion."""
+        return round(100 * min(score, best) / max(score, best)) if min(best, worst) > 0 else 0
 
     for group, setting in enumerate(board.settings):
         reports = [place.report for place in setting.places]

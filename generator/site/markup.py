@@ -10,6 +10,8 @@ import nh3
 from markdown.treeprocessors import Treeprocessor
 from markupsafe import Markup, escape
 
+LONG_NAME = 16
+
 
 class _FitIntoPage(Treeprocessor):
     """A page asks no other host for anything, so an image becomes a link. Headings go below the page's own."""
@@ -43,6 +45,18 @@ def plain_text(text: str) -> str:
 def with_code(text: str) -> Markup:
     """The tool's own sentences put the names of settings in backticks."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def breakable(name: str) -> Markup:
+    """A long name wraps best where its parts meet."""
+    safe = escape(name)
+    return Markup(re.sub(r"(?<=[/_])(?=\w)", "<wbr>", safe)) if len(name) > LONG_NAME else safe
+
+
+def emphasise(sentence: str, subject: str) -> Markup:
+    """A run's name can look like anything, so it is set in bold where it opens a sentence."""
+    rest = sentence.removeprefix(subject)
+    return Markup("<b>{}</b>{}").format(subject, rest) if rest != sentence else escape(sentence)
 
 
 def as_markdown(value: Any) -> str:

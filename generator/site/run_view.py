@@ -65,7 +65,11 @@ def answer(report: Report) -> Iterator[Figure]:
         note = f"{metric.label} {words.number(checkpoint.value or 0)}" if differs else ""
         if not checkpoint.name.startswith("checkpoint"):
             note = ", ".join(filter(None, (f"step {checkpoint.step:,}", note)))
-        yield Figure("Checkpoint to use", checkpoint.name.removeprefix("the "), note)
+        yield Figure(
+            "Best before it broke" if report.status == "diverged" else "Checkpoint to use",
+            checkpoint.name.removeprefix("the "),
+            note,
+        )
 
 
 def particulars(report: Report) -> Iterator[Figure]:

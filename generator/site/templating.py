@@ -56,6 +56,8 @@ def environment() -> Environment:
         "thousands": "{:,}".format,
         "markdown": markup.from_markdown,
         "code": markup.with_code,
+        "breakable": markup.breakable,
+        "emphasise": markup.emphasise,
         "progress": progress,
         "sparkline": sparkline,
     }

@@ -7,7 +7,7 @@ from generator.analysis.boards.ranking import place_runs, rank_settings, varied_
 from generator.analysis.boards.sentences import cautions, lead
 from generator.config import BoardConfig, Config
 from generator.config.schema import suggestion
-from generator.model import slugs
+from generator.model import slugs, words
 from generator.model.board import Board, Place, Standings
 from generator.model.errors import ReportError
 from generator.model.report import Report, Skipped
@@ -32,16 +32,20 @@ def _board(group: Group, config: Config, taken: set[str]) -> Board:
         title=own.title or group.title,
         description=own.description,
         metric=group.metric,
-        eval_samples=group.eval_samples,
         places=places,
         settings=settings,
         diverged=tuple(group.diverged),
         varied=varied,
         baseline=_baseline(own.baseline, places, group, config) if own.baseline else None,
         lead=lead(settings, group.metric),
-        basis=group.basis,
+        basis=group.basis + _same_size(group),
         cautions=tuple(cautions(group, places)),
     )
+
+
+def _same_size(group: Group) -> str:
+    is_news = group.origin != "inferred" and group.eval_samples
+    return f" All were evaluated on {words.count(group.eval_samples or 0, 'example')}." if is_news else ""
 
 
 def _baseline(wanted: str, places: Sequence[Place], group: Group, config: Config) -> Place | None:

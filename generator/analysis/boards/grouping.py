@@ -186,4 +186,4 @@ def _inferred_group(reports: Sequence[Report], metric: Metric) -> Group:
         basis = f"All were scored on {metric.label} over {size}, which suggests the same data but can't prove it."
         key, subject = f"{slugs.slug(metric.key)}-{first.eval_samples}", f"{metric.label} on {size}"
     folder = folders.pop() if len(folders) == 1 else ""
-    return Group(key, "inferred", folder or words.capital(subject), basis, metric, reports)
+    return Group(key, "inferred", f"{folder}: {subject}" if folder else words.capital(subject), basis, metric, reports)

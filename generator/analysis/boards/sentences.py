@@ -16,7 +16,7 @@ _NOISE = {
     ("seeds", False): "That is more than the noise between seeds.",
     ("examples", True): "That is within the sampling noise of the evaluation set.",
     ("examples", False): "That is more than the sampling noise of the evaluation set.",
-    None: "Without repeated seeds of both, it can't be told whether that is noise.",
+    None: "It would take repeated seeds to tell whether that is noise.",
 }
 
 

@@ -8,7 +8,7 @@
   const CROWD = { colour: "var(--crowd)", shape: "circle", label: "Other runs" };
 
   const lookOf = (board, { group }) =>
-    group < LEADERS ? { ...look(group), label: `${board.groups[group].rank}. ${board.groups[group].name}` } : CROWD;
+    group < LEADERS ? { ...look(group), label: `#${board.groups[group].rank} ${board.groups[group].name}` } : CROWD;
   const isRate = (name) => /\blr\b/.test(name);
   const shown = (value, name) =>
     typeof value !== "number"

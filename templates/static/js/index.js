@@ -8,7 +8,10 @@
     const fields = [...(bar?.querySelectorAll("[name]") ?? [])];
     const apply = () => {
       const { q = "", status, tag } = Object.fromEntries(fields.map(({ name, value }) => [name, value]));
-      const terms = q.toLowerCase().split(/\s+/).filter(Boolean);
+      const terms = q
+        .toLowerCase()
+        .split(/[\s,]+/)
+        .filter(Boolean);
       const active = Boolean(terms.length || status || tag);
       const test = (row, text) =>
         (!status || row.dataset.status === status) &&

@@ -95,17 +95,19 @@
       button.focus();
     }
 
-    /** `test(row, text)` gets each run's row and what it says, together with its setting's name. */
+    /** What a search looks through: names, tags, status, findings and settings, but no measurements. */
+    textOf(row) {
+      const parts = this.heads.map(({ dataset: { key = "" }, className, textContent }, i) => {
+        if (key.startsWith("setting:")) return `${textContent} ${row.cells[i].textContent}`;
+        return key !== "curve" && /name|text/.test(className) ? row.cells[i].textContent : "";
+      });
+      return parts.join(" ").toLowerCase();
+    }
+
+    /** `test(row, text)` gets each run's row and what it says. */
     filter(test, opensSettings) {
-      this.texts ??= new Map(this.rows.map((row) => [row, row.textContent.toLowerCase()]));
-      const heads = new Map(
-        this.rows
-          .filter((row) => row.matches(".setting"))
-          .map((row) => [row.dataset.group, row.querySelector("button").textContent.toLowerCase()]),
-      );
-      this.matching = new Set(
-        this.runs.filter((row) => test(row, `${this.texts.get(row)} ${heads.get(row.dataset.group) ?? ""}`)),
-      );
+      this.texts ??= new Map(this.runs.map((row) => [row, this.textOf(row)]));
+      this.matching = new Set(this.runs.filter((row) => test(row, this.texts.get(row))));
       this.opensSettings = opensSettings;
       this.show();
       return this.matching;
