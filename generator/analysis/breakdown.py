@@ -15,6 +15,7 @@ ABRUPT_ZERO_FROM = 0.02  # a loss that was at least this, and is exactly 0.0 fro
 DEAD_ROWS = 3
 # (times its best level, share of the progress given back): either pair makes a lasting rise.
 LASTING_RISE = ((2.0, 0.5), (1.3, 0.8))
+LEAST_PROGRESS = 0.5  # of the best level
 RISE_SIGMAS = 5.0
 BLOW_UP = 10.0
 COLLAPSE_SHARE = 0.8
@@ -112,7 +113,8 @@ def _lasting_rise(run: Run, loss: Curve) -> Breakdown | None:
     if logs[-1] < logs[low] + math.log(LASTING_RISE[1][0]) or end - logs[low] < math.log(LASTING_RISE[1][0]):
         return None
     best = float(robust.running_median(loss.levels)[low])
-    given_back = (loss.end - best) / max(loss.start - best, 1e-12)
+    # Where little was learned, a small rise would count as all of it given back. It may be just harder data.
+    given_back = (loss.end - best) / max(loss.start - best, abs(best) * LEAST_PROGRESS, 1e-12)
     lasting = any(end - logs[low] >= math.log(times) and given_back >= share for times, share in LASTING_RISE)
     sigma = robust.noise(loss.log_levels) * (1 + 10 / len(logs))
     if (

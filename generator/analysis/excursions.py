@@ -11,7 +11,9 @@ from generator.model.run import Floats
 SIGMAS = 6.0  # normal noise stays below this in a million rows
 SHORT_LOG_ROWS = 5  # with n rows to measure the noise on, the bar rises by this over n
 PEER_FACTOR = 2.0  # an excursion is twice as tall as the usual bumps around it; this is what heavy tails fail
-USUAL_BUMP = 0.97
+USUAL_BUMP = 0.985
+PEERS = 300
+LONGEST_LAG = 6
 NEIGHBOURHOOD = 100
 LEAD_IN = 3  # rows needed before an excursion: the first points of a curve are never one
 BACK_WITHIN = 1.15
@@ -25,6 +27,7 @@ class Excursion:
     start: int
     peak: int
     end: int
+    sigmas: float
 
     @property
     def rows(self) -> int:
@@ -94,16 +97,17 @@ def _measure(logs: Floats, peak: int, size: int, ratio: float) -> Excursion | No
         return None
     around = logs[max(0, peak - NEIGHBOURHOOD) : peak + NEIGHBOURHOOD]
     sigma = max(robust.noise(around), robust.noise(logs[max(0, start - NEIGHBOURHOOD) : start]) * (start >= 20))
+    sigma = max(sigma, robust.noise(around, min(LONGEST_LAG, 1 + len(around) // 30)))
     if logs[peak] - level < SIGMAS * (1 + SHORT_LOG_ROWS / len(around)) * sigma:
         return None
     back = logs[peak:] <= level + max(math.log(BACK_WITHIN), 2 * sigma)
     end = peak + int(back.argmax()) if back.any() else len(logs)
-    return Excursion(start, start + int(logs[start:end].argmax()), end)
+    return Excursion(start, start + int(logs[start:end].argmax()), end, (logs[peak] - level) / max(sigma, 1e-12))
 
 
 def _stands_out(logs: Floats, residuals: Floats, excursion: Excursion, size: int) -> bool:
-    before = residuals[max(size, excursion.start - NEIGHBOURHOOD) : excursion.start]
-    peers = np.concatenate((before, residuals[excursion.end : excursion.end + NEIGHBOURHOOD]))
+    before = residuals[max(size, excursion.start - PEERS) : excursion.start]
+    peers = np.concatenate((before, residuals[excursion.end : excursion.end + PEERS]))
     # The tallest two may be excursions themselves.
     usual = np.sort(peers)[min(int(USUAL_BUMP * len(peers)), len(peers) - 3)] if len(peers) >= 3 else 0.0
     return bool(logs[excursion.peak] - level_before(logs, excursion.start) >= PEER_FACTOR * usual)

@@ -23,11 +23,14 @@ def mean(values: Floats) -> float:
     return float(values.sum()) / len(values)
 
 
-def noise(values: Floats) -> float:
-    """The scatter about the trend, as a standard deviation. Neither a slope nor a few outliers inflate it."""
-    if len(values) < 3:
+def noise(values: Floats, lag: int = 1) -> float:
+    """The scatter about the trend, as a standard deviation. Neither a slope nor a few outliers inflate it.
+
+    Noise that carries over from row to row only shows in full at a longer `lag`.
+    """
+    if len(values) < lag + 2:
         return 0.0
-    differences = values[1:] - values[:-1]
+    differences = values[lag:] - values[:-lag]
     return _MAD_OF_DIFFERENCES * median(np.abs(differences - median(differences)))
 
 

@@ -13,6 +13,9 @@ from generator.model.run import Run, Series
 
 SHOCK_RATIO = 1.3
 LONE_ROW_RATIO = 1.5  # one hard batch can lift a single row
+DENSE_LOG_ROWS = 300  # among this many rows some hard batch is sure to come, so a lone row needs more evidence:
+LONE_ROW_SIGMAS = 9.0
+LONE_ROW_GRADIENT = 4.0
 SPIKE_ROWS = 3
 SPIKE_SHARE = 0.05  # of the log; what lasts longer than both is a jump
 GRADIENT_RATIO = 10.0
@@ -36,7 +39,7 @@ def find_shocks(run: Run, loss: Curve, rate: Series) -> Shocks:
         wide = [_in_rows(loss, one) for one in find_excursions(loss.log_levels, SHOCK_RATIO) if one.rows > 1]
         wide = [one for one in wide if one.rows > longest or not any(_overlap(one, other) for other in found)]
         found = wide + [one for one in found if not any(_overlap(one, other) for other in wide)]
-    found = [one for one in found if _matters(loss, one) and not _follows_restart(loss.series, rate, one)]
+    found = [one for one in found if _matters(run, loss, one) and not _follows_restart(loss.series, rate, one)]
     if _recur_each_epoch(run, loss.series, found):
         return Shocks([], [])
     return Shocks([one for one in found if one.rows <= longest], [one for one in found if one.rows > longest])
@@ -65,13 +68,21 @@ def _in_rows(loss: Curve, blocks: Excursion) -> Excursion:
     middle = (level_before(loss.log_levels, blocks.start) + loss.log_levels[blocks.start : blocks.start + 2].max()) / 2
     start = first + 1 + int(np.sign(window[:-1] - middle).cumsum().argmin())
     end = max(start + 1, loss.row(blocks.end))
-    return Excursion(start, start + int(loss.logs[start:end].argmax()), end)
+    return Excursion(start, start + int(loss.logs[start:end].argmax()), end, blocks.sigmas)
 
 
-def _matters(loss: Curve, excursion: Excursion) -> bool:
-    height = loss.logs[excursion.peak] - level_before(loss.logs, excursion.start)
-    tall_enough = excursion.rows > 1 or height >= math.log(LONE_ROW_RATIO)
-    return bool(tall_enough and loss.series.value(excursion.peak) >= loss.visible)
+def _matters(run: Run, loss: Curve, excursion: Excursion) -> bool:
+    if loss.series.value(excursion.peak) < loss.visible:
+        return False
+    if excursion.rows > 1:
+        return True
+    if loss.logs[excursion.peak] - level_before(loss.logs, excursion.start) < math.log(LONE_ROW_RATIO):
+        return False
+    if len(loss.series) < DENSE_LOG_ROWS or excursion.sigmas >= LONE_ROW_SIGMAS:
+        return True
+    gradient = run.history.series("grad_norm").finite
+    norm = gradient.at(loss.series.step(excursion.peak))
+    return norm is not None and norm >= LONE_ROW_GRADIENT * robust.median(gradient.values)
 
 
 def _follows_restart(loss: Series, rate: Series, excursion: Excursion) -> bool:

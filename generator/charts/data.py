@@ -18,8 +18,10 @@ AXIS_POINTS = 500
 
 def script(name: str, value: Any) -> bytes:
     """A call that hands data to the page. `fetch` fails under `file://`, so data comes as a script."""
-    text = to_json(value, inf_nan_mode="null")
-    return b"TrainerReport.%s(%s);\n" % (name.encode(), text.replace(b"<", rb"\u003c"))
+    text = to_json(value, inf_nan_mode="null").replace(b"<", rb"\u003c")
+    for opening in (b"{", b","):  # in a script, unlike JSON, this one key would not make a property
+        text = text.replace(opening + b'"__proto__":', opening + b'["__proto__"]:')
+    return b"TrainerReport.%s(%s);\n" % (name.encode(), text)
 
 
 def chart_data(facts: Facts, report: Report) -> dict[str, Any]:

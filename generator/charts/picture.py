@@ -7,6 +7,7 @@ from typing import Any
 
 from generator.analysis.facts import Facts
 from generator.charts.data import default_range
+from generator.charts.panels import MOST_SERIES
 from generator.charts.thinning import bucket_means, extremes
 from generator.model.report import Panel, Report
 from generator.model.run import Series
@@ -70,7 +71,9 @@ def _chart(facts: Facts, report: Report, panel: Panel, shipped: int, template: d
     first["x"]["scale"]["domain"], first["y"]["scale"]["domain"] = [0, max(report.step, 1) * 1.02], [low, high]
     first["x"]["axis"]["tickCount"] = 5
     labels = [facts.metrics[key].label for key in panel.keys]
-    first["color"]["scale"] = {"domain": labels, "range": [f"var(--series-{n + 1})" for n in range(len(labels))]}
+    start = 1 if panel.keys[0] in history.training else 2  # as on the page, evaluation takes the second colour
+    colours = [f"var(--series-{(start + n - 1) % MOST_SERIES + 1})" for n in range(len(labels))]
+    first["color"]["scale"] = {"domain": labels, "range": colours}
     return {"title": panel.title, "layer": layers}
 
 
@@ -83,8 +86,8 @@ def _mark_steps(data: dict[str, list[dict[str, Any]]], report: Report, panel: Pa
         place = {
             "x": step,
             "y": top,
-            "dx": -5 if right else 5,
-            "dy": 8 + 14 * row,
+            "dx": 0,
+            "dy": -8 - 14 * row,
             "align": "right" if right else "left",
         }
         data["labels"].append({**place, "text": f"{text}: step {step:,}", "colour": "var(--ink)"})

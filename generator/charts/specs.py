@@ -27,7 +27,7 @@ def _layer(name: str) -> alt.Chart:
 def _axes(**shared: Any) -> dict[str, Any]:
     """The first layer's position, which carries the scales and axes of all."""
     x, y = (alt.Scale(domain=alt.ExprRef(f"{axis}Domain"), nice=False) for axis in "xy")
-    x_axis = alt.Axis(title="step", labelExpr=_NUMBER, grid=False, tickCount=alt.ExprRef("max(2, floor(width / 100))"))
+    x_axis = alt.Axis(title="step", labelExpr=_NUMBER, grid=False, tickCount=alt.ExprRef("max(2, ceil(width / 110))"))
     y_axis = alt.Axis(title=None, labelExpr=_NUMBER, domain=False, ticks=False, tickCount=5)
     return {"x": alt.X("x:Q", scale=x, axis=x_axis), "y": alt.Y("y:Q", scale=y, axis=y_axis), **shared}
 

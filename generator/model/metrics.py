@@ -12,15 +12,15 @@ Kind = Literal["task", "loss", "diagnostic", "count", "timing"]
 # Whole words of a name, in the order in which metrics are shown. The match that ends last decides, since
 # `accuracy_threshold` is a threshold and `error_detection_f1` an F1; of matches that end together, the longest.
 _TABLE: tuple[tuple[str, Kind, Direction | None], ...] = (
-    (r"rewards?|rewards (?:.+ mean|accuracies|margins)|objective scores", "task", "max"),
-    (r"f1|f1 ?score|f ?(?:score|measure|beta)|f2", "task", "max"),
+    (r"rewards (?:.+ mean|accuracies|margins)|rewards?|objective scores", "task", "max"),
+    (r"f1 ?score|f1|f ?(?:score|measure|beta)|f2", "task", "max"),
     (r"wer|cer|^per$|ter|der|eer|mer|wil", "task", "min"),
     (r"accuracy|accuracies|acc|exact match|exact|em|top ?\d+|pass \d+", "task", "max"),
     (r"(?:sacre)?bleu\d?|rouge(?:\d|l|lsum)?|meteor|chrf|comet|bleurt|bert ?score|sari|cider", "task", "max"),
     (r"m?ap\d*|m?iou|dice|jaccard|ndcg|mrr|auc|auroc|auprc|psnr|ssim", "task", "max"),
     (r"pearsonr?|spearmanr?|matthews|mcc|correlation|corr|kappa|qwk|kendall|r2", "task", "max"),
     (r"neg(?:ative)? (?:mse|rmse|mae|loss)|margins?", "task", "max"),
-    (r"perplexity|ppl|r?mse|rmsle|mae|s?mape|error|error rate|err|fid|lpips|ece|brier|edit distance", "task", "min"),
+    (r"perplexity|ppl|r?mse|rmsle|mae|s?mape|error rate|error|err|fid|lpips|ece|brier|edit distance", "task", "min"),
     (r"precision|recall|specificity|sensitivity|mar", "task", "max"),
     (r"loss|nll|cross entropy", "loss", "min"),
     (r"learning rate|lr|grad norm|std|stdev|var|kl|approxkl|entropy|threshold|aux loss", "diagnostic", None),

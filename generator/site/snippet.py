@@ -33,10 +33,11 @@ def markdown_section(
     report: Report, step: int, results: Sequence[tuple[Metric, float]], site_url: str | None, *, attached: bool
 ) -> str:
     """`results` were measured at `step`. An `attached` section lies beside that step's weights and the run's page."""
-    parts = ["## Training report", as_markdown(report.verdict)]
+    parts = ["## Training report"]
     if attached:
         unmeasured = "" if results else ", which was not evaluated during training"
         parts.append(f"The weights in this repository are from **step {step:,}**{unmeasured}.")
+    parts.append(f"> {as_markdown(report.verdict)}" if attached else as_markdown(report.verdict))
     if report.panels:
         parts.append(f"![{as_markdown(report.panels[0].summary)}]({PICTURE})")
     if results:

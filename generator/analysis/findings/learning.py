@@ -83,7 +83,8 @@ def _flat_loss(facts: Facts, loss: Series) -> str | None:
     if not loss.values.any():
         return f"Training loss is exactly 0.0 in all {len(loss):,} logged rows, so nothing shows any learning."
     start = facts.loss.start
-    if facts.loss.end < (1 - 3 * COULD_HAVE_MOVED) * start:
+    levels = robust.running_median(facts.loss.levels)
+    if start - levels.min() > COULD_HAVE_MOVED * abs(start) + 3 * robust.noise(loss.values[:100]):
         return None
     first, last, error = robust.ends(loss.values, 0.1)
     level = abs(first)

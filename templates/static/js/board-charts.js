@@ -187,8 +187,8 @@
         const room = Math.max(6, Math.floor(width / 7 / axes.length));
         const labels = axes.flatMap((axis, x) => {
           const spaced = [];
-          for (const value of axis.distinct) {
-            const gap = spaced.length ? (axis.height(value) - axis.height(spaced.at(-1))) * height : Infinity;
+          for (const value of axis.distinct.toReversed()) {
+            const gap = spaced.length ? (axis.height(spaced.at(-1)) - axis.height(value)) * height : Infinity;
             if (gap >= (axis.distinct.length > 8 ? 45 : 16)) spaced.push(value);
           }
           const ticks = spaced.map((value) => ({
@@ -196,9 +196,9 @@
             y: axis.height(value),
             text: shortened(shown(value, axis.name), room),
             colour: "var(--muted)",
-            align: "right",
-            dx: -5,
-            dy: -6,
+            align: x === axes.length - 1 ? "left" : "right",
+            dx: x === axes.length - 1 ? 5 : -5,
+            dy: 0,
           }));
           return [
             ...ticks,
@@ -207,7 +207,7 @@
         });
         return {
           datasets: { paths, labels, axes: axes.map((_, x) => ({ x, y: 0, y2: 1 })) },
-          xDomain: [-0.3, axes.length - 0.9],
+          xDomain: [-0.3, axes.length - 0.85],
           yDomain: [0, 1],
         };
       },

@@ -25,7 +25,7 @@
     constructor(figure, kind, compose) {
       Object.assign(this, { figure, kind, compose, stale: true, queue: Promise.resolve() });
       this.plot = figure.querySelector(".plot");
-      this.drawing = element("div", { className: "drawing" });
+      this.drawing = element("div", { className: "drawing", ariaHidden: "true" });
       this.remark = element("p", { className: "remark" });
       this.padding = data.specs[kind].padding;
       this.plot.setAttribute("role", "img");

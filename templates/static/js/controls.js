@@ -14,8 +14,8 @@
       this.view.zoom = zoom.length === 2 && zoom.every(Number.isFinite) && zoom[0] < zoom[1] ? zoom : undefined;
       this.field("smooth").addEventListener("input", (event) => this.set("smooth", Number(event.target.value)));
       this.field("x").addEventListener("change", (event) => {
-        this.zoom(undefined);
         this.set("x", event.target.value);
+        this.zoom(undefined);
       });
       for (const name of ["log", "outliers"])
         this.field(name).addEventListener("change", (event) => this.set(name, event.target.checked));
