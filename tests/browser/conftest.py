@@ -1,0 +1,42 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        (pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip)("there is no `chromium` on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def visit(browser, example_site):
+    """Opens a page of the example site, or any URL. A console message or a request to another host fails the test."""
+    contexts, faults = [], []
+
+    def open_page(address, **options):
+        contexts.append(browser.new_context(**{"viewport": {"width": 1280, "height": 2400}, **options}))
+        page = contexts[-1].new_page()
+        page.set_default_timeout(20_000)
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("console", lambda message: faults.append(message.text))
+        local = ("file:", "blob:", "data:", "http://127.0.0.1")
+        page.on("request", lambda request: request.url.startswith(local) or faults.append(request.url))
+        page.goto(address if "://" in address else f"{example_site.folder.as_uri()}/{address}")
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert faults == []
+
+
+@pytest.fixture
+def visit_run(visit, build, tmp_path):
+    """Builds a site of one run, and opens its page."""
+    return lambda path, query="": visit(f"{tmp_path.as_uri()}/site/{build(runs=[path]).runs[0]['page']}{query}")

@@ -1,0 +1,90 @@
+from playwright.sync_api import expect
+
+from tests.browser.marks import chart, data, marks, ticks
+from tests.runs import scored, write
+
+SETTINGS = ["lr 2e-3, batch 32", "lr 2e-3, batch 8", "lr 5e-2, batch 32", "lr 1e-4, batch 32"]
+
+
+def names(page):
+    return page.locator(".board tbody .name > :first-child")
+
+
+def test_the_sweep_shows_four_settings_that_open_to_their_seeds(visit):
+    page = visit("index.html")
+    expect(names(page)).to_have_text(SETTINGS)
+    expect(page.locator(".board tbody .score").first).to_have_text("0.981 ± 0.003 n = 3")
+    page.get_by_role("button", name=SETTINGS[0]).press("Enter")
+    expect(names(page)).to_have_text([SETTINGS[0], *(f"lr2e-3-bs32-seed{n}" for n in (1, 2, 3)), *SETTINGS[1:]])
+    page.get_by_label("Show").select_option("single runs")
+    expect(page.locator(".board td.rank").nth(2)).to_have_text("3≈")
+    expect(names(page)).to_have_count(12)
+
+
+def test_a_column_sorts_best_first_and_the_address_keeps_the_view(visit):
+    page = visit("index.html")
+    page.get_by_role("button", name="Eval loss").click()
+    expect(names(page)).to_have_text(SETTINGS)
+    page.get_by_role("button", name="F1").click()
+    page.get_by_role("button", name="F1").click()
+    expect(names(page)).to_have_text(SETTINGS[::-1])
+    page.get_by_text("Columns").click()
+    page.get_by_label("Time", exact=True).uncheck()
+    page.wait_for_url("**/*column*")
+    again = visit(page.url)
+    expect(names(again)).to_have_text(SETTINGS[::-1])
+    expect(again.get_by_role("button", name="Time")).to_be_hidden()
+
+
+def test_runs_are_filtered_by_text_tag_and_status(visit):
+    page = visit("index.html?tag=language&status=unfinished")
+    expect(page.locator("tbody a:visible")).to_have_text(["Qwen2 7B, maths and code", "Urdu, 10 MB"])
+    page.get_by_placeholder("Filter").fill("urdu")
+    expect(page.locator("tbody a:visible")).to_have_text(["Urdu, 10 MB"])
+    expect(visit("index.html?q=bs8").locator("tbody a:visible")).to_have_count(3)
+
+
+def test_the_reader_can_rank_by_another_metric(visit, build, tmp_path):
+    for name, loss, f1 in (("a", 0.1, 0.2), ("b", 0.2, 0.9), ("c", 0.3, 0.5)):
+        write(tmp_path / "runs" / name, scored(loss, evals={"eval_f1": [f1] * 4}))
+    build()
+    page = visit(f"{tmp_path.as_uri()}/site/index.html")
+    page.get_by_label("Rank by").select_option("F1")
+    expect(names(page)).to_have_text(["b", "c", "a"])
+    expect(page.locator("td.rank")).to_have_text(["1", "2", "3"])
+
+
+def test_the_board_draws_curves_settings_and_a_frontier(visit):
+    page = visit("index.html")
+    expect(marks(chart(page, "Accuracy by step"), "lines")).to_have_count(12)
+    by_rate = chart(page, "Accuracy by lr")
+    expect(marks(by_rate, "points")).to_have_count(12)
+    assert ticks(by_rate, "x") == ["1e-4", "2e-3", "5e-2"]
+    frontier = [row["y"] for row in data(chart(page, "Accuracy by time"), "frontier")]
+    assert (frontier == sorted(frontier), round(frontier[-1], 4)) == (True, 0.9822)
+
+
+def test_a_large_board_comes_a_hundred_rows_at_a_time_with_parallel_coordinates(visit, build, tmp_path):
+    for n in range(130):
+        write(tmp_path / "runs" / f"r{n}", scored(1 + n / 100, trial_params={"a": n % 3, "b": "xy"[n % 2], "c": 1 + n}))
+    build()
+    page = visit(f"{tmp_path.as_uri()}/site/index.html")
+    expect(names(page)).to_have_count(100)
+    page.get_by_role("button", name="Show more").click()
+    expect(names(page)).to_have_count(130)
+    expect(marks(chart(page, "All settings at once"), "paths")).to_have_count(130)
+    colours = marks(chart(page, "Eval loss by step"), "lines").evaluate_all(
+        "(all) => all.map((path) => path.getAttribute('stroke'))"
+    )
+    assert colours.count("var(--crowd)") == 126
+
+
+def test_the_table_is_copied_as_markdown_or_latex(visit):
+    page = visit("index.html", permissions=["clipboard-read", "clipboard-write"])
+    for name, row in (
+        ("Markdown", "| 1 | lr 2e-3, batch 32 | 0.981 ± 0.003 (n = 3) |"),
+        ("LaTeX", "1 & lr 2e-3, batch 32 & 0.981 $\\pm$ 0.003"),
+    ):
+        page.get_by_role("button", name=name).click()
+        expect(page.locator(f"[name={name.lower()}]")).to_have_text("Copied")
+        assert row in page.evaluate("navigator.clipboard.readText()")

@@ -1,0 +1,45 @@
+import http.client
+import re
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.marks import chart, data
+from tests.runs import scored, until, write
+
+
+@pytest.fixture
+def served(tmp_path):
+    write(tmp_path / "runs" / "a" / "checkpoint-200", until(scored(0.5), 200))
+    (tmp_path / "site_config.yaml").write_text("runs: runs")
+    command = [sys.executable, "-m", "generator", "serve", "--port", "0"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
+        yield re.search(r"127\.0\.0\.1:\d+", process.stdout.readline())[0]
+        process.terminate()
+    assert process.returncode == 0
+
+
+def test_an_open_page_follows_the_run_keeps_its_view_and_shows_problems(served, visit, tmp_path):
+    page = visit(f"http://{served}/runs/a/index.html")
+    page.get_by_label("Log scale").check()
+    page.get_by_text("What was checked").click()
+    write(tmp_path / "runs" / "a" / "checkpoint-400", scored(0.5))
+    expect(page.locator(".verdict")).to_contain_text("Use checkpoint-400")
+    assert len(data(chart(page, "Loss"), "dots")) == 4
+    expect(page.get_by_label("Log scale")).to_be_checked()
+    expect(page.locator(".rules")).to_be_visible()
+
+    (tmp_path / "site_config.yaml").write_text("runs: runs\ntitel: x")
+    expect(page.locator("#preview-problem")).to_contain_text("did you mean `title`")
+    page.close()
+
+
+def test_only_a_loopback_host_name_is_answered(served):
+    statuses = []
+    for host in (served, "rebound.example"):
+        connection = http.client.HTTPConnection(served)
+        connection.request("GET", "/summary.json", headers={"Host": host})
+        statuses.append(connection.getresponse().status)
+    assert statuses == [200, 403]

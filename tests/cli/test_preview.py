@@ -1,0 +1,47 @@
+import pytest
+
+from generator.cli.preview import Preview
+from generator.collecting import in_this_process
+from generator.config import load_config
+from tests.runs import scored, snapshot, until, write
+
+
+@pytest.fixture
+def preview(tmp_path):
+    """`preview.read` lists the runs that each refresh has read."""
+    write(tmp_path / "runs" / "a"), write(tmp_path / "runs" / "b" / "checkpoint-100", until(scored(0.5), 100))
+    (tmp_path / "c.yaml").write_text("runs: runs")
+
+    def runner(jobs, with_charts):
+        preview.read.append([job.identity.id for job in jobs])
+        return in_this_process(jobs, with_charts)
+
+    preview = Preview(lambda: load_config(tmp_path / "c.yaml"), runner, tmp_path / "preview", strict=False)
+    preview.read = []
+    preview.refresh()
+    return preview
+
+
+def test_only_what_changed_is_read_again(preview, tmp_path):
+    preview.refresh()
+    write(tmp_path / "runs" / "b" / "checkpoint-200", until(scored(0.5), 200)), write(tmp_path / "runs" / "c")
+    preview.refresh()
+    (tmp_path / "c.yaml").write_text("runs: runs\ntitle: New")
+    preview.refresh()
+    assert (preview.read, preview.version) == ([["a", "b"], ["b", "c"], []], 3)
+    assert "checkpoint-200" in (preview.site / "runs" / "b" / "index.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("file", "broken", "told"),
+    [("c.yaml", "rnus: x", "did you mean `runs`"), ("runs/a/trainer_state.json", "{", "cut off")],
+)
+def test_a_fault_is_told_and_keeps_the_last_good_site_until_it_is_mended(preview, tmp_path, file, broken, told):
+    good, site = (tmp_path / file).read_text(), snapshot(preview.site)
+    (tmp_path / file).write_text(broken)
+    preview.refresh()
+    assert told in preview.problem
+    assert snapshot(preview.site) == site
+    (tmp_path / file).write_text(good)
+    preview.refresh()
+    assert preview.problem == ""

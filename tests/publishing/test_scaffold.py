@@ -1,0 +1,68 @@
+import json
+import shlex
+import shutil
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+import yaml
+
+from generator.publishing import scaffold
+from tests.runs import ROOT, snapshot, write
+
+
+def steps(folder):
+    return yaml.safe_load((folder / scaffold.WORKFLOW).read_text())["jobs"]["publish"]["steps"]
+
+
+def test_init_writes_a_config_that_the_workflows_own_step_builds(cli, tmp_path):
+    write(tmp_path / "output" / "a: b")
+    subprocess.run(["git", "init", "-q", "-b", "trunk"], check=True)
+    subprocess.run(["git", "remote", "add", "origin", "git@github.com:Owner/repo.git"], check=True)
+    assert "Settings > Pages" in cli("init", tmp_path / "output" / "a: b").out
+    config = yaml.safe_load((tmp_path / "site_config.yaml").read_text())
+    assert (config["runs"], config["site_url"]) == (["output/a: b"], "https://owner.github.io/repo/")
+    assert 'branches: ["trunk"]' in (tmp_path / scaffold.WORKFLOW).read_text()
+    command = next(step["run"] for step in steps(tmp_path) if step.get("name") == "Build the site")
+    assert cli(*shlex.split(command)[1:]).status == 0
+    uploaded = next(step["with"]["path"] for step in steps(tmp_path) if "upload" in step.get("uses", ""))
+    assert (tmp_path / uploaded / "index.html").is_file()
+
+
+def test_init_overwrites_nothing(cli, tmp_path):
+    write(tmp_path / "a")
+    (tmp_path / "site_config.yaml").write_text("mine")
+    assert "Kept site_config.yaml" in cli("init").out
+    before = snapshot(tmp_path)
+    assert cli("init").status == 1
+    assert (snapshot(tmp_path), before["site_config.yaml"]) == (before, b"mine")
+
+
+@pytest.mark.parametrize(
+    ("record", "origin"),
+    [
+        (
+            {"url": "https://me:secret@git.example/t.git", "vcs_info": {"vcs": "git", "commit_id": "abc"}},
+            "git+https://git.example/t.git@abc",
+        ),
+        ({"url": "file:///home/me/t.whl"}, scaffold.FILL_IN),
+    ],
+)
+def test_the_workflow_installs_from_where_the_tool_came_or_says_which_line_to_fill(
+    cli, tmp_path, monkeypatch, record, origin
+):
+    monkeypatch.setattr(
+        scaffold.metadata, "distribution", lambda name: SimpleNamespace(read_text=lambda file: json.dumps(record))
+    )
+    write(tmp_path / "a")
+    out = cli("init").out
+    assert steps(tmp_path)[2]["env"]["REQUIREMENT"] == f"trainer-report @ {origin}"
+    assert ("On line" in out) == (origin == scaffold.FILL_IN)
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
+def test_the_workflows_pass_actionlint(cli, tmp_path):
+    write(tmp_path / "a")
+    cli("init")
+    files = [tmp_path / scaffold.WORKFLOW, *(ROOT / ".github" / "workflows").iterdir()]
+    assert subprocess.run(["actionlint", *files], capture_output=True, text=True).stdout == ""
