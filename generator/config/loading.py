@@ -67,7 +67,8 @@ def load_config(
 
 def _parse(file: Path) -> Document:
     try:
-        return Document(file.read_bytes())
+        content = file.read_bytes()
+        return Document(content)
     except FileNotFoundError:
         raise ReportError(
             f"{file}: no such config. Name the runs instead (`trainer-report build outputs/`), "
@@ -77,16 +78,20 @@ def _parse(file: Path) -> Document:
         raise ReportError(f"{file}: can't be read ({error.strerror}); give the path of a YAML file") from None
     except yaml.MarkedYAMLError as error:
         line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise ReportError(f"{file}{line}: not valid YAML ({error.problem}); {_yaml_remedy(error)}") from None
+        raise ReportError(f"{file}{line}: not valid YAML ({error.problem}); {_yaml_remedy(error, content)}") from None
     except yaml.YAMLError:
         raise ReportError(f"{file}: is not plain UTF-8 text; save it as UTF-8") from None
     except RecursionError:
         raise ReportError(f"{file}: is nested far too deeply to be a config") from None
 
 
-def _yaml_remedy(error: yaml.MarkedYAMLError) -> str:
+def _yaml_remedy(error: yaml.MarkedYAMLError, content: bytes) -> str:
     if "escape" in str(error.problem):
         return "write Windows paths with / or in single quotes"
+    if "'`'" in str(error.problem):
+        return "remove the Markdown code fence, and put text that begins with a backtick in quotes"
+    if "\xa0".encode() in content:
+        return "the file holds no-break spaces, as text from a web page often does; replace them with spaces"
     if "\\t" in str(error.problem):
         return "indent with spaces, not tabs"
     return "check the indentation, and put text that holds `: ` or begins with `*` in quotes"

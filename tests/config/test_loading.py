@@ -76,6 +76,8 @@ def test_anchors_and_merges_are_no_repeated_keys(load):
         ('runs: ["runs\\new"]', "control character"),
         ("runs:\n\t- a", "not tabs"),
         ("runs:\n- */x", "in quotes"),
+        ("```yaml\nruns: [a]\n```", "code fence"),
+        ("title:\xa0x\nruns: [a]", "no-break spaces"),
         ("- a\n- b", "under `runs:`"),
         ("", "runs: is missing"),
         ("runs: []", "is empty"),
