@@ -9,7 +9,7 @@ from generator.analysis import robust
 from generator.analysis.curve import Curve
 from generator.analysis.schedule import learning_rate, restarts_near
 from generator.model import words
-from generator.model.run import EMPTY, Run, Series
+from generator.model.run import EMPTY, Floats, Run, Series
 
 ABRUPT_ZERO_FROM = 0.02  # a loss that was at least this, and is exactly 0.0 from the next row on, did not learn it
 DEAD_ROWS = 3
@@ -92,8 +92,9 @@ def _zero_is_no_learning(loss: Series, rows: int, gradient: Series, evaluation_d
     # The last row before may be a window that was partly NaN, and so falsely low.
     abrupt = float(loss.values[-rows - 2 : -rows].max()) >= ABRUPT_ZERO_FROM
     gradients_live = len(gradient) > 0 and gradient.values.min() < gradient.values.max()
+    is_first_zero = bool(loss.values[:-rows].all())
     gradual = loss.value(-rows - 1) < ABRUPT_ZERO_FROM / 20
-    return abrupt and (evaluation_dead or (rows >= DEAD_ROWS and not gradients_live and not gradual))
+    return abrupt and (evaluation_dead or (rows >= DEAD_ROWS - is_first_zero and not gradients_live and not gradual))
 
 
 def _blow_up_before_end(loss: Curve) -> int | None:
@@ -104,36 +105,58 @@ def _blow_up_before_end(loss: Curve) -> int | None:
     return start if start > 0 and values[0] > 0 else None
 
 
+def _blow_up_in_short_log(run: Run, loss: Series) -> Breakdown | None:
+    """Too few rows to know the noise, so only an enormous rise counts: in two rows, or with evaluation's backing."""
+    values = loss.values
+    if len(values) < 2 or values.min() <= 0:
+        return None
+    rows = robust.trailing(values > max(BLOW_UP * values.min(), 2 * values[0]))
+    evaluated = [series.finite.values for series in evaluation_losses(run)]
+    if rows + any(len(one) and one[-1] > 2 * values[0] for one in evaluated) * bool(rows) < 2:
+        return None
+    return _rose(loss.value(-rows - 1), loss.value(-1), loss.step(-rows))
+
+
+def _rose(best: float, end: float, step: int) -> Breakdown:
+    evidence = f"Training loss rose from {words.number(best)} to {words.number(end)}, starting around step {step:,}"
+    return Breakdown(step, f"{evidence}, and never came back.", "the loss rose for good")
+
+
 def _lasting_rise(run: Run, loss: Curve) -> Breakdown | None:
     if not loss.is_long_enough:
+        return _blow_up_in_short_log(run, loss.series)
+    logs, least = robust.running_median(loss.log_levels), math.log(LASTING_RISE[1][0])
+    if logs[-1] < logs.min() + least:
         return None
-    logs = robust.running_median(loss.log_levels)
-    low = int(logs[:-2].argmin())
-    end = robust.median(robust.tail(logs, 0.05, 3))
-    if logs[-1] < logs[low] + math.log(LASTING_RISE[1][0]) or end - logs[low] < math.log(LASTING_RISE[1][0]):
-        return None
-    best = float(robust.running_median(loss.levels)[low])
+    # The best level must have held for a while: a dip of a few lucky rows is none.
+    width = min(max(1, int(logs.argmin()) + 1), max(3, len(logs) // 8))
+    stretches = np.lib.stride_tricks.sliding_window_view(logs[:-2], width)
+    first = int(robust.row_medians(stretches).argmin())
+    low, floor = first + width // 2, robust.median(stretches[first])
+    best = robust.median(robust.running_median(loss.levels)[first : first + width])
+    rise = robust.median(robust.tail(logs, 0.05, 3)) - floor
     # Where little was learned, a small rise would count as all of it given back. It may be just harder data.
     given_back = (loss.end - best) / max(loss.start - best, abs(best) * LEAST_PROGRESS, 1e-12)
-    lasting = any(end - logs[low] >= math.log(times) and given_back >= share for times, share in LASTING_RISE)
-    sigma = robust.noise(loss.log_levels) * (1 + 10 / len(logs))
-    if (
-        not (lasting or loss.end > BLOW_UP * best > 0)
-        or end - logs[low] < RISE_SIGMAS * sigma
-        or loss.end < loss.visible
-    ):
+    lasting = any(rise >= math.log(times) and given_back >= share for times, share in LASTING_RISE)
+    noise = max(robust.noise(loss.log_levels), robust.noise(robust.tail(loss.log_levels, 0.4, 10)))
+    sigma = noise * (1 + 10 / len(logs))
+    if not (lasting or loss.end > BLOW_UP * best > 0) or rise < RISE_SIGMAS * sigma or loss.end < loss.visible:
         return None
-    being_relearned = logs[-1] < (logs[low] + logs[low:].max()) / 2 and loss.end < loss.start
-    bar = logs[low] + min(max(math.log(1.25), 3 * sigma), (end - logs[low]) / 2)
-    block = len(logs) - max(1, robust.trailing(logs > bar))
+
+    step = _step_of_crossing(loss, logs, floor + min(max(math.log(1.25), 3 * sigma), rise / 2))
+    being_relearned = logs[-1] < (floor + logs[low:].max()) / 2
+    restarted = restarts_near(learning_rate(run), loss.series.step(loss.row(low)), step)
+    if ((being_relearned or restarted) and loss.end < loss.start) or _evaluation_improved_since(run, step):
+        return None
+    return _rose(best, loss.end, step)
+
+
+def _step_of_crossing(loss: Curve, log_levels: Floats, bar: float) -> int:
+    """Where the loss last went above `bar`: first the stretch, then the row within it."""
+    block = len(log_levels) - max(1, robust.trailing(log_levels > bar))
     first = max(0, loss.row(block - 1))
     rows = robust.running_median(loss.logs[first : loss.row(block + 1)])
-    step = loss.series.step(first + len(rows) - max(1, robust.trailing(rows > bar)))
-    restarted = restarts_near(learning_rate(run), loss.series.step(loss.row(low)), step) and loss.end < loss.start
-    if being_relearned or restarted or _evaluation_improved_since(run, step):
-        return None
-    evidence = f"Training loss rose from {words.number(best)} to {words.number(loss.end)}"
-    return Breakdown(step, f"{evidence}, starting around step {step:,}, and never came back.", "the loss rose for good")
+    return loss.series.step(first + len(rows) - max(1, robust.trailing(rows > bar)))
 
 
 def _evaluation_improved_since(run: Run, step: int) -> bool:
@@ -150,11 +173,12 @@ def _reward_collapse(reward: Curve) -> Breakdown | None:
         return None
     levels = robust.running_median(reward.levels)
     top, start = int(levels.argmax()), robust.median(robust.tail(levels[::-1], 0.05, 3))
-    gain, lost = levels[top] - start, levels[top] - max(reward.end, levels[-1])
-    if gain <= COLLAPSE_SIGMAS * robust.noise(reward.levels) or lost < COLLAPSE_SHARE * gain:
+    high = float(levels[top])
+    gain, lost = high - start, high - max(reward.end, levels[-1])
+    lost_its_gain = gain >= 0.2 * max(abs(start), abs(high)) and lost >= COLLAPSE_SHARE * gain
+    lost_its_level = lost - gain >= COLLAPSE_SHARE * abs(start) and lost >= 2 * gain
+    if lost <= COLLAPSE_SIGMAS * robust.noise(reward.levels) or not (lost_its_gain or lost_its_level):
         return None
-    if gain < 0.2 * max(abs(start), abs(levels[top])):
-        return None
-    step = reward.series.step(reward.row(len(levels) - max(1, robust.trailing(levels < levels[top] - lost / 2))))
-    path = f"rose from {words.number(start)} to {words.number(levels[top])}, then fell to {words.number(reward.end)}"
-    return Breakdown(step, f"The reward {path} around step {step:,} and never came back.", "the reward collapsed")
+    step = reward.series.step(reward.row(len(levels) - max(1, robust.trailing(levels < high - lost / 2))))
+    evidence = f"The reward fell from {words.number(high)} to {words.number(reward.end)} around step {step:,}"
+    return Breakdown(step, f"{evidence}, and never came back.", "the reward collapsed")

@@ -81,7 +81,9 @@ def headline_key(
     if run.reward_key:
         return "eval_reward" if "eval_reward" in history.evaluation else run.reward_key
     losses = ("eval_loss", *(f"{one.prefix}_loss" for one in history.eval_sets if one.prefix.startswith("eval")))
-    return next((key for key in losses if key in history.evaluation), None)
+    logged_losses = [key for key in losses if key in history.evaluation]
+    # Evaluating on the training data would pick the most overfit checkpoint.
+    return min(logged_losses, key=lambda key: key == "eval_train_loss", default=None)
 
 
 def _selected_key(run: Run, metrics: Mapping[str, Metric]) -> str | None:

@@ -42,7 +42,9 @@ class Saving:
     def name(self, step: int) -> str:
         """The last step has no checkpoint of its own unless a folder, the schedule or the state shows one."""
         run = self.run
-        shown = step in run.checkpoint_folders or self.was_scheduled(step) or step == run.selection.checkpoint
+        if step in run.checkpoint_folders:
+            return run.checkpoint_folders[step]
+        shown = self.was_scheduled(step) or step == run.selection.checkpoint
         return f"checkpoint-{step}" if shown or step != run.step or not run.ended else "the final weights"
 
     def _was_rotated_out(self, step: int) -> bool:

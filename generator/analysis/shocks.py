@@ -16,6 +16,8 @@ LONE_ROW_RATIO = 1.5  # one hard batch can lift a single row
 DENSE_LOG_ROWS = 300  # among this many rows some hard batch is sure to come, so a lone row needs more evidence:
 LONE_ROW_SIGMAS = 9.0
 LONE_ROW_GRADIENT = 4.0
+REGULAR_BUMPS = 3
+REGULAR_LONE_ROWS = 5
 SPIKE_ROWS = 3
 SPIKE_SHARE = 0.05  # of the log; what lasts longer than both is a jump
 GRADIENT_RATIO = 10.0
@@ -40,7 +42,7 @@ def find_shocks(run: Run, loss: Curve, rate: Series) -> Shocks:
         wide = [one for one in wide if one.rows > longest or not any(_overlap(one, other) for other in found)]
         found = wide + [one for one in found if not any(_overlap(one, other) for other in wide)]
     found = [one for one in found if _matters(run, loss, one) and not _follows_restart(loss.series, rate, one)]
-    if _recur_each_epoch(run, loss.series, found):
+    if _recur_each_epoch(run, loss.series, found) or _recur_regularly(loss.series, found):
         return Shocks([], [])
     return Shocks([one for one in found if one.rows <= longest], [one for one in found if one.rows > longest])
 
@@ -98,3 +100,14 @@ def _recur_each_epoch(run: Run, loss: Series, found: list[Excursion]) -> bool:
     at = np.sort(np.interp([loss.step(one.start) for one in found], epochs.steps, epochs.values))
     gaps = at[1:] - at[:-1]
     return bool((gaps > 0.5).all() and (np.abs(gaps - gaps.round()) < 0.03).all())
+
+
+def _recur_regularly(loss: Series, found: list[Excursion]) -> bool:
+    """Batches that are grouped by length make a sawtooth, whose teeth stand at even distances all along the log."""
+    if len(found) < (REGULAR_LONE_ROWS if all(one.rows == 1 for one in found) else REGULAR_BUMPS):
+        return False
+    starts = np.sort([one.start for one in found])
+    gaps = starts[1:] - starts[:-1]
+    periods = gaps / robust.quantile(gaps.astype(float), 0.3)
+    is_even = (np.abs(periods - periods.round()) < 0.2).mean() >= 0.8
+    return bool(is_even and (len(found) >= 2 * REGULAR_LONE_ROWS or starts[-1] - starts[0] >= 0.45 * len(loss)))

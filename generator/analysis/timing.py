@@ -1,6 +1,7 @@
 """What the logged times tell: the real speed, a resume, and the size of an evaluation set."""
 
 import math
+import re
 
 import numpy as np
 
@@ -34,7 +35,7 @@ def read_timing(run: Run, loss: Series, saving: Saving) -> Timing:
     runtime, recorded = totals.runtime, totals.steps_per_second
     start = _launch_start(run, loss, saving, runtime)
     if start is None:
-        return Timing(runtime, None, recorded, resumed=totals.mean_loss is not None and bool(len(loss)))
+        return Timing(runtime, None, recorded)
     evaluating = sum(float(one.runtime.since(start + bool(start)).values.sum()) for one in run.history.eval_sets)
     return Timing(
         runtime=runtime,
@@ -56,20 +57,29 @@ def _launch_start(run: Run, loss: Series, saving: Saving, runtime: float) -> int
         # Since transformers 5.19 the speed counts this launch's steps. Before, it counted the whole plan.
         if 0 <= work < run.step - slack - 0.001 * run.step:
             return _on_schedule(run.step - work, slack, saving)
-    if totals.mean_loss is None:
-        return None
-    return _start_from_mean_loss(run, loss, totals.mean_loss, saving) if len(loss) and run.step else 0
+    if _counts_real_steps(run) or not len(loss) or (saving.every or 0) >= run.step:
+        return 0
+    return None if totals.mean_loss is None else _start_from_mean_loss(run, loss, totals.mean_loss, saving)
+
+
+def _counts_real_steps(run: Run) -> bool:
+    version = re.match(r"(\d{1,4})\.(\d{1,4})", str(run.settings.get("transformers_version")))
+    return version is not None and (int(version[1]), int(version[2])) >= (5, 19)
 
 
 def _start_from_mean_loss(run: Run, loss: Series, recorded: float, saving: Saving) -> int | None:
     """Before 5.19, `train_loss` is the last launch's sum of losses divided by all steps."""
-    unlogged = run.step - loss.step(-1)
     edges = np.concatenate(([0], loss.steps, [run.step]))
     sums = np.append(loss.values, loss.values[-1]) * (edges[1:] - edges[:-1])
-    total, wanted = float(sums.sum()), recorded * run.step
-    doubt = 0.5 * unlogged * abs(loss.value(-1)) + LOSS_ERROR * run.step
-    if loss.values.min() < 0 or total - wanted <= MEAN_LOSS_TOLERANCE * total + doubt:
+    total, wanted, rounding = float(sums.sum()), recorded * run.step, LOSS_ERROR * run.step
+    # The steps after the last row may have added anything, down to nothing.
+    doubt = abs(float(sums[-1])) + rounding
+    if abs(total) < 10 * rounding:  # a loss that sums to zero, as GRPO's often does, tells nothing
+        return None
+    if (total - wanted) * np.sign(total) <= MEAN_LOSS_TOLERANCE * abs(total) + doubt:
         return 0
+    if loss.values.min() < 0:
+        return None
     remaining = total - np.concatenate(([0], sums.cumsum()))
     start, early, late = np.interp([-wanted, -wanted - doubt, -wanted + doubt], -remaining, edges).tolist()
     return _on_schedule(start, max(start - early, late - start, 0.005 * run.step), saving) or None

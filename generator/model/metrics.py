@@ -19,7 +19,7 @@ _TABLE: tuple[tuple[str, Kind, Direction | None], ...] = (
     (r"(?:sacre)?bleu\d?|rouge(?:\d|l|lsum)?|meteor|chrf|comet|bleurt|bert ?score|sari|cider", "task", "max"),
     (r"m?ap\d*|m?iou|dice|jaccard|ndcg|mrr|auc|auroc|auprc|psnr|ssim", "task", "max"),
     (r"pearsonr?|spearmanr?|matthews|mcc|correlation|corr|kappa|qwk|kendall|r2", "task", "max"),
-    (r"neg(?:ative)? (?:mse|rmse|mae|loss)|margins?", "task", "max"),
+    (r"margins?", "task", "max"),
     (r"perplexity|ppl|r?mse|rmsle|mae|s?mape|error rate|error|err|fid|lpips|ece|brier|edit distance", "task", "min"),
     (r"precision|recall|specificity|sensitivity|mar", "task", "max"),
     (r"loss|nll|cross entropy", "loss", "min"),
@@ -78,8 +78,12 @@ def describe(key: str, prefix: str = "eval") -> Metric:
     found = [(m.end(), -m.start(), -row) for row, pattern in enumerate(_PATTERNS) for m in pattern.finditer(words)]
     if not found:
         return Metric(key, _label(key, "task"), "task", None, (1, len(_TABLE)))
-    row = -max(found)[2]
+    _, start, row = map(abs, max(found))
     _, kind, direction = _TABLE[row]
+    if direction == "min" and re.search(r"(?:\bneg|\bnegative|^1|one minus) $", words[:start]):
+        kind, direction = "task", "max"
+    elif any(end + 1 == start and _TABLE[-other][2] not in (None, direction) for end, _, other in found):
+        direction = "min" if kind == "loss" else None  # `f1_error` may be an error, or the F1 of a class
     # A word that is left over usually names a class, as in `eval_PERSON_f1`: such a metric is a detail.
     qualified = bool(_PLAIN_WORDS.sub("", _PATTERNS[row].sub("", words)).strip())
     return Metric(key, _label(key, kind), kind, direction, (int(qualified), row))

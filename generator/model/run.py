@@ -125,7 +125,7 @@ class Run:
     selection: Selection
     history: History
     settings: Settings = field(default_factory=dict)
-    checkpoint_folders: frozenset[int] = frozenset()
+    checkpoint_folders: Mapping[int, str] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
 
     @cached_property

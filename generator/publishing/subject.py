@@ -39,7 +39,7 @@ def find_subject(run: str, config_file: str | None) -> Subject:
             ids = [job.identity.id for job in listed.jobs]
             raise ReportError(f"{run}: is no path, and no run's id in {listed.config.file}; {suggestion(run, ids)}")
         with planned(load_config(config_file or {}, [run])) as own:
-            if len(own.jobs) != 1:
+            if not own.jobs or not all(job.location.path.is_relative_to(own.jobs[0].location.path) for job in own.jobs):
                 reason = (
                     own.unreachable[0].reason if own.unreachable else f"holds {len(own.jobs)} runs; name one of them"
                 )

@@ -17,10 +17,16 @@ _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 
 @dataclass(frozen=True)
 class Location:
-    """A run folder with the states to read in it, or a state of another name on its own (`is_lone_file`)."""
+    """A run folder with the states to read in it, or a state of another name on its own (`is_lone_file`).
+
+    A folder such as `best_model` within a run's may hold a copy of its state. Only the histories can tell, so the
+    two know each other's states: the outer run takes in a copy, and the copy is then no run of its own.
+    """
 
     path: Path
     states: tuple[Path, ...]
+    inner_states: tuple[Path, ...] = ()
+    outer_states: tuple[Path, ...] = ()
 
     @property
     def is_lone_file(self) -> bool:
@@ -123,7 +129,7 @@ def _walk(folder: Path, seen: set[str], *, into_checkpoints: bool) -> Iterator[t
             continue
         yield folder, names
         for entry in entries:
-            hidden = entry.name.startswith(".") or entry.name in _NOT_RUNS
+            hidden = entry.name.startswith((".", "tmp-checkpoint-")) or entry.name in _NOT_RUNS
             if hidden or (layout.is_checkpoint(entry.name) and not into_checkpoints):
                 continue
             if not entry.is_symlink():
@@ -141,7 +147,20 @@ def _merged(locations: list[Location]) -> list[Location]:
     states: dict[Path, set[Path]] = {}
     for location in locations:
         states.setdefault(location.path, set()).update(location.states)
-    return [Location(path, tuple(sorted(states[path]))) for path in sorted(states, key=_natural)]
+    own = {path: tuple(sorted(states[path])) for path in sorted(states, key=_natural)}
+    inner: dict[Path, list[Path]] = {}
+    for path in own:
+        if path.parent in own and own[path] == (path / layout.STATE,):
+            inner.setdefault(path.parent, []).append(own[path][0])
+    return [
+        Location(
+            path,
+            own[path],
+            tuple(inner.get(path, ())),
+            own[path.parent] if own[path][0] in inner.get(path.parent, ()) else (),
+        )
+        for path in own
+    ]
 
 
 def _match(top: Path, location: Location) -> Match:

@@ -38,6 +38,12 @@ def read_location(location: Location) -> Reading:
     lineages, failures = _lineages(location.states)
     if not lineages:
         return Reading([], failures[0])
+    if any(_same_run(lineages[0].run, outer.run) for outer in _lineages(location.outer_states)[0]):
+        return Reading([], None)
+    for copy in _lineages(location.inner_states)[0]:
+        for lineage in lineages:
+            if _same_run(lineage.run, copy.run) and _reach(copy.run) > _reach(lineage.run):
+                lineage.state, lineage.run = copy.state, copy.run
 
     # Checkpoints that were not asked for still hold weights of this run, if their history is its own.
     strangers, unread = _lineages([path for path in siblings if path not in location.states and os.path.isfile(path)])
@@ -98,8 +104,9 @@ def _with_checkpoints(
 ) -> Run:
     """The Trainer writes the state last, so a checkpoint without one may still hold weights."""
     run = lineage.run
-    folders = {step for path, step in members.items() if layout.is_checkpoint(path.parent.name)}
-    folders |= {step for path in stateless if (step := layout.checkpoint_step(path.parent.name))}
+    names = sorted(((path.parent.name, step) for path, step in members.items()), reverse=True)  # checkpoint-N wins
+    folders = {step: name for name, step in names if layout.is_checkpoint(name)}
+    folders |= {step: path.parent.name for path in stateless if (step := layout.checkpoint_step(path.parent.name))}
     source = lineage.state.parent.name if layout.is_checkpoint(lineage.state.parent.name) else layout.STATE
     notices = []
     for path in dict.fromkeys([*stateless, *failures]):
@@ -108,4 +115,4 @@ def _with_checkpoints(
             name = path.parent.name if layout.is_checkpoint(path.parent.name) else "The run's folder"
             fault = f"an unreadable state ({failures[path]})" if path in failures else "no state"
             notices.append(f"{name} has {fault}, so this report is from {source}.")
-    return replace(run, checkpoint_folders=frozenset(s for s in folders if s <= run.step), notices=tuple(notices))
+    return replace(run, checkpoint_folders={s: folders[s] for s in folders if s <= run.step}, notices=tuple(notices))

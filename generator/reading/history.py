@@ -32,7 +32,7 @@ def read_history(rows: list[Any], last_step: int | None) -> History:
     if len({key for table in tables for key in table.columns}) > MAX_SERIES:
         raise UnreadableError(f"logs more than {MAX_SERIES:,} different keys; keep step numbers out of metric names")
     steps = _steps(tables, len(rows), last_step)
-    summaries = [table for table in tables if _is_summary(table, steps)]
+    summaries = [table for table in tables if _is_summary(table, len(rows))]
     end, totals = _ending(summaries, steps)
 
     training: Pieces = defaultdict(list)
@@ -89,13 +89,13 @@ def _steps(tables: list[Table], length: int, last_step: int | None) -> Steps:
     return filled
 
 
-def _is_summary(table: Table, steps: Steps) -> bool:
-    """Evaluating with the prefix `train` logs the summary's keys too, but without `total_flos`, and not just once."""
+def _is_summary(table: Table, length: int) -> bool:
+    """Evaluating with the prefix `train` logs much the same keys, but no `total_flos`, and not just in the last row."""
     keys = table.columns
-    if "loss" in keys or not ("train_loss" in keys or "train_runtime" in keys):
+    if "loss" in keys or "train_runtime" not in keys:
         return False
-    lone_and_last = len(table.positions) == 1 and steps[table.positions[0]] == steps.max()
-    return "total_flos" in keys or bool(lone_and_last and "train_loss" in keys)
+    is_bare = not any(is_measurement(key) and key != "train_loss" for key in keys)
+    return "total_flos" in keys or (is_bare and table.positions.tolist() == [length - 1])
 
 
 def _ending(summaries: list[Table], steps: Steps) -> tuple[int, Totals | None]:

@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from generator.config import Config, MetricConfig, RunConfig
@@ -48,7 +48,7 @@ def plan_jobs(config: Config, found: list[Found]) -> list[Job]:
     taken = {entry.id.lower() for entry in config.runs if entry.id}
     jobs = []
     for claim in claims:
-        whole = Location(claim.match.location.path, tuple(sorted(claim.states.values())))
+        whole = replace(claim.match.location, states=tuple(sorted(claim.states.values())))
         for entries, location in [([*claim.general, e], at) for e, at in claim.named] or [(claim.general, whole)]:
             jobs.append(_job(config, claim, _merged(entries), location, taken))
     return jobs
@@ -65,7 +65,7 @@ def _claims(config: Config, found: list[Found]) -> list[_Claim]:
                 continue
             claim = claims.setdefault(os.path.realpath(location.path), _Claim(match, name, source.url))
             if source.entry.id or source.entry.name:
-                claim.named.append((source.entry, Location(location.path, states)))
+                claim.named.append((source.entry, replace(location, states=states)))
             else:
                 claim.general.append(source.entry)
                 for state in states:

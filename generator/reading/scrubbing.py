@@ -50,8 +50,10 @@ def _without_path(text: str) -> str:
         return f"{cached[1]}/{cached[2]}"
     if re.search(r"\bhf_[A-Za-z0-9]{10}", text):
         return ""
-    if _HUB_ID.fullmatch(text) or not re.search(r"[/\\]", text):
+    if not re.search(r"[/\\]", text):
         return text
     *parents, last = re.split(r"[/\\]+", without_credentials(text).rstrip("/\\"))
     is_home = bool(parents) and parents[-1].lower() in ("home", "users", "scratch")
-    return "" if is_home or not last.strip(".~") else last
+    if is_home or not last.strip(".~"):
+        return ""
+    return text if _HUB_ID.fullmatch(text) else last

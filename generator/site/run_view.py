@@ -63,7 +63,7 @@ def answer(report: Report) -> Iterator[Figure]:
     if metric and score and checkpoint:
         differs = checkpoint.value is not None and checkpoint.value != score.value
         note = f"{metric.label} {words.number(checkpoint.value or 0)}" if differs else ""
-        if not checkpoint.name.startswith("checkpoint"):
+        if str(checkpoint.step) not in checkpoint.name:
             note = ", ".join(filter(None, (f"step {checkpoint.step:,}", note)))
         yield Figure(
             "Best before it broke" if report.status == "diverged" else "Checkpoint to use",

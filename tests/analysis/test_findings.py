@@ -155,3 +155,39 @@ def test_a_rule_can_be_silenced_for_the_site_or_for_one_run(tmp_path, build):
     assert [rules(run) for run in build(runs=runs).runs] == [["not-learning"], []]
     site = build(runs=runs, ignore_findings=["not-learning"])
     assert [(rules(run), "Warning" in run["verdict"]) for run in site.runs] == [([], False)] * 2
+
+
+def test_a_blow_up_is_divergence_even_in_a_short_log(summarize):
+    assert finding(summarize(state([2, 1.2, 0.9, 45, 300, 900], every=500)), "divergence")["step"] == 2000
+
+
+def test_lucky_dips_in_a_noisy_loss_are_no_level_to_diverge_from(summarize):
+    margins = np.random.default_rng(0).normal(np.linspace(0, 1.5, 100), np.linspace(0, 2, 100), (40, 8, 100))
+    losses = np.log1p(np.exp(-margins)).mean(axis=1)
+    assert {summarize(state(loss, every=1))["status"] for loss in losses} == {"finished"}
+
+
+def test_a_reward_that_falls_from_where_it_began_is_divergence(summarize):
+    reward = np.r_[np.full(30, 0.7), np.zeros(30)] + np.random.default_rng(0).normal(0, 0.02, 60)
+    assert finding(summarize(state([0] * 60, train={"reward": reward})), "divergence")["step"] == 310
+
+
+def test_a_sawtooth_from_grouping_by_length_is_normal(summarize):
+    assert alarms(summarize(state(falling(400) * (1.8 - np.arange(400) % 50 / 50), every=1))) == []
+
+
+def test_a_slow_noisy_fall_is_learning(summarize):
+    evals = {"eval_loss": [1.06, 1.05, 1.04, 1.035]}
+    for seed in range(10):
+        assert alarms(summarize(state(falling(100, 1.12, 1.01, 0.08, seed), evals=evals))) == []
+
+
+@pytest.mark.parametrize(("last", "found"), [(0.4, []), (0.9, ["overfitting"])])
+def test_one_last_evaluation_shows_overfitting_only_if_it_is_far_worse(summarize, last, found):
+    assert alarms(summarize(state(falling(pace=2), evals={"eval_loss": [0.4, 0.35, last]}, save_steps=10))) == found
+
+
+def test_being_worse_than_the_untrained_model_is_told(summarize):
+    content = state(evals={"eval_loss": [1.0, 1.0, 1.0]})
+    content["log_history"].insert(0, {"step": 0, "eval_loss": 0.5})
+    assert "untrained model" in finding(summarize(content), "overfitting")["advice"]

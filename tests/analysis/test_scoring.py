@@ -132,6 +132,8 @@ def test_the_configs_direction_scores_what_the_trainer_got_wrong(build):
         ("eval_negative_mse", "task", "max"),
         ("rewards/length/mean", "task", "max"),
         ("eval_time_series_loss", "loss", "min"),
+        ("eval_neg_wer", "task", "max"),
+        ("eval_f1_error", "task", None),
         ("eval_miss_pct", "task", None),
         ("eval_accuracy_threshold", "diagnostic", None),
         ("rewards/chosen", "diagnostic", None),
@@ -143,3 +145,28 @@ def test_the_configs_direction_scores_what_the_trainer_got_wrong(build):
 )
 def test_what_a_name_tells(key, kind, direction):
     assert (describe(key).kind, describe(key).direction) == (kind, direction)
+
+
+def test_a_low_loss_after_the_last_row_is_no_resume(summarize):
+    content = state([0.52], every=500, summary={"step": 939, "train_loss": 0.375, "train_steps_per_second": 9.39})
+    assert summarize(content | {"global_step": 939, "max_steps": 939})["steps_per_second"] == 9.39
+
+
+def test_speed_is_unknown_if_a_zero_loss_could_hide_a_resume(summarize):
+    run = summarize(state([0] * 40, train={"reward": range(40)}, summary=True, save_steps=100))
+    assert run["steps_per_second"] is None
+
+
+def test_an_evaluation_on_the_training_set_neither_ends_the_run_nor_scores_it(summarize):
+    content = state(max_steps=900)
+    sets = {"train": 0.1, "eval_train": 0.1, "eval_validation": 0.5}
+    content["log_history"] += [
+        {"step": 400, f"{s}_loss": v, f"{s}_runtime": 1, f"{s}_samples_per_second": 9} for s, v in sets.items()
+    ]
+    run = summarize(content)
+    assert (run["status"], run["score"]["metric"]) == ("unfinished", "eval_validation_loss")
+
+
+def test_the_checkpoint_is_called_by_its_folders_name(tmp_path):
+    write(tmp_path / "last-checkpoint", state(evals={"eval_loss": [2, 1]}))
+    assert "Use last-checkpoint:" in one(tmp_path)["verdict"]

@@ -30,7 +30,9 @@ def _has_evaluations(facts: Facts) -> bool:
 
 
 def _has_both_losses(facts: Facts) -> bool:
-    return len(facts.loss.series) >= 2 and any(len(facts.sound(m.key)) >= 3 for m in facts.evaluation_losses)
+    return len(facts.loss.series) >= 2 and any(
+        len(facts.run.history.evaluation[m.key]) >= 2 for m in facts.evaluation_losses
+    )
 
 
 def _has_choice(facts: Facts) -> bool:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from generator.analysis import robust
 from generator.analysis.facts import Facts
 from generator.model import words
@@ -91,17 +93,23 @@ def _flat_loss(facts: Facts, loss: Series) -> str | None:
     if start - last > max(REAL_MOVE * level, 3 * robust.noise(loss.values[:100])) or _task_gained(facts):
         return None
     evaluated = [facts.run.history.evaluation[metric.key].finite for metric in facts.evaluation_losses]
-    if any(len(one) and robust.change(one.values.min(), one.value(0)) > 1.5 * REAL_MOVE for one in evaluated):
+    if any(map(_evaluation_fell, evaluated)):
         return None
     # A loss that first rises and then returns to where it began has learned nothing, though its ends differ.
     returned = start - last < REAL_MOVE * level and first - start > 2 * robust.noise(loss.values)
-    fell = first - last > max(REAL_MOVE * level, 3 * error)
+    fell = first - last > np.clip(3 * error, REAL_MOVE * level, 1.5 * REAL_MOVE * level)
     if (fell and not returned) or min(
         first, start if returned else first
     ) - last + 2 * error > COULD_HAVE_MOVED * level:
         return None
     opening, closing = words.number(start if returned else first), words.number(last)
     return f"Training loss never really fell: it was about {opening} at the start and {closing} at the end."
+
+
+def _evaluation_fell(loss: Series) -> bool:
+    """A fall at every evaluation is no noise, so less of it will do."""
+    steady = len(loss) >= 3 and bool((np.diff(loss.values) < 0).all())
+    return len(loss) > 1 and robust.change(loss.values.min(), loss.value(0)) > REAL_MOVE * (0.75 if steady else 1.5)
 
 
 def _task_gained(facts: Facts) -> bool:

@@ -14,6 +14,7 @@ from generator.model.report import Finding, Level, Score
 
 OVERFIT_RISE = 0.05
 OVERFIT_RISE_OF_START = 0.015
+LONE_RISE = 0.3  # what one last evaluation must show, with no second to confirm it
 OVERFIT_SIGMAS = 3.5
 OVERFIT_TRAINING_FALL = 0.03
 REAL_TASK_GAIN = 0.02
@@ -31,15 +32,20 @@ def overfitting(facts: Facts) -> Iterator[Finding]:
 
 def _overfit(facts: Facts, metric: Metric) -> Finding | None:
     series, training = facts.sound(metric.key), facts.loss.series
+    logged = facts.run.history.evaluation[metric.key].finite
+    if len(series) and (untrained := logged.at(0)) is not None and untrained < series.values.min():
+        series = logged
     low = int(series.values.argmin()) if len(series) else 0
     later = series.values[low + 1 :]
-    if len(later) < 2:
+    if not len(later):
         return None
     best, last, step = series.value(low), series.value(-1), series.step(low)
     # Moves against the trend measure the noise: a curve that falls and then rises has none.
     moves = np.diff(series.values) * np.where(np.arange(len(series) - 1) < low, 1, -1)
     scatter = robust.mean(moves[moves > 0]) if (moves > 0).any() else 0.0
     bar = max(OVERFIT_RISE * abs(best), OVERFIT_RISE_OF_START * abs(series.value(0)), OVERFIT_SIGMAS * scatter)
+    if len(later) == 1:
+        bar = max(bar, LONE_RISE * abs(best), LONE_RISE / 2 * abs(series.value(0)))
     if last - best < bar or (robust.tail(later, 0.4, 2) - best).min() < bar / 2:
         return None
     rows = max(1, len(training) // 40)
@@ -58,6 +64,8 @@ def _overfit(facts: Facts, metric: Metric) -> Finding | None:
     what = "it overfit" if len(facts.evaluation_losses) == 1 else f"{metric.label} rose for good"
     gist = f"{what} after step {step:,}"
     advice = f"Prefer weights from around step {step:,}. Next time stop earlier, regularise more, or add data."
+    if step == 0:
+        advice = "No checkpoint beats the untrained model on this set. Check that it matches the training data."
     task, peak = _task_peak_after(facts, metric, step) or (None, None)
     if task and peak:
         message += f" {words.capital(task.label)} still improved, to {words.number(peak.value)} at step {peak.step:,}."
