@@ -8,7 +8,7 @@ from pathlib import Path
 from generator.analysis.facts import Facts, establish
 from generator.analysis.report import write_report
 from generator.charts.data import chart_data, script
-from generator.charts.panels import lay_out
+from generator.charts.panels import with_panels
 from generator.model.report import Identity, Report, Skipped
 from generator.reading import layout
 from generator.reading.discovery import readable
@@ -42,7 +42,7 @@ def _run_job(job: Job, with_charts: bool) -> Outcome:
         if isinstance(one, Skipped):
             return Outcome(skipped=one)
         facts, report = one
-        reports.append(replace(report, panels=lay_out(facts)) if with_charts else report)
+        reports.append(with_panels(facts, report) if with_charts else report)
         data.append(script("addRun", chart_data(facts, report)) if with_charts else b"")
     return Outcome(tuple(reports), tuple(data))
 
@@ -58,7 +58,7 @@ def study(job: Job) -> Iterator[tuple[Facts, Report] | Skipped]:
             job.known_metrics,
         )
         identity = _split_off(job.identity, state) if index else job.identity
-        yield facts, write_report(facts, identity, job.metric, job.ignored_rules)
+        yield facts, write_report(facts, identity, job.metric, job.ignored_rules, job.known_metrics)
 
 
 def _split_off(identity: Identity, state: Path) -> Identity:

@@ -119,7 +119,7 @@ def _blow_up_in_short_log(run: Run, loss: Series) -> Breakdown | None:
 
 def _rose(best: float, end: float, step: int) -> Breakdown:
     evidence = f"Training loss rose from {words.number(best)} to {words.number(end)}, starting around step {step:,}"
-    return Breakdown(step, f"{evidence}, and never came back.", "the loss rose for good")
+    return Breakdown(step, f"{evidence}, and never came back.", "the loss rose and never recovered")
 
 
 def _lasting_rise(run: Run, loss: Curve) -> Breakdown | None:

@@ -13,6 +13,7 @@ SHORT_LOG_ROWS = 5  # with n rows to measure the noise on, the bar rises by this
 PEER_FACTOR = 2.0  # an excursion is twice as tall as the usual bumps around it; this is what heavy tails fail
 USUAL_BUMP = 0.985
 PEERS = 300
+RECENT = 20
 LONGEST_LAG = 6
 NEIGHBOURHOOD = 100
 LEAD_IN = 3  # rows needed before an excursion: the first points of a curve are never one
@@ -94,6 +95,9 @@ def _measure(logs: Floats, peak: int, size: int, ratio: float) -> Excursion | No
         return None
     level = level_before(logs, start)
     if logs[peak] - level < math.log(ratio):
+        return None
+    # The rows just before may have been a lucky dip, so the peak must clear a longer stretch too.
+    if logs[peak] - robust.quantile(logs[start - min(RECENT, start // 3) : start], 0.8) < math.log(ratio) * 0.75:
         return None
     around = logs[max(0, peak - NEIGHBOURHOOD) : peak + NEIGHBOURHOOD]
     sigma = max(robust.noise(around), robust.noise(logs[max(0, start - NEIGHBOURHOOD) : start]) * (start >= 20))

@@ -46,6 +46,13 @@ class Facts:
         """The values that count: finite, after step 0 and before any divergence."""
         return self.run.history.series(key).finite.since(1).before(self.breakdown.step if self.breakdown else None)
 
+    def measured(self, key: str) -> Series:
+        """The finite values, without the zeros that the Trainer logs for a loss that has become NaN."""
+        series = self.run.history.series(key).finite
+        if key != "loss" or not self.breakdown:
+            return series
+        return series[(series.values != 0) | (series.steps < self.breakdown.step)] or series
+
     def best(self, metric: Metric, series: Series | None = None) -> Score | None:
         """The earliest of equals."""
         series = self.sound(metric.key) if series is None else series

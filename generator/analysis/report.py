@@ -20,7 +20,9 @@ CURVE_POINTS = 40
 MIN_CURVE_POINTS = 3  # with fewer, a sparkline shows the training loss instead
 
 
-def write_report(facts: Facts, identity: Identity, wanted: str | None, ignored: Collection[str]) -> Report:
+def write_report(
+    facts: Facts, identity: Identity, wanted: str | None, ignored: Collection[str], configured: Collection[str]
+) -> Report:
     run, headline, history = facts.run, facts.headline, facts.run.history
     findings, checked = examine(facts, ignored)
     at_score = _at_score(facts)
@@ -59,6 +61,7 @@ def write_report(facts: Facts, identity: Identity, wanted: str | None, ignored: 
         checked=checked,
         has_enough_rows=facts.has_enough_rows,
         notices=(*run.notices, *_notices(facts, wanted)),
+        configured_metrics=tuple(name for name in configured if resolve(name, facts.metrics)),
         settings=run.settings,
         evaluations=evaluations,
         curve_key=curve_key,

@@ -7,7 +7,16 @@ import numpy as np
 
 from generator.analysis import robust
 from generator.analysis.curve import Curve
-from generator.analysis.excursions import LEAD_IN, NEIGHBOURHOOD, Excursion, find_excursions, level_before, log_scale
+from generator.analysis.excursions import (
+    LEAD_IN,
+    NEIGHBOURHOOD,
+    RECENT,
+    SIGMAS,
+    Excursion,
+    find_excursions,
+    level_before,
+    log_scale,
+)
 from generator.analysis.schedule import restarts_near
 from generator.model.run import Run, Series
 
@@ -75,6 +84,10 @@ def _in_rows(loss: Curve, blocks: Excursion) -> Excursion:
 
 def _matters(run: Run, loss: Curve, excursion: Excursion) -> bool:
     if loss.series.value(excursion.peak) < loss.visible:
+        return False
+    # Scatter that is wide at the top and reaches down to zero, as with tiny batches, looks narrow on a log scale.
+    recent = loss.series.values[excursion.start - min(RECENT, 1 + excursion.start // 3) : excursion.start]
+    if loss.series.value(excursion.peak) - robust.median(recent) < SIGMAS * robust.noise(recent):
         return False
     if excursion.rows > 1:
         return True

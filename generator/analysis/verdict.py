@@ -14,6 +14,18 @@ def write_verdict(facts: Facts, findings: Sequence[Finding]) -> str:
     return " ".join(filter(None, (_outcome(facts), _recommendation(facts), _caveat(facts, findings))))
 
 
+def write_card_verdict(facts: Facts, findings: Sequence[Finding], shipped: int) -> str:
+    """A card's reader has just the weights of one step, so it recommends no others."""
+    metric, score = facts.headline, facts.score
+    if metric is None or score is None or facts.scored_on_training:
+        return write_verdict(facts, findings)
+    if facts.checkpoint and facts.checkpoint.step == score.step == shipped:
+        return write_verdict(facts, findings)
+    best = f"The best {metric.label} was {words.number(score.value)}, at step {score.step:,}."
+    others = [one for one in findings if one.rule not in ("best-not-saved", "metrics-disagree")]
+    return " ".join(filter(None, (_outcome(facts), best, _caveat(facts, others))))
+
+
 def _outcome(facts: Facts) -> str:
     run = facts.run
     plan = f" of {run.max_steps:,}" if run.max_steps else ""
@@ -57,7 +69,7 @@ def _why_no_score(facts: Facts) -> str:
         return f"It was evaluated only after training ({result}), so it has no score."
     if len(loss := facts.loss.series):
         return f"It logged no evaluation, so it has no score; the last training loss is {words.number(loss.value(-1))}."
-    return "It logged no loss curve and no evaluation, so it has no score."
+    return "It logged no evaluation, so it has no score."
 
 
 def _caveat(facts: Facts, findings: Sequence[Finding]) -> str | None:

@@ -1,15 +1,18 @@
 """Which charts a run's page has, in what order, and what each says in words."""
 
+from dataclasses import replace
+
 from generator.analysis.evaluations import main_metrics
 from generator.analysis.facts import Facts
 from generator.model import words
 from generator.model.metrics import by_importance, describe
-from generator.model.report import Panel, Section
+from generator.model.report import Panel, Report, Section
 
+CROWDED = 24  # with more series than this left over, those that never change get a line of text and no chart
 MOST_SERIES = 7  # as many as there are colours
 
 
-def lay_out(facts: Facts) -> tuple[Panel, ...]:
+def with_panels(facts: Facts, report: Report) -> Report:
     run, history = facts.run, facts.run.history
     left = {key: None for key in (*history.training, *history.evaluation) if len(history.series(key).finite)}
     prefixes = {key: one.prefix for one in history.eval_sets for key in one.keys}
@@ -36,13 +39,19 @@ def lay_out(facts: Facts) -> tuple[Panel, ...]:
         add("task" if panels else "lead", metric.key)
     for key in ("learning_rate", "lr", "grad_norm", *(("kl", "objective/kl", "loss") if run.reward_key else ())):
         add("optimiser", key)
+    constants, is_crowded = [], len(families) > CROWDED
     for name in sorted(families, key=str.lower):
-        add("rest" if panels else "lead", families[name][0])
-    return tuple(panels)
+        key, *others = families[name]
+        values = history.series(key).values
+        if is_crowded and panels and not others and len(values) > 1 and values.min() == values.max():
+            constants.append((key, words.setting(float(values[0]))))
+        else:
+            add("rest" if panels else "lead", key)
+    return replace(report, panels=tuple(panels), constants=tuple(constants))
 
 
 def _in_words(facts: Facts, key: str) -> str:
-    series, label = facts.run.history.series(key).finite, words.capital(facts.metrics[key].label)
+    series, label = facts.measured(key), words.capital(facts.metrics[key].label)
     first, last = (f"{words.number(series.value(end))} at step {series.step(end):,}" for end in (0, -1))
     if len(series) == 1:
         return f"{label} is {first}."

@@ -39,7 +39,7 @@ def draw_picture(
 
 def _chart(facts: Facts, report: Report, panel: Panel, shipped: int, template: dict[str, Any]) -> dict[str, Any]:
     history = facts.run.history
-    ranges = [default_range(facts, history.series(key)) for key in panel.keys]
+    ranges = [default_range(facts, facts.measured(key)) for key in panel.keys]
     low, high = min(low for low, _ in ranges), max(high for _, high in ranges)
     margin = 0.08 * (high - low) or 0.1 * abs(high) or 1.0
     low, high = low - margin if low < 0 else max(0.0, low - margin), high + margin
@@ -51,18 +51,24 @@ def _chart(facts: Facts, report: Report, panel: Panel, shipped: int, template: d
         return [{"x": x, "y": y, **own} for x, y in zip(series.steps.tolist(), values.tolist(), strict=True)]
 
     for index, key in enumerate(panel.keys):
-        series = extremes(history.series(key), POINTS)
+        series = extremes(facts.measured(key), POINTS)
         inside = (series.values >= low) & (series.values <= high)
         dense = key in history.training and len(series) > 2 * SMOOTH_POINTS
         data["raw"] += rows(key, series, high - low) if dense else []
         data["lines"] += rows(
-            key, bucket_means(history.series(key), SMOOTH_POINTS) if dense else series, high - low, width=1.6
+            key, bucket_means(facts.measured(key), SMOOTH_POINTS) if dense else series, high - low, width=1.6
         )
         if key in history.evaluation or len(series) == 1:
             data["dots"] += rows(key, series[inside], 0, size=36, shape=_SHAPES[max(0, index - 1) % len(_SHAPES)])
         data["clipped"] += rows(key, series[series.values > high], 0, shape="triangle-up")
         data["clipped"] += rows(key, series[series.values < low], 0, shape="triangle-down")
     _mark_steps(data, report, panel, shipped, high)
+
+    if facts.breakdown:
+        step, colour = facts.breakdown.step, "var(--error)"
+        data["spans"].append({"x": step, "x2": report.step, "colour": colour})
+        place = {"x": report.step, "y": high, "dx": -5, "dy": 12, "align": "right"}
+        data["labels"].append({**place, "text": f"diverged from step {step:,}", "colour": colour})
 
     layers = json.loads(json.dumps(template["layer"]))
     for layer in layers:
@@ -74,7 +80,7 @@ def _chart(facts: Facts, report: Report, panel: Panel, shipped: int, template: d
     start = 1 if panel.keys[0] in history.training else 2  # as on the page, evaluation takes the second colour
     colours = [f"var(--series-{(start + n - 1) % MOST_SERIES + 1})" for n in range(len(labels))]
     first["color"]["scale"] = {"domain": labels, "range": colours}
-    return {"title": panel.title, "layer": layers}
+    return {"title": panel.title + " (triangles: off the scale)" * bool(data["clipped"]), "layer": layers}
 
 
 def _mark_steps(data: dict[str, list[dict[str, Any]]], report: Report, panel: Panel, shipped: int, top: float) -> None:

@@ -13,6 +13,7 @@ _NUMBER = (
     "!datum.label ? '' : datum.value == 0 ? '0' : abs(datum.value) >= 1e7 || abs(datum.value) < 0.001"
     " ? replace(format(datum.value, '.3~e'), '+', '') : format(datum.value, ',.7~r')"
 )
+_LABELLED = alt.Color("label:N", title=None)
 _PADDING = {"left": 56, "right": 28, "top": 20, "bottom": 40}
 
 
@@ -45,7 +46,7 @@ def _labels(name: str) -> alt.Chart:
 
 
 def _curves() -> alt.LayerChart:
-    series = {"color": alt.Color("label:N", title=None), "detail": "key:N"}
+    series = {"color": _LABELLED, "detail": "key:N"}
     point = {"x": "x:Q", "y": "y:Q", "color": series["color"]}
     line: dict[str, Any] = {"clip": True, "invalid": "break-paths-show-domains", "strokeJoin": "round"}
     dash, width = alt.ExprRef("datum.dash"), alt.ExprRef("datum.width")
@@ -76,7 +77,7 @@ def _scatter() -> alt.LayerChart:
     return alt.LayerChart(
         layer=[
             frontier.encode(**_axes()),
-            points.encode(x="x:Q", y="y:Q", fill=_own("colour"), shape=_own("shape")),
+            points.encode(x="x:Q", y="y:Q", color=_LABELLED, shape=_own("shape")),
         ]
     )
 
@@ -89,7 +90,7 @@ def _parallel() -> alt.LayerChart:
     return alt.LayerChart(
         layer=[
             _layer("axes").mark_rule(color="var(--rule-strong)").encode(y2="y2", **position),
-            paths.encode(x="x:Q", y="y:Q", detail="key:N", stroke=_own("colour")),
+            paths.encode(x="x:Q", y="y:Q", detail="key:N", color=_LABELLED),
             _labels("labels"),
         ]
     )

@@ -1,6 +1,7 @@
 """The command line."""
 
 import argparse
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -26,6 +27,12 @@ def _whole_number(least: int, most: int) -> Callable[[str], int]:
         return int(text)
 
     return read
+
+
+def _step(text: str) -> int:
+    if not text.removeprefix("checkpoint-").isdecimal():
+        raise argparse.ArgumentTypeError("must be a step, such as 500")
+    return int(text.removeprefix("checkpoint-"))
 
 
 def _add_inputs(command: argparse.ArgumentParser) -> None:
@@ -98,14 +105,17 @@ def make_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentP
         "add a run's verdict, curves and results to a model card; nothing is uploaded",
         "outputs/run1 --into my-model",
     )
-    card.add_argument("run", metavar="RUN", help="a run's id from the config, or a SOURCE that is one run")
+    card.add_argument("run", metavar="RUN", help="a run's id or name from the config, or a SOURCE that is one run")
     card.add_argument(
-        "--into", required=True, metavar="MODEL_DIR", help="the folder with the model's weights and README.md"
+        "--into",
+        required=True,
+        metavar="MODEL_DIR",
+        help="the model's folder: its README.md is edited, and training-curves.png and training-report.html are added",
     )
     card.add_argument("-c", "--config", help="the YAML config (default: site_config.yaml, if there is one)")
     card.add_argument(
         "--step",
-        type=_whole_number(0, 10**15),
+        type=_step,
         metavar="N",
         help="the step whose weights are in MODEL_DIR (default: worked out from the run)",
     )
@@ -122,6 +132,8 @@ def make_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentP
 
 def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser, commands = make_parser()
+    if not (sys.argv[1:] if arguments is None else arguments):
+        parser.exit(2, parser.format_help())
     options, extra = parser.parse_known_args(arguments)
     # argparse takes only one stretch of SOURCEs, but people also put some after an option.
     if extra and ("sources" not in options or any(word.startswith("-") for word in extra)):

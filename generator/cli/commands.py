@@ -14,9 +14,11 @@ from generator.cli.messages import complain, say
 from generator.cli.workers import run_with_progress
 from generator.collecting import Runner
 from generator.config import DEFAULT_FILE, Config, load_config
+from generator.config.schema import suggestion
 from generator.model import words
 from generator.model.board import Standings
 from generator.model.report import LEVELS
+from generator.reading.jobs import excluded_paths
 from generator.site.summary import summarise
 
 DONE, FINDING_REACHED = 0, 3
@@ -31,9 +33,18 @@ def _runner(options: Namespace) -> Runner:
     return partial(run_with_progress, options.jobs)
 
 
-def _warn_of_skipped(standings: Standings) -> None:
+def _warn(standings: Standings, config: Config) -> None:
+    """Of runs that were skipped, and of keys in the config that had no effect."""
     for one in standings.skipped:
         complain("warning", f"skipped {one.path}: {one.reason}")
+    for pattern in config.exclude:
+        if not any(map(os.path.lexists, excluded_paths(config, pattern))):
+            complain("warning", f"{config.place('exclude')}: `{pattern}` matches nothing; it is relative to the config")
+    used = {name for report in standings.reports for name in report.configured_metrics}
+    for name in (name for name in config.metrics if name not in used):
+        logged = dict.fromkeys(key for report in standings.reports for key in report.metrics)
+        remedy = f"; {suggestion(name, logged)}" if logged else ""
+        complain("warning", f"{config.place('metrics')}: no run logs `{name}`{remedy}")
 
 
 def build(options: Namespace) -> int:
@@ -41,7 +52,9 @@ def build(options: Namespace) -> int:
     output = Path(os.path.expanduser(options.output)) if options.output else config.locate(config.output)
     with pipeline.planned(config) as plan:
         standings = pipeline.build(plan, output, _runner(options), strict=options.strict)
-    _warn_of_skipped(standings)
+    _warn(standings, plan.config)
+    if config.file is None and os.path.exists(DEFAULT_FILE):
+        complain("note", f"{DEFAULT_FILE} was not used, since SOURCEs were given; add `-c {DEFAULT_FILE}` to use it")
     for report in standings.reports:
         for notice in report.notices:
             complain("note", f"{report.identity.name}: {notice}")
@@ -61,7 +74,7 @@ def check(options: Namespace) -> int:
         from generator.cli.terminal import print_standings
 
         print_standings(standings)
-    _warn_of_skipped(standings)
+    _warn(standings, plan.config)
     failing = LEVELS[: LEVELS.index(options.fail_on) + 1] if options.fail_on else ()
     if reached := sum(any(one.level in failing for one in report.findings) for report in standings.reports):
         complain("failed", f"a finding reached `--fail-on {options.fail_on}` in {words.count(reached, 'run')}")
@@ -108,7 +121,7 @@ def init(options: Namespace) -> int:
     with pipeline.planned(load_config({}, options.sources or ["."])) as plan:
         standings = pipeline.judge(plan, partial(run_with_progress, None), strict=False)
         scaffold = write_scaffold(plan, standings)
-    _warn_of_skipped(standings)
+    _warn(standings, plan.config)
     say(f"Found {words.count(len(standings.reports), 'run')}. Wrote {words.listing(scaffold.written)}.")
     for name in scaffold.kept:
         say(f"Kept {name}, which exists already.")

@@ -1,6 +1,7 @@
 """Standings in the terminal, for someone on a cluster over ssh."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from rich.console import Console
 from rich.padding import Padding
@@ -11,6 +12,7 @@ from generator.cli.messages import printable
 from generator.model import words
 from generator.model.board import Board, Standings
 from generator.model.report import Report
+from generator.reading.discovery import readable
 
 PIPED_WIDTH = 160
 _STYLES = {"error": "bold red", "warning": "yellow", "note": "dim"}
@@ -28,7 +30,7 @@ def print_standings(standings: Standings) -> None:
             (r.identity.name, _score(r), r.status, _worst(r), standings.unranked[r.identity.id])
             for r in standings.others
         ]
-        console.print(_table(("run", "score", "status", "worst finding", "why it has no rank"), rows))
+        console.print(_table(("run", "score", "status", "finding", "why it has no rank"), rows))
     for report in standings.in_order:
         _print_run(console, report)
 
@@ -63,7 +65,7 @@ def _print_board(console: Console, board: Board) -> None:
     rows = [
         (
             f"{p.rank}{'~' * p.tied_with_leader}",
-            p.report.identity.name,
+            board.short_name(p.report),
             words.number(p.score),
             _weights(p.report),
             p.report.status,
@@ -71,7 +73,7 @@ def _print_board(console: Console, board: Board) -> None:
         )
         for p in board.places
     ]
-    console.print(_table(("#", "run", board.metric.label, "weights to use", "status", "worst finding"), rows))
+    console.print(_table(("#", "run", board.metric.label, "use", "status", "finding"), rows))
     if any(place.tied_with_leader for place in board.places):
         _paragraph(
             console, _text("~ can't be told apart from the first run, on an evaluation set of this size", "dim"), 2
@@ -80,9 +82,15 @@ def _print_board(console: Console, board: Board) -> None:
 
 
 def _print_run(console: Console, report: Report) -> None:
-    own_id = f"  (id: {report.identity.id})" if report.identity.id != report.identity.name else ""
-    _paragraph(console, _text(report.identity.name, "bold") + _text(own_id, "not bold dim"))
-    for line in (report.verdict, *report.notices):
+    place = Path(report.identity.place)
+    weights = place / report.checkpoint.name if report.checkpoint else place
+    path = weights if weights.is_dir() else place  # a remote run's copy is gone by now
+    shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    _paragraph(console, _text(report.identity.name, "bold"))
+    if path.exists():
+        console.print("  ", _text(readable(str(shown)), "dim"), sep="", soft_wrap=True)
+    healthy = f" No findings from {words.count(len(report.checked), 'rule')}."
+    for line in (report.verdict + healthy * (report.has_enough_rows and not report.findings), *report.notices):
         _paragraph(console, _text(line), 2)
     if report.timing.is_misreported:
         real, recorded = (
@@ -98,8 +106,6 @@ def _print_run(console: Console, report: Report) -> None:
         )
         if finding.level != "note":
             _paragraph(console, _text(finding.advice, "dim"), 4)
-    if not report.findings and report.has_enough_rows:
-        _paragraph(console, _text(f"No findings from {words.count(len(report.checked), 'rule')}.", "dim"), 2)
     console.print()
 
 

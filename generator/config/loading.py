@@ -70,6 +70,8 @@ def _parse(file: Path) -> Document:
         content = file.read_bytes()
         return Document(content)
     except FileNotFoundError:
+        if file.name and (other := file.with_suffix(".yml")).is_file():
+            raise ReportError(f"{file}: no such config, but there is {other}; rename it, or pass it with -c") from None
         raise ReportError(
             f"{file}: no such config. Name the runs instead (`trainer-report build outputs/`), "
             "or let `trainer-report init outputs/` write a config."

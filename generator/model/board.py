@@ -34,7 +34,10 @@ class Setting:
 
 @dataclass(frozen=True)
 class Board:
-    """`basis` says why the runs are together, and `varied` names the settings in which they differ."""
+    """`basis` says why the runs are together, and `varied` names the settings in which they differ.
+
+    `prefix` is the folder that begins every name, and that the title has already.
+    """
 
     id: str
     title: str
@@ -48,6 +51,10 @@ class Board:
     lead: str
     basis: str
     cautions: tuple[str, ...]
+    prefix: str
+
+    def short_name(self, report: Report) -> str:
+        return report.identity.name.removeprefix(self.prefix)
 
     @property
     def has_seeds(self) -> bool:

@@ -1,5 +1,6 @@
 """What was concluded about one run. A Report is small: a site keeps thousands in memory."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
@@ -27,7 +28,7 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Identity:
-    """What the config and the path say about a run. `folder` is the name of the folder that holds it."""
+    """What the config and the path say about a run. `place` is its path, which is never published."""
 
     id: str
     name: str
@@ -36,8 +37,11 @@ class Identity:
     notes: str = ""
     task: str | None = None
     dataset: Dataset | None = None
-    folder: str = ""
-    folder_key: str = ""
+    place: str = ""
+
+    @property
+    def folder(self) -> str:
+        return os.path.dirname(self.place)
 
     @property
     def page(self) -> str:
@@ -118,6 +122,11 @@ class Panel:
     keys: tuple[str, ...]
     summary: str
 
+    @property
+    def legend(self) -> tuple[str, ...]:
+        """The keys as logged, unless that would only repeat the title."""
+        return () if [key.replace("_", " ") for key in self.keys] == [self.title.lower()] else self.keys
+
 
 @dataclass(frozen=True)
 class Report:
@@ -153,6 +162,7 @@ class Report:
     checked: tuple[str, ...]
     has_enough_rows: bool
     notices: tuple[str, ...]
+    configured_metrics: tuple[str, ...]
 
     settings: Settings
     evaluations: Evaluations | None
@@ -161,6 +171,7 @@ class Report:
     loss_curve: Series
     unplotted_keys: tuple[str, ...]
     panels: tuple[Panel, ...] = ()
+    constants: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)

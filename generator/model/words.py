@@ -24,6 +24,12 @@ def rough(value: float) -> str:
     return number(value, 2)
 
 
+def gap(first: float, second: float) -> str:
+    """The distance between two measurements, in their own notation."""
+    distance = abs(first - second)
+    return f"{distance:.5f}".rstrip("0") if 1e-5 <= distance < 1e-3 <= abs(first) else rough(distance)
+
+
 def scientific(value: float, digits: int = 3) -> str:
     return re.sub(r"\.?0*e\+?(-?)0*(?=\d)", r"e\1", f"{value:.{max(digits, 2) - 1}e}")
 

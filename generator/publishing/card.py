@@ -4,10 +4,11 @@ import os
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from generator.analysis.evaluations import main_metrics
+from generator.analysis.verdict import write_card_verdict
 from generator.charts.data import chart_data, script
 from generator.charts.picture import draw_picture
 from generator.model import words
@@ -41,12 +42,12 @@ class Card:
 def prepare_card(subject: Subject, folder: Path, stated_step: int | None) -> Card:
     """Nothing is written yet."""
     if not folder.is_dir():
-        raise ReportError(f"{folder}: no such folder; give the one that holds the model's weights")
+        raise ReportError(f"{folder}: not a folder; give the one that holds the model's weights")
     facts, report = subject.facts, subject.report
     before = _read(folder)
     step, how = shipped_step(facts, folder, stated_step)
     remarks = [f"The card describes the weights of step {step:,}, {how}."]
-    if report.checkpoint and report.checkpoint.step != step:
+    if report.checkpoint and report.score and step not in (report.checkpoint.step, report.score.step):
         remarks.append(f"The report recommends other weights: {report.checkpoint.name}.")
     try:
         text = _edited(before.get(README, b"").decode(), subject, step, folder.resolve().name, remarks)
@@ -111,7 +112,8 @@ def _edited(text: str, subject: Subject, step: int, model_name: str, remarks: li
         remarks.append(f"No model-index result: {reason}.")
     if any(front.theirs) and step != report.step:
         remarks.append("The card's earlier results were left as they are. The Trainer's own quote its last evaluation.")
-    section = snippet.markdown_section(report, step, results, site_url, attached=True)
+    told = replace(report, verdict=write_card_verdict(facts, report.findings, step))
+    section = snippet.markdown_section(told, step, results, site_url, attached=True)
     return parts.joined(front.with_result(result, model_name), readme.with_section(parts, section))
 
 

@@ -34,7 +34,8 @@ def make_result(
         missing = " and ".join(
             name for name, known in (("`task`", task), ("`dataset.type`", "type" in (dataset or ()))) if not known
         )
-        raise UnreadableError(f"neither the config nor the card gives one {missing}; set it for this run in the config")
+        remedy = "give this run's entry in the config `task: NAME` and `dataset: {type: owner/name}`"
+        raise UnreadableError(f"neither the config nor the card gives one {missing}; {remedy}")
     if not _DATASET_TYPE.fullmatch(dataset["type"]):
         raise UnreadableError(f"the Hub rejects the dataset type `{dataset['type']}`; give an id such as owner/name")
     result = {

@@ -11,6 +11,8 @@ END = "<!-- trainer-report:end -->"
 
 _OPENING = re.compile(r"\s*---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^---[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
+_FENCE = re.compile(r"(?m)^ {0,3}(?:```|~~~)")
+_QUOTED = r"(?ms:^ {0,3}(?P<fence>```+|~~~+).*?^ {0,3}(?P=fence))|`+[^`\n]+`+"
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ def with_section(readme: Readme, section: str) -> str:
     block = f"{START}\n\n{section}\n{END}".replace("\n", newline)
     markers = list(_markers(body))
     if not markers:
+        if _FENCE.search(re.sub(_QUOTED, "", body)):
+            raise UnreadableError("a code fence in it is never closed, and would swallow the report; close it")
         gap = "" if not body or body.endswith(newline * 2) else newline * (2 - body.endswith("\n"))
         return f"{body}{gap}{block}{newline}"
     if [marker for marker, _ in markers] != [START, END]:
@@ -60,7 +64,6 @@ def with_section(readme: Readme, section: str) -> str:
 
 def _markers(body: str) -> Iterator[tuple[str, int]]:
     """A marker that is quoted as code is none."""
-    quoted = r"^ {0,3}(?P<fence>```+|~~~+).*?^ {0,3}(?P=fence)|`[^`\n]+`"
-    for match in re.finditer(f"{quoted}|{START}|{END}", body, re.MULTILINE | re.DOTALL):
+    for match in re.finditer(f"{_QUOTED}|{START}|{END}", body):
         if match[0] in (START, END):
             yield match[0], match.start()

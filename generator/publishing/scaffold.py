@@ -33,7 +33,12 @@ class Scaffold:
 
 def write_scaffold(plan: Plan, standings: Standings) -> Scaffold:
     """In the current folder. A file that exists is kept."""
+    if _git("rev-parse", "--show-prefix"):
+        top = _git("rev-parse", "--show-toplevel")
+        raise ReportError(f"GitHub runs only the workflows at the top of a repository; run `init` in {top}")
     sources = [_portable(entry.path) for entry in plan.config.runs]
+    if sources == ["."] and len(plan.jobs) > 1:  # so that ids are those that `build FOLDER` gives
+        sources = [_portable(os.path.commonpath([job.location.path for job in plan.jobs]))]
     origin = install_source()
     values = {
         "title": Path.cwd().name or "Training runs",
@@ -138,8 +143,7 @@ def _to_do(plan: Plan, sources: Sequence[str], workflow: str, site_url: object) 
         yield "Git ignores some of the runs' files: add them with `git add -f`."
     if any(map(is_url, sources)):
         yield "If a Hub repository is private, add a read token as the repository secret HF_TOKEN."
-    warning = (
-        f" {layout.ARGUMENTS} stores `hub_token` in plain text, if you set one: then leave it out." if local else ""
-    )
-    yield f"Commit the two files{' and the runs (no weights are needed)' * bool(local)}.{warning}"
+    yield "Commit the two files" + " and the runs' .json files (no weights are needed)" * bool(local) + "."
+    if local:
+        yield f"For the settings, commit {layout.ARGUMENTS} too, unless you set `hub_token`, which it holds."
     yield "On GitHub, choose Settings > Pages > Source: GitHub Actions. Then push."

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from generator.analysis.boards.grouping import commonest_metric
 from generator.analysis.facts import Facts
-from generator.charts.panels import lay_out
+from generator.charts.panels import with_panels
 from generator.collecting import collect_reports, in_this_process
 from generator.config import DEFAULT_FILE, Config, load_config
 from generator.config.schema import suggestion
@@ -16,6 +16,7 @@ from generator.model.errors import ReportError, UnreadableError
 from generator.model.report import Report, Skipped
 from generator.pipeline import Plan, planned
 from generator.reading import layout
+from generator.reading.folder import same_run
 from generator.reading.jobs import Job
 from generator.reading.remote import is_url
 from generator.reading.state import read_state
@@ -41,7 +42,9 @@ def find_subject(run: str, config_file: str | None) -> Subject:
         with planned(load_config(config_file or {}, [run])) as own:
             if not own.jobs or not all(job.location.path.is_relative_to(own.jobs[0].location.path) for job in own.jobs):
                 reason = (
-                    own.unreachable[0].reason if own.unreachable else f"holds {len(own.jobs)} runs; name one of them"
+                    own.unreachable[0].reason
+                    if own.unreachable
+                    else f"holds {len(own.jobs)} runs; give one's path, as `check` prints it"
                 )
                 raise ReportError(f"{own.unreachable[0].path if own.unreachable else run}: {reason}")
             states = set(map(os.path.realpath, own.jobs[0].location.states))
@@ -88,30 +91,35 @@ def _study(plan: Plan, job: Job, wanted: str | None = None) -> Subject:
             raise ReportError(f"{one.path}: {one.reason}")
         facts, report = one
         if wanted in (None, report.identity.id):
-            return Subject(facts, replace(report, panels=lay_out(facts)), plan.config)
+            return Subject(facts, with_panels(facts, report), plan.config)
     raise ReportError(f"{wanted}: no run has this id; did you mean `{job.identity.id}`?")
 
 
 def shipped_step(facts: Facts, folder: Path, stated: int | None) -> tuple[int, str]:
     """The step of the weights in `folder`, and how that is known."""
-    step, how = stated, "as --step says"
-    if step is None:
-        step, how = layout.checkpoint_step(folder.resolve().name), "going by the folder's name"
-    if step is None and (folder / layout.STATE).is_file():
-        with suppress(UnreadableError):
-            own = read_state(folder / layout.STATE)
-            # Only a checkpoint's state lacks the summary row.
-            step, how = None if own.history.totals else own.step, "going by the checkpoint state in the folder"
-    if step is None:
-        step, how = (
-            facts.loaded_step,
-            "which is what the Trainer held at the end; if they are others, say so with --step",
-        )
-    if step is None:
-        raise ReportError(
-            f"{folder}: its weights may be from the last step ({facts.run.step}) or the Trainer's best "
-            f"({facts.run.selection.checkpoint}), and no training_args.bin tells which; say so with --step"
-        )
-    if step > facts.run.step:
-        raise ReportError(f"{folder}: step {step} ({how}) is past the run's last step, {facts.run.step}; check --step")
-    return step, how
+    run, own = facts.run, None
+    with suppress(UnreadableError):
+        own = read_state(folder / layout.STATE)
+    if own and stated is None and not same_run(own, run):
+        remedy = "check RUN and --into, or insist with --step"
+        raise ReportError(f"{folder}: holds the {layout.STATE} of another run; {remedy}")
+    named = layout.checkpoint_step(folder.resolve().name)
+    if None not in (stated, named) and stated != named:
+        raise ReportError(f"{folder}: its name says step {named}, and --step says {stated}; leave --step out")
+    at_end = "what the Trainer held at the end" if run.ended else "the last in the run's log"
+    clues = {
+        "as --step says": stated,
+        "going by the folder's name": named,
+        # Only a checkpoint's state lacks the summary row.
+        "going by the checkpoint state in the folder": own.step if own and not own.history.totals else None,
+        f"{at_end}; if they are others, say so with --step": facts.loaded_step,
+    }
+    for how, step in clues.items():
+        if step is not None and step > run.step:
+            raise ReportError(f"{folder}: step {step} ({how}) is past the run's last step, {run.step}; check --step")
+        if step is not None:
+            return step, how
+    raise ReportError(
+        f"{folder}: its weights may be from the last step ({run.step}) or the Trainer's best "
+        f"({run.selection.checkpoint}), and no training_args.bin tells which; say so with --step"
+    )

@@ -1,5 +1,6 @@
 """A local SOURCE -> the places that hold runs. No file is opened here."""
 
+import difflib
 import glob
 import os
 import re
@@ -48,16 +49,21 @@ def discover(base: Path, source: str) -> list[Match]:
     if os.path.lexists(path):
         if path.name.endswith(_BINARY) and not os.path.isdir(path):
             raise UnreadableError(f"not a state file; point at the run's folder, or at its {layout.STATE}")
+        if path.suffix in (".yaml", ".yml") and not os.path.isdir(path):
+            raise UnreadableError("a config, not a run; pass it with -c")
         top, locations = path, list(_locations(path, set()))
     elif re.search(r"[*?[]", source):
         top, paths = expand(base, source)
         locations = _matched(paths, any_file=not source.rstrip("/").endswith("*"))
         if not paths:
-            raise UnreadableError("this pattern matches nothing; check it with `ls`")
+            raise UnreadableError("this pattern matches nothing; it may use `*`, `**`, `?` and `[…]`")
     elif re.match(r"[A-Za-z]:/", source) and os.name != "nt":
         raise UnreadableError("a Windows drive that this machine doesn't have; give a relative path")
     else:
-        raise UnreadableError("no such file or folder; check the spelling")
+        near = difflib.get_close_matches(path.name, glob.glob("*", root_dir=path.parent), 1, 0.8)
+        raise UnreadableError(
+            f"no such file or folder; {f'did you mean `{near[0]}`?' if near else 'check the spelling'}"
+        )
     if not locations:
         raise UnreadableError(
             f"no {layout.STATE} here, in a checkpoint-N folder or further down. `trainer.save_state()` writes one; "

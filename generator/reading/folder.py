@@ -38,18 +38,18 @@ def read_location(location: Location) -> Reading:
     lineages, failures = _lineages(location.states)
     if not lineages:
         return Reading([], failures[0])
-    if any(_same_run(lineages[0].run, outer.run) for outer in _lineages(location.outer_states)[0]):
+    if any(same_run(lineages[0].run, outer.run) for outer in _lineages(location.outer_states)[0]):
         return Reading([], None)
     for copy in _lineages(location.inner_states)[0]:
         for lineage in lineages:
-            if _same_run(lineage.run, copy.run) and _reach(copy.run) > _reach(lineage.run):
+            if same_run(lineage.run, copy.run) and _reach(copy.run) > _reach(lineage.run):
                 lineage.state, lineage.run = copy.state, copy.run
 
     # Checkpoints that were not asked for still hold weights of this run, if their history is its own.
     strangers, unread = _lineages([path for path in siblings if path not in location.states and os.path.isfile(path)])
     runs = []
     for lineage in lineages:
-        kin = [other for other in strangers if _same_run(lineage.run, other.run)]
+        kin = [other for other in strangers if same_run(lineage.run, other.run)]
         members = {path: step for one in (lineage, *kin) for path, step in one.members.items()}
         is_latest = lineage is lineages[0] and all(other.run.step <= lineage.run.step for other in strangers)
         claimed = {path for other in (*lineages, *strangers) for path in other.members}
@@ -57,8 +57,11 @@ def read_location(location: Location) -> Reading:
         run = _with_checkpoints(lineage, members, stateless, dict(failures + unread) if is_latest else {})
         if not location.is_lone_file:
             own = [path.parent for path in members if members[path] <= run.step]
-            root = [location.path] if is_latest and len(lineages) == 1 else []
-            run = with_neighbours(run, list(dict.fromkeys([lineage.state.parent, *root, *own])))
+            is_alone = len(lineages) == 1 and all(
+                any(other is one for one in kin) or other.run.step <= run.step for other in strangers
+            )
+            folders = dict.fromkeys([lineage.state.parent, *[location.path] * is_alone, *own])
+            run = with_neighbours(run, list(folders), with_results=is_latest)
         runs.append((lineage.state, run))
     return Reading(runs, None)
 
@@ -72,7 +75,7 @@ def _lineages(states: Iterable[Path]) -> tuple[list[_Lineage], list[tuple[Path, 
         except UnreadableError as error:
             failures.append((path, str(error)))
             continue
-        lineage = next((one for one in lineages if _same_run(one.run, run)), None)
+        lineage = next((one for one in lineages if same_run(one.run, run)), None)
         if lineage is None:
             lineages.append(lineage := _Lineage(path, run, {}))
         elif _reach(run) > _reach(lineage.run):
@@ -87,7 +90,7 @@ def _reach(run: Run) -> tuple[int, bool]:
     return run.step, run.history.totals is not None
 
 
-def _same_run(first: Run, second: Run) -> bool:
+def same_run(first: Run, second: Run) -> bool:
     """Checkpoints of one run share the start of their history. With nothing to compare, the plan must agree."""
     shorter, longer = sorted((first, second), key=_reach)
     for key in (*shorter.history.training, *shorter.history.evaluation):

@@ -1,6 +1,5 @@
 """What the sources found -> one job for each run, with its id, its name and its share of the config."""
 
-import hashlib
 import os
 from collections import Counter
 from collections.abc import Mapping
@@ -55,7 +54,7 @@ def plan_jobs(config: Config, found: list[Found]) -> list[Job]:
 
 
 def _claims(config: Config, found: list[Found]) -> list[_Claim]:
-    excluded = {path for pattern in config.exclude for path in _excluded(config, pattern)}
+    excluded = {path for pattern in config.exclude for path in excluded_paths(config, pattern)}
     claims: dict[str, _Claim] = {}
     for source in found:
         for match, name in zip(source.matches, _distinctive([match.parts for match in source.matches]), strict=True):
@@ -74,7 +73,7 @@ def _claims(config: Config, found: list[Found]) -> list[_Claim]:
     return list(claims.values())
 
 
-def _excluded(config: Config, pattern: str) -> list[Path]:
+def excluded_paths(config: Config, pattern: str) -> list[Path]:
     return [Path(os.path.abspath(config.locate(pattern))), *expand(config.folder, pattern)[1]]
 
 
@@ -108,7 +107,6 @@ def _merged(entries: list[RunConfig]) -> RunConfig:
 
 
 def _job(config: Config, claim: _Claim, entry: RunConfig, location: Location, taken: set[str]) -> Job:
-    parent = location.path.parent
     identity = Identity(
         id=entry.id or slugs.claim(slugs.slug("/".join(claim.match.parts)), taken),
         name=(entry.name or "").strip() or "/".join(claim.name),
@@ -117,8 +115,7 @@ def _job(config: Config, claim: _Claim, entry: RunConfig, location: Location, ta
         notes=entry.notes,
         task=entry.task,
         dataset=Dataset(**dict(entry.dataset)) if entry.dataset else None,
-        folder=claim.match.parts[-2] if len(claim.match.parts) > 1 else "",
-        folder_key=hashlib.sha256(os.fsencode(parent)).hexdigest()[:12],
+        place=str(location.path),
     )
     board = config.boards.get(entry.board) if entry.board else None
     ranked_on = config.rank_by if entry.board is None else board.metric if board else None

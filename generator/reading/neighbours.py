@@ -17,8 +17,8 @@ from generator.reading.history import MAX_VALUE, is_measurement
 from generator.reading.scrubbing import pick
 
 
-def with_neighbours(run: Run, folders: Sequence[Path]) -> Run:
-    """Each file is taken from the first of `folders` that has a readable one."""
+def with_neighbours(run: Run, folders: Sequence[Path], *, with_results: bool) -> Run:
+    """Each file is taken from the first of `folders` that has a readable one. Results belong to the run's end only."""
     copies: dict[str, list[Path]] = {}
     for folder in folders:
         for name in filter(layout.is_neighbour, listed(folder)):
@@ -39,7 +39,7 @@ def with_neighbours(run: Run, folders: Sequence[Path]) -> Run:
     found |= pick(read(layout.ADAPTER_CONFIG, _mapping), settings.ADAPTER)
     found = {**read(layout.ARGUMENTS, read_arguments), **found, **run.settings}
     results: dict[str, float] = {}
-    for name in sorted(name for name in copies if name.endswith(layout.RESULTS_SUFFIX)):
+    for name in sorted(name for name in copies if with_results and name.endswith(layout.RESULTS_SUFFIX)):
         results |= _results(read(name, _mapping))
     history = replace(run.history, after_training={**results, **run.history.after_training})
     return replace(run, settings=found, history=history, notices=tuple(notices))

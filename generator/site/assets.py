@@ -25,7 +25,7 @@ _STATIC = TEMPLATES / "static"
 _STYLES = ("theme", "base", "controls", "tables", "charts", "index", "run", "compare", "print")
 _SCRIPTS = (
     *("core", "series", "chart", "pointer", "curves", "controls", "run"),
-    *("table", "table-export", "board-charts", "index", "compare-lines", "compare-tables", "compare"),
+    *("table", "table-export", "setting-charts", "board-charts", "index", "compare-lines", "compare-tables", "compare"),
 )
 
 

@@ -87,6 +87,8 @@ def _at_score(key: str) -> Callable[[Report], Value | None]:
 def columns(board: Board) -> list[Column]:
     best = board.metric.direction
     found = [Column("last", "Last", "other", lambda report: report.last.value if report.last else None, best=best)]
+    if any(place.report.checkpoint and place.report.checkpoint.value != place.score for place in board.places):
+        found.append(Column("saved", "Best saved", "other", _saved_value, best=best))
     if baseline := board.baseline:
         label = f"vs {baseline.report.identity.name}"
         found.append(Column("baseline", label, "other", _minus(baseline.score), _signed, best))
@@ -112,6 +114,10 @@ def _other_metrics(board: Board) -> list[Metric]:
     common = [metric for metric in common if not metric.order[0]] or common
     losses = [metric for metric in common if metric.kind == "loss" and reports[0].paradigm != "reinforcement"]
     return list(dict.fromkeys([*common[: SHOWN_METRICS - 1], *losses[:1], *common]))[:MOST_METRICS]
+
+
+def _saved_value(report: Report) -> float | None:
+    return report.checkpoint.value if report.checkpoint else None
 
 
 def _minus(baseline: float) -> Callable[[Report], Value | None]:

@@ -17,7 +17,8 @@ from generator.model.board import Standings
 from generator.model.report import Report
 from generator.site import board_view, run_view
 from generator.site.assets import shared_files
-from generator.site.browser_data import board_data, catalogue
+from generator.site.board_charts import BoardChart, board_charts, board_data, legend
+from generator.site.catalogue import catalogue
 from generator.site.markup import plain_text
 from generator.site.spreadsheet import leaderboard_csv
 from generator.site.summary import summarise
@@ -30,10 +31,11 @@ def render_site(standings: Standings, config: Config) -> Iterator[tuple[str, byt
         yield f"assets/{name}", content
     for report in standings.reports:
         yield report.identity.page, _run_page(templates, below, report, standings)
-    yield "assets/boards.js", script("addBoards", {board.id: board_data(board) for board in standings.boards})
+    charts = {board.id: list(board_charts(board)) for board in standings.boards}
+    yield "assets/boards.js", script("addBoards", {one.id: board_data(one, charts[one.id]) for one in standings.boards})
     yield "assets/runs.js", script("addCatalogue", catalogue(standings))
     yield "compare.html", templates.get_template("compare.html").render(site=top, inline=None).encode()
-    yield "index.html", _index(templates, top, standings, config)
+    yield "index.html", _index(templates, top, standings, charts, config)
     yield "summary.json", to_json(summarise(standings), indent=1) + b"\n"
     yield "leaderboard.csv", leaderboard_csv(standings)
     yield ".nojekyll", b""
@@ -88,11 +90,15 @@ def _run_page(
     return page.encode()
 
 
-def _index(templates: Environment, site: Frame, standings: Standings, config: Config) -> bytes:
+def _index(
+    templates: Environment, site: Frame, standings: Standings, charts: dict[str, list[BoardChart]], config: Config
+) -> bytes:
     boards = []
     for board in standings.boards:
         columns = board_view.columns(board)
-        boards.append((board, columns, board_view.rows(board, columns, run_view.ROWS_AT_ONCE)))
+        boards.append(
+            (board, columns, board_view.rows(board, columns, run_view.ROWS_AT_ONCE), charts[board.id], legend(board))
+        )
     reports = standings.reports
     fallback = (
         standings.boards[0].lead if standings.boards else f"A report on {words.count(len(reports), 'training run')}."

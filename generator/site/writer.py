@@ -110,6 +110,8 @@ def open_site(output: Path, inputs: Iterable[Path]) -> Iterator[Site]:
     real = os.path.join(os.path.realpath(output), "")
     if held := next((path for path in inputs if os.path.join(os.path.realpath(path), "").startswith(real)), None):
         raise ReportError(f"{output}: this output folder holds an input ({held}); choose another with -o or `output:`")
+    if os.path.isfile(output):
+        raise ReportError(f"{output}: is a file, and the site needs a folder; choose another with -o or `output:`")
     created = [folder for folder in (output, *output.parents) if not os.path.lexists(folder)]
     try:
         with FileLock(output / _LOCK):

@@ -71,7 +71,7 @@ def test_users_text_stays_text_and_long_names_fit(visit, build, tmp_path):
     build(runs=runs, title=ODD, description=ODD)
     for address in ("index.html", "compare.html", "runs/0/index.html?rest=1"):
         page = drawn(visit(f"{tmp_path.as_uri()}/site/{address}", viewport={"width": 390, "height": 9000}))
-        expect(page.locator("figure .drawing svg")).to_have_count(page.locator("figure").count())
+        expect(page.locator("figure .drawing svg")).to_have_count(page.locator("figure:visible").count())
         expect(page.locator("main")).to_contain_text(f"{ODD}0")
         assert (page.locator("img").count(), fits(page)) == (0, True)
 
@@ -84,3 +84,15 @@ def test_the_cards_page_is_one_file_that_draws_its_charts(visit, cli, tmp_path, 
     expect(marks(chart(page, "Accuracy"), "dots")).to_have_count(5)
     assert page.locator("[src], a[href]:not([href^='#'])").count() == 0
     assert violations(page) == []
+
+
+@pytest.mark.parametrize("width", [390, 1440])
+@pytest.mark.parametrize("address", ["index.html", "runs/resnet50/index.html"])
+def test_scripts_move_nothing(visit, address, width):
+    page = drawn(visit(address, viewport={"width": width, "height": 2400}))
+    shifts = """() => {
+        const observer = new PerformanceObserver(() => {});
+        observer.observe({type: 'layout-shift', buffered: true});
+        return observer.takeRecords().reduce((sum, {value}) => sum + value, 0);
+    }"""
+    assert page.evaluate(shifts) < 0.02

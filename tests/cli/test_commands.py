@@ -90,3 +90,17 @@ def test_progress_shows_on_a_terminal_and_not_in_a_pipe(tmp_path):
     subprocess.run(command, stdout=subprocess.DEVNULL, stderr=terminal, check=True, env=os.environ | {"TERM": "xterm"})
     os.write(terminal, b"end")
     assert b"Reading runs" in os.read(screen, 65536)
+
+
+def test_keys_that_have_no_effect_are_told(cli, tmp_path):
+    write(tmp_path / "runs" / "a", scored(0.5))
+    (tmp_path / "site_config.yaml").write_text("runs: runs\nexclude: a*\nmetrics: {eval_los: {label: L}}")
+    err = cli("build").err
+    assert "`a*` matches nothing" in err
+    assert "no run logs `eval_los`; did you mean `eval_loss`?" in err
+    assert "site_config.yaml was not used" in cli("build", "runs").err
+
+
+def test_check_gives_the_path_of_the_weights_to_use(cli, tmp_path):
+    write(tmp_path / "runs" / "a" / "checkpoint-400", scored(0.5))
+    assert "\n  runs/a/checkpoint-400\n" in cli("check", "runs").out

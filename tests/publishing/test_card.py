@@ -136,6 +136,7 @@ def test_text_after_our_section_stays(card):
         ("---\na: [\n---\n", "not valid YAML"),
         ("---\n- a\n---\n", "key: value"),
         (START, "once"),
+        ("```\ncode", "never closed"),
         (f"{END}\n{START}", "once"),
         ("---\nmodel-index: text\n---\n", "safely"),
     ],
@@ -189,3 +190,18 @@ def test_users_text_stays_text_in_the_card(card, tmp_path):
     assert "| optim | a&#124;b &#60;img src=x&#62; \\[c\\](d) \\*e\\* &#36;f&#36; --- &#60;!--" in body
     assert (body.count(END), "<img" in body) == (1, False)
     assert card().readme == text
+
+
+def test_a_card_recommends_no_weights_that_its_reader_lacks(card):
+    text = card(None, "--step", 100).readme
+    assert ("The best eval loss was 0.5000, at step 400." in text, "Use checkpoint" in text) == (True, False)
+
+
+def test_another_runs_folder_is_refused(card, tmp_path):
+    write(tmp_path / "model", state([3.0] * 40))
+    assert "of another run" in card().err
+
+
+def test_the_zeros_logged_for_nan_are_not_told_as_a_loss(card, cli, tmp_path):
+    cli("card", TRAINER / "diverged_nan", "--into", "model", "--step", "checkpoint-60")
+    assert "to 6.38e35 at step 110" in (tmp_path / "model" / "README.md").read_text()

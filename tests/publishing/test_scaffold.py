@@ -66,3 +66,9 @@ def test_the_workflows_pass_actionlint(cli, tmp_path):
     cli("init")
     files = [tmp_path / scaffold.WORKFLOW, *(ROOT / ".github" / "workflows").iterdir()]
     assert subprocess.run(["actionlint", *files], capture_output=True, text=True).stdout == ""
+
+
+def test_init_below_the_top_of_a_repository_is_refused(cli, tmp_path, monkeypatch):
+    subprocess.run(["git", "init", "-q"], check=True)
+    monkeypatch.chdir(write(tmp_path / "sub"))
+    assert "top of a repository" in cli("init").err

@@ -98,11 +98,15 @@ def test_awkward_names_get_their_own_pages(tmp_path, name, ranked):
 
 
 def test_a_run_with_190_metrics_leads_with_the_overall_ones(tmp_path, build):
-    per_class = {f"eval_T{n}_{kind}": [0.5, 0.6] for n in range(47) for kind in ("f1", "precision", "recall", "number")}
+    per_class = {
+        f"eval_T{n}_{kind}": [37, 37] if kind == "number" else [0.5, 0.6]
+        for n in range(47)
+        for kind in ("f1", "precision", "recall", "number")
+    }
     write(tmp_path / "runs", state(evals={**per_class, "eval_overall_f1": [0.5, 0.6], "eval_loss": [2, 1]}))
     before, _, after = build().read("runs/runs/index.html").partition('<details id="rest">')
     assert re.findall("<figcaption><b>(.*?)<", before) == ["Loss", "Overall F1"]
-    assert after.count("<figure") == 188
+    assert (after.count("<figure"), after.partition("Evaluations")[0].count("_number</dt><dd>37<")) == (141, 47)
 
 
 def test_markdown_is_rendered_but_html_in_it_stays_text(tmp_path, build):

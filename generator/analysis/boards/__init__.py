@@ -1,6 +1,7 @@
 """Reports -> Boards: who is compared with whom, in what order, and how sure that order is."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from generator.analysis.boards.grouping import Group, group_runs, why_unranked
 from generator.analysis.boards.ranking import place_runs, rank_settings, varied_settings
@@ -27,6 +28,7 @@ def _board(group: Group, config: Config, taken: set[str]) -> Board:
     places = place_runs(group.ranked, group.metric)
     varied = varied_settings([*group.ranked, *group.diverged])
     settings = rank_settings(places, group.diverged, group.metric, varied)
+    settings = tuple(replace(one, name=one.name.removeprefix(group.prefix)) for one in settings)
     return Board(
         id=slugs.claim(group.key if slugs.is_safe(group.key) else slugs.slug(group.key), taken),
         title=own.title or group.title,
@@ -39,6 +41,7 @@ def _board(group: Group, config: Config, taken: set[str]) -> Board:
         baseline=_baseline(own.baseline, places, group, config) if own.baseline else None,
         lead=lead(settings, group.metric),
         basis=group.basis + _same_size(group),
+        prefix=group.prefix,
         cautions=tuple(cautions(group, places)),
     )
 

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Literal, TypeVar
 
 from generator.analysis.headline import resolve
@@ -27,6 +28,7 @@ class Group:
     basis: str
     metric: Metric
     members: Sequence[Report]
+    prefix: str = ""
 
     @cached_property
     def ranked(self) -> list[Report]:
@@ -104,7 +106,7 @@ def _nearest_miss(report: Report, metric: Metric, groups: Sequence[Group]) -> st
     # Another board's size only tells a reader something if that board is plausibly the same experiment.
     for group in alike:
         first = group.ranked[0]
-        if task_metrics(first) == task_metrics(report) and first.identity.folder_key == report.identity.folder_key:
+        if task_metrics(first) == task_metrics(report) and first.identity.folder == report.identity.folder:
             return f"{own}, the others on {group.eval_samples:,}"
     for group in alike:
         if (
@@ -149,7 +151,7 @@ def _ranking_metric(reports: Sequence[Report], wanted: str | None, place: str) -
 def _comparable(report: Report) -> Hashable:
     """Equal for runs that may share a board. The paradigm counts: a DPO loss is not a language model's."""
     if report.scored_on_training:
-        return _measure(report), report.identity.folder_key, report.reward_names
+        return _measure(report), report.identity.folder, report.reward_names
     return (_measure(report), report.eval_samples, report.paradigm) if report.eval_samples else None
 
 
@@ -173,7 +175,7 @@ def _inferred(reports: Sequence[Report]) -> Iterator[Group]:
 
 
 def _inferred_group(reports: Sequence[Report], metric: Metric) -> Group:
-    first, folders = reports[0], {report.identity.folder for report in reports}
+    first = reports[0]
     if first.scored_on_training:
         basis = (
             "These runs share a folder and log the same rewards."
@@ -185,5 +187,14 @@ def _inferred_group(reports: Sequence[Report], metric: Metric) -> Group:
         size = words.count(first.eval_samples or 0, "example")
         basis = f"All were scored on {metric.label} over {size}, which suggests the same data but can't prove it."
         key, subject = f"{slugs.slug(metric.key)}-{first.eval_samples}", f"{metric.label} on {size}"
-    folder = folders.pop() if len(folders) == 1 else ""
-    return Group(key, "inferred", f"{folder}: {subject}" if folder else words.capital(subject), basis, metric, reports)
+    folders = zip(*(report.identity.name.split("/")[:-1] for report in reports), strict=False)
+    prefix = "".join(f"{parts[0]}/" for parts in takewhile(lambda parts: len(set(parts)) == 1, folders))
+    return Group(
+        key,
+        "inferred",
+        f"{prefix[:-1]}: {subject}" if prefix else words.capital(subject),
+        basis,
+        metric,
+        reports,
+        prefix,
+    )

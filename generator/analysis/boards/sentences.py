@@ -24,12 +24,12 @@ def lead(settings: Sequence[Setting], metric: Metric) -> str:
     first = settings[0]
     result = f"{metric.label} {_result(first)}"
     if len(settings) == 1:
-        return f"{first.name} is alone on this board, with {result}."
+        return f"There is only one entry on this board ({first.name}), with {result}."
     if len(level := [one.name for one in settings if one.rank == 1]) > 1:
         return f"{_names(level)} share the lead, with {metric.label} {words.number(first.mean)}."
     second = settings[1]
     unfinished = any(place.report.status == "unfinished" for one in (first, second) for place in one.places)
-    gap = f"{words.rough(abs(first.mean - second.mean))} {'below' if metric.direction == 'min' else 'above'}"
+    gap = f"{words.gap(first.mean, second.mean)} {'below' if metric.direction == 'min' else 'above'}"
     sentences = [
         f"{first.name} leads with {result}, {gap} the runner-up ({second.name}).",
         _NOISE[compare(first, second)],
@@ -66,19 +66,20 @@ def cautions(group: Group, places: Sequence[Place]) -> Iterator[str]:
             "and it rewards memorising."
         )
     if metric.kind == "loss":
-        yield from _contradiction(places, metric)
+        yield from _contradiction(places, metric, group.prefix)
 
 
-def _contradiction(places: Sequence[Place], loss: Metric) -> Iterator[str]:
+def _contradiction(places: Sequence[Place], loss: Metric, prefix: str) -> Iterator[str]:
     leader = places[0].report
     shared = set.intersection(*(task_metrics(place.report) for place in places))
     for task in [one for one in by_importance(leader.metrics[key] for key in sorted(shared)) if one.direction][:1]:
         ordered = sorted((place.report for place in places), key=lambda r: -task.merit(r.at_score[task.key]))
         own, best = leader.at_score[task.key], ordered[0].at_score[task.key]
         if robust.change(own, best) > CONTRADICTION:
+            lowest, highest = (report.identity.name.removeprefix(prefix) for report in (leader, ordered[0]))
             standing = "the worst" if ordered[-1] is leader else "a worse"
             yield (
-                f"The order by {loss.label} contradicts {task.label}: {leader.identity.name} has the lowest loss but "
+                f"The order by {loss.label} contradicts {task.label}: {lowest} has the lowest loss but "
                 f"{standing} {task.label} ({words.number(own)}, against {words.number(best)} for "
-                f"{ordered[0].identity.name}). If the runs use different loss functions, rank on `{task.key}`."
+                f"{highest}). If the runs use different loss functions, rank on `{task.key}`."
             )

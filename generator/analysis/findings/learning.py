@@ -75,8 +75,8 @@ def _flat_reward(facts: Facts, reward: Series) -> str | None:
     rose_at_once = last - opening > max(2 * opening_error, REAL_MOVE * level)
     if gain > max(2 * error, REAL_MOVE * level) or rose_at_once or _task_gained(facts):
         return None
-    lost_in_noise = gain < error and gain + 2 * error < 0.5 * robust.noise(reward.values)
-    if gain + 2 * error > COULD_HAVE_MOVED * level and not lost_in_noise:
+    lost_in_noise = gain < error and max(gain, 0) + 2 * error < 0.5 * robust.noise(reward.values)
+    if max(gain, 0) + 2 * error > COULD_HAVE_MOVED * level and not lost_in_noise:
         return None
     return f"The reward averaged {words.number(first, 3)} at the start and {words.number(last, 3)} at the end."
 
@@ -90,6 +90,8 @@ def _flat_loss(facts: Facts, loss: Series) -> str | None:
         return None
     first, last, error = robust.ends(loss.values, 0.1)
     level = abs(first)
+    if 2 * error > COULD_HAVE_MOVED * level:
+        return None
     if start - last > max(REAL_MOVE * level, 3 * robust.noise(loss.values[:100])) or _task_gained(facts):
         return None
     evaluated = [facts.run.history.evaluation[metric.key].finite for metric in facts.evaluation_losses]

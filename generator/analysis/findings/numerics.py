@@ -17,8 +17,10 @@ SCALER_ROWS = 2
 def divergence(facts: Facts) -> Iterator[Finding]:
     """Training broke and never recovered."""
     if broke := facts.breakdown:
+        rate = facts.learning_rate.before(broke.step + 1)
+        then = f" (it was {words.rough(rate.value(-1))})" if rate else ""
         advice = (
-            f"Don't use weights from step {broke.step:,} on. Try a lower learning rate or a longer warm-up, keep "
+            f"Don't use weights from step {broke.step:,} on. Try a lower learning rate{then} or a longer warm-up, keep "
             "gradient clipping on, prefer bf16 to fp16, and look at the batches around that step."
         )
         yield Finding("divergence", "error", broke.step, facts.run.step, broke.evidence, advice, broke.cause)

@@ -61,7 +61,7 @@ def _overfit(facts: Facts, metric: Metric) -> Finding | None:
     rise = f"from {words.number(best)} at step {step:,} to {words.number(last)} at step {series.step(-1):,}"
     message = f"{words.capital(metric.label)} rose {rise} (+{words.percent(robust.change(last, best))}), "
     message += f"while training loss fell from {words.number(then, 3)} to {words.number(now, 3)}."
-    what = "it overfit" if len(facts.evaluation_losses) == 1 else f"{metric.label} rose for good"
+    what = "it overfit" if len(facts.evaluation_losses) == 1 else f"{metric.label} kept rising"
     gist = f"{what} after step {step:,}"
     advice = f"Prefer weights from around step {step:,}. Next time stop earlier, regularise more, or add data."
     if step == 0:

@@ -8,6 +8,7 @@ from generator.analysis import robust
 from generator.analysis.facts import Facts
 from generator.analysis.schedule import is_warming_up
 from generator.model import words
+from generator.model.metrics import Metric
 from generator.model.report import Finding
 
 STILL_GAINING = 0.01
@@ -71,7 +72,8 @@ def plateau(facts: Facts) -> Iterator[Finding]:
         return
     index = int((np.abs(series.values - score.value) <= PLATEAU_GAIN * abs(score.value)).argmax())
     step, last = series.step(index), series.step(-1)
-    if step <= last / 2 and len(series) - index > PLATEAU_EVALUATIONS // 2:
+    task_gained = any(_gained_since(facts, task, step) for task in facts.task_metrics[:1] if task is not metric)
+    if not task_gained and step <= last / 2 and len(series) - index > PLATEAU_EVALUATIONS // 2:
         reached = f"reached {words.number(series.value(index))} at step {step:,}"
         yield Finding(
             rule="plateau",
@@ -82,3 +84,8 @@ def plateau(facts: Facts) -> Iterator[Finding]:
             advice="A shorter run, or early stopping, would probably score as well.",
             gist=f"{metric.label} stopped improving at step {step:,}",
         )
+
+
+def _gained_since(facts: Facts, metric: Metric, step: int) -> bool:
+    then, best = facts.best(metric, facts.sound(metric.key).before(step + 1)), facts.best(metric)
+    return bool(then and best and robust.change(best.value, then.value) > STILL_GAINING)

@@ -26,11 +26,10 @@
       Object.assign(this, { figure, kind, compose, stale: true, queue: Promise.resolve() });
       this.plot = figure.querySelector(".plot");
       this.drawing = element("div", { className: "drawing", ariaHidden: "true" });
-      this.remark = element("p", { className: "remark" });
+      this.remark = figure.querySelector(".remark");
       this.padding = data.specs[kind].padding;
       this.plot.setAttribute("role", "img");
       this.plot.append(this.drawing);
-      this.plot.after(this.remark);
       figure.append(this.saveMenu());
       this.describe();
       charts.set(this.plot, this);
@@ -102,15 +101,21 @@
       for (const channel of ["x", "y"]) {
         for (const [part, own] of Object.entries(scene[channel] ?? {})) Object.assign(first[channel][part], own);
       }
-      if (scene.colours?.size)
-        first.color.scale = { domain: [...scene.colours.keys()], range: [...scene.colours.values()] };
+      const { color } = spec.layer.find(({ encoding }) => encoding.color).encoding;
+      if (scene.colours?.size) color.scale = { domain: [...scene.colours.keys()], range: [...scene.colours.values()] };
       return spec;
     }
 
     /** The chart as it looks now, with a title, a legend and fixed colours, so that it stands alone. */
     standalone() {
       const size = { width: 760, height: 300 };
-      const spec = { ...this.specFor(this.compose(size), size), title: this.title, autosize: "pad", padding: 16 };
+      const scene = this.compose({ ...size, alone: true });
+      const owner = (this.figure.closest(".board")?.querySelector("h2") ?? document.querySelector("h1")).textContent;
+      const subtitle = [owner, scene.view?.smooth && `Smoothing ${scene.view.smooth}.`, scene.remark?.trim()].filter(
+        Boolean,
+      );
+      const title = { text: this.title, subtitle, subtitleColor: "var(--muted)" };
+      const spec = { ...this.specFor(scene, size), title, autosize: "pad", padding: 16 };
       spec.config.background = "var(--paper)";
       spec.config.legend.disable = false;
       const theme = getComputedStyle(document.documentElement);
@@ -187,10 +192,16 @@
     return picture;
   }
 
+  /** Fills in the legend that the page has laid out. */
+  function showKeys(figure, looks) {
+    for (const [i, place] of figure.querySelectorAll("i.swatch").entries())
+      if (looks[i]) place.replaceWith(swatch(looks[i]));
+  }
+
   // Charts below the fold are not drawn yet, and paper has no fold.
   addEventListener("beforeprint", () => {
     for (const chart of charts.values()) if (chart.stale && chart.plot.clientWidth) chart.update(true);
   });
 
-  Object.assign(TrainerReport, { Chart, look, swatch });
+  Object.assign(TrainerReport, { Chart, look, swatch, showKeys });
 })();

@@ -98,7 +98,10 @@
       addAll.disabled = !found.length;
     };
     search.addEventListener("input", list);
-    menu.addEventListener("toggle", list);
+    menu.addEventListener("toggle", () => {
+      list();
+      if (menu.open) menu.lastElementChild.scrollIntoView({ block: "nearest" });
+    });
     addAll.addEventListener("click", () => {
       choose(found, true);
       list();

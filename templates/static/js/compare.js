@@ -9,10 +9,14 @@
     constructor() {
       const byId = new Map(data.catalogue.map((run) => [run.id, run]));
       const [leader] = data.catalogue;
-      const leaders = data.catalogue.filter(({ board }) => board === leader.board).slice(0, FIRST_VISIT);
+      const settings = Map.groupBy(
+        data.catalogue.filter(({ board }) => board === leader.board),
+        (run) => run.seeds?.key ?? run.id,
+      );
+      const leaders = [...settings.values()].slice(0, FIRST_VISIT).map(([best]) => best);
       this.slots = address.has("run") ? address.all("run").map((id) => byId.get(id)) : leaders;
       this.entries = [];
-      this.figure = document.getElementById("overlay");
+      this.figure = document.querySelector(".overlay");
       this.legend = document.querySelector("#legend tbody");
       this.allSettings = document.querySelector('[name="all"]');
       this.controls = new ChartControls(() => this.draw());
@@ -61,9 +65,12 @@
       const axes = ["step", "epoch", "tokens", "share"].filter(
         (axis) => axis === "step" || loaded.some((run) => series.converter(run, axis)),
       );
-      this.controls.offer(axes, Math.max(0, ...loaded.map((run) => run.series[this.metric]?.values?.length ?? 0)));
+      this.controls.offer(
+        axes,
+        loaded.flatMap((run) => run.series[this.metric] ?? []),
+      );
       const seeds = this.controls.field("seeds");
-      seeds.parentNode.hidden = !seeds.checked && comparison.entries(this.slots, true).length === runs.length;
+      seeds.disabled = !seeds.checked && comparison.entries(this.slots, true).length === runs.length;
       this.entries = comparison.entries(this.slots, seeds.checked);
       comparison.showSettings(runs, this.allSettings.checked);
       this.draw();
@@ -94,7 +101,8 @@
         ? `${this.metric} of ${this.lines.length} runs. The legend table gives the last value of each.`
         : "";
       this.chart.describe();
-      this.chart.drawing.hidden = !this.lines.length;
+      this.figure.classList.toggle("empty", !this.lines.length);
+      this.controls.bar.inert = !this.metric;
       this.chart.update();
     }
 

@@ -4,6 +4,14 @@
   const { address, element } = TrainerReport;
   const AXIS_NAMES = { step: "step", epoch: "epoch", tokens: "tokens", share: "share of training" };
 
+  /** A moving average lags, so after a first value that dwarfs the rest it would draw a curve that never was. */
+  function usualSmoothing(leading) {
+    const noisy = leading.filter(({ style }) => style === "noisy");
+    if (noisy.some(({ values, range }) => values[0] > 3 * Math.abs(range[1]))) return 0;
+    const points = Math.max(0, ...noisy.map(({ values }) => values.length));
+    return points >= 1000 ? 0.9 : points >= 300 ? 0.7 : points >= 100 ? 0.4 : 0;
+  }
+
   /** `view` is {smooth, x, log, outliers, zoom}. `changed` is called whenever it changes. */
   class ChartControls {
     constructor(changed) {
@@ -26,13 +34,12 @@
       return this.bar.querySelector(`[name="${name}"]`);
     }
 
-    /** Offers these x axes, and smooths a series of this many points as much as its density calls for. */
-    offer(axes, points) {
+    /** Offers these x axes, and smooths as much as the leading series call for. */
+    offer(axes, leading) {
       this.field("x").replaceChildren(...axes.map((value) => element("option", { value }, AXIS_NAMES[value])));
       this.view.x = axes.includes(address.get("x")) ? address.get("x") : "step";
       const asked = address.has("smooth") ? Number(address.get("smooth")) : NaN;
-      this.view.smooth =
-        asked >= 0 && asked < 1 ? asked : points >= 1000 ? 0.95 : points >= 300 ? 0.85 : points >= 100 ? 0.6 : 0;
+      this.view.smooth = asked >= 0 && asked < 1 ? asked : usualSmoothing(leading);
       this.show();
     }
 

@@ -15,7 +15,9 @@ window.TrainerReport = (() => {
     const size = Math.abs(value);
     if (size === 0) return "0";
     if (size < 1e-3 || size >= 1e7) return value.toExponential(2).replace(/\.?0*e\+?/, "e");
-    return size >= 10 ** (digits - 1) ? Math.round(value).toLocaleString("en") : value.toPrecision(digits);
+    return size >= 10 ** (digits - 1)
+      ? Math.round(value).toLocaleString("en")
+      : value.toPrecision(digits - (size < 0.1 && digits > 3));
   }
 
   /** The view lives in the address, so that a link or a reload reproduces it. Empty values are left out. */

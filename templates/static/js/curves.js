@@ -32,6 +32,10 @@
       );
       ends[1].push(...series.extent(inView));
     }
+    // Among many runs, a few on another scale must not flatten the rest.
+    const highs = ends[0].filter((y, i) => i % 2 && Number.isFinite(y)).sort((a, b) => a - b);
+    const typical = highs[Math.floor(0.85 * highs.length)];
+    if (highs.length > FAINT_RAW_LINES && typical > 0) ends[0] = ends[0].filter((y) => y <= 3 * typical);
     const [usual, all] = ends.map((values) => series.extent(values.filter(Number.isFinite)));
     return view.outliers || view.log || !(usual[0] <= usual[1]) ? all : usual;
   }

@@ -75,7 +75,7 @@
           .querySelector(`[name="${name}"]`)
           .addEventListener("click", ({ target }) => copy(write(table), target));
       }
-      addBoardCharts(table.section.querySelector('[data-role="charts"]'), data.boards[table.section.dataset.table]);
+      addBoardCharts(table.section, data.boards[table.section.dataset.table]);
     }
     for (const table of tables) {
       addEventListener("beforeprint", () => table.show(Infinity));

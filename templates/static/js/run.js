@@ -1,20 +1,8 @@
 // A run's page: its charts under one set of controls, zooming to a finding, and the downloads.
 (() => {
   "use strict";
-  const {
-    Chart,
-    ChartControls,
-    CurvePointer,
-    CurveScene,
-    address,
-    copy,
-    data,
-    download,
-    element,
-    look,
-    series,
-    swatch,
-  } = TrainerReport;
+  const { Chart, ChartControls, CurvePointer, CurveScene, address, copy, data, download, look, series, showKeys } =
+    TrainerReport;
   const ROWS_AT_ONCE = 100;
   const onClick = (id, act) => document.getElementById(id)?.addEventListener("click", act);
 
@@ -28,16 +16,14 @@
       shape: look(Math.max(0, i + offset - 1)).shape,
       style: run.series[key].style,
     }));
-    figure
-      .querySelector("figcaption")
-      .append(...styled.map((one) => element("span", { className: "key" }, swatch(one), one.key)));
+    showKeys(figure, styled);
 
     const chart = new Chart(figure, "curves", (size) => {
       const { view } = controls;
       const toX = series.converter(run, view.x);
       const lines = styled.map((one) => ({ ...series.onAxis(run, one.key, view.x), ...one, label: one.key }));
       const scene = new CurveScene(lines, view, size, toX(Math.max(...run.steps.map((steps) => steps.at(-1)))));
-      const marks = run.marks.filter(({ kind }) => kind === "best" || !figure.matches(".rest"));
+      const marks = run.marks.filter(({ kind }) => kind === "best" || !(size.alone || figure.matches(".rest")));
       scene.addMarks(
         marks.map(({ kind, label, step, endStep }) => ({
           kind,
@@ -71,7 +57,10 @@
         const gradient =
           button.dataset.rule === "gradient-spike" &&
           charts.find(({ figure }) => figure.dataset.keys.includes('"grad_norm"'));
-        if (button.dataset.rule.endsWith("-spike")) controls.set("outliers", true);
+        if (button.dataset.rule.endsWith("-spike")) {
+          controls.set("outliers", true);
+          controls.set("smooth", 0);
+        }
         (gradient || charts[0]).figure.scrollIntoView({ block: "nearest" });
       });
     }
@@ -115,6 +104,9 @@
       for (const row of later.slice(0, ROWS_AT_ONCE)) row.classList.remove("later");
       target.hidden = later.length <= ROWS_AT_ONCE;
     });
+    const recommended = document.querySelector(".evaluations td.text b, .evaluations .best")?.closest("tr");
+    const box = recommended?.closest(".scroll");
+    if (box) box.scrollTop = recommended.offsetTop - box.clientHeight / 2;
     const figures = [...document.querySelectorAll("figure[data-keys]")];
     if (!figures.length) return;
 
@@ -122,10 +114,9 @@
     const controls = new ChartControls(() => {
       for (const chart of charts) chart.update();
     });
-    const noisy = Object.values(run.series).filter(({ style }) => style === "noisy");
     controls.offer(
       ["step", "epoch", "tokens"].filter((axis) => series.converter(run, axis)),
-      Math.max(0, ...noisy.map(({ values }) => values.length)),
+      JSON.parse(figures[0].dataset.keys).map((key) => run.series[key]),
     );
     const charts = figures.map((figure) => addChart(figure, run, controls));
     foldAway();

@@ -97,7 +97,7 @@
       return [low / factor, high * factor];
     }
     const room = share * (high - low) || 0.1 * Math.abs(high) || 1;
-    return [low > 0 ? Math.max(0, low - room) : low - (low < 0 ? room : room / 4), high + room];
+    return [low > 0 ? Math.max(0, low - room) : low - (low < 0 ? room : room / 20), high + room];
   }
 
   /** From step to the chosen x axis, or undefined if the run doesn't know that axis. */
