@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rich.console import Console
 from rich.padding import Padding
-from rich.table import Column, Table
+from rich.table import Table
 from rich.text import Text
 
 from generator.cli.messages import printable
@@ -15,6 +15,7 @@ from generator.model.report import Report
 from generator.reading.discovery import readable
 
 PIPED_WIDTH = 160
+WHOLE_NAME = 32
 _STYLES = {"error": "bold red", "warning": "yellow", "note": "dim"}
 
 
@@ -48,11 +49,14 @@ def _paragraph(console: Console, text: Text, indent: int = 0) -> None:
 
 
 def _table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> Padding:
-    table = Table(
-        *(Column(_text(head), overflow="fold") for head in heads), box=None, pad_edge=False, header_style="dim"
-    )
+    """Columns that say nothing are left out. A name stays on one line if it can, so that it may be copied."""
+    telling = [i for i in range(len(heads)) if any(row[i] for row in rows)]
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for i in telling:
+        is_short_name = heads[i] == "run" and max(len(row[i]) for row in rows) <= WHOLE_NAME
+        table.add_column(_text(heads[i]), overflow="fold", no_wrap=is_short_name)
     for row in rows:
-        table.add_row(*map(_text, row))
+        table.add_row(*(_text(row[i]) for i in telling))
     return Padding(table, (0, 0, 1, 2), expand=False)
 
 

@@ -99,7 +99,7 @@ def evaluation_rows(table: Evaluations, checkpoint: int | None) -> Markup:
     for index, (step, values, measured) in enumerate(cells):
         weights = "<b>use these</b>" if step == checkpoint else "saved" if step in table.saved else ""
         row = ["<tr class=later>" if index >= ROWS_AT_ONCE else "<tr>", f"<th scope=row>{step:,}"]
-        row += [f"<td class=text>{weights if step else 'untrained'}", epochs[index] if epochs else ""]
+        row += [f"<td class=text>{weights if step else 'initial'}", epochs[index] if epochs else ""]
         for value, known, best in zip(values, measured, table.best_steps, strict=True):
             text = words.number(value) if known else ""
             row.append(f"<td class=best><mark>best</mark> {text}" if step == best else f"<td>{text}")

@@ -187,7 +187,7 @@ def test_one_last_evaluation_shows_overfitting_only_if_it_is_far_worse(summarize
     assert alarms(summarize(state(falling(pace=2), evals={"eval_loss": [0.4, 0.35, last]}, save_steps=10))) == found
 
 
-def test_being_worse_than_the_untrained_model_is_told(summarize):
+def test_being_worse_than_the_initial_model_is_told(summarize):
     content = state(evals={"eval_loss": [1.0, 1.0, 1.0]})
     content["log_history"].insert(0, {"step": 0, "eval_loss": 0.5})
-    assert "untrained model" in finding(summarize(content), "overfitting")["advice"]
+    assert "initial model" in finding(summarize(content), "overfitting")["advice"]

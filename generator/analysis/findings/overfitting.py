@@ -65,7 +65,7 @@ def _overfit(facts: Facts, metric: Metric) -> Finding | None:
     gist = f"{what} after step {step:,}"
     advice = f"Prefer weights from around step {step:,}. Next time stop earlier, regularise more, or add data."
     if step == 0:
-        advice = "No checkpoint beats the untrained model on this set. Check that it matches the training data."
+        advice = "No checkpoint beats the initial model on this set. Check that it matches the training data."
     task, peak = _task_peak_after(facts, metric, step) or (None, None)
     if task and peak:
         message += f" {words.capital(task.label)} still improved, to {words.number(peak.value)} at step {peak.step:,}."
