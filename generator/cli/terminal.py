@@ -49,8 +49,8 @@ def _paragraph(console: Console, text: Text, indent: int = 0) -> None:
 
 
 def _table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> Padding:
-    """Columns that say nothing are left out. A name stays on one line if it can, so that it may be copied."""
-    telling = [i for i in range(len(heads)) if any(row[i] for row in rows)]
+    """A column with no news is left out. A name stays on one line if it can, so that it may be copied."""
+    telling = [i for i in range(len(heads)) if {row[i] for row in rows} - {"", "finished"}]
     table = Table(box=None, pad_edge=False, header_style="dim")
     for i in telling:
         is_short_name = heads[i] == "run" and max(len(row[i]) for row in rows) <= WHOLE_NAME

@@ -111,7 +111,9 @@ def _flat_loss(facts: Facts, loss: Series) -> str | None:
 def _evaluation_fell(loss: Series) -> bool:
     """A fall at every evaluation is no noise, so less of it will do."""
     steady = len(loss) >= 3 and bool((np.diff(loss.values) < 0).all())
-    return len(loss) > 1 and robust.change(loss.values.min(), loss.value(0)) > REAL_MOVE * (0.75 if steady else 1.5)
+    return len(loss) > 1 and robust.change(float(loss.values.min()), loss.value(0)) > REAL_MOVE * (
+        0.75 if steady else 1.5
+    )
 
 
 def _task_gained(facts: Facts) -> bool:
