@@ -79,7 +79,7 @@ def test_an_order_by_loss_that_contradicts_the_task_metric_is_called_out(add, bu
     assert "focal has the lowest loss but the worst F1 (0.1400, against 0.6400 for plain)" in text(build())
 
 
-@pytest.mark.parametrize(("second", "verdict"), [((0.52, 0.54, 0.56), "within"), ((0.56, 0.58, 0.60), "more than")])
+@pytest.mark.parametrize(("second", "verdict"), [((0.54, 0.56, 0.58), "within"), ((0.56, 0.58, 0.60), "more than")])
 def test_a_lead_is_tested_against_the_spread_of_seeds(add, build, second, verdict):
     for rate, losses in {0.001: (0.50, 0.52, 0.54), 0.01: second}.items():
         for seed, loss in enumerate(losses):
