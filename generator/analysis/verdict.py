@@ -56,6 +56,8 @@ def _recommendation(facts: Facts) -> str:
 
 def _why_no_score(facts: Facts) -> str:
     metric, history = facts.headline, facts.run.history
+    if facts.breakdown and not (metric or history.eval_sets or history.evaluation):
+        return "It logged no evaluation during training, so it has no score."
     if facts.breakdown and (metric is None or metric.direction):
         return "It has no sound evaluation from before that, and so no score."
     if metric and metric.direction is None:
