@@ -23,7 +23,8 @@ class Cost:
 def measure(arguments: Command) -> Cost:
     os.sync()  # or this process would pay for what the one before it wrote
     start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
+    # Away from the project's folder, where a build would remark on the config that it finds there.
+    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL, cwd=Path(__file__).parent)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:

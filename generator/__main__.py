@@ -20,9 +20,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # numpy would start a thread for each core, and in each worker, for arrays that are far too small to use them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
+        gc.disable()  # the libraries' objects stay for good: don't walk them while they load, nor later, nor at exit
         from generator.cli.commands import COMMANDS  # only now, so that `--help` is instant
 
-        gc.freeze()  # the libraries' objects stay for good: don't walk them at every collection, nor at exit
+        gc.freeze()
+        gc.enable()
         status = COMMANDS[options.command](options)
         sys.stdout.flush()
     except ReportError as error:

@@ -1,5 +1,6 @@
 """Jobs -> Reports: the per-run stage run over all jobs, here or in an executor, in a fixed order."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
@@ -14,6 +15,7 @@ from generator.reading.jobs import Job
 from generator.stage import Outcome, run_jobs
 
 BATCH = 16
+BATCHES_PER_CORE = 12  # enough to keep the cores busy to the end
 BATCHES_IN_FLIGHT = 64  # bounds what waits in memory
 
 # Takes the jobs, and whether chart data is wanted; gives their outcomes in the same order.
@@ -26,7 +28,7 @@ def in_this_process(jobs: Sequence[Job], with_charts: bool) -> Iterator[Outcome]
 
 
 def in_executor(executor: Executor, jobs: Sequence[Job], with_charts: bool) -> Iterator[Outcome]:
-    size = max(1, min(BATCH, len(jobs) // BATCHES_IN_FLIGHT))
+    size = max(1, min(BATCH, len(jobs) // (BATCHES_PER_CORE * (os.cpu_count() or 1))))
     pending: deque[Future[list[Outcome]]] = deque()
     try:
         for start in range(0, len(jobs), size):

@@ -3,38 +3,19 @@
 import re
 from functools import lru_cache
 from typing import Any
-from xml.etree.ElementTree import Element
 
-import markdown
-import nh3
-from markdown.treeprocessors import Treeprocessor
 from markupsafe import Markup, escape
 
 LONG_NAME = 16
 
 
-class _FitIntoPage(Treeprocessor):
-    """A page asks no other host for anything, so an image becomes a link. Headings go below the page's own."""
-
-    def run(self, root: Element) -> None:
-        for element in root.iter():
-            if element.tag == "img":
-                element.tag, element.text = "a", element.get("alt") or "image"
-                element.attrib = {"href": element.get("src", "")}
-            elif re.fullmatch(r"h\d", element.tag):
-                element.tag, element.attrib = "p", {"class": "heading"}
-
-
 @lru_cache(maxsize=256)
 def from_markdown(text: str) -> Markup:
-    """HTML in the text is shown as typed."""
     if not text:
         return Markup()
-    converter = markdown.Markdown(extensions=["tables", "fenced_code", "sane_lists"])
-    converter.preprocessors.deregister("html_block")
-    converter.inlinePatterns.deregister("html")
-    converter.treeprocessors.register(_FitIntoPage(converter), "fit_into_page", 1)
-    return Markup(nh3.clean(converter.convert(text), allowed_classes={"p": {"heading"}}))
+    from generator.site import notes  # slow to load, and many sites have no notes
+
+    return notes.render(text)
 
 
 def plain_text(text: str) -> str:
