@@ -8,6 +8,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
+import generator
+
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
 REPORTED = ROOT / "tests" / "data" / "reported"
@@ -68,6 +70,10 @@ def until(content, step):
     """The state as a checkpoint at this step holds it."""
     rows = [row for row in content["log_history"] if row["step"] <= step and "train_loss" not in row]
     return {**content, "global_step": step, "log_history": rows}
+
+
+def one(path):
+    return generator.summarize(path)["runs"][0]
 
 
 def rules(run, *levels):

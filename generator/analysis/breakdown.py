@@ -112,7 +112,8 @@ def _blow_up_in_short_log(run: Run, loss: Series) -> Breakdown | None:
         return None
     rows = robust.trailing(values > max(BLOW_UP * values.min(), 2 * values[0]))
     evaluated = [series.finite.values for series in evaluation_losses(run)]
-    if rows + any(len(one) and one[-1] > 2 * values[0] for one in evaluated) * bool(rows) < 2:
+    backed = any(len(one) and one[-1] > 2 * values[0] for one in evaluated)
+    if rows < (1 if backed else 2):
         return None
     return _rose(loss.value(-rows - 1), loss.value(-1), loss.step(-rows))
 
@@ -129,7 +130,7 @@ def _lasting_rise(run: Run, loss: Curve) -> Breakdown | None:
     if logs[-1] < logs.min() + least:
         return None
     # The best level must have held for a while: a dip of a few lucky rows is none.
-    width = min(max(1, int(logs.argmin()) + 1), max(3, len(logs) // 8))
+    width = min(int(logs.argmin()) + 1, max(3, len(logs) // 8))
     stretches = np.lib.stride_tricks.sliding_window_view(logs[:-2], width)
     first = int(robust.row_medians(stretches).argmin())
     low, floor = first + width // 2, robust.median(stretches[first])

@@ -39,7 +39,8 @@ def draw_picture(
 
 def _chart(facts: Facts, report: Report, panel: Panel, shipped: int, template: dict[str, Any]) -> dict[str, Any]:
     history = facts.run.history
-    ranges = [default_range(facts, facts.measured(key)) for key in panel.keys]
+    measured = {key: facts.measured(key) for key in panel.keys}
+    ranges = [default_range(facts, series) for series in measured.values()]
     low, high = min(low for low, _ in ranges), max(high for _, high in ranges)
     margin = 0.08 * (high - low) or 0.1 * abs(high) or 1.0
     low, high = low - margin if low < 0 else max(0.0, low - margin), high + margin
@@ -51,12 +52,12 @@ def _chart(facts: Facts, report: Report, panel: Panel, shipped: int, template: d
         return [{"x": x, "y": y, **own} for x, y in zip(series.steps.tolist(), values.tolist(), strict=True)]
 
     for index, key in enumerate(panel.keys):
-        series = extremes(facts.measured(key), POINTS)
+        series = extremes(measured[key], POINTS)
         inside = (series.values >= low) & (series.values <= high)
         dense = key in history.training and len(series) > 2 * SMOOTH_POINTS
         data["raw"] += rows(key, series, high - low) if dense else []
         data["lines"] += rows(
-            key, bucket_means(facts.measured(key), SMOOTH_POINTS) if dense else series, high - low, width=1.6
+            key, bucket_means(measured[key], SMOOTH_POINTS) if dense else series, high - low, width=1.6
         )
         if key in history.evaluation or len(series) == 1:
             data["dots"] += rows(key, series[inside], 0, size=36, shape=_SHAPES[max(0, index - 1) % len(_SHAPES)])
@@ -77,8 +78,8 @@ def _chart(facts: Facts, report: Report, panel: Panel, shipped: int, template: d
     first["x"]["scale"]["domain"], first["y"]["scale"]["domain"] = [0, max(report.step, 1) * 1.02], [low, high]
     first["x"]["axis"]["tickCount"] = 5
     labels = [facts.metrics[key].label for key in panel.keys]
-    start = 1 if panel.keys[0] in history.training else 2  # as on the page, evaluation takes the second colour
-    colours = [f"var(--series-{(start + n - 1) % MOST_SERIES + 1})" for n in range(len(labels))]
+    skip = 0 if panel.keys[0] in history.training else 1  # as on the page, evaluation takes the second colour
+    colours = [f"var(--series-{(skip + n) % MOST_SERIES + 1})" for n in range(len(labels))]
     first["color"]["scale"] = {"domain": labels, "range": colours}
     return {"title": panel.title + " (triangles: off the scale)" * bool(data["clipped"]), "layer": layers}
 

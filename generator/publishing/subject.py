@@ -41,12 +41,9 @@ def find_subject(run: str, config_file: str | None) -> Subject:
             raise ReportError(f"{run}: is no path, and no run's id in {listed.config.file}; {suggestion(run, ids)}")
         with planned(load_config(config_file or {}, [run])) as own:
             if not own.jobs or not all(job.location.path.is_relative_to(own.jobs[0].location.path) for job in own.jobs):
-                reason = (
-                    own.unreachable[0].reason
-                    if own.unreachable
-                    else f"holds {len(own.jobs)} runs; give one's path, as `check` prints it"
-                )
-                raise ReportError(f"{own.unreachable[0].path if own.unreachable else run}: {reason}")
+                if own.unreachable:
+                    raise ReportError(f"{own.unreachable[0].path}: {own.unreachable[0].reason}")
+                raise ReportError(f"{run}: holds {len(own.jobs)} runs; give one's path, as `check` prints it")
             states = set(map(os.path.realpath, own.jobs[0].location.states))
             same = [
                 j for j in (listed.jobs if listed else ()) if set(map(os.path.realpath, j.location.states)) == states

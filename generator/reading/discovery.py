@@ -155,18 +155,12 @@ def _merged(locations: list[Location]) -> list[Location]:
         states.setdefault(location.path, set()).update(location.states)
     own = {path: tuple(sorted(states[path])) for path in sorted(states, key=_natural)}
     inner: dict[Path, list[Path]] = {}
+    outer: dict[Path, tuple[Path, ...]] = {}
     for path in own:
         if path.parent in own and own[path] == (path / layout.STATE,):
-            inner.setdefault(path.parent, []).append(own[path][0])
-    return [
-        Location(
-            path,
-            own[path],
-            tuple(inner.get(path, ())),
-            own[path.parent] if own[path][0] in inner.get(path.parent, ()) else (),
-        )
-        for path in own
-    ]
+            inner.setdefault(path.parent, []).append(path / layout.STATE)
+            outer[path] = own[path.parent]
+    return [Location(path, own[path], tuple(inner.get(path, ())), outer.get(path, ())) for path in own]
 
 
 def _match(top: Path, location: Location) -> Match:

@@ -23,8 +23,7 @@ def sparkline(report: Report) -> Markup:
     dotted = points if len(points) == 1 else points[curve.steps == best]
     dots = "".join(f'<circle cx="{x}" cy="{y}" r="2.5"/>' for x, y in dotted.tolist())
     path = " ".join(map(str, points.ravel().tolist()))
-    metric = None if report.loss_curve else report.headline
-    is_own = metric is not None and metric.key == report.curve_key
-    label = f"{escape(metric.label)} by step" if metric and is_own else "Curve"
-    caption = "" if is_own else "<small>training loss</small>"
+    label, caption = "Curve", "<small>training loss</small>"
+    if not report.loss_curve and report.headline and report.headline.key == report.curve_key:
+        label, caption = f"{escape(report.headline.label)} by step", ""
     return Markup(f'{_OPENING} aria-label="{label}"><path d="M{path}"/>{dots}</svg>{caption}')

@@ -1,14 +1,9 @@
 import numpy as np
 import pytest
 
-import generator
 from generator.analysis.findings import ORDER
 from generator.model.rules import RULES
-from tests.runs import EXAMPLES, NAN, REPORTED, TRAINER, alarms, falling, finding, rules, state, write
-
-
-def one(path):
-    return generator.summarize(path)["runs"][0]
+from tests.runs import EXAMPLES, NAN, REPORTED, TRAINER, alarms, falling, finding, one, rules, state, write
 
 
 def test_every_rule_is_described():

@@ -1,12 +1,7 @@
 import pytest
 
-import generator
 from generator.model.metrics import describe
-from tests.runs import EXAMPLES, NAN, REPORTED, TRAINER, falling, state, until, write
-
-
-def one(path):
-    return generator.summarize(path)["runs"][0]
+from tests.runs import EXAMPLES, NAN, REPORTED, TRAINER, falling, one, state, until, write
 
 
 @pytest.mark.parametrize(

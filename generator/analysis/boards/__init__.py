@@ -47,8 +47,9 @@ def _board(group: Group, config: Config, taken: set[str]) -> Board:
 
 
 def _same_size(group: Group) -> str:
-    is_news = group.origin != "inferred" and group.eval_samples
-    return f" All were evaluated on {words.count(group.eval_samples or 0, 'example')}." if is_news else ""
+    if group.origin == "inferred" or not group.eval_samples:
+        return ""
+    return f" All were evaluated on {words.count(group.eval_samples, 'example')}."
 
 
 def _baseline(wanted: str, places: Sequence[Place], group: Group, config: Config) -> Place | None:

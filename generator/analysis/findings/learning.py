@@ -75,8 +75,9 @@ def _flat_reward(facts: Facts, reward: Series) -> str | None:
     rose_at_once = last - opening > max(2 * opening_error, REAL_MOVE * level)
     if gain > max(2 * error, REAL_MOVE * level) or rose_at_once or _task_gained(facts):
         return None
-    lost_in_noise = gain < error and max(gain, 0) + 2 * error < 0.5 * robust.noise(reward.values)
-    if max(gain, 0) + 2 * error > COULD_HAVE_MOVED * level and not lost_in_noise:
+    most = max(gain, 0) + 2 * error
+    lost_in_noise = gain < error and most < 0.5 * robust.noise(reward.values)
+    if most > COULD_HAVE_MOVED * level and not lost_in_noise:
         return None
     return f"The reward averaged {words.number(first, 3)} at the start and {words.number(last, 3)} at the end."
 
@@ -84,15 +85,15 @@ def _flat_reward(facts: Facts, reward: Series) -> str | None:
 def _flat_loss(facts: Facts, loss: Series) -> str | None:
     if not loss.values.any():
         return f"Training loss is exactly 0.0 in all {len(loss):,} logged rows, so nothing shows any learning."
-    start = facts.loss.start
+    start, early_scatter = facts.loss.start, 3 * robust.noise(loss.values[:100])
     levels = robust.running_median(facts.loss.levels)
-    if start - levels.min() > COULD_HAVE_MOVED * abs(start) + 3 * robust.noise(loss.values[:100]):
+    if start - levels.min() > COULD_HAVE_MOVED * abs(start) + early_scatter:
         return None
     first, last, error = robust.ends(loss.values, 0.1)
     level = abs(first)
     if 2 * error > COULD_HAVE_MOVED * level:
         return None
-    if start - last > max(REAL_MOVE * level, 3 * robust.noise(loss.values[:100])) or _task_gained(facts):
+    if start - last > max(REAL_MOVE * level, early_scatter) or _task_gained(facts):
         return None
     evaluated = [facts.run.history.evaluation[metric.key].finite for metric in facts.evaluation_losses]
     if any(map(_evaluation_fell, evaluated)):
@@ -100,20 +101,18 @@ def _flat_loss(facts: Facts, loss: Series) -> str | None:
     # A loss that first rises and then returns to where it began has learned nothing, though its ends differ.
     returned = start - last < REAL_MOVE * level and first - start > 2 * robust.noise(loss.values)
     fell = first - last > np.clip(3 * error, REAL_MOVE * level, 1.5 * REAL_MOVE * level)
-    if (fell and not returned) or min(
-        first, start if returned else first
-    ) - last + 2 * error > COULD_HAVE_MOVED * level:
+    began = start if returned else first
+    if (fell and not returned) or began - last + 2 * error > COULD_HAVE_MOVED * level:
         return None
-    opening, closing = words.number(start if returned else first), words.number(last)
+    opening, closing = words.number(began), words.number(last)
     return f"Training loss never really fell: it was about {opening} at the start and {closing} at the end."
 
 
 def _evaluation_fell(loss: Series) -> bool:
     """A fall at every evaluation is no noise, so less of it will do."""
     steady = len(loss) >= 3 and bool((np.diff(loss.values) < 0).all())
-    return len(loss) > 1 and robust.change(float(loss.values.min()), loss.value(0)) > REAL_MOVE * (
-        0.75 if steady else 1.5
-    )
+    least = REAL_MOVE * (0.75 if steady else 1.5)
+    return len(loss) > 1 and robust.change(float(loss.values.min()), loss.value(0)) > least
 
 
 def _task_gained(facts: Facts) -> bool:
