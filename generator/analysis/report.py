@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Collection
+from dataclasses import replace
 
 from generator.analysis.evaluations import tabulate_evaluations
 from generator.analysis.facts import Facts
 from generator.analysis.facts.headline import resolve
-from generator.analysis.facts.schedule import describe_schedule
+from generator.analysis.facts.schedule import describe_schedule, peak_evidence
 from generator.analysis.facts.timing import evaluation_size
 from generator.analysis.findings import diagnose
 from generator.analysis.harm import with_lasting_harm
@@ -19,7 +20,8 @@ from generator.model.panel import Layout
 from generator.model.progress import Cost, Progress, Training
 from generator.model.report import Origin, Report
 from generator.model.results import Result, Results
-from generator.model.scoring import Checkpoint, Score, Scoring, score_in_row
+from generator.model.rewards import reward_functions
+from generator.model.scoring import Score, Scoring, score_in_row
 from generator.model.series import Series
 from generator.model.weights import Weights
 
@@ -77,6 +79,7 @@ def _progress(facts: Facts) -> Progress:
         epoch = run.epoch
     return Progress(
         status=facts.status,
+        status_evidence=facts.status_evidence,
         timeline=run.timeline,
         step=run.step,
         max_steps=run.max_steps,
@@ -94,7 +97,8 @@ def _training(facts: Facts) -> Training:
         mean_loss=_mean_loss(facts),
         schedule=describe_schedule(facts.learning_rate, run.max_steps, run.timeline),
         peak_learning_rate=_peak_learning_rate(facts),
-        reward_names=_reward_names(facts),
+        peak_rate_evidence=peak_evidence(facts.learning_rate, run.max_steps or run.step),
+        reward_names=tuple(sorted(reward_functions(run.history.training))),
         rewards=facts.rewards,
     )
 
@@ -126,13 +130,6 @@ def _peak_learning_rate(facts: Facts) -> float | None:
     if not facts.learning_rate:
         return None
     return float(facts.learning_rate.values.max())
-
-
-def _reward_names(facts: Facts) -> tuple[str, ...]:
-    """The names in keys such as `rewards/format/mean`, in alphabetical order."""
-    keys = [key for key in facts.run.history.training if key.startswith("rewards/")]
-    names = {key.split("/")[1] for key in keys}
-    return tuple(sorted(names))
 
 
 def _scoring(facts: Facts) -> Scoring:
@@ -200,7 +197,7 @@ def _scoring_on_result(facts: Facts, result: Result) -> Scoring:
         score = Score(result.value, step)
         at_score = _evaluated_at(facts, step)
     if step is not None and not facts.is_deleted(result.weights):
-        checkpoint = Checkpoint(step, result.value, result.weights.name)
+        checkpoint = replace(facts.checkpoints.at(step, result.value), name=result.weights.name, evidence="observed")
     return Scoring(
         headline=facts.metrics[result.key],
         on_training=False,

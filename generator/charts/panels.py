@@ -8,6 +8,7 @@ from generator.charts.sheet import Sheet
 from generator.model.metrics import by_importance
 from generator.model.panel import Layout
 from generator.model.report import Report
+from generator.model.rewards import reward_functions
 from generator.model.run import Run
 
 TASK_METRICS = 4  # evaluation's metrics are filled up to this many with those of training
@@ -63,11 +64,11 @@ def _add_reinforcement(sheet: Sheet, report: Report, reward_key: str) -> None:
 
 
 def _reward_parts(run: Run) -> list[str]:
-    """The keys of what the total reward is made of. A function's is `rewards/<name>` or `rewards/<name>/mean`."""
+    """The keys of what the total reward is made of."""
     training = run.history.training
     if run.reward_key != "reward":
         return [key for key in _RLHF_REWARD_PARTS if key in training]
-    return [key for key in training if key.startswith("rewards/") and not key.endswith("/std")]
+    return list(reward_functions(training).values())
 
 
 def _task_keys(report: Report) -> list[str]:

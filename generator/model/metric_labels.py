@@ -2,6 +2,8 @@
 
 import re
 
+from generator.model.rewards import parse_reward_key
+
 _ACRONYMS = {"f1", "wer", "cer", "bleu", "rouge", "mse", "rmse", "mae", "auc", "kl", "mrr", "mcc", "rlhf", "fid"}
 _SPELLINGS = {
     "miou": "mIoU",
@@ -25,14 +27,13 @@ _FIXED_LABELS = {
     "completions/clipped_ratio": "share of completions truncated",
     "completions/mean_length": "completion length",
 }
-# What DPO and its kin log under `rewards/`. Any other name there is that of a reward function.
 _PREFERENCE_LABELS = {
     "accuracies": "reward accuracy",
     "margins": "reward margin",
     "chosen": "chosen reward",
     "rejected": "rejected reward",
 }
-_REWARD_KEY = re.compile(r"rewards/(?P<name>[^/]+)(?:/mean|(?P<spread>/std))?")
+_STATISTIC_LABELS = {"mean": "", "std": " spread", "min": " minimum", "max": " maximum"}
 
 
 def label_for(key: str, *, is_loss: bool) -> str:
@@ -48,15 +49,13 @@ def label_for(key: str, *, is_loss: bool) -> str:
 
 def _as_reward(name: str) -> str:
     """`format reward` for `rewards/format/mean`. A name that is no reward's stays as it is."""
-    match = _REWARD_KEY.fullmatch(name)
-    if match is None or match["name"] == "reward":  # that would read as the total
+    reward = parse_reward_key(name)
+    if reward is None or reward.name == "reward":  # that would read as the total
         return name
-    label = _PREFERENCE_LABELS.get(match["name"], match["name"])
+    label = _PREFERENCE_LABELS.get(reward.name, reward.name)
     if "reward" not in label.lower():
         label += " reward"
-    if match["spread"]:
-        label += " spread"
-    return label
+    return label + _STATISTIC_LABELS[reward.statistic]
 
 
 def _spelling(word: str) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from generator.model.evidence import Evidence
 from generator.model.rewards import Rewards
 from generator.model.run import Paradigm
 from generator.model.scoring import Score
@@ -16,7 +17,10 @@ SPEED_ROUNDING = 0.001
 
 @dataclass(frozen=True)
 class Progress:
+    """`status_evidence` tells how the status is known. It is None if the status is `unknown`."""
+
     status: Status
+    status_evidence: Evidence | None
     timeline: Timeline
     step: int
     max_steps: int | None
@@ -39,7 +43,8 @@ class Progress:
 class Training:
     """`mean_loss` is only given for a run too short to log a curve. `schedule` is the learning rate's, in words.
 
-    `rewards` is only given for reinforcement learning.
+    `rewards` is only given for reinforcement learning. `peak_learning_rate` is the highest logged rate. If its
+    evidence is `inferred`, the true peak may be much higher.
     """
 
     paradigm: Paradigm
@@ -48,6 +53,7 @@ class Training:
     mean_loss: float | None
     schedule: str | None
     peak_learning_rate: float | None
+    peak_rate_evidence: Evidence | None
     reward_names: tuple[str, ...]
     rewards: Rewards | None
 

@@ -1,10 +1,49 @@
-"""What a reinforcement run was rewarded for."""
+"""What a reinforcement run was rewarded for, and how the keys of its rewards are read."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 # `other` is a penalty, or a function that only watches the completions.
 RewardKind = Literal["task", "format", "length", "other"]
+
+# What DPO and its kin log under `rewards/`. Any other name there is that of a reward function.
+PREFERENCE_NAMES = ("chosen", "rejected", "accuracies", "margins")
+_STATISTICS = ("mean", "std", "min", "max")
+
+
+@dataclass(frozen=True)
+class RewardKey:
+    """A key under `rewards/`. The name may hold slashes: `rewards/math/exact/std` is the `std` of `math/exact`."""
+
+    name: str
+    statistic: str
+
+    @property
+    def is_function(self) -> bool:
+        """Tell whether the name is that of a reward function, as opposed to a figure of preference training."""
+        return self.name not in PREFERENCE_NAMES
+
+
+def parse_reward_key(key: str) -> RewardKey | None:
+    """Read a key under `rewards/`, or return None for any other. Early versions of TRL leave out `/mean`."""
+    group, _, rest = key.partition("/")
+    if group != "rewards" or not rest:
+        return None
+    name, _, statistic = rest.rpartition("/")
+    if name and statistic in _STATISTICS:
+        return RewardKey(name, statistic)
+    return RewardKey(rest, "mean")
+
+
+def reward_functions(keys: Iterable[str]) -> dict[str, str]:
+    """Return the name of each reward function that these keys hold a mean of, with that mean's key."""
+    functions = {}
+    for key in keys:
+        reward = parse_reward_key(key)
+        if reward and reward.is_function and reward.statistic == "mean":
+            functions[reward.name] = key
+    return functions
 
 
 @dataclass(frozen=True)

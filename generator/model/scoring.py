@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from generator.model.evidence import Evidence
 from generator.model.metrics import Direction, Metric
 from generator.model.results import Result
 from generator.model.series import Floats, Series, Steps
@@ -30,11 +31,26 @@ def best_score(series: Series, direction: Direction) -> Score:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """`name` is what to look for, such as `checkpoint-3600`. `value` was measured on these very weights."""
+    """`name` is what to look for, such as `checkpoint-3600`. `value` was measured on these very weights.
+
+    `evidence` tells how the weights are known to exist. `folder` holds them, and is relative to the run's folder. It is
+    None unless that folder was seen.
+    """
 
     step: int
     value: float | None
     name: str
+    evidence: Evidence
+    folder: str | None
+
+    @property
+    def proviso(self) -> str:
+        """Return the clause, with its comma, that goes with advice to take weights which nobody saw."""
+        if self.evidence == "observed":
+            return ""
+        if self.name.startswith("the "):
+            return ", if you kept them"
+        return ", if you kept it"
 
 
 @dataclass(frozen=True)

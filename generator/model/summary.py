@@ -20,6 +20,7 @@ class ScoreSummary(TypedDict):
 class CheckpointSummary(TypedDict):
     step: int | None
     value: float | None
+    folder: str | None
 
 
 class LossSummary(TypedDict):

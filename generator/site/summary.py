@@ -106,7 +106,8 @@ def _checkpoint(report: Report) -> CheckpointSummary | None:
     checkpoint = report.scoring.checkpoint
     if checkpoint is None:
         return None
-    return {"step": report.progress.timeline.real_step(checkpoint.step), "value": checkpoint.value}
+    step = report.progress.timeline.real_step(checkpoint.step)
+    return {"step": step, "value": checkpoint.value, "folder": checkpoint.folder}
 
 
 def _loss(report: Report) -> LossSummary | None:

@@ -5,15 +5,22 @@ from typing import Literal
 
 from generator.analysis.facts.habits.choice import Choice
 from generator.analysis.facts.habits.deleting import was_deleted
-from generator.analysis.facts.habits.loading import find_best_checkpoint, find_final_step
+from generator.analysis.facts.habits.loading import (
+    find_best_checkpoint,
+    find_final_step,
+    is_contradicted_after_training,
+)
 from generator.analysis.facts.habits.saving import SaveSchedule, saved_at_end_of_plan
+from generator.model.evidence import observed_if
 from generator.model.results import FINAL, IN_OWN_FOLDER
 from generator.model.run import Run
+from generator.model.scoring import Checkpoint
 
 # What became of a step's weights. They are `elsewhere` if they were saved, but are not among the run's folders.
 Fate = Literal["saved", "elsewhere", "deleted", "overwritten", "never", "unknown"]
 
 FINAL_WEIGHTS = FINAL.name
+OWN_FOLDER = "."
 
 _WHY_MISSING = {
     "elsewhere": "whose checkpoint is not in this folder",
@@ -69,6 +76,13 @@ class Checkpoints:
             return False
         return self.run.history.totals is not None or "card" in self.run.read_from
 
+    def at(self, step: int, value: float | None = None) -> Checkpoint:
+        """Describe this step's weights, on which `value` was measured."""
+        folder = self._folder(step)
+        name = self.name(step)
+        is_shown = folder is not None or (name == FINAL_WEIGHTS and self.are_final(step))
+        return Checkpoint(step, value, name, observed_if(is_shown), folder)
+
     def name(self, step: int) -> str:
         """What to look for to get this step's weights, such as `checkpoint-400`."""
         run = self.run
@@ -91,6 +105,18 @@ class Checkpoints:
         candidates.update(known for known in (self.best_checkpoint, self.final_step) if known)
         reached = [candidate for candidate in sorted(candidates) if 0 < candidate <= run.step]
         return [candidate for candidate in reached if self.fate(candidate) == "saved"]
+
+    def _folder(self, step: int) -> str | None:
+        """Return the folder that was seen to hold this step's weights, relative to the run's."""
+        run = self.run
+        if step in run.checkpoint_folders:
+            return run.checkpoint_folders[step]
+        was_saved_at_top = "state" in run.read_from or "card" in run.read_from
+        if was_saved_at_top and self.are_final(step) and not is_contradicted_after_training(run, step):
+            return OWN_FOLDER
+        if self._lies_beside_state(step):
+            return OWN_FOLDER
+        return None
 
     def _lies_beside_state(self, step: int) -> bool:
         """Whether the run was read from a checkpoint's state of this step. Only the closing state has totals."""

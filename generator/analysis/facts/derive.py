@@ -25,6 +25,7 @@ from generator.analysis.facts.timing import read_timing
 from generator.analysis.stats import robust
 from generator.analysis.stats.curve import MIN_ROWS, Curve
 from generator.config import MetricConfig
+from generator.model.evidence import Evidence, observed_if
 from generator.model.metrics import Metric, by_importance
 from generator.model.progress import Status, Timing
 from generator.model.results import Result, TestedWeights
@@ -32,6 +33,8 @@ from generator.model.rewards import Rewards
 from generator.model.run import Run
 from generator.model.scoring import Checkpoint, Score, best_score
 from generator.model.series import EMPTY, Series
+
+LAST_EPOCH_SHARE = 0.98  # of the planned epochs; gradient accumulation ends a run a little short of them
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,17 @@ class Facts:
         if run.max_steps and run.step < run.max_steps:
             return "stopped-early"
         return "finished"
+
+    @property
+    def status_evidence(self) -> Evidence | None:
+        """Tell whether a record shows how the run ended, or that is only deduced."""
+        if self.status == "unknown":
+            return None
+        if self.status == "diverged":
+            return "observed"
+        if self.status == "unfinished":
+            return observed_if(bool(self.run.max_steps or self.run.planned_epochs))
+        return observed_if(_shows_its_end(self.run))
 
     def trusted(self, key: str) -> Series:
         """The values under this key that count: finite, after step 0 and before any divergence."""
@@ -215,6 +229,20 @@ class Facts:
         keys = ["eval_loss"]
         keys += [f"{eval_set.prefix}_loss" for eval_set in history.eval_sets if eval_set.prefix != "eval"]
         return [self.metrics[key] for key in keys if key in history.evaluation]
+
+
+def _shows_its_end(run: Run) -> bool:
+    """Tell whether a closing row, a fulfilled plan or a state's order to stop shows that training is over.
+
+    Without them, an end is deduced from a notebook's last progress bar, or from where a model card's table stops.
+    """
+    if run.history.totals is not None:
+        return True
+    if "card" not in run.read_from:
+        return "state" in run.read_from or run.step >= (run.max_steps or 0)
+    if run.max_steps:
+        return run.history.last_step >= run.max_steps
+    return bool(run.epoch and run.planned_epochs and run.epoch >= LAST_EPOCH_SHARE * run.planned_epochs)
 
 
 def derive_facts(run: Run, wanted: Sequence[str | None], configured: Mapping[str, MetricConfig]) -> Facts:

@@ -24,7 +24,7 @@ def nearest(checkpoints: Checkpoints, wanted_step: int, last_sound_step: int) ->
     if not steps:
         return None
     nearest_step = min(steps, key=lambda step: abs(step - wanted_step))
-    return Checkpoint(nearest_step, None, checkpoints.name(nearest_step))
+    return checkpoints.at(nearest_step)
 
 
 def by_evaluation(checkpoints: Checkpoints, metric: Metric, series: Series, losses: Series) -> Checkpoint | None:
@@ -37,7 +37,7 @@ def by_evaluation(checkpoints: Checkpoints, metric: Metric, series: Series, loss
         value = series.value(row)
         if _is_perfect(metric, value):
             step = _saved_with_lowest_loss(checkpoints, series[series.values == value], losses) or step
-        return Checkpoint(step, value, checkpoints.name(step))
+        return checkpoints.at(step, value)
     return None
 
 
@@ -87,10 +87,10 @@ def by_training(checkpoints: Checkpoints, metric: Metric, series: Series, last_s
     if best_step is not None:
         best_rows = rows_up_to(series, best_step)
         if _is_clearly_better(merits(metric, best_rows), merits(metric, latest_rows)):
-            return Checkpoint(best_step, robust.mean(best_rows.values), checkpoints.name(best_step))
+            return checkpoints.at(best_step, robust.mean(best_rows.values))
     if latest_rows.step(-1) != latest.step:
         return latest
-    return Checkpoint(latest.step, robust.mean(latest_rows.values), latest.name)
+    return checkpoints.at(latest.step, robust.mean(latest_rows.values))
 
 
 def rows_up_to(series: Series, step: int) -> Series:

@@ -7,18 +7,13 @@ import numpy as np
 
 from generator.analysis.stats import robust
 from generator.analysis.stats.gain import measure_gain
-from generator.model.rewards import RewardKind, RewardPart, Rewards
+from generator.model.rewards import RewardKind, RewardPart, Rewards, reward_functions
 from generator.model.run import Run
 from generator.model.series import Floats, Series, union
 
 END_SHARE = 0.1  # as for the score, so that a page gives one figure for the end
 FIT_TOLERANCE = 0.05  # of the total's standard deviation
 ROWS_PER_WEIGHT = 3  # with fewer, any weights would fit
-
-# TRL logs `rewards/<name>/mean`, and logged `rewards/<name>` in early versions.
-_PART_KEY = re.compile(r"rewards/(.+)/mean|rewards/([^/]+)")
-# Online DPO logs these beside its reward. They are no reward functions.
-_PREFERENCE_KEYS = ("rewards/chosen", "rewards/rejected", "rewards/accuracies", "rewards/margins")
 
 # Whole words of a function's name. The first pattern that matches decides, so `answer_format` is a format reward
 # and `json_accuracy` a task reward. A name that matches none is taken for the task's.
@@ -63,12 +58,7 @@ def read_rewards(run: Run) -> Rewards | None:
 
 def part_keys(run: Run) -> dict[str, str]:
     """The name of each reward function that logged a finite mean, and the key of that mean."""
-    keys = {}
-    for key, series in run.history.training.items():
-        match = _PART_KEY.fullmatch(key)
-        if match and series.finite and key not in _PREFERENCE_KEYS:
-            keys[match[1] or match[2]] = key
-    return keys
+    return reward_functions(key for key, series in run.history.training.items() if series.finite)
 
 
 @lru_cache(maxsize=1024)

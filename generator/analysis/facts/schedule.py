@@ -3,9 +3,11 @@
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from generator.analysis.stats import robust
 from generator.model import words
+from generator.model.evidence import Evidence, observed_if
 from generator.model.run import Run
 from generator.model.series import EMPTY, Floats, Series
 from generator.model.timeline import BY_STEP, Timeline
@@ -21,12 +23,35 @@ def learning_rate(run: Run) -> Series:
     return rate.finite
 
 
+SAME_RATE = 1e-6  # of the rate; event files hold it as float32, and a state as float64
+WIDEST_GAP_AT_PEAK = 0.15  # of the plan; a linear decay loses no more than this share between two such rows
+
+
+def peak_evidence(rate: Series, last_step: int) -> Evidence | None:
+    """Tell whether the highest logged rate is the peak: it was held, or rows close by on both sides are lower."""
+    if not rate:
+        return None
+    if _is_at_peak(rate).sum() > 1:
+        return "observed"
+    peak_row = int(rate.values.argmax())
+    if peak_row == len(rate) - 1:
+        return "inferred"
+    gaps = np.diff(rate.steps, prepend=0)[peak_row : peak_row + 2]
+    return observed_if(gaps.max() <= WIDEST_GAP_AT_PEAK * last_step)
+
+
+def _is_at_peak(rate: Series) -> NDArray[np.bool_]:
+    peak = float(rate.values.max())
+    return rate.values >= peak - SAME_RATE * abs(peak)
+
+
 def is_warming_up(rate: Series) -> bool:
     """Whether the rate has never fallen, and is still rising in the last row."""
     if len(rate) < LEAST_ROWS:
         return False
-    never_fell = bool((np.diff(rate.values) >= 0).all())
-    return never_fell and rate.value(0) < rate.value(-2) < rate.value(-1)
+    rounding = SAME_RATE * rate.values.max()
+    never_fell = bool((np.diff(rate.values) >= -rounding).all())
+    return never_fell and bool(rate.value(0) + rounding < rate.value(-2) < rate.value(-1) - rounding)
 
 
 def restarts_near(rate: Series, first: int, last: int) -> bool:
@@ -53,7 +78,7 @@ FIT_TOLERANCE = 0.04  # of the fall
 def _shape_from_peak(rate: Series, max_steps: int | None) -> Shape:
     """The shape of a rate whose first row is its peak."""
     peak = rate.value(0)
-    if rate.values.min() == peak:
+    if _is_at_peak(rate).all():
         return "constant"
     sample = rate[:: max(1, len(rate) // FITTED_ROWS)]
     if (np.diff(sample.values) > CLIMB_SHARE * peak).any():
@@ -93,15 +118,17 @@ def describe_schedule(rate: Series, max_steps: int | None, timeline: Timeline = 
     """The schedule in a sentence; None if too little of it was logged."""
     if len(rate) < LEAST_ROWS or rate.values.max() <= 0:
         return None
-    peak_row = int(rate.values.argmax())
+    peak_row = int(_is_at_peak(rate).argmax())
     peak = _rate_in_words(rate.value(peak_row))
-    if rate.values.min() == rate.values.max():
+    if _is_at_peak(rate).all():
         return f"Constant at {peak}."
     if is_warming_up(rate):
         return f"Still warming up, to {peak} by {timeline.place(rate.step(-1))}."
 
     shape = _shape_from_peak(rate[peak_row:], max_steps)
     sequel = _SEQUELS[shape].format(last=_rate_in_words(rate.value(-1)))
+    if peak_row > 0 and peak_evidence(rate, max_steps or rate.step(-1)) == "inferred":
+        return f"Warm-up to at least {peak}, then {sequel}."
     if peak_row > 0:
         return f"Warm-up to {peak} by {timeline.place(rate.step(peak_row))}, then {sequel}."
     if shape == "cycles":

@@ -83,7 +83,7 @@ def _without_known_saves(facts: Facts, metric: Metric, score: Score) -> str:
     if score.step == facts.run.step:
         return f"Use {weights}, the last: {result}."
     if score.step == facts.final_step:
-        return f"Use {_weights_in_words(facts, Checkpoint(score.step, score.value, FINAL_WEIGHTS))}: {result}."
+        return f"Use {_weights_in_words(facts, facts.checkpoints.at(score.step))}: {result}."
     return f"Use {weights}, if you kept them: {result}."
 
 
