@@ -1,9 +1,10 @@
-"""What a run's name says about the repeat that it is: its seed, its fold, and the rest."""
+"""What a run's name or path says about the repeat that it is: its seed, its fold, and the rest."""
 
 import os
 import re
 from functools import lru_cache
 
+from generator.model.identity import Identity
 from generator.model.report import Report
 from generator.model.settings import FOLD, Value
 
@@ -24,7 +25,7 @@ def fold_of(report: Report) -> Value | None:
     """The run's fold of a cross-validation: its setting `fold`, or else the one in its name."""
     if FOLD in report.settings:
         return report.settings[FOLD]
-    return _named_fold(report.identity.name)
+    return _first_stated(_FOLD, report.identity)
 
 
 def is_fold(report: Report) -> bool:
@@ -33,7 +34,7 @@ def is_fold(report: Report) -> bool:
 
 def named_seed(report: Report) -> int | None:
     """The seed that the run's name states, as `bert-seed3` does."""
-    return _number_after(_SEED, report.identity.name)
+    return _first_stated(_SEED, report.identity)
 
 
 def stem(report: Report) -> str:
@@ -53,11 +54,28 @@ def family(report: Report) -> tuple[str, str]:
     return "", _without_repeat_marks(folder_name, report.settings.get("seed"))
 
 
-@lru_cache(maxsize=2**15)  # every step of forming a board asks
-def _named_fold(name: str) -> int | None:
-    return _number_after(_FOLD, name)
+def path_family(report: Report) -> tuple[str, str]:
+    """Returns the run's path without what tells repeats apart. No `name` in the config changes it."""
+    # A bare number further up is no seed: each remote source is copied into a numbered folder.
+    parents = _without_repeat_marks(report.identity.folder, seed=None)
+    own_name = _without_repeat_marks(os.path.basename(report.identity.place), report.settings.get("seed"))
+    return parents, own_name
 
 
+def _first_stated(label: re.Pattern[str], identity: Identity) -> int | None:
+    """Finds the number after the label in the run's name or, where the config has renamed the run, in its path."""
+    own_folder = os.path.basename(identity.place)
+    texts = [identity.name]
+    if own_folder not in identity.name.split("/"):
+        texts += [own_folder, identity.id]  # the id is made from the path below the source
+    for text in texts:
+        number = _number_after(label, text)
+        if number is not None:
+            return number
+    return None
+
+
+@lru_cache(maxsize=2**16)  # every step of forming a board asks
 def _number_after(label: re.Pattern[str], name: str) -> int | None:
     match = label.search(name)
     if match is None:

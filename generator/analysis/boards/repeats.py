@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
-from generator.analysis.boards.names import family, fold_of, is_fold, named_seed
+from generator.analysis.boards.names import family, fold_of, is_fold, named_seed, path_family
 from generator.analysis.boards.roster import group_by
 from generator.model.board import RepeatKind
 from generator.model.known_settings import peak_rate_varies
@@ -22,7 +22,7 @@ def sets_of_repeats(reports: Sequence[Report]) -> list[list[Report]]:
             sets.append(alike)
             continue
         # Where names differ by more than a seed or a fold, something varies that the files don't record.
-        for namesakes in group_by(family, alike).values():
+        for namesakes in _families(alike):
             sets += _one_for_each_draw(namesakes)
     return sets
 
@@ -37,6 +37,30 @@ def repeat_kind(repeats: Sequence[Report]) -> RepeatKind:
     if len(folds) == 1:
         return "seed"
     return "run"
+
+
+def _families(alike: Sequence[Report]) -> list[list[Report]]:
+    """Splits runs by their names. A run that the config has renamed stays with the runs whose paths are like its own.
+
+    Names overrule paths only by forming several families of repeats, such as `bert-seed1…3` and `bart-seed4…6`.
+    """
+    families = group_by(family, alike)
+    for siblings in group_by(path_family, _alone_in_their_places(alike)).values():
+        names = list(group_by(family, siblings))
+        names.sort(key=lambda name: len(families[name]), reverse=True)
+        if len(names) == 1 or len(families[names[1]]) > 1:
+            continue
+        for name in names[1:]:
+            families[names[0]] += families[name]
+            families[name] = []
+    return [members for members in families.values() if members]
+
+
+def _alone_in_their_places(reports: Sequence[Report]) -> list[Report]:
+    """Picks the runs that a path stands for. One table or notebook may hold many, and a baseline repeats no input."""
+    places = group_by(lambda report: report.identity.place, reports)
+    alone = [residents[0] for residents in places.values() if len(residents) == 1]
+    return [report for report in alone if not report.identity.is_only_a_baseline]
 
 
 def _recipe(report: Report) -> Hashable:

@@ -83,8 +83,8 @@ def _possible_names(repeats: Sequence[Report], varied: Sequence[str], prefix: st
     if are_few and all(key in settings for key in varied):
         names.append(words.named_settings(settings, varied))
 
-    shared_name = stem(repeats[0]).removeprefix(prefix)
-    if len(shared_name) > 1:  # a lone letter is what remains of a seed's mark, as in `s42`
+    shared_name, sharers = Counter(stem(report).removeprefix(prefix) for report in repeats).most_common(1)[0]
+    if sharers > 1 and len(shared_name) > 1:  # a lone letter is what remains of a seed's mark, as in `s42`
         names.append(shared_name)
 
     others = words.count(len(repeats) - 1, f"other {repeat_kind(repeats)}")

@@ -124,3 +124,35 @@ def test_the_states_batch_size_counts_unless_it_repeats_the_argument(add, board)
     for entry in entries:
         (entry["path"] / "training_args.bin").unlink()
     assert board(runs=entries).varied == ("train_batch_size",)
+
+
+@pytest.mark.parametrize("is_listed_first", [True, False])
+@pytest.mark.parametrize("names", [["The best"], ["bert"], ["Best, seed 0"], ["Run 0", "Run 1"], ["A", "B", "C"]])
+@pytest.mark.parametrize(
+    ("folder", "has_arguments"), [("bert-seed{}", False), ("bert_{}", True), ("bert/fold_{}", False)]
+)
+def test_names_in_the_config_change_no_seed_group(add, board, tmp_path, folder, has_arguments, names, is_listed_first):
+    paths = []
+    for seed in range(3):
+        arguments = {"learning_rate": 0.1, "seed": seed} if has_arguments else {}
+        paths.append(add(folder.format(seed), scored(0.5 + seed / 100), **arguments))
+        add(folder.format(seed).replace("bert", "bart"), scored(0.6 + seed / 100), **arguments)
+    named = [{"path": path, "name": name} for path, name in zip(paths, names, strict=False)]
+    entries = [*named, tmp_path / "runs"] if is_listed_first else [tmp_path / "runs", *named]
+
+    ranked = board(runs=entries)
+    assert [(len(group.places), round(group.mean, 2)) for group in ranked.seed_groups] == [(3, 0.51), (3, 0.61)]
+
+
+def test_one_renamed_seed_does_not_name_its_group(add, board, tmp_path):
+    folders = [add(f"bert-seed{seed}", scored(0.5 + seed / 100)) for seed in range(3)]
+    assert sizes(board(runs=[tmp_path / "runs", {"path": folders[0], "name": "The best"}])) == {"bert": 3}
+
+
+@pytest.mark.parametrize("folders", [("run1", "run2", "run3", "run4"), ("ant", "bee", "cat", "dog")])
+def test_names_can_form_seed_groups_that_the_paths_do_not_show(add, board, folders):
+    entries = []
+    for seed, (folder, model) in enumerate(zip(folders, ("bert", "bert", "bart", "bart"), strict=True)):
+        path = add(folder, scored(0.5 + seed / 10), learning_rate=0.1, seed=seed)
+        entries.append({"path": path, "name": f"{model}-seed{seed}"})
+    assert sizes(board(runs=entries)) == {"bert": 2, "bart": 2}
