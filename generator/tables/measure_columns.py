@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Callable
 
+from generator.analysis.stats.significance import standard_deviation
 from generator.model import words
 from generator.model.board import Board, Place
 from generator.model.report import Report
@@ -29,7 +30,7 @@ def averaged(
         mean = statistics.fmean(values)
         if len(values) == 1 or not math.isfinite(mean):
             return Cell(show(mean), value=mean, order=mean, note=note)
-        spread = statistics.stdev(values)
+        spread = standard_deviation(values)
         copied_text = show_with_spread(mean, spread)
         return Cell(show(mean), value=mean, order=mean, copied_text=copied_text, spread=spread, note=note)
 
