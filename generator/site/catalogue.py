@@ -19,6 +19,7 @@ def catalogue(standings: Standings) -> list[dict[str, Any]]:
             "score": _score_text(report),
             "contends": not report.has_diverged and not report.is_dead,
             "seeds": seed_groups.get(report.identity.id),
+            "plan": _plan(report),
         }
         for report in standings.in_order
     ]
@@ -34,6 +35,17 @@ def _seed_groups(standings: Standings) -> dict[str, dict[str, str]]:
             for report in group.reports:
                 groups[report.identity.id] = {"key": f"{board.id}/{index}", "name": group.name}
     return groups
+
+
+def _plan(report: Report) -> list[tuple[str, str]]:
+    """Gives the planned length, which differs with the batch size and the data even where no recorded setting does."""
+    progress = report.progress
+    plan = []
+    if progress.max_steps and progress.timeline.has_steps:
+        plan.append(("planned steps", f"{progress.max_steps:,}"))
+    if progress.planned_epochs and "num_train_epochs" not in report.settings:
+        plan.append(("planned epochs", words.setting(progress.planned_epochs)))
+    return plan
 
 
 def _board_title(report: Report, standings: Standings) -> str | None:

@@ -99,7 +99,10 @@ def rank_at_same_step(board: Board) -> Column[Entry]:
 
 
 def _worst_finding(entry: Entry) -> Cell:
-    findings = [report.diagnosis.worst for report in entry.reports if report.diagnosis.worst]
+    reports = entry.reports
+    if entry.seeds:
+        reports += entry.seeds.diverged
+    findings = [report.diagnosis.worst for report in reports if report.diagnosis.worst]
     if not findings:
         return Cell("none", order=0, terminal_text="", is_quiet=True)
     worst = min(findings, key=lambda finding: LEVELS.index(finding.level))
@@ -115,7 +118,7 @@ def _why_unranked(entry: Entry) -> Cell:
 
 
 def _weights_to_use(entry: Entry) -> Cell:
-    """The checkpoint's name, with its own value where that is not the score."""
+    """The checkpoint's name, with its own value where that is not the score, and a proviso if nobody saw it."""
     scoring = entry.report.scoring
     if entry.seeds or entry.report.is_dead:
         return EMPTY
@@ -125,8 +128,13 @@ def _weights_to_use(entry: Entry) -> Cell:
         return EMPTY
     name = words.without_article(scoring.checkpoint.name)
     value = scoring.checkpoint.value
+    remarks = []
     if value and value != scoring.score.value:
-        return Cell(f"{name} ({words.number(value)})", value=name)
+        remarks.append(words.number(value))
+    if scoring.checkpoint.evidence != "observed":
+        remarks.append("if kept")
+    if remarks:
+        return Cell(f"{name} ({', '.join(remarks)})", value=name)
     return Cell(name, value=name)
 
 

@@ -2,6 +2,8 @@
 
 import html
 
+from generator.tables.entries import groups_with_seeds
+from generator.tables.run_columns import WORST_FINDING
 from tests.runs import NAN, scored, state
 
 
@@ -29,3 +31,11 @@ def test_other_metrics_come_from_the_scoring_step(add, build):
     page = build().read()
     assert ">0.4321" in page
     assert ">0.9876" not in page
+
+
+def test_a_groups_worst_finding_counts_its_diverged_seed(add, board):
+    add("seed1", scored(0.5))
+    add("seed2", scored(0.7))
+    add("seed3", state([1] * 30 + [NAN] * 10, evals={"eval_loss": [0.3, 0.2, 0.1, NAN]}))
+    group, *seeds = groups_with_seeds(board())
+    assert WORST_FINDING.cell(group).text == WORST_FINDING.cell(seeds[-1]).text == "divergence"

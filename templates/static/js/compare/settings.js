@@ -7,6 +7,7 @@ import { breakable, element, find } from "../core/element.js";
 
 const MOST_RUNS_AS_COLUMNS = 6;
 const FULL_SHARE = 0.5;
+const NO_DIFFERENCE = "These runs agree on the settings that they all record. They may differ in others.";
 
 /**
  * A few runs stand side by side; many go down the page.
@@ -14,7 +15,7 @@ const FULL_SHARE = 0.5;
  * @param {boolean} showsAll Whether to show also the settings that are the same.
  */
 export function showSettings(runs, showsAll) {
-  const settingsByRun = runs.map(({ id }) => new Map(data.runs.get(id)?.settings));
+  const settingsByRun = runs.map(({ id, plan }) => new Map([...(data.runs.get(id)?.settings ?? []), ...plan]));
   const recorded = settingsByRun.filter((settings) => settings.size > 0);
   const knownKeys = [...new Set(recorded.flatMap((settings) => [...settings.keys()]))];
   let keys = knownKeys;
@@ -58,7 +59,7 @@ function remarkOn(names, settingsByRun, shownKeys) {
   const unrecorded = names.filter((_, index) => settingsByRun[index].size === 0);
   if (unrecorded.length === names.length) return "No settings are recorded for these runs.";
   if (unrecorded.length > 0) return `No settings are recorded for ${listing(unrecorded)}.`;
-  if (shownKeys.length === 0) return "The recorded settings don’t differ.";
+  if (shownKeys.length === 0) return NO_DIFFERENCE;
   const hasDash = settingsByRun.some((settings) => shownKeys.some((key) => !settings.has(key)));
   if (hasDash) return "A dash is a setting that is not recorded.";
   return "";
