@@ -114,7 +114,7 @@ def _unfinished_trial(reports: Sequence[Report], standings: Standings) -> Trial:
 
 
 def _why_unfinished(report: Report) -> str | None:
-    """Early stopping is a way to finish. Diverging before the end of the plan is not."""
+    """Early stopping is a way to finish. Diverging before the end of the plan is not, nor is an inferred end."""
     progress = report.progress
     if progress.status == "unknown":
         return "its record doesn't show whether it finished"
@@ -122,6 +122,10 @@ def _why_unfinished(report: Report) -> str | None:
         return f"it is unfinished, at {progress.extent}"
     if progress.status == "diverged" and progress.is_short_of_plan:
         return f"it diverged, and got no further than {progress.extent}"
+    if progress.status == "diverged" and progress.max_steps is None:
+        return "it diverged, and its record doesn't show whether it finished"
+    if progress.status_evidence != "observed":
+        return f"it seems to have ended after {progress.extent}, but its record doesn't show that"
     return None
 
 

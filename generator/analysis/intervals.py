@@ -1,8 +1,8 @@
-"""The 95% interval of a single figure, where its own record justifies one."""
+"""The standard error and the 95% interval of a single figure, where its own record justifies one."""
 
 import re
 
-from generator.analysis.stats.significance import NORMAL_CRITICAL_VALUE, Interval, wilson_interval
+from generator.analysis.stats.significance import NORMAL_CRITICAL_VALUE, Estimate, Interval, proportion, wilson_interval
 from generator.model.results import Result
 
 PERCENT = 100
@@ -26,18 +26,31 @@ def result_interval(result: Result) -> Interval | None:
 
 def accuracy_interval(key: str, value: float, examples: int | None) -> Interval | None:
     """The Wilson interval of a value, in its own units. None unless it is a share of the examples."""
+    estimate = accuracy_estimate(key, value, examples)
+    if estimate is None or estimate.trials is None:
+        return None
+    interval = wilson_interval(value / estimate.full_marks, estimate.trials)
+    return Interval(estimate.full_marks * interval.low, estimate.full_marks * interval.high)
+
+
+def result_estimate(result: Result) -> Estimate | None:
+    """Returns the result with its own standard error or, without one, with the error that its size implies."""
+    if result.standard_error is None:
+        return accuracy_estimate(result.key, result.value, result.examples)
+    return Estimate(result.value, result.standard_error)
+
+
+def accuracy_estimate(key: str, value: float, examples: int | None) -> Estimate | None:
+    """Returns the value as a rate of success, or None unless the value is a share of the examples."""
     if not examples or not _PER_EXAMPLE_ACCURACY.search(key) or not 0 <= value <= PERCENT:
         return None
 
     full_marks = 1
     if value > 1:
         full_marks = PERCENT
-    share = value / full_marks
-    if not _is_whole_count(share, examples):
+    if not _is_whole_count(value / full_marks, examples):
         return None  # a token accuracy gives itself away like this
-
-    interval = wilson_interval(share, examples)
-    return Interval(full_marks * interval.low, full_marks * interval.high)
+    return proportion(value, examples, full_marks)
 
 
 def _is_whole_count(share: float, examples: int) -> bool:

@@ -41,8 +41,8 @@ def _outcome(standings: Standings, gate: Gate) -> str:
         return f"**Passed:** {with_code(gate.outcome)}."
     if not standings.comparisons:
         return f"**Checked {words.count(len(standings.reports), 'run')}.**"
-    verdicts = Counter(comparison.verdict for comparison in standings.comparisons.values())
-    tally = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.most_common())
+    verdicts = Counter(comparison.label for comparison in standings.comparisons.values())
+    tally = ", ".join(f"{verdict} ({count:,})" for verdict, count in verdicts.most_common())
     against = words.listing([baseline.identity.name for baseline in standings.baselines])
     return f"**Compared with {as_markdown(against)}:** {tally}."
 

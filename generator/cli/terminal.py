@@ -63,7 +63,7 @@ def _print_board(console: Console, board: Board) -> None:
     _print_table(console, selections.board_in_terminal(board), ranked_runs(board))
     has_tied_runs = any(place.tied_with_leader for place in board.places)
     if has_tied_runs or any(group.tied_with_leader for group in board.seed_groups):
-        _print_paragraph(console, _text(f"{TERMINAL_TIE_SIGN} can't be told apart from the first in its table", "dim"))
+        _print_paragraph(console, _text(f"{TERMINAL_TIE_SIGN} no clear difference from the first in its table", "dim"))
         console.print()
     for finding in board.findings:
         _print_finding(console, finding, with_advice=True)

@@ -17,6 +17,16 @@ class Comparison:
     verdict: BaselineVerdict
     difference: float | None
     reason: str
+    has_tolerance: bool = False
+
+    @property
+    def label(self) -> str:
+        """Words the verdict for people. `same` would claim more than a test or a tolerance shows."""
+        if self.verdict != "same":
+            return self.verdict
+        if self.has_tolerance:
+            return "within tolerance"
+        return "no clear difference"
 
     @property
     def is_regression(self) -> bool:

@@ -15,7 +15,7 @@ from generator.charts.setting_scenes import run_rows
 from generator.model import words
 from generator.model.board import Board, Place
 from generator.model.report import Report
-from generator.model.settings import Value, short_name
+from generator.model.settings import PEAK_RATE, Value, short_name
 from generator.tables.measure_columns import whole_time
 from generator.tables.setting_columns import setting_readers
 
@@ -81,16 +81,20 @@ def _varied_settings(board: Board, reports: Sequence[Report]) -> Iterator[tuple[
     """The short name of each setting in which these runs differ, with its value in each of them."""
     for key, read_setting in setting_readers(board).items():
         values = [read_setting(report) for report in reports]
+        if key == PEAK_RATE:  # a rate in words is only a lower bound, which has no place on an axis
+            values = [value if isinstance(value, float) else None for value in values]
         known_values = set(values) - {None}
         if len(known_values) > 1:
             yield short_name(key), values
 
 
 def _setting_chart(board: Board, runs: list[RunPoint], axis: Axis, values: Sequence[Value | None]) -> BoardChart:
-    known_values = [value for value in values if value is not None]
-    value_of_best = words.setting(known_values[-1], axis.name)  # the best run is drawn last
+    summary = f"{_subject(board)} against {axis.name}."
+    value_of_best = values[-1]  # the best run is drawn last
+    if value_of_best is not None:
+        summary += f" The best has {words.setting(value_of_best, axis.name)}."
     scatter = Scatter(f"{words.capital(board.metric.label)} by {axis.name}", runs, axis)
-    return BoardChart("setting", scatter, f"{_subject(board)} against {axis.name}. The best has {value_of_best}.")
+    return BoardChart("setting", scatter, summary)
 
 
 def _cost_chart(board: Board, runs: list[RunPoint], axis: Axis) -> BoardChart:

@@ -19,7 +19,7 @@ def difference(standings: Standings) -> Column[Entry]:
 
 
 def verdict(standings: Standings) -> Column[Entry]:
-    """`better`, `worse`, `same` or `incomparable`. For people, a baseline's own row says what it is."""
+    """`better`, `worse`, `same` or `incomparable`. People get its label, and a baseline's own row says so."""
     baseline_ids = {report.identity.id for report in standings.baselines}
     compared = _column(Heading("baseline_verdict", "Verdict", "text"), _verdict, standings)
 
@@ -54,4 +54,4 @@ def _difference(comparison: Comparison) -> Cell:
 
 
 def _verdict(comparison: Comparison) -> Cell:
-    return Cell(comparison.verdict, value=comparison.verdict, order=comparison.verdict)
+    return Cell(comparison.label, value=comparison.verdict, order=comparison.verdict)

@@ -28,7 +28,7 @@ def key_of(table: Table, entries: Sequence[Entry]) -> list[str]:
 
     if _shows_ties(entries):
         sentences.append(
-            f"The sign {TIE_SIGN} after a rank marks what can’t be told apart from the leader at 95% confidence."
+            f"The sign {TIE_SIGN} after a rank means no clear difference from the leader, at 95% confidence."
         )
     if any(cell.is_best for cell in cells):
         sentences.append("Bold marks a board’s best value in each column.")

@@ -3,7 +3,10 @@ import statistics
 import pytest
 
 from generator.analysis.stats.significance import (
+    Estimate,
     Sample,
+    proportion,
+    sampling_margin,
     standard_deviation,
     welch_margin,
     wilson_interval,
@@ -33,3 +36,12 @@ def test_a_value_can_be_taken_out_of_a_sample():
     values = [0.5, 0.52, 0.47, 0.9]
     rest = without_value(Sample(statistics.stdev(values), 4), statistics.fmean(values), 0.9)
     assert rest == pytest.approx((statistics.stdev(values[:3]), 3))
+
+
+def test_two_rates_get_the_pooled_two_proportion_test():
+    z_score = 1.96 * 0.035 / sampling_margin(proportion(0.9, 1000), proportion(0.865, 1000))
+    assert z_score == pytest.approx(2.430, abs=1e-3)
+
+
+def test_standard_errors_add_in_squares_so_overlapping_intervals_can_differ():
+    assert sampling_margin(Estimate(0.5, 0.03), Estimate(0.62, 0.04)) == pytest.approx(1.96 * 0.05)

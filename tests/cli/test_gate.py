@@ -2,12 +2,14 @@
 
 import json
 import shutil
+from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler
 
 import pytest
 
-from tests.runs import EXAMPLES, NAN, TRAINER, csv_rows, falling, scored, state, until, write
+from generator.analysis.gate import apply_gate
+from tests.runs import EXAMPLES, NAN, TRAINER, csv_rows, falling, scored, standings_of, state, until, write
 from tests.servers import serving
 
 GATE = ("check", "tonight", "--baseline", "main", "--fail-on", "regression")
@@ -234,3 +236,28 @@ def test_a_result_that_only_the_baseline_has_is_a_regression(cli, tonight, tmp_p
     done = cli(*GATE, "--rank-by", "test_accuracy")
     assert done.status == 3
     assert "failed: a: can't be compared" in done.err
+
+
+def test_no_clear_difference_is_worded_so_and_stays_same_for_programs(cli, tonight):
+    tonight("a", f1(0.905))
+    assert "no clear difference" in cli(*GATE).out
+    assert "no clear difference" in cli(*GATE, "--format", "markdown").out
+    assert baselines(cli(*GATE, "--json"))["a"]["verdict"] == "same"
+
+
+def test_an_end_that_is_only_inferred_fails_the_gate(tmp_path):
+    standings = standings_of({"runs": [write(tmp_path / "run", scored(0.5))]})
+    assert apply_gate(standings, ["unfinished"]).failures == []
+
+    (report,) = standings.reports
+    guessed = replace(report, progress=replace(report.progress, status_evidence="inferred"))
+    (failure,) = apply_gate(replace(standings, reports=(guessed,)), ["unfinished"]).failures
+    assert failure.reason == "it seems to have ended after 400 steps, but its record doesn't show that"
+
+
+def test_a_diverged_run_with_no_known_plan_is_not_shown_to_have_finished(cli, tmp_path):
+    rows = [f"{10 * row},{loss}" for row, loss in enumerate([*falling(30), *["nan"] * 10], 1)]
+    (tmp_path / "history.csv").write_text("\n".join(["step,loss", *rows]))
+    done = cli("check", "history.csv", "--fail-on", "unfinished")
+    assert done.status == 3
+    assert "it diverged, and its record doesn't show whether it finished" in done.err

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from generator.analysis.boards.uncertainty import EVALUATION_NOISE, RESULT_NOISE, Noise, measure_noise
+from generator.analysis.boards.uncertainty import EVALUATION_NOISE, RESULT_NOISE, have_too_few_seeds, measure_noise
 from generator.model import words
 from generator.model.board import SeedGroup
 from generator.model.metrics import Metric
@@ -36,7 +36,7 @@ def _live_lead(leaders: Sequence[SeedGroup], seed_groups: Sequence[SeedGroup], m
     runner_up = seed_groups[1]
     sentences = [
         f"{leader.name} leads with {result}, {_margin(leader, runner_up, metric)} the runner-up ({runner_up.name}).",
-        _noise_sentence(measure_noise(leader, runner_up), leader),
+        _noise_sentence(leader, runner_up),
     ]
     if _has_unfinished_run(leader) or _has_unfinished_run(runner_up):
         sentences.append("An unfinished run may yet change this.")
@@ -85,7 +85,10 @@ def _margin(leader: SeedGroup, runner_up: SeedGroup, metric: Metric) -> str:
     return f"{gap} above"
 
 
-def _noise_sentence(noise: Noise | None, leader: SeedGroup) -> str:
+def _noise_sentence(leader: SeedGroup, runner_up: SeedGroup) -> str:
+    if have_too_few_seeds(leader, runner_up):
+        return f"Two {leader.repeat_kind}s are too few to tell whether that is noise."
+    noise = measure_noise(leader, runner_up)
     if noise is None:
         return "It would take repeated seeds to tell whether that is noise."
     noise_name = EVALUATION_NOISE
@@ -94,7 +97,7 @@ def _noise_sentence(noise: Noise | None, leader: SeedGroup) -> str:
     if noise.source == "seeds":
         noise_name = f"the noise between {leader.repeat_kind}s"
     if noise.explains_gap:
-        return f"That is within {noise_name}."
+        return f"That is no clear difference: it is within {noise_name}."
     return f"That is more than {noise_name}."
 
 

@@ -6,8 +6,7 @@ from dataclasses import replace
 
 from generator.analysis.boards.names import is_fold
 from generator.analysis.boards.roster import is_rankable, score_of
-from generator.analysis.boards.uncertainty import measure_noise, score_interval
-from generator.analysis.stats.significance import Interval
+from generator.analysis.boards.uncertainty import measure_noise, sampling_noise, score_interval
 from generator.model.board import Place, SeedGroup
 from generator.model.metrics import Metric
 from generator.model.report import Report
@@ -25,13 +24,11 @@ def place_runs(reports: Sequence[Report], repeat_sets: Sequence[Sequence[Report]
     best_first = sorted(reports, key=lambda report: metric.merit(ranking_scores[report.identity.id]), reverse=True)
     ranks = _ranks([ranking_scores[report.identity.id] for report in best_first])
     leader = best_first[0]
-    leader_interval = score_interval(leader)
 
     places = []
     for report, rank in zip(best_first, ranks, strict=True):
-        interval = score_interval(report)
-        tied_with_leader = report is not leader and _overlap(interval, leader_interval)
-        places.append(Place(report, score_of(report), rank, interval, tied_with_leader))
+        tied_with_leader = report is not leader and _is_within_sampling_noise(leader, report)
+        places.append(Place(report, score_of(report), rank, score_interval(report), tied_with_leader))
     return tuple(places)
 
 
@@ -75,10 +72,9 @@ def _ranks(scores: Sequence[float]) -> list[int]:
     return ranks
 
 
-def _overlap(first: Interval | None, second: Interval | None) -> bool:
-    if first is None or second is None:
-        return False
-    return first.overlaps(second)
+def _is_within_sampling_noise(first: Report, second: Report) -> bool:
+    margin = sampling_noise([first], [second])
+    return margin is not None and abs(score_of(first) - score_of(second)) <= margin
 
 
 def _is_within_noise(first: SeedGroup, second: SeedGroup) -> bool:

@@ -1,12 +1,22 @@
 """Whether two scores can be told apart, in the two cases where the files justify an answer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from generator.analysis.intervals import accuracy_interval, result_interval
-from generator.analysis.stats.significance import Interval, Sample, mean_interval, welch_margin
+from generator.analysis.intervals import accuracy_estimate, accuracy_interval, result_estimate, result_interval
+from generator.analysis.stats.significance import (
+    Estimate,
+    Interval,
+    Sample,
+    mean_estimate,
+    sampling_margin,
+    welch_margin,
+)
 from generator.model.board import SeedGroup
 from generator.model.report import Report
+
+FEWEST_SEEDS = 3  # the spread of fewer is too uncertain to explain a gap
 
 # How a sentence names the noise that comes from the number of examples.
 EVALUATION_NOISE = "the sampling noise of the evaluation set"
@@ -23,16 +33,31 @@ class Noise:
 
 def measure_noise(first: SeedGroup, second: SeedGroup) -> Noise | None:
     """Whether noise explains the gap between two seed groups' means. None where nothing measures the noise."""
-    if first.spread is not None and second.spread is not None:
-        margin = welch_margin(Sample(first.spread, len(first.places)), Sample(second.spread, len(second.places)))
-        gap = abs(first.mean - second.mean)
-        return Noise("seeds", explains_gap=gap <= margin)
+    if first.spread is not None and second.spread is not None and not have_too_few_seeds(first, second):
+        return Noise("seeds", explains_gap=_gap(first, second) <= _seed_margin(first, second))
 
-    first_interval = _typical_interval(first)
-    second_interval = _typical_interval(second)
-    if first_interval is None or second_interval is None:
+    margin = sampling_noise(first.reports, second.reports)
+    if margin is None:
         return None
-    return Noise("examples", explains_gap=first_interval.overlaps(second_interval))
+    return Noise("examples", explains_gap=_gap(first, second) <= margin)
+
+
+def have_too_few_seeds(first: SeedGroup, second: SeedGroup) -> bool:
+    """Tells whether both groups have repeats, yet too few to settle the gap. A very wide gap needs only two each."""
+    if not 1 < min(len(first.places), len(second.places)) < FEWEST_SEEDS:
+        return False
+    margin = _seed_margin(first, second)
+    # Two seeds often get the same count of examples right, which doesn't show that there is no noise.
+    return margin == 0 or _gap(first, second) <= margin
+
+
+def sampling_noise(first: Sequence[Report], second: Sequence[Report]) -> float | None:
+    """Returns the largest gap between two mean scores that the choice of examples explains, if that is known."""
+    first_estimate = _mean_score_estimate(first)
+    second_estimate = _mean_score_estimate(second)
+    if first_estimate is None or second_estimate is None:
+        return None
+    return sampling_margin(first_estimate, second_estimate)
 
 
 def score_interval(report: Report) -> Interval | None:
@@ -45,11 +70,30 @@ def score_interval(report: Report) -> Interval | None:
     return accuracy_interval(scoring.headline.key, scoring.score.value, scoring.eval_samples)
 
 
-def _typical_interval(group: SeedGroup) -> Interval | None:
-    """The mean of the intervals of the group's runs, if each of them has one."""
-    intervals = []
-    for place in group.places:
-        if place.interval is None:
+def _score_estimate(report: Report) -> Estimate | None:
+    scoring = report.scoring
+    if scoring.result:
+        return result_estimate(scoring.result)
+    if scoring.score is None or scoring.headline is None:
+        return None
+    return accuracy_estimate(scoring.headline.key, scoring.score.value, scoring.eval_samples)
+
+
+def _mean_score_estimate(reports: Sequence[Report]) -> Estimate | None:
+    estimates = []
+    for report in reports:
+        estimate = _score_estimate(report)
+        if estimate is None:
             return None
-        intervals.append(Interval(*place.interval))
-    return mean_interval(intervals)
+        estimates.append(estimate)
+    return mean_estimate(estimates)
+
+
+def _gap(first: SeedGroup, second: SeedGroup) -> float:
+    return abs(first.mean - second.mean)
+
+
+def _seed_margin(first: SeedGroup, second: SeedGroup) -> float:
+    assert first.spread is not None, "only repeats have a spread"
+    assert second.spread is not None, "only repeats have a spread"
+    return welch_margin(Sample(first.spread, len(first.places)), Sample(second.spread, len(second.places)))

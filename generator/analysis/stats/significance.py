@@ -1,6 +1,7 @@
 """Whether two measurements differ by more than chance would explain, at 95% confidence."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -27,8 +28,17 @@ class Interval(NamedTuple):
     low: float
     high: float
 
-    def overlaps(self, other: "Interval") -> bool:
-        return self.low <= other.high and other.low <= self.high
+
+class Estimate(NamedTuple):
+    """A figure that was measured on a sample of examples. It has `trials` if it is the share of them that succeeded.
+
+    Such a share is out of `full_marks`: 1, or 100 for a percentage.
+    """
+
+    value: float
+    standard_error: float
+    trials: int | None = None
+    full_marks: int = 1
 
 
 class Sample(NamedTuple):
@@ -42,11 +52,29 @@ class Sample(NamedTuple):
         return self.deviation**2 / self.size
 
 
-def mean_interval(intervals: Sequence[Interval]) -> Interval:
-    """The interval from the mean of the low ends to the mean of the high ends."""
-    low = sum(interval.low for interval in intervals) / len(intervals)
-    high = sum(interval.high for interval in intervals) / len(intervals)
-    return Interval(low, high)
+def proportion(value: float, trials: int, full_marks: int = 1) -> Estimate:
+    """Returns the estimate of a rate of success, with its binomial standard error."""
+    return Estimate(value, math.sqrt(value * (full_marks - value) / trials), trials, full_marks)
+
+
+def mean_estimate(estimates: Sequence[Estimate]) -> Estimate:
+    """Averages estimates that come from the same examples, so the mean is no more certain than each of them."""
+    return estimates[0]._replace(
+        value=statistics.fmean(estimate.value for estimate in estimates),
+        standard_error=statistics.fmean(estimate.standard_error for estimate in estimates),
+    )
+
+
+def sampling_margin(first: Estimate, second: Estimate) -> float:
+    """Returns the largest gap between two estimates that a z-test of their difference puts down to chance.
+
+    Two rates of success get the pooled two-proportion test.
+    """
+    if first.trials and second.trials and first.full_marks == second.full_marks:
+        pooled = (first.value * first.trials + second.value * second.trials) / (first.trials + second.trials)
+        variance_of_gap = pooled * (first.full_marks - pooled) * (1 / first.trials + 1 / second.trials)
+        return NORMAL_CRITICAL_VALUE * math.sqrt(variance_of_gap)
+    return NORMAL_CRITICAL_VALUE * math.hypot(first.standard_error, second.standard_error)
 
 
 def standard_deviation(values: Sequence[float]) -> float:

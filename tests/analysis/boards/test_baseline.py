@@ -55,6 +55,34 @@ def test_an_accuracy_is_allowed_its_sampling_noise(compare, accuracy, verdict):
     assert "sampling noise" in comparison.reason
 
 
+@pytest.mark.parametrize("full_marks", [1, 100])
+@pytest.mark.parametrize(("accuracy", "label"), [(0.865, "worse"), (0.873, "no clear difference"), (0.93, "better")])
+def test_two_accuracies_get_a_two_proportion_test(compare, accuracy, label, full_marks):
+    run, baseline = (scored(full_marks * share, "eval_accuracy", samples=1000) for share in (accuracy, 0.9))
+    assert compare(run, baseline).label == label
+
+
+def test_a_tolerated_gap_is_not_called_unclear(compare):
+    comparison = compare(scored(0.9), scored(0.5), tolerance=1)
+    assert (comparison.verdict, comparison.label) == ("same", "within tolerance")
+
+
+def test_two_seeds_of_the_baseline_excuse_no_worse_mean(add, standings):
+    for name, loss in {"main-seed1": 0.50, "main-seed2": 0.54, "new-seed1": 0.55, "new-seed2": 0.57}.items():
+        add(name, scored(loss))
+    comparisons = standings(baseline="main-seed1").comparisons
+    assert (comparisons["new-seed1"].verdict, comparisons["new-seed2"].verdict) == ("worse", "worse")
+    assert "too few seeds" in comparisons["new-seed1"].reason
+
+
+def test_rewards_that_differ_below_a_shared_prefix_are_incomparable(compare):
+    rising = [0.2 + row / 100 for row in range(40)]
+    run, baseline = (
+        state(train={"reward": rising, f"rewards/math/{name}/mean": rising}) for name in ("format", "exact")
+    )
+    assert compare(run, baseline).reason == "it logs other rewards than the baseline"
+
+
 def test_the_baselines_seeds_measure_the_noise(add, standings):
     losses = {"main-seed1": 0.50, "main-seed2": 0.52, "main-seed3": 0.48, "near": 0.55, "far": 0.56}
     for name, loss in losses.items():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.runs import NAN, SWEEP, scored, state, until
+from tests.runs import NAN, SWEEP, csv_rows, scored, state, until
 
 
 def findings(board):
@@ -98,7 +98,41 @@ def test_a_close_lead_without_repeats_needs_seeds(add, board):
     assert findings(board())["needs-seeds"].advice == "Run both with 3 seeds or more before choosing."
 
 
-def test_a_close_lead_with_repeats_does_not(add, board):
+def test_a_close_lead_needs_a_third_seed_and_no_more(add, board):
     for name, loss in {"a-seed1": 0.50, "a-seed2": 0.52, "b-seed1": 0.51, "b-seed2": 0.53}.items():
         add(name, scored(loss))
+    assert "can't be told apart without more repeats" in findings(board())["needs-seeds"].message
+    add("a-seed3", scored(0.51))
+    assert findings(board())["needs-seeds"].advice.startswith("Run b-seed1 and 1 other seed with 3 seeds")
+    add("b-seed3", scored(0.52))
     assert findings(board()) == {}
+
+
+def logging_rates(loss, rates):
+    """Makes a run that logs its rate only in the rows whose indices are given."""
+    content = scored(loss)
+    training_rows = [row for row in content["log_history"] if "loss" in row]
+    for index, rate in rates.items():
+        training_rows[index]["learning_rate"] = rate
+    return content
+
+
+@pytest.mark.parametrize("late_run", ["a", "c"])
+def test_one_rate_that_is_only_a_lower_bound_rules_out_advice_on_rates(add, board, late_run):
+    runs = {"a": (0.5, 1e-5), "b": (0.7, 3e-5), "c": (0.9, 9e-5)}
+    for name, (loss, rate) in runs.items():
+        add(name, logging_rates(loss, dict.fromkeys(range(40), rate)))
+    assert "edge-of-range" in findings(board())
+
+    loss, rate = runs[late_run]
+    add(late_run, logging_rates(loss, {30: rate}))
+    assert findings(board()) == {}
+
+
+def test_a_lower_bound_is_worded_as_one(add, build):
+    add("a", logging_rates(0.5, {30: 8.1e-6}))
+    add("b", logging_rates(0.7, dict.fromkeys(range(40), 2e-5)))
+    site = build()
+    assert "at least 8.1e-6" in site.read()
+    rates = [row["setting:peak_learning_rate"] for row in csv_rows(site.read("leaderboard.csv"))]
+    assert rates == ["at least 8.1e-6", "2e-05"]

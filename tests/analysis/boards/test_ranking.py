@@ -38,7 +38,7 @@ def test_a_lead_is_tested_against_the_spread_of_seeds(add, board, second, verdic
             add(f"{rate}-{seed}", scored(loss), learning_rate=rate, seed=seed)
     lead = board().lead
     assert lead.startswith("lr 1e-3 leads with eval loss 0.520 ± 0.020 over 3 seeds")
-    assert lead.endswith(f"That is {verdict} the noise between seeds.")
+    assert lead.endswith(f"is {verdict} the noise between seeds.")
 
 
 def test_a_count_of_examples_gets_a_wilson_interval(add, board):
@@ -47,6 +47,33 @@ def test_a_count_of_examples_gets_a_wilson_interval(add, board):
     ranked = board()
     assert ranked.places[0].interval == pytest.approx((0.6522, 0.6671), abs=1e-4)
     assert "within the sampling noise" in ranked.lead
+
+
+@pytest.mark.parametrize(("second", "is_tied"), [(0.865, False), (0.872, False), (0.873, True)])
+def test_two_accuracies_get_a_two_proportion_test(add, board, second, is_tied):
+    add("a", scored(0.9, "eval_accuracy", samples=1000))
+    add("b", scored(second, "eval_accuracy", samples=1000))
+    ranked = board()
+    assert ranked.places[1].tied_with_leader == ranked.seed_groups[1].tied_with_leader == is_tied
+    assert ("no clear difference" in ranked.lead) == is_tied
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "ending"),
+    [
+        ((0.50, 0.54), (0.60, 0.61), "Two seeds are too few to tell whether that is noise."),
+        ((0.50, 0.50), (0.51, 0.51), "Two seeds are too few to tell whether that is noise."),
+        ((0.50, 0.52, 0.54), (0.53, 0.61), "Two seeds are too few to tell whether that is noise."),
+        ((0.50, 0.51), (0.90, 0.91), "That is more than the noise between seeds."),
+    ],
+)
+def test_two_seeds_never_put_a_gap_down_to_noise(add, board, first, second, ending):
+    for name, losses in {"bert": first, "bart": second}.items():
+        for seed, loss in enumerate(losses):
+            add(f"{name}-seed{seed}", scored(loss))
+    ranked = board()
+    assert ranked.lead.endswith(ending)
+    assert not ranked.seed_groups[1].tied_with_leader
 
 
 def test_a_token_accuracy_gets_none(add, board):

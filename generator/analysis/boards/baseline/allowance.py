@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from generator.analysis.boards.roster import score_of
-from generator.analysis.boards.uncertainty import score_interval
+from generator.analysis.boards.uncertainty import FEWEST_SEEDS, sampling_noise
 from generator.analysis.stats.significance import NORMAL_CRITICAL_VALUE, Sample, without_value
 from generator.model.board import SeedGroup
 from generator.model.report import Report
@@ -28,16 +28,16 @@ def find_allowance(
     if tolerance is not None:
         return Allowance(tolerance, "tolerance")
 
-    if baseline_seeds is not None and baseline_seeds.deviation > 0:
+    if baseline_seeds is not None and baseline_seeds.size >= FEWEST_SEEDS and baseline_seeds.deviation > 0:
         # Both runs are one draw from that spread. Student's t would be so wide for a few seeds that nothing failed.
         deviation_of_gap = math.sqrt(2) * baseline_seeds.deviation
         return Allowance(NORMAL_CRITICAL_VALUE * deviation_of_gap, "seeds")
 
-    sampling_noise = _sampling_noise(report, baseline)
-    if sampling_noise is not None and report.scoring.result:
-        return Allowance(sampling_noise, "result")
-    if sampling_noise is not None:
-        return Allowance(sampling_noise, "examples")
+    margin = sampling_noise([report], [baseline])
+    if margin is not None and report.scoring.result:
+        return Allowance(margin, "result")
+    if margin is not None:
+        return Allowance(margin, "examples")
     return Allowance(DEFAULT_SHARE * abs(score_of(baseline)), "default")
 
 
@@ -49,15 +49,3 @@ def seed_sample(baseline_group: SeedGroup | None, report: Report, report_group: 
     if report_group is baseline_group:
         return without_value(sample, baseline_group.mean, score_of(report))
     return sample
-
-
-def _sampling_noise(report: Report, baseline: Report) -> float | None:
-    """The gap at which two scores' intervals cease to overlap, as on a board. None unless both have one."""
-    lower, higher = sorted((report, baseline), key=score_of)
-    lower_interval = score_interval(lower)
-    higher_interval = score_interval(higher)
-    if lower_interval is None or higher_interval is None:
-        return None
-    reach_up = lower_interval.high - score_of(lower)
-    reach_down = score_of(higher) - higher_interval.low
-    return reach_up + reach_down

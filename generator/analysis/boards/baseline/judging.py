@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from generator.analysis.boards.baseline.allowance import DEFAULT_SHARE, Allowance, find_allowance, seed_sample
 from generator.analysis.boards.baseline.obstacles import why_incomparable
 from generator.analysis.boards.roster import score_of
-from generator.analysis.boards.uncertainty import EVALUATION_NOISE, RESULT_NOISE
+from generator.analysis.boards.uncertainty import EVALUATION_NOISE, FEWEST_SEEDS, RESULT_NOISE
+from generator.analysis.stats.significance import Sample
 from generator.model import words
 from generator.model.board import Board, SeedGroup
 from generator.model.comparison import BaselineVerdict, Comparison
@@ -48,22 +49,26 @@ def compare_with_baselines(
             comparisons[report.identity.id] = Comparison(baseline.identity.id, "incomparable", None, obstacle)
             continue
         baseline_seeds = seed_sample(group_by_id.get(baseline.identity.id), report, group_by_id.get(report.identity.id))
-        allowance = find_allowance(report, baseline, tolerance, baseline_seeds)
-        comparisons[report.identity.id] = _compare(report, baseline, allowance)
+        comparisons[report.identity.id] = _compare(report, baseline, tolerance, baseline_seeds)
     return comparisons
 
 
-def _compare(report: Report, baseline: Report, allowance: Allowance) -> Comparison:
+def _compare(report: Report, baseline: Report, tolerance: float | None, baseline_seeds: Sample | None) -> Comparison:
     metric = report.scoring.headline
     assert metric is not None, "a run with a score has a headline metric"
     score = score_of(report)
     baseline_score = score_of(baseline)
 
+    allowance = find_allowance(report, baseline, tolerance, baseline_seeds)
     verdict = _verdict(score, baseline_score, metric, allowance)
     reason = _reason(score, baseline_score, metric, allowance, verdict)
     if (report.scoring.eval_samples is None) != (baseline.scoring.eval_samples is None):
         reason += "; only one of the two shows its evaluation set's size"
-    return Comparison(baseline.identity.id, verdict, score - baseline_score, reason)
+    if tolerance is None and baseline_seeds is not None and baseline_seeds.size < FEWEST_SEEDS:
+        reason += "; the baseline has too few seeds to measure the noise between them"
+    return Comparison(
+        baseline.identity.id, verdict, score - baseline_score, reason, has_tolerance=tolerance is not None
+    )
 
 
 def _verdict(score: float, baseline_score: float, metric: Metric, allowance: Allowance) -> BaselineVerdict:

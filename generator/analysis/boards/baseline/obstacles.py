@@ -5,6 +5,7 @@ from generator.analysis.boards.objective import describe_objective, objective
 from generator.model import words
 from generator.model.report import Report
 from generator.model.results import EARLIER_LAUNCH, are_measured_alike, describe_conditions
+from generator.model.rewards import parse_reward_key
 
 
 def why_incomparable(report: Report, baseline: Report) -> str | None:
@@ -15,6 +16,8 @@ def why_incomparable(report: Report, baseline: Report) -> str | None:
         return "it is a dead run, so its score is no result"
     if report.scoring.result and report.scoring.result.weights == EARLIER_LAUNCH:
         return "its result is from an earlier launch"
+    if report.scoring.result and report.scoring.result.weights.kind == "doubtful":
+        return "its result names a model that is not in its folder"
     if report.scoring.score is None:
         return "it has no score"
     if baseline.has_diverged:
@@ -45,10 +48,15 @@ def _difference_in_metric(report: Report, baseline: Report) -> str | None:
             f"its {metric.label} is defined by {describe_objective(report)}, "
             f"the baseline's by {describe_objective(baseline)}"
         )
-    is_total_reward = report.training.paradigm == "reinforcement" and metric.key.endswith("reward")
+    is_total_reward = report.training.paradigm == "reinforcement" and _is_total_reward(metric.key)
     if is_total_reward and report.training.reward_names != baseline.training.reward_names:
         return "it logs other rewards than the baseline"
     return None
+
+
+def _is_total_reward(key: str) -> bool:
+    """Tells a sum of rewards from one reward function's mean, which no other function affects."""
+    return "reward" in key and parse_reward_key(key.removeprefix("eval_")) is None
 
 
 def _difference_in_data(report: Report, baseline: Report) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from generator.model.board import Board
-from generator.model.known_settings import SAME_RATE_FACTOR, known_settings
+from generator.model.known_settings import SAME_RATE_FACTOR, has_only_a_bound_on_rate, known_settings
 from generator.model.settings import PEAK_RATE, Settings, Value, is_learning_rate
 
 FEWEST_RANDOM_VALUES = 5  # with fewer, a search that varies everything at once says little about one setting
@@ -36,11 +36,13 @@ def find_sweeps(board: Board) -> list[Sweep]:
     # A value at which training diverged has been tried too.
     reports = [group.best_run for group in board.seed_groups] + list(board.diverged)
     all_settings = [known_settings(report) for report in reports]
+    # One rate that is only a lower bound may lie on either side of the leader's.
+    are_rates_known = not any(has_only_a_bound_on_rate(report) for report in reports)
 
     sweeps = []
     for key in sorted(board.varied_known, key=is_learning_rate, reverse=True):
         best = _amount(leader_settings.get(key))
-        if best is None or key in _NOT_TUNED:
+        if best is None or key in _NOT_TUNED or (is_learning_rate(key) and not are_rates_known):
             continue
         tried = _values_tried(key, all_settings)
         if len(tried) >= FEWEST_RANDOM_VALUES or _was_varied_alone(key, leader_settings, all_settings, board):
