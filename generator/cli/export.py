@@ -2,7 +2,6 @@
 
 import os
 from argparse import Namespace
-from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
 
@@ -12,15 +11,12 @@ from generator.cli.inputs import chosen_config, chosen_runner, warn_about_inputs
 from generator.cli.messages import complain, say
 from generator.cli.status import DONE
 from generator.config import DEFAULT_FILE
-from generator.formats.layout import is_neighbour
 from generator.model import words
 from generator.model.board import Standings
 from generator.model.errors import ReportError
 from generator.pipeline.per_run import Detail
 from generator.publishing import export
-from generator.site.watching import Watch
-from generator.site.write_ups import write_up_files
-from generator.sources.location import Location
+from generator.publishing.inputs import refuse_to_replace_input
 from generator.tables import latex
 
 
@@ -31,7 +27,7 @@ def run(options: Namespace) -> int:
     if options.what == "table":
         detail = "conclusions"
     with pipeline.planned(chosen_config(options)) as plan:
-        _refuse_to_replace_an_input(plan, output)
+        refuse_to_replace_input(plan, output, "choose another file with -o")
         standings = pipeline.judge(plan, chosen_runner(options), strict=options.strict, detail=detail)
 
     warn_about_inputs(standings, plan)
@@ -44,16 +40,6 @@ def run(options: Namespace) -> int:
     return DONE
 
 
-def _refuse_to_replace_an_input(plan: pipeline.Plan, output: Path) -> None:
-    if not output.is_file():
-        return
-    for job in plan.jobs:
-        if _is_among(output, _files_of_run(job.location)):
-            raise ReportError(f"{output}: the run `{job.identity.id}` is read from it; choose another file with -o")
-    if _is_among(output, write_up_files(plan.config, Watch())):
-        raise ReportError(f"{output}: is a write-up under `pages`; choose another file with -o")
-
-
 def _refuse_a_source_among_names(options: Namespace) -> None:
     """`--runs` and `--columns` take every word that follows them, even one that was meant as a SOURCE."""
     if options.sources or options.config or os.path.exists(DEFAULT_FILE):
@@ -62,17 +48,6 @@ def _refuse_a_source_among_names(options: Namespace) -> None:
         names = getattr(options, option, None)
         if names and os.path.exists(names[-1]):
             raise ReportError(f"`{names[-1]}` was taken for one of --{option}; put it before that option")
-
-
-def _files_of_run(location: Location) -> list[Path]:
-    """Its records, and the files beside them that give its settings and results."""
-    folders = {location.path, *(file.parent for file in location.files)}
-    neighbours = [file for folder in folders for file in folder.glob("*.json") if is_neighbour(file.name)]
-    return [*location.all_files, *neighbours]
-
-
-def _is_among(output: Path, files: Iterable[Path]) -> bool:
-    return os.path.realpath(output) in {os.path.realpath(file) for file in files}
 
 
 def _advise_on_table(standings: Standings, options: Namespace, ending: str, content: bytes) -> None:

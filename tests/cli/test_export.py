@@ -5,7 +5,8 @@ import subprocess
 import pytest
 from PIL import Image
 
-from tests.runs import EXAMPLES, NAN, SWEEP, csv_rows, falling, scored, state, write
+from tests.results.files import benchmark, put
+from tests.runs import EXAMPLES, NAN, SWEEP, csv_rows, falling, scored, snapshot, state, write
 
 
 def read_rows(path):
@@ -160,3 +161,54 @@ def test_a_title_that_vega_could_mistake_for_code_is_drawn(cli, tmp_path, word):
     titles = ["--title", word, "--xlabel", word, "--ylabel", word]
     assert cli("export", "chart", EXAMPLES / "resnet50", *titles, "-o", "chart.svg").status == 0
     assert (tmp_path / "chart.svg").read_text(encoding="utf-8").count(f">{word}<") == 3
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "run/evals/run/results_2025-01-01T10-00-00.000000.json",
+        "run/bench/scores.json",
+        "run/checkpoint-100/config.json",
+        "run/plot.png",
+        "in-notes.png",
+        "in-write-up.png",
+        "files/table.json",
+        "link.json",
+        "hard-link.json",
+        "linked-run/bench/scores.json",
+        "missing/../run/bench/scores.json",
+    ],
+)
+def test_no_input_is_replaced_however_its_path_is_spelt(cli, tmp_path, output):
+    run = write(tmp_path / "run")
+    benchmark(run / "evals", "run", 0.5)
+    scores = put(run / "bench" / "scores.json", {"test_f1": 0.5})
+    for name in (
+        "run/plot.png",
+        "in-notes.png",
+        "in-write-up.png",
+        "files/table.json",
+        "run/checkpoint-100/config.json",
+    ):
+        put(tmp_path / name, {})
+    (tmp_path / "link.json").symlink_to(scores)
+    (tmp_path / "hard-link.json").hardlink_to(scores)
+    (tmp_path / "linked-run").symlink_to(run)
+    (tmp_path / "paper.md").write_text('<img src="in-write-up.png">')
+    entry = {"path": "run", "results": "bench", "images": "*.png", "notes": "![a](in-notes.png)"}
+    put(tmp_path / "site_config.yaml", {"runs": [entry], "pages": "paper.md", "static": "files"})
+    before = snapshot(tmp_path)
+    done = cli("export", "chart", "-o", output)
+    assert (done.status, "choose another file with -o" in done.err) == (1, True)
+    assert snapshot(tmp_path) == before
+
+
+def test_a_record_behind_a_file_url_is_not_replaced(cli, tmp_path):
+    run = write(tmp_path / "run")
+    assert "is read from it" in cli("export", "chart", run.as_uri(), "-o", "run/trainer_state.json").err
+
+
+def test_an_earlier_export_in_the_runs_folder_is_replaced(cli, tmp_path):
+    write(tmp_path / "run")
+    for output in ("run/chart.json", "run/chart.json"):
+        assert cli("export", "chart", "run", "-o", output).status == 0
