@@ -1,6 +1,11 @@
-"""Which settings are secret or personal, by their keys and by the look of their values."""
+"""Which settings are secret or personal, by their keys and the look of their values, and which files hold a secret."""
 
+import codecs
 import re
+import zipfile
+import zlib
+from pathlib import Path
+from typing import IO
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")  # `hubToken`, `db.password` and `HF_TOKEN` have two each
 
@@ -25,6 +30,32 @@ _KNOWN_TOKEN = re.compile(
 # Within a longer text, such as a command line or a connection string.
 _GIVEN_SECRET = re.compile(r"(?i)(?:secret|passw(?:or)?d|api.?key)\w*[=:]|--[\w-]*(?:secret|password|token|key)[ =]")
 
+# A whole file is searched with narrower patterns than a setting, since code and logs are full of words such as
+# `hf_checkpoint`, `eos_token` and `password = getpass()`. In a binary file any byte may come before a token.
+_TOKEN_IN_FILE = re.compile(
+    rb"hf_(?=[a-z]*[A-Z0-9])[A-Za-z0-9]{10}|hf_[a-z]{30}|api_org_[A-Za-z]{30}"
+    rb"|sk-(?:proj|ant|svcacct|or)-[\w-]{30}|sk-[A-Za-z0-9]{20}"
+    rb"|gh[pousr]_[A-Za-z0-9]{20}|github_pat_\w{20}|glpat-[\w-]{20}|wandb_v1_\w{20}"
+    rb"|AKIA[A-Z0-9]{16}|AIzaSy[\w-]{30}|xox[abprs]-[\w-]{10}|eyJ[\w-]{10,200}\.eyJ"
+    rb"|PRIVATE KEY-----|Bearer [\w.-]{20}"
+    rb"|://[\w.%-]+:[\w.%+~!-]+@"  # a URL with a password
+)
+_ASSIGNED = rb"""[\\"'\]]*[ \t]*[=:][ \t]*"""
+_QUOTE = rb"""\\*["']"""
+_NEXT_IN_PICKLE = rb"(?:q.|r.{4}|\x94)(?:x.{4}|\x8c.)"  # opcodes, in lower case like the text
+_BEFORE_VALUE = rb"(?:(?:%b|[ \t]+)(?:%b)?|%b)" % (_ASSIGNED, _QUOTE, _NEXT_IN_PICKLE)
+_SECRET_NAME = rb"(?:secret|passw(?:or)?d|(?:api|access|secret).?key|(?:hub|hf|auth|access|api).?token)"
+# These are matched against the text in lower case.
+_NAMED_SECRETS_IN_FILE = (
+    # Under a name that means a secret: any literal text, or a bare word with a digit in it.
+    re.compile(rb"(?s)%b(?:%b%b|%b)[\w+/!@#-]{6}" % (_SECRET_NAME, _ASSIGNED, _QUOTE, _NEXT_IN_PICKLE)),
+    re.compile(rb"%b(?:%b| )(?=[a-z_+/-]*\d)[\w+/-]{6}" % (_SECRET_NAME, _ASSIGNED)),
+    # Under a name that may mean one: a long random word, or a UUID.
+    re.compile(rb"(?s)(?:token|key|login)%b(?:(?=[a-z]*\d)[a-z0-9]{20}|[0-9a-f]{8}-[0-9a-f-]{27})" % _BEFORE_VALUE),
+)
+_BLOCK_BYTES = 1 << 20
+_OVERLAP_BYTES = 1 << 10  # so that a secret is found where two blocks meet
+
 # Ray Tune names a trial's folder `<function>_<trial id>_<number>_<key>=<value>,<key>=<value>_<date>`.
 _TRIAL_FOLDER = re.compile(
     r"(?P<start>.*?_(?:[0-9a-f]{5}_\d{5}|[0-9a-f]{8})_\d+_)(?P<settings>.*=.*?)(?P<date>(?:_\d{4}-[\d_-]{14})?)"
@@ -48,6 +79,39 @@ def holds_token(text: str) -> bool:
     if "://" not in text and _GIVEN_SECRET.search(text):  # a URL loses its user and its query anyway
         return True
     return _KNOWN_TOKEN.search(text) is not None
+
+
+def file_holds_secret(path: Path) -> bool:
+    """Tell whether a file of any format has a token or a password in it. One that can't be searched may have."""
+    try:
+        with path.open("rb") as file:
+            if _stream_holds_secret(file):
+                return True
+        return zipfile.is_zipfile(path) and _archive_holds_secret(path)
+    except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error):
+        return True
+
+
+def _archive_holds_secret(path: Path) -> bool:
+    with zipfile.ZipFile(path) as archive:
+        for member in archive.infolist():
+            with archive.open(member) as file:
+                if _stream_holds_secret(file):
+                    return True
+    return False
+
+
+def _stream_holds_secret(file: IO[bytes]) -> bool:
+    block = file.read(_BLOCK_BYTES)
+    is_utf16 = block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell redirects output
+    text = b""
+    while block:
+        text = text[-_OVERLAP_BYTES:] + (block.replace(b"\0", b"") if is_utf16 else block)
+        lowered = text.lower()
+        if _TOKEN_IN_FILE.search(text) or any(pattern.search(lowered) for pattern in _NAMED_SECRETS_IN_FILE):
+            return True
+        block = file.read(_BLOCK_BYTES)
+    return False
 
 
 def without_trial_secrets(folder_name: str) -> str:

@@ -38,6 +38,11 @@ def ignored_by_git(paths: Iterable[str]) -> list[str]:
     return [path for path in listed.split("\0") if path]
 
 
+def tracked_by_git(paths: Iterable[str]) -> list[str]:
+    tracked = set(_git("ls-files", "-z").split("\0"))
+    return [path for path in paths if path in tracked]
+
+
 def install_source() -> str | None:
     """Where pip got this tool, if a workflow can get it there too."""
     try:

@@ -1,5 +1,6 @@
 """A first config and a GitHub Pages workflow, fitted to the runs and to the repository."""
 
+import itertools
 import json
 import os
 import shlex
@@ -10,20 +11,23 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from generator.config import DEFAULT_FILE
-from generator.formats.layout import ARGUMENTS, is_neighbour
+from generator.formats.secrecy import file_holds_secret
 from generator.model import words
 from generator.model.board import Standings
 from generator.model.errors import ReportError
+from generator.model.site_files import MANIFEST
 from generator.pipeline import Plan
 from generator.publishing import repository
 from generator.publishing.entries import config_entries, portable
+from generator.publishing.inputs import run_files
 from generator.site.assets import TEMPLATES
+from generator.site.manifest import owned_files
 from generator.sources import Job, is_url
 
 WORKFLOW = ".github/workflows/pages.yml"
 FILL_IN = "git+https://github.com/OWNER/trainer-report"
 OUTPUT_NAMES = ("output", "site", "trainer-report-site")
-MOST_FILES_NAMED = 12
+MOST_FILES_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ def write_scaffold(plan: Plan, standings: Standings) -> Scaffold:
         raise ReportError(f"GitHub runs only the workflows at the top of a repository; run `init` in {top}")
 
     site_url = repository.pages_url()
-    output = _free_output(plan)
+    output = _free_output()
     files = {DEFAULT_FILE: _config_text(plan, standings, site_url, output), WORKFLOW: _workflow_text(plan, output)}
     kept = [name for name in files if os.path.lexists(name)]
     new_files = {name: text for name, text in files.items() if name not in kept}
@@ -86,13 +90,24 @@ def _has_remote_source(plan: Plan) -> bool:
     return any(is_url(entry.path) for entry in plan.config.runs)
 
 
-def _free_output(plan: Plan) -> str:
-    """A folder for the site that holds no run. `output` is also a usual name for the Trainer's own folder."""
-    for name in OUTPUT_NAMES:
-        folder = Path(name).absolute()
-        if not any(job.location.path.is_relative_to(folder) for job in plan.jobs):
-            return name
-    return OUTPUT_NAMES[-1]
+def _free_output() -> str:
+    """Choose a folder for the site that holds nothing of the user's, since the workflow publishes all of it."""
+    numbered_names = (f"{OUTPUT_NAMES[-1]}-{number}" for number in itertools.count(2))
+    return next(name for name in itertools.chain(OUTPUT_NAMES, numbered_names) if _is_free(Path(name)))
+
+
+def _is_free(folder: Path) -> bool:
+    """Tell whether the folder is missing, is empty, or holds only what a build wrote."""
+    if not os.path.lexists(folder):
+        return True
+    if folder.is_symlink() or not folder.is_dir():
+        return False
+    try:
+        built_files = {MANIFEST, *owned_files(folder)}
+    except (ReportError, OSError):
+        return False
+    files = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
+    return all(file.relative_to(folder).as_posix() in built_files for file in files)
 
 
 def _render(template: str, **values: object) -> str:
@@ -134,37 +149,52 @@ def _steps_left(plan: Plan, workflow: str, site_url: str | None) -> Iterator[str
 
     local_jobs = [job for job in plan.jobs if not job.url]
     if any(not job.location.path.is_relative_to(Path.cwd()) for job in local_jobs):
-        yield f"Copy the runs' small files into this repository, for the workflow, and point {DEFAULT_FILE} there."
-    ignored = repository.ignored_by_git([DEFAULT_FILE, WORKFLOW, *_needed_files(local_jobs)])
-    if ignored:
-        yield _how_to_add(ignored)
+        yield f"Copy the runs' records into this repository, but none with a secret, and point {DEFAULT_FILE} there."
     if _has_remote_source(plan):
         yield "If a Hub repository is private, add a read token as the repository secret HF_TOKEN."
 
-    if local_jobs:
-        yield "Commit the two files and the runs' logs and .json files (no weights are needed)."
-        yield f"For the settings, commit {ARGUMENTS} too, unless you set `hub_token`, which it holds."
+    files = [DEFAULT_FILE, WORKFLOW, *_needed_files(local_jobs)]
+    secret_files = [file for file in files if file_holds_secret(Path(file))]
+    clean_files = [file for file in files if file not in secret_files and not os.path.isabs(file)]
+    if secret_files:
+        yield from _commit_around_secrets(clean_files, secret_files)
     else:
-        yield "Commit the two files."
+        yield from _commit_all(clean_files)
     yield "On GitHub, choose Settings > Pages > Source: GitHub Actions. Then push."
 
 
 def _needed_files(jobs: list[Job]) -> list[str]:
-    """The files in this repository that the runs are read from: their records, settings and results."""
-    files: set[Path] = set()
-    for job in jobs:
-        files.update(job.location.all_files)
-        folders = {job.location.path, *(record.parent for record in job.location.files)}
-        for folder in folders:
-            if folder.is_relative_to(job.location.path):
-                files.update(file for file in folder.glob("*") if is_neighbour(file.name))
-    here = Path.cwd()
-    return sorted(file.relative_to(here).as_posix() for file in files if file.is_relative_to(here))
+    """Return the files that the runs are read from. Those in this repository are relative to it."""
+    return sorted({portable(str(file)) for job in jobs for file in run_files(job)})
 
 
-def _how_to_add(ignored: list[str]) -> str:
-    names = sorted({os.path.basename(path) for path in ignored})
-    problem = f"Git ignores {words.count(len(ignored), 'file')} that the site needs ({words.listing(names)})"
-    if len(ignored) > MOST_FILES_NAMED:
-        return f"{problem}, such as {ignored[0]}: change .gitignore, or add them with `git add -f`."
-    return f"{problem}. Change .gitignore, or run: {shlex.join(['git', 'add', '-f', *ignored])}"
+def _commit_around_secrets(clean_files: list[str], secret_files: list[str]) -> Iterator[str]:
+    """Yield steps that name every file, since any general advice would cover the secret ones too."""
+    yield (
+        "Keep these files out of git, since each seems to hold a token or a password. "
+        f"The published site will lack what only they record: {shlex.join(secret_files)}"
+    )
+    tracked = repository.tracked_by_git(secret_files)
+    if tracked:
+        yield f"Git tracks some already, so revoke their secrets, and run: git rm --cached {shlex.join(tracked)}"
+    if clean_files:
+        force = " -f" if repository.ignored_by_git(clean_files) else ""
+        yield f"Commit only the other files: git add{force} {shlex.join(clean_files)}"
+
+
+def _commit_all(files: list[str]) -> Iterator[str]:
+    """Yield steps that put forward only these files. Others beside them were not searched for secrets."""
+    ignored = repository.ignored_by_git(files)
+    if ignored:
+        problem = f"Git ignores {words.count(len(ignored), 'file')} that the site needs ({_names(ignored)})"
+        yield f"{problem}. Run: git add -f {shlex.join(ignored)}"
+    read_files = [file for file in files if file not in (DEFAULT_FILE, WORKFLOW)]
+    if read_files:
+        count = words.count(len(read_files), "file")
+        yield f"Commit the two files, and the {count} that the runs are read from ({_names(read_files)})."
+    else:
+        yield "Commit the two files."
+
+
+def _names(files: list[str]) -> str:
+    return words.listing(sorted({os.path.basename(file) for file in files}), MOST_FILES_NAMED)

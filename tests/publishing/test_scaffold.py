@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from generator.publishing import repository, scaffold
+from tests.results.files import benchmark
 from tests.runs import LOGS, ROOT, snapshot, state, write
 
 
@@ -120,3 +121,42 @@ def test_a_notebook_of_several_runs_gets_no_id(cli, tmp_path):
     shutil.copy(LOGS / "retrained" / "notebook" / "train.ipynb", tmp_path)
     cli("init", "train.ipynb")
     assert configured_runs(tmp_path) == ["train.ipynb"]
+
+
+TOKEN = "hf_" + "MadeUp" * 6
+
+
+@pytest.mark.parametrize("ignored", ["", "*"])
+def test_init_puts_forward_no_file_that_holds_a_token(cli, tmp_path, ignored):
+    run = shutil.copytree(LOGS / "healthy" / "console", tmp_path / "run")
+    write(run, arguments={"model_init_kwargs": {"token": TOKEN}})
+    with (run / "train.log").open("a") as log:
+        log.write(f"+ python train.py --hub_token {TOKEN}\n")
+    results = benchmark(run / "evals", "run", 0.5)
+    results.write_text(results.read_text().replace("dtype=bfloat16", f"token={TOKEN}"))
+    subprocess.run(["git", "init", "-q"], check=True)
+    subprocess.run(["git", "add", "run/train.log"], check=True)
+    (tmp_path / ".gitignore").write_text(ignored)
+    out = cli("init").out
+    (commit,) = [line for line in out.splitlines() if "Commit" in line or "git add " in line]
+    (warning,) = [line for line in out.splitlines() if "out of git" in line]
+    assert commit.endswith(f"site_config.yaml {scaffold.WORKFLOW} run/trainer_state.json")
+    assert ("git add -f" in commit) == bool(ignored)
+    assert all(name in warning for name in ("train.log", "training_args.bin", results.name))
+    assert "git rm --cached run/train.log\n" in out
+    assert TOKEN not in out
+
+
+def test_init_chooses_no_output_folder_that_holds_the_users_files(cli, tmp_path):
+    write(tmp_path / "run")
+    for name in scaffold.OUTPUT_NAMES:
+        (tmp_path / name / "private").mkdir(parents=True)
+        (tmp_path / name / "private" / "notes.txt").write_text("mine")
+    cli("init", "run")
+    assert yaml.safe_load((tmp_path / "site_config.yaml").read_text())["output"] == "trainer-report-site-2"
+
+
+def test_init_keeps_to_the_folder_of_an_earlier_build(cli, tmp_path):
+    cli("build", write(tmp_path / "run"))
+    cli("init", "run")
+    assert yaml.safe_load((tmp_path / "site_config.yaml").read_text())["output"] == "output"
