@@ -29,7 +29,7 @@ class Found:
 
 
 def find_sources(config: Config, mirror: Mirror) -> tuple[list[Found], list[Skipped]]:
-    """What each entry finds, and the entries whose server fails for now. One that matches nothing is an error."""
+    """What each entry finds, and the entries and files whose download failed. One that finds nothing is an error."""
     mirror.fetch([entry.path for entry in config.runs if is_url(entry.path)])
     found = []
     unreachable = []
@@ -45,6 +45,7 @@ def find_sources(config: Config, mirror: Mirror) -> tuple[list[Found], list[Skip
         except UnreadableError as error:
             unreachable.append(_unreachable(entry, error))
             continue
+        unreachable += [file for file in mirror.failed_downloads(entry.path) if file not in unreachable]
         if (entry.id or entry.name) and len(source.matches) > 1:
             remedy = "`id` and `name` need a path that is one run; remove them, or list the runs one by one"
             problems.append(f"{_mention(config, index)} holds {len(source.matches)} runs, but {remedy}")

@@ -31,7 +31,12 @@ PUSHED = {
     **snapshot(LOGS / "healthy" / "events"),
 }
 LONE = {path.name: path.read_bytes() for path in (LOGS / "killed").rglob("*") if path.is_file()}
-REPOSITORIES = {"bare": {"README.md": b"# A model"}, "pushed": PUSHED, "lone": LONE}
+MIXED = {
+    "first/trainer_state.json": FILES["trainer_state.json"],
+    "first/training_args.bin": FILES["training_args.bin"],
+    **{f"second/{name}": content for name, content in snapshot(LOGS / "killed" / "events").items()},
+}
+REPOSITORIES = {"bare": {"README.md": b"# A model"}, "pushed": PUSHED, "lone": LONE, "mixed": MIXED}
 REFUSALS = {"missing": (404, "RepoNotFound"), "gated": (403, "GatedRepo"), "denied": (403, ""), "busy": (429, "")}
 
 
@@ -39,6 +44,8 @@ REFUSALS = {"missing": (404, "RepoNotFound"), "gated": (403, "GatedRepo"), "deni
 def server(monkeypatch):
     """Answers as the Hub does, and as a plain web server under /files/. A repository's name picks its behaviour."""
     requests = []
+    failures = {}  # the statuses to answer with first, by a part of the path
+    monkeypatch.setattr(remote, "RETRY_WAITS", (0, 0))
     released = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
@@ -48,7 +55,10 @@ def server(monkeypatch):
             path = path.removeprefix("/api").removeprefix("/models").removeprefix("/buckets")
             name = path.split("/")[2]
             files = REPOSITORIES.get(name, FILES)
-            if name == "slow":
+            statuses = next((statuses for part, statuses in failures.items() if part in self.path), None)
+            if statuses:
+                self.answer(statuses.pop(), b"")
+            elif name == "slow":
                 released.wait(10)
             elif name in REFUSALS:
                 self.answer(REFUSALS[name][0], f"refused {self.path}".encode(), REFUSALS[name][1])
@@ -79,7 +89,7 @@ def server(monkeypatch):
         assert hf_hub_url("owner/model", "file").startswith(url), "downloads would go to the real Hub"
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
         monkeypatch.setenv("HF_TOKEN", "hf_madeup")
-        yield SimpleNamespace(url=url, requests=requests)
+        yield SimpleNamespace(url=url, requests=requests, failures=failures)
         released.set()
 
 
@@ -215,3 +225,53 @@ def test_a_card_for_a_hub_repository_links_to_the_run_that_the_config_lists(serv
     shown = cli("card", "hf://owner/pushed", "--into", ".", "--dry-run").out
     assert "| Eval loss | 0.3183 |" in shown
     assert "https://you.example/runs/mine/" in shown
+
+
+@pytest.mark.parametrize("part", ["/api/", "tfevents", "training_args.bin", "trainer_state.json"])
+def test_a_rate_limit_and_a_server_error_are_retried(server, cli, part):
+    server.failures[part] = [429, 503]
+    done = cli("check", "hf://owner/mixed", "--strict", "--json")
+    runs = {run["id"]: run for run in json.loads(done.out)["runs"]}
+    assert (done.err, sorted(runs), runs["first"]["hyperparameters"]["seed"]) == ("", ["first", "second"], 42)
+
+
+@pytest.mark.parametrize(
+    ("source", "part", "status"),
+    [
+        ("hf://owner/mixed", "events.out.tfevents", 500),
+        ("hf://owner/mixed", "events.out.tfevents", 404),
+        ("hf://owner/mixed", "training_args.bin", 429),
+        ("hf://owner/mixed", "training_args.bin", 403),
+        ("{}/files/model/", "training_args.bin", 502),
+    ],
+)
+def test_a_file_that_keeps_failing_is_named_and_fails_strict(server, cli, source, part, status):
+    server.failures[part] = [status] * 99
+    done = cli("check", source.format(server.url), "--json")
+    (skipped,) = json.loads(done.out)["skipped"]
+    assert (done.status, part in done.err, part in skipped["source"]) == (0, True, True)
+    assert "gpu-node" not in done.out
+    strict = cli("check", source.format(server.url), "--strict")
+    assert (strict.status, part in strict.err) == (1, True)
+
+
+def test_a_web_server_may_refuse_a_file_that_was_only_guessed(server, cli):
+    server.failures["adapter_config.json"] = [403]
+    assert cli("check", f"{server.url}/files/model/", "--strict").err == ""
+
+
+def test_a_card_is_not_written_without_a_file_that_failed(server, cli):
+    server.failures["training_args.bin"] = [500] * 99
+    assert "training_args.bin): could not be downloaded" in cli("card", "hf://owner/model", "--into", ".").err
+
+
+@pytest.mark.parametrize(("retry_after", "waits"), [("", [1, 2, 4]), ("3", [3, 3, 4]), ("600", [])])
+def test_retries_wait_as_long_as_the_server_asks_within_reason(monkeypatch, retry_after, waits):
+    def request():
+        raise remote.refusal(429, "", {"Retry-After": retry_after})
+
+    slept = []
+    monkeypatch.setattr(remote.time, "sleep", slept.append)
+    with pytest.raises(remote.TransientError):
+        remote.with_retries(request)
+    assert slept == waits

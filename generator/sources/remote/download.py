@@ -1,22 +1,28 @@
 """A URL -> a local copy of its records, which is then read like any folder."""
 
 import re
-from collections.abc import Callable, Generator, Iterable
+import time
+from collections.abc import Callable, Generator, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partial
 from http import HTTPStatus
 from pathlib import Path, PurePosixPath
+from typing import TypeVar
 
 from generator.formats import known, layout, state
 from generator.formats.files import MAX_NEIGHBOUR_BYTES, check_size
 from generator.formats.record import HEAD_BYTES
 from generator.model.errors import BadSourceError, UnreadableError
+from generator.sources.location import public_folder, without_host
 from generator.sources.walking import is_pattern, split_pattern
 
 CONNECTIONS = 8
 TIMEOUT_SECONDS = 30
+RETRY_WAITS = (1.0, 2.0, 4.0)  # seconds before each further try, unless the server asks for more
+LONGEST_WAIT = 60
 
 NOT_FOUND = "not found; check the address"
 TIMED_OUT = "timed out; check the connection and try again"
@@ -27,14 +33,31 @@ _LEAVES_THE_COPY = re.compile(r"^/|[\\\0]|^\w:|(?:^|/)\.\.(?:/|$)")
 _LARGEST_RECORD = max(found.max_bytes for found in known.FORMATS)
 
 Chunks = Generator[bytes, None, None]
+Answer = TypeVar("Answer")
+
+
+class TransientError(UnreadableError):
+    """A failure that another try may mend. `wait` is the number of seconds that the server asks for."""
+
+    def __init__(self, message: str, wait: float = 0) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
+class RefusedError(UnreadableError):
+    """The server's final refusal of a request."""
 
 
 @dataclass(frozen=True)
 class Listing:
-    """`files` maps a path in the copy to its download; `source` is the path or pattern there that was asked for."""
+    """`files` maps a path in the copy to its download; `source` is the path or pattern there that was asked for.
+
+    `guesses` are the files that no listing showed, and that may not exist.
+    """
 
     files: dict[str, Callable[[], Chunks]]
     source: str
+    guesses: frozenset[str] = frozenset()
 
 
 def is_url(source: str) -> bool:
@@ -82,58 +105,85 @@ def wanted_files(names: Iterable[str], path: str, *, is_file: bool) -> list[str]
     return wanted
 
 
-def refusal(status: int, how_to_log_in: str) -> UnreadableError:
+def refusal(status: int, how_to_log_in: str, headers: Mapping[str, str] | None = None) -> UnreadableError:
     """What an HTTP status means for the user. The answer's own text is never quoted: it may repeat a credential."""
     if status == HTTPStatus.NOT_FOUND:
         return BadSourceError(NOT_FOUND)
     if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
-        return UnreadableError(f"no access; {how_to_log_in}")
+        return RefusedError(f"no access; {how_to_log_in}")
+    retry_after = (headers or {}).get("Retry-After", "")
+    wait = float(retry_after) if retry_after.isdecimal() else 0
     if status == HTTPStatus.TOO_MANY_REQUESTS:
-        return UnreadableError("rate limit reached; wait a few minutes and try again")
-    return UnreadableError(f"the server answered with status {status}; try again later")
+        return TransientError("rate limit reached; wait a few minutes and try again", wait)
+    message = f"the server answered with status {status}; try again later"
+    if status >= HTTPStatus.INTERNAL_SERVER_ERROR or status == HTTPStatus.REQUEST_TIMEOUT:
+        return TransientError(message, wait)
+    return RefusedError(message)
 
 
-def download(listing: Listing, folder: Path) -> None:
-    """Copy the listing's files into the folder. Raises UnreadableError if one that is needed fails.
+def with_retries(request: Callable[[], Answer]) -> Answer:
+    """Make the request, and repeat it after a rate limit, a server error or a broken connection."""
+    for wait in RETRY_WAITS:
+        try:
+            return request()
+        except TransientError as error:
+            if error.wait > LONGEST_WAIT:
+                raise
+            time.sleep(max(wait, error.wait))
+    return request()
 
-    Going on without the newest state would report a finished run as unfinished, and so would going on without a log
-    where there is no state. Any other file that fails is simply not there.
+
+def download(listing: Listing, folder: Path) -> dict[str, str]:
+    """Copy the listing's files into the folder, and return why each file that failed did so, by its public name.
+
+    Raises UnreadableError if a file that is needed fails. Going on without the newest state would report a finished
+    run as unfinished, and so would going on without a log where there is no state.
     """
     paths = [path for path in listing.files if not _LEAVES_THE_COPY.search(path)]
-
-    def save(path: str) -> UnreadableError | None:
-        return _save(listing.files[path], folder / path, was_named=path == listing.source)
-
     with ThreadPoolExecutor(CONNECTIONS) as pool:
-        errors = dict(zip(paths, pool.map(save, paths), strict=True))
+        outcomes = zip(paths, pool.map(partial(_try_to_save, listing, folder), paths), strict=True)
+        errors = {path: error for path, error in outcomes if error is not None}
     records = [path for path in paths if not layout.is_neighbour(PurePosixPath(path).name)]
     states = [path for path in records if not known.has_log_name(PurePosixPath(path).name)]
     for path in states or records:
-        error = errors[path]
-        if error is not None:
-            raise error
+        if path in errors and path == listing.source:
+            raise errors[path]
+        if path in errors:
+            raise UnreadableError(f"{_public_name(path)} could not be downloaded: {errors[path]}")
     if not is_pattern(listing.source) and listing.source not in paths and not _LEAVES_THE_COPY.search(listing.source):
         (folder / listing.source).mkdir(parents=True, exist_ok=True)  # so that an empty copy is not taken for a typo
+    return {_public_name(path): str(error) for path, error in errors.items()}
 
 
-def _save(fetch: Callable[[], Chunks], path: Path, *, was_named: bool) -> UnreadableError | None:
-    """Download one file, and give the error if that fails. A data file is dropped after its first bytes."""
+def _public_name(path: str) -> str:
+    return "/".join(without_host(public_folder(part)) for part in PurePosixPath(path).parts)
+
+
+def _try_to_save(listing: Listing, folder: Path, path: str) -> UnreadableError | None:
+    """Download one file, and return the error if that fails. A wrong guess is no failure."""
     try:
-        with closing(fetch()) as chunks:
-            head = _head(chunks)
-            limit = _limit(path.name, head, was_named)
-            if limit is None:
-                return None
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("wb") as file:
-                file.write(head)
-                for chunk in chunks:
-                    check_size(file.tell() + len(chunk), limit)
-                    file.write(chunk)
+        with_retries(partial(_save, listing.files[path], folder / path, was_named=path == listing.source))
     except UnreadableError as error:
-        path.unlink(missing_ok=True)
-        return error
+        (folder / path).unlink(missing_ok=True)
+        # Object stores answer 403 for a file that doesn't exist.
+        is_wrong_guess = path in listing.guesses and isinstance(error, BadSourceError | RefusedError)
+        return None if is_wrong_guess else error
     return None
+
+
+def _save(fetch: Callable[[], Chunks], path: Path, *, was_named: bool) -> None:
+    """Download one file. A data file is dropped after its first bytes."""
+    with closing(fetch()) as chunks:
+        head = _head(chunks)
+        limit = _limit(path.name, head, was_named)
+        if limit is None:
+            return
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("wb") as file:
+            file.write(head)
+            for chunk in chunks:
+                check_size(file.tell() + len(chunk), limit)
+                file.write(chunk)
 
 
 def _head(chunks: Chunks) -> bytes:

@@ -90,7 +90,7 @@ def _explained() -> Iterator[None]:
         # The Hub gives the same answer for a private repository as for none.
         raise BadSourceError(f"{remote.NOT_FOUND}, and if it is private, {_LOG_IN}") from None
     except errors.HfHubHTTPError as error:
-        raise remote.refusal(error.response.status_code, _LOG_IN) from None
+        raise remote.refusal(error.response.status_code, _LOG_IN, error.response.headers) from None
     except errors.OfflineModeIsEnabled:
         raise UnreadableError("HF_HUB_OFFLINE is set; unset it to read from the Hub") from None
     except errors.HFValidationError:
@@ -98,4 +98,4 @@ def _explained() -> Iterator[None]:
     except Exception as error:  # each HTTP client has errors of its own, and all name their time-outs alike
         if "Timeout" in type(error).__name__:
             raise UnreadableError(remote.TIMED_OUT) from None
-        raise UnreadableError(remote.UNREACHABLE) from None
+        raise remote.TransientError(remote.UNREACHABLE) from None

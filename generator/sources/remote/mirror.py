@@ -2,10 +2,13 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from generator.formats.scrubbing import without_credentials
 from generator.model.errors import BadSourceError, UnreadableError
+from generator.model.identity import Skipped
 from generator.sources.discovery import Discovery, discover
 from generator.sources.remote import download as remote
 
@@ -13,12 +16,20 @@ _HUB = re.compile(r"hf://|(?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/")
 _NEEDS_EXTRA = 'reading URLs needs the `remote` extra; in this tool\'s checkout, run `pip install ".[remote]"`'
 
 
+@dataclass(frozen=True)
+class _Copy:
+    """What the local copy of a URL holds, and the files that it lacks."""
+
+    discovery: Discovery
+    failed_downloads: list[Skipped]
+
+
 class Mirror:
     """Copies each URL once, into a folder of its own below `folder`."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._copies: dict[str, Discovery | UnreadableError] = {}
+        self._copies: dict[str, _Copy | UnreadableError] = {}
 
     def fetch(self, urls: list[str]) -> None:
         """Copy the URLs that are not here yet, several at a time."""
@@ -33,16 +44,26 @@ class Mirror:
         copy = self._copies[url]
         if isinstance(copy, UnreadableError):
             raise copy
-        return copy
+        return copy.discovery
+
+    def failed_downloads(self, url: str) -> list[Skipped]:
+        """Return the files that the copy of a fetched URL lacks. If the whole URL failed, `discover` says so."""
+        copy = self._copies.get(url)
+        return copy.failed_downloads if isinstance(copy, _Copy) else []
 
 
-def _copy(url: str, folder: Path) -> Discovery | UnreadableError:
+def _copy(url: str, folder: Path) -> _Copy | UnreadableError:
     try:
-        listing = _list_files(url)
-        remote.download(listing, folder)
-        return discover(folder, listing.source)
+        listing = remote.with_retries(partial(_list_files, url))
+        failures = remote.download(listing, folder)
+        discovery = discover(folder, listing.source)
     except UnreadableError as error:
         return error
+    failed_downloads = [
+        Skipped(name, f"{without_credentials(url)} ({name})", f"could not be downloaded: {reason}")
+        for name, reason in failures.items()
+    ]
+    return _Copy(discovery, failed_downloads)
 
 
 def _list_files(url: str) -> remote.Listing:

@@ -46,7 +46,7 @@ def _on_the_web(url: str) -> remote.Listing:
     for path in paths:
         file_url = address._replace(path=str(path)).geturl()
         files[_path_in_copy(path)] = partial(_web_chunks, web, file_url)
-    return remote.Listing({**files}, _path_in_copy(record))
+    return remote.Listing({**files}, _path_in_copy(record), frozenset(map(_path_in_copy, paths[1:])))
 
 
 def _path_in_copy(web_path: PurePosixPath) -> str:
@@ -105,7 +105,7 @@ def _explained() -> Iterator[None]:
     except UnreadableError:
         raise
     except aiohttp.ClientResponseError as error:
-        raise remote.refusal(error.status, _LOG_IN) from None
+        raise remote.refusal(error.status, _LOG_IN, error.headers) from None
     except (TimeoutError, fsspec.FSTimeoutError):
         raise UnreadableError(remote.TIMED_OUT) from None
     except FileNotFoundError:
@@ -117,4 +117,4 @@ def _explained() -> Iterator[None]:
     except ValueError:
         raise UnreadableError("not a URL that fsspec knows; check its spelling") from None
     except Exception as error:  # each storage back end has errors of its own
-        raise UnreadableError(f"{remote.UNREACHABLE} ({type(error).__name__})") from None
+        raise remote.TransientError(f"{remote.UNREACHABLE} ({type(error).__name__})") from None
