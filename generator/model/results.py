@@ -1,9 +1,11 @@
 """What was measured after training, and on which weights."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import itemgetter
 from typing import Literal
 
 from generator.model import words
@@ -40,8 +42,24 @@ def tested_checkpoint(step: int) -> TestedWeights:
 
 
 @dataclass(frozen=True)
+class Condition:
+    """One thing that changes a benchmark's figure, such as the chat template.
+
+    `values` say how it was set, in words that may be published; without any, it was not used.
+    It `is_notable` if its use is worth a mention even where no other result differs.
+    """
+
+    name: str
+    values: tuple[str, ...]
+    is_notable: bool = False
+
+
+@dataclass(frozen=True)
 class Benchmark:
-    """What lm-evaluation-harness tells of a result. It `is_limited` if only some examples were used."""
+    """What lm-evaluation-harness tells of a result. It `is_limited` if only some examples were used.
+
+    `setup` has the further conditions that the file records.
+    """
 
     task: str
     metric: str
@@ -50,11 +68,15 @@ class Benchmark:
     shots: int | None
     is_subtask: bool
     is_limited: bool
+    setup: tuple[Condition, ...] = ()
 
 
 @dataclass(frozen=True)
 class Result:
-    """One figure. `standard_error` and `examples` are its own, and are None where its record doesn't give them."""
+    """One figure. `standard_error` and `examples` are its own, and are None where its record doesn't give them.
+
+    Of a run's results under one key, the one with the highest `preference` was measured most like other runs' results.
+    """
 
     key: str
     value: float
@@ -62,6 +84,7 @@ class Result:
     standard_error: float | None = None
     examples: int | None = None
     benchmark: Benchmark | None = None
+    preference: int = 0
 
     @property
     def shots(self) -> int | None:
@@ -82,8 +105,21 @@ class Result:
         return self.benchmark is not None and self.benchmark.is_limited
 
     @property
+    def setup(self) -> tuple[Condition, ...]:
+        return self.benchmark.setup if self.benchmark else ()
+
+    @property
+    def method(self) -> Hashable:
+        """Return a value that is equal for results whose records give the very same conditions."""
+        return self.shots, self.examples, self.is_limited, self.setup
+
+    @property
     def conditions(self) -> str:
-        """How it was measured, as far as that is known: `5-shot, 1,319 examples`."""
+        """Say how the result was measured, as far as that is known: `5-shot, 1,319 examples, chat template`."""
+        return self.conditions_among(())
+
+    def conditions_among(self, results: Sequence["Result"]) -> str:
+        """Say how the result was measured, in enough detail to tell it from the others of its key."""
         parts = []
         if self.shots is not None:
             parts.append(f"{self.shots}-shot")
@@ -93,25 +129,47 @@ class Result:
             parts.append(words.count(self.examples, "example"))
         elif self.is_limited:
             parts.append("only some examples")
-        return ", ".join(parts)
+        rivals = [result for result in results if result.key == self.key]
+        parts += [_describe(condition, _ways_set(condition.name, rivals)) for condition in self.setup]
+        return ", ".join(part for part in parts if part)
+
+
+def _ways_set(name: str, results: Sequence[Result]) -> set[tuple[str, ...]]:
+    """Return the different values that the results record for one condition."""
+    return {condition.values for result in results for condition in result.setup if condition.name == name}
+
+
+def _describe(condition: Condition, ways: set[tuple[str, ...]]) -> str:
+    """Describe a condition by what sets it apart from the other `ways` in which it was set."""
+    if len(ways) <= 1:
+        return condition.name if condition.is_notable and condition.values else ""
+    if not condition.values:
+        return f"no {condition.name}"
+    if condition.is_notable and ways == {(), condition.values}:
+        return condition.name
+    own_values = [value for value in condition.values if not all(value in way for way in ways)]
+    return " ".join([condition.name, *(own_values or ["otherwise unset"])])
 
 
 def are_measured_alike(results: Sequence[Result]) -> bool:
-    """Whether nothing shows that these results have other shots, or other examples."""
+    """Tell whether nothing shows that these results differ in shots, examples or any other condition."""
     shots = {result.shots for result in results if result.shots is not None}
     sizes = {result.examples for result in results if result.examples}
     limits = {result.is_limited for result in results}
-    return len(shots) <= 1 and len(sizes) <= 1 and len(limits) <= 1
+    conditions = {condition for result in results for condition in result.setup}
+    has_one_setup = len(conditions) == len({condition.name for condition in conditions})
+    return len(shots) <= 1 and len(sizes) <= 1 and len(limits) <= 1 and has_one_setup
 
 
 def describe_conditions(results: Sequence[Result]) -> str:
     """The ways in which the results were measured, each once: `0-shot, 200 examples; 5-shot, 200 examples`."""
-    return "; ".join(dict.fromkeys(result.conditions or "all examples" for result in results))
+    distinct = list({result.method: result for result in results}.values())
+    return "; ".join(dict.fromkeys(result.conditions_among(distinct) or "all examples" for result in distinct))
 
 
 @dataclass(frozen=True)
 class Results:
-    """A run's results. Several may have one key: of other weights, or with other shots.
+    """A run's results. Several may have one key: of other weights, or under other conditions.
 
     `chosen` has the one that stands for each key in a table, the most important first. `main_key` is set where a
     result is all that the run can show.
@@ -124,3 +182,44 @@ class Results:
     @cached_property
     def values(self) -> dict[str, float]:
         return {key: result.value for key, result in self.chosen.items()}
+
+    @property
+    def contested_keys(self) -> set[str]:
+        """Return the keys that the run was measured on in more than one way."""
+        methods = {(result.key, result.method) for result in self.every}
+        return {key for key, count in Counter(key for key, _ in methods).items() if count > 1}
+
+
+def shared_methods(runs: Sequence[Results], baseline: Results | None = None) -> tuple[Result, ...]:
+    """Return a result for each way of measuring that several runs share, where some run has a choice of ways.
+
+    The ways of the baseline, which is one of `runs`, come first, and then those that most runs have.
+    Runs that each show their result of the earliest way here are compared like for like.
+    """
+    contested_keys = {key for run in runs for key in run.contested_keys}
+    by_key: dict[str, dict[int, list[Result]]] = defaultdict(lambda: defaultdict(list))
+    for number, run in enumerate(runs):
+        for result in reversed(run.every):  # of ways that are equally common, the latest wins
+            if result.key in contested_keys:
+                by_key[result.key][number].append(result)
+
+    ranked = []
+    for by_run in by_key.values():
+        examples = {result.method: result for results in by_run.values() for result in results}
+        for example in examples.values():
+            sharing = [runs[number] for number, results in by_run.items() if _has_alike(results, example)]
+            if len(sharing) > 1:
+                ranked.append(((any(run is baseline for run in sharing), len(sharing)), example))
+    return tuple(example for _, example in sorted(ranked, key=itemgetter(0), reverse=True))
+
+
+def _has_alike(results: Sequence[Result], example: Result) -> bool:
+    return any(are_measured_alike([result, example]) for result in results)
+
+
+def with_preference(result: Result, methods: Sequence[Result]) -> Result:
+    """Return the result with a `preference` that is higher the earlier its way of measuring is among `methods`."""
+    for position, example in enumerate(methods):
+        if example.key == result.key and are_measured_alike([result, example]):
+            return replace(result, preference=len(methods) - position)
+    return result

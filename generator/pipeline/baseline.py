@@ -12,6 +12,7 @@ from generator.model import slugs, words
 from generator.model.board import Standings
 from generator.model.errors import ReportError
 from generator.model.report import Report, by_name_and_id
+from generator.model.results import shared_methods
 from generator.pipeline.runners import Runner, in_this_process
 from generator.pipeline.stages import Plan, judge, planned
 from generator.sources import is_url, without_credentials
@@ -44,6 +45,10 @@ def judge_against(
         raise ReportError(f"--baseline: {chosen.identity.name} is the only readable run; give others to compare")
     if chosen.identity.is_only_a_baseline:
         reports = (*reports, chosen)
+    methods = shared_methods([report.results for report in reports], chosen.results)
+    if methods and not plan.jobs[0].shared_methods:  # judge again, on the results measured like the baseline's
+        plan = replace(plan, jobs=[replace(job, shared_methods=methods) for job in plan.jobs])
+        return judge_against(plan, runner, strict=strict, baseline=baseline, tolerance=tolerance)
     return form_standings(reports, standings.skipped, plan.config, chosen.identity.id, tolerance)
 
 
@@ -80,7 +85,8 @@ def _read(source: str, plan: Plan, reports: Sequence[Report]) -> Report:
     try:
         with planned(_config_for(source, plan)) as source_plan:
             # A file that the config names outside a run's folder may be another run's, unless it names this one.
-            jobs = [replace(job, is_only_run_of_entry=False) for job in source_plan.jobs]
+            methods = plan.jobs[0].shared_methods
+            jobs = [replace(job, is_only_run_of_entry=False, shared_methods=methods) for job in source_plan.jobs]
             found = judge(replace(source_plan, jobs=jobs), in_this_process, strict=True).reports
     except ReportError as error:
         raise ReportError("\n".join(f"--baseline: {line}" for line in str(error).split("\n"))) from None

@@ -8,6 +8,7 @@ from generator.analysis.boards.grouping import commonest_metric
 from generator.model import slugs
 from generator.model.identity import Skipped
 from generator.model.report import Report
+from generator.model.results import shared_methods
 from generator.pipeline.per_run import Detail, Outcome
 from generator.pipeline.runners import Runner
 from generator.sources import Job, link_jobs, may_be_linked
@@ -47,6 +48,7 @@ def collect_reports(jobs: Sequence[Job], runner: Runner, detail: Detail, sink: D
     else:
         collection.run(dict(enumerate(jobs)))
     collection.run(_off_their_boards_metric(collection.jobs, collection.outcomes))
+    collection.run(_with_a_choice_of_results(collection.jobs, collection.outcomes))
     return Collected([collection.outcomes[index] for index in range(len(jobs))], absorbed)
 
 
@@ -118,6 +120,17 @@ def _off_their_boards_metric(jobs: Sequence[Job], outcomes: dict[int, Outcome]) 
         for index in indices:
             if not jobs[index].ranked_on and not _all_scored_on(metric.key, outcomes[index].reports):
                 again[index] = replace(jobs[index], ranked_on=metric.key)
+    return again
+
+
+def _with_a_choice_of_results(jobs: Sequence[Job], outcomes: dict[int, Outcome]) -> dict[int, Job]:
+    """Return the jobs to run again, by index, so that a run measured in several ways shows the one others share."""
+    methods = shared_methods([report.results for index in sorted(outcomes) for report in outcomes[index].reports])
+    again = {}
+    for index, job in enumerate(jobs):
+        has_choice = any(report.results.contested_keys for report in outcomes[index].reports)
+        if methods and has_choice and not job.shared_methods:
+            again[index] = replace(job, shared_methods=methods)
     return again
 
 

@@ -98,7 +98,8 @@ def _row(result: Result, report: Report) -> ResultRow:
     interval_text = ""
     if interval:
         interval_text = " to ".join(words.apart(interval.low, interval.high))
-    return ResultRow(report.metrics[result.key], words.number(result.value), interval_text, result.conditions)
+    conditions = result.conditions_among(report.results.every)
+    return ResultRow(report.metrics[result.key], words.number(result.value), interval_text, conditions)
 
 
 def _remark(weights: TestedWeights, report: Report, shipped_step: int | None) -> str:

@@ -66,7 +66,7 @@ def _table(results: Sequence[Result]) -> str:
         (Heading("name", "Result", "text"), [result.key for result in results]),
         (Heading("value", "Value"), [words.number(result.value) for result in results]),
         (Heading("error", "Standard error"), [_standard_error(result) for result in results]),
-        (Heading("conditions", "Measured with", "text"), [result.conditions for result in results]),
+        (Heading("conditions", "Measured with", "text"), [result.conditions_among(results) for result in results]),
     ]
     headings = [heading for heading, texts in columns if any(texts)]
     filled_columns = [texts for _, texts in columns if any(texts)]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from generator.config import Config, MetricConfig, RunConfig
 from generator.model import slugs
 from generator.model.identity import Dataset, Identity
+from generator.model.results import Result
 from generator.model.settings import Settings
 from generator.sources import naming
 from generator.sources.claims import Claim, gather_claims
@@ -19,7 +20,7 @@ class Job:
 
     `is_named` says that the config gives the id or the name, and `sources` how messages call the entries that found
     it. `wanted_id` is its id unless another run has that, and `own_source` the path or URL that finds it alone.
-    The pipeline sets the last two fields, as it joins the runs of different jobs.
+    The pipeline sets the last three fields, as it joins the runs of different jobs.
     """
 
     location: Location
@@ -38,6 +39,7 @@ class Job:
     is_only_run_of_entry: bool = False
     is_traced: bool = False  # whether to give, with each run, what it takes to know the run again
     lent: tuple[Place, ...] = ()  # records that belong to another job's run
+    shared_methods: tuple[Result, ...] = ()  # the ways of measuring to prefer, so that runs compare like for like
 
 
 def plan_jobs(config: Config, found: list[Found]) -> list[Job]:

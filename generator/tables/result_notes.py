@@ -17,7 +17,7 @@ def shown_result(report: Report, key: str) -> Result | None:
 
 
 def is_measured_unalike(reports: Sequence[Report], key: str) -> bool:
-    """Whether these runs' results under the key are known to have other shots, or other numbers of examples."""
+    """Whether these runs' results under the key are known to have been measured under different conditions."""
     return not are_measured_alike(_shown_results(reports, key))
 
 
@@ -54,5 +54,5 @@ def results_key(reports: Sequence[Report], keys: Sequence[str]) -> list[str]:
     sentences = ["Test and benchmark columns are from the final weights, unless a cell names others."]
     unalike = [key for key in result_keys if is_measured_unalike(reports, key)]
     if unalike:
-        sentences.append(f"The runs differ in shots or examples for {words.listing(unalike)}.")
+        sentences.append(f"The runs were not measured alike on {words.listing(unalike)}.")
     return sentences

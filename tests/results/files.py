@@ -23,7 +23,7 @@ def put(path, content):
     return path
 
 
-def benchmark(folder, model, accuracy, *, error=0.005, shots=0, used=10_000, day=1, task="hellaswag"):
+def benchmark(folder, model, accuracy, *, error=0.005, shots=0, used=10_000, day=1, task="hellaswag", **further):
     """Writes one task's results where the harness does, when it is given this folder as `--output_path`."""
     content = {
         "results": {task: {"alias": task, "acc,none": accuracy, "acc_stderr,none": error}},
@@ -33,6 +33,7 @@ def benchmark(folder, model, accuracy, *, error=0.005, shots=0, used=10_000, day
         "n-samples": {task: {"original": 10_000, "effective": used}},
         "config": {"model": "hf", "model_args": f"pretrained={model},dtype=bfloat16", "batch_size": 8},
         "date": 1.7e9 + day * 86_400,
+        **further,
     }
     model_folder = str(model).replace("/", "__")[-80:]
     return put(folder / model_folder / f"results_2025-01-{day:02}T10-00-00.000000.json", content)

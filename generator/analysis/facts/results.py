@@ -53,12 +53,16 @@ def place_results(run: Run, metrics: Mapping[str, Metric], final_step: int | Non
 
 
 def choose_results(results: Sequence[Result], wanted_step: int | None) -> dict[str, Result]:
-    """One result for each key: of the wanted step's weights, else of the final ones, else of the latest."""
+    """Choose one result for each key: among those measured like other runs', that of the wanted step's weights.
 
-    def fitness(result: Result) -> tuple[bool, bool, bool, bool, int]:
+    Failing that, it is the result of the final weights, or else of the latest.
+    """
+
+    def fitness(result: Result) -> tuple[int, ...]:
         weights = result.weights
         is_wanted = wanted_step is not None and weights.step == wanted_step
-        return weights.kind != "doubtful", not result.is_limited, is_wanted, weights.kind == "final", weights.step or 0
+        soundness = (weights.kind != "doubtful", not result.is_limited, result.preference)
+        return *soundness, is_wanted, weights.kind == "final", weights.step or 0
 
     results_by_key = defaultdict(list)
     for result in results:
@@ -70,5 +74,5 @@ def choose_results(results: Sequence[Result], wanted_step: int | None) -> dict[s
 def best_result(results: Sequence[Result], metric: Metric) -> Result:
     """The best of these results of one metric. It is among those measured like the one that a table would show."""
     usual = choose_results(results, wanted_step=None)[metric.key]
-    alike = [result for result in results if result.conditions == usual.conditions]
+    alike = [result for result in results if result.method == usual.method]
     return max([usual, *alike], key=lambda result: metric.merit(result.value))

@@ -4,6 +4,9 @@ Under `results`, each task and each group has keys such as `acc,none` and `acc_s
 that took the answers from the model's text. Version 0.3 has no filters. All else is about the evaluation itself.
 """
 
+import hashlib
+import json
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -12,7 +15,7 @@ from generator.formats.columns import believable_number
 from generator.formats.results.sheet import ResultSheet, as_count, as_standard_error
 from generator.formats.vocabulary import check_key_count
 from generator.model.metrics import Direction
-from generator.model.results import Benchmark, Result
+from generator.model.results import Benchmark, Condition, Result
 
 Content = Mapping[str, Any]
 
@@ -22,6 +25,13 @@ _ABOUT_THE_TASK = ("alias", "name", "samples", "sample_len", "sample_count")
 _PLACEHOLDER_METRIC = "bypass"  # what `--predict_only` writes, always as 999
 # In the harness's own order: an adapter comes with the base model that it is loaded onto.
 _MODEL_ARGUMENTS = ("peft", "delta", "lora_local_path", "pretrained", "model", "path", "engine")
+# Those that change what the model is asked or how it answers. Others, such as `dtype`, describe the model itself.
+_PROMPTING_ARGUMENTS = ("add_bos_token", "chat_template_args", "enable_thinking", "think_end_token", "max_gen_toks")
+_TASK_DEFINITION = ("dataset_name", "test_split", "description", "doc_to_text", "doc_to_target", "doc_to_choice")
+_NO_VERSION = ("None", "N/A", "Yaml")
+_MEMORY_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")  # in a function's repr, and new at every launch
+_PUBLIC_NAME = re.compile(r"[a-z_]{1,30}")
+_DIGEST_LENGTH = 6
 
 
 def is_from_harness(content: Content) -> bool:
@@ -60,6 +70,7 @@ def _task_results(content: Content, task: str, *, is_subtask: bool) -> Iterator[
     names = [name for name in figures if _is_metric(name)]
     filter_counts = Counter(name.partition(",")[0] for name in names)
     tasks = _tasks_within(content, task)
+    setup = tuple(_setup(content, tasks))
 
     for name in names:
         value = believable_number(figures[name])
@@ -79,6 +90,7 @@ def _task_results(content: Content, task: str, *, is_subtask: bool) -> Iterator[
             shots=_shots(content, tasks),
             is_subtask=is_subtask,
             is_limited=_is_limited(content, tasks),
+            setup=setup,
         )
         error = as_standard_error(figures.get(f"{metric}{ERROR_SUFFIX}{comma}{filter_name}"))
         examples = as_count(_section(figures, "sample_count").get(name)) or _examples(content, tasks, "effective")
@@ -149,6 +161,71 @@ def _is_limited(content: Content, tasks: list[str]) -> bool:
     return bool(_section(content, "config").get("limit"))
 
 
+def _setup(content: Content, tasks: list[str]) -> Iterator[Condition]:
+    """Yield the conditions that change the tasks' figures, apart from shots and examples. Unknown ones are left out.
+
+    Versions that record no chat template or system prompt had no way to apply one.
+    """
+    template = _recorded_text(content, "chat_template")
+    yield Condition("chat template", template, is_notable=True)
+    yield Condition("system prompt", _recorded_text(content, "system_instruction"), is_notable=True)
+    if template and _shots(content, tasks) != 0:
+        is_multi_turn = bool(content.get("fewshot_as_multiturn"))
+        yield Condition("multi-turn shots", ("on",) if is_multi_turn else (), is_notable=True)
+
+    versions = [_section(content, "versions").get(task) for task in tasks]
+    if not any(str(version) in _NO_VERSION for version in versions):
+        yield Condition("task version", tuple(sorted({_public_value(version) for version in versions})))
+
+    configs = [_section(content, "configs", task) for task in sorted(tasks)]
+    if all("doc_to_text" in config for config in configs):
+        definitions = [[config.get(key) or None for key in _TASK_DEFINITION] for config in configs]
+        yield Condition("task prompt", (_digest(definitions),))
+    yield Condition("generation settings", _generation_settings(content, configs))
+
+    arguments = _model_arguments(content)
+    yield Condition("model options", _as_words({key: arguments.get(key) for key in _PROMPTING_ARGUMENTS}))
+
+
+def _recorded_text(content: Content, key: str) -> tuple[str, ...]:
+    """Return a digest of the text that the harness put into every prompt, or nothing if it used none."""
+    text = content.get(key) or content.get(f"{key}_sha")
+    return (_digest(text),) if text else ()
+
+
+def _generation_settings(content: Content, configs: list[Content]) -> tuple[str, ...]:
+    """Return the tasks' own settings with `--gen_kwargs` over them. A task that scores given answers uses none."""
+    overrides = _arguments(content, "gen_kwargs")
+    settings: set[str] = set()
+    for config in configs:
+        if config.get("output_type", "generate_until") in ("generate_until", "greedy_until"):
+            settings.update(_as_words({**_section(config, "generation_kwargs"), **overrides}))
+    return tuple(sorted(settings))
+
+
+def _as_words(settings: Content) -> tuple[str, ...]:
+    """Return `name=value` for each setting that has a value."""
+    given = {name: value for name, value in settings.items() if value is not None}
+    return tuple(
+        f"{name if _PUBLIC_NAME.fullmatch(name) else _digest(name)}={_public_value(value)}"
+        for name, value in given.items()
+    )
+
+
+def _public_value(value: Any) -> str:
+    """Return a flag or a number in one spelling, whether it was typed or parsed. Anything else becomes a digest."""
+    if str(value).lower() in ("true", "false"):
+        return str(value).lower()
+    number = believable_number(value)
+    return _digest(value) if number is None else f"{number:g}"
+
+
+def _digest(value: Any) -> str:
+    """Return a short name for a value that is too long or too private to publish."""
+    text = _MEMORY_ADDRESS.sub("", json.dumps(value, sort_keys=True))
+    return "#" + hashlib.sha256(text.encode()).hexdigest()[:_DIGEST_LENGTH]
+
+
 def _model(content: Content) -> str | None:
     """The path or Hub id of the weights, followed by their revision and subfolder where those were given."""
     arguments = _model_arguments(content)
@@ -165,12 +242,16 @@ def _model(content: Content) -> str | None:
 
 
 def _model_arguments(content: Content) -> Content:
-    """`--model_args`, which newer versions write as a mapping, and older ones as it was typed."""
-    arguments = _section(content, "config").get("model_args")
+    return _arguments(content, "model_args")
+
+
+def _arguments(content: Content, option: str) -> Content:
+    """Return an option such as `--model_args`, which newer versions write as a mapping, and older ones as typed."""
+    arguments = _section(content, "config").get(option)
     if not isinstance(arguments, str):
-        return _section(content, "config", "model_args")
+        return _section(content, "config", option)
     pairs = [argument.partition("=") for argument in arguments.split(",")]
-    return {key.strip(): value.strip() for key, _, value in pairs}
+    return {key.strip(): value.strip() for key, _, value in pairs if key.strip()}
 
 
 def _section(content: Content, *keys: str) -> Content:

@@ -10,7 +10,7 @@ from generator.formats import layout
 from generator.formats.results import ResultSheet, read_results
 from generator.model import words
 from generator.model.errors import UnreadableError
-from generator.model.results import EARLIER_LAUNCH, TestedWeights
+from generator.model.results import EARLIER_LAUNCH, TestedWeights, with_preference
 from generator.model.run import Run
 from generator.sources.jobs import Job
 from generator.sources.location import readable
@@ -53,7 +53,8 @@ def with_result_files(run: Run, job: Job, top_weights: TestedWeights | None) -> 
         if weights is not None and not _is_rival_checkpoint(weights, run, job, top_weights):
             sheets.append(PlacedSheet(file.path, file.sheet, weights))
     run = merge_sheets(run, sheets)
-    return replace(run, notices=(*run.notices, *notices))
+    results = tuple(with_preference(result, job.shared_methods) for result in run.filed_results)
+    return replace(run, filed_results=results, notices=(*run.notices, *notices))
 
 
 def _read_files(job: Job, run: Run) -> tuple[list[_File], list[str]]:

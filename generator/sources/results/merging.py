@@ -1,7 +1,7 @@
 """The sheets of a run's files -> its results, each measurement once and under a key of its own."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -40,15 +40,15 @@ def merge_sheets(run: Run, sheets: Sequence[PlacedSheet]) -> Run:
 
 
 def _latest_benchmarks(sheets: Sequence[PlacedSheet]) -> list[Result]:
-    """The latest results for each task, weights and number of shots. A whole evaluation beats one with `--limit`."""
+    """The latest results for each task, weights, shots and setup. A whole evaluation beats one with `--limit`."""
 
     def age(placed: PlacedSheet) -> tuple[float, str]:
         return placed.sheet.date or 0, placed.path.name  # the name has the date too
 
-    latest: dict[tuple[str, TestedWeights, int | None], Result] = {}
+    latest: dict[Hashable, Result] = {}
     for _, sheet, weights in sorted(sheets, key=age):
         for result in sheet.results:
-            measurement = (result.key, weights, result.shots)
+            measurement = (result.key, weights, result.shots, result.setup)
             earlier = latest.pop(measurement, None)
             if earlier and result.is_limited and not earlier.is_limited:
                 latest[measurement] = earlier
