@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { freeTops } from "../../templates/static/js/charts/captions.js";
-import { asCsv, valueCell } from "../../templates/static/js/charts/csv.js";
+import { asCsv, chartAsCsv, valueCell } from "../../templates/static/js/charts/csv.js";
+import { inView } from "../../templates/static/js/charts/curve-scene.js";
 import { nextLine, nextX } from "../../templates/static/js/charts/walking.js";
 import { yDomainOf } from "../../templates/static/js/charts/y-domain.js";
 
@@ -37,4 +38,12 @@ test("an outlier counts for the y axis only on request", () => {
 test("a CSV has every row's headings, and none that a spreadsheet would run", () => {
   const rows = [new Map([["step", "1"]]), new Map([['=A1"', valueCell(null)]])];
   assert.equal(asCsv(rows), `"step","'=A1"""\r\n1,\r\n,NaN\r\n`);
+});
+
+test("a log scale hides no value from the CSV", () => {
+  const trend = { xs: [1, 2, 3], ys: [-1, 0, 0.5] };
+  const reward = { ...line("reward", [1, 2, 3], [-1, 1, 2]), name: "reward", style: "noisy", trend };
+  const curves = { lines: [inView(reward, 0.6, true)], axis: { title: "step" }, smooth: 0.6 };
+  const rows = chartAsCsv(curves, [0, 3]).trim().split("\r\n");
+  assert.deepEqual(rows.slice(1), ['"reward",1,-1,-1', '"reward",2,1,0', '"reward",3,2,0.5']);
 });

@@ -29,11 +29,11 @@ export function chartAsCsv(curves, xDomain) {
  * @param {number} index
  * @param {ShownCurves} curves
  */
-function pointCells({ line, drawn }, index, { axis, smooth }) {
+function pointCells({ line, trend }, index, { axis, smooth }) {
   const x = line.points.xs[index];
   const cells = new Map([["series", textCell(line.name)], ...placeCells(line, index, axis)]);
   cells.set("value", valueCell(line.points.ys[index]));
-  if (smooth > 0 && line.style === "noisy") cells.set(`smoothed ${smooth}`, valueCell(interpolate(drawn, x)));
+  if (smooth > 0 && line.style === "noisy") cells.set(`smoothed ${smooth}`, valueCell(interpolate(trend, x)));
   if (line.band) {
     cells.set("lowest seed", valueCell(line.band.lows[index]));
     cells.set("highest seed", valueCell(line.band.highs[index]));

@@ -78,11 +78,12 @@ function hasPositiveValue(line) {
  * @param {boolean} log
  * @returns {ShownLine}
  */
-function inView(line, weight, log) {
+export function inView(line, weight, log) {
   const onScale = log ? positiveOnly : (/** @type {Points} */ points) => points;
   const raw = onScale(line.points);
-  if (line.style !== "noisy" || weight === 0) return { line, raw, drawn: raw };
-  return { line, raw, drawn: onScale(line.trend ?? smoothed(line, weight)) };
+  if (line.style !== "noisy" || weight === 0) return { line, raw, drawn: raw, trend: line.points };
+  const trend = line.trend ?? smoothed(line, weight);
+  return { line, raw, drawn: onScale(trend), trend };
 }
 
 /** @param {Points} points */

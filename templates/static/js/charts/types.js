@@ -37,7 +37,8 @@
 
 /**
  * A line in the current view: what was logged, and what is drawn. They are one object unless it is smoothed.
- * @typedef {{line: Line, raw: Points, drawn: Points}} ShownLine
+ * `trend` is `drawn` with the values that a log scale can't show.
+ * @typedef {{line: Line, raw: Points, drawn: Points, trend: Points}} ShownLine
  */
 
 /**
