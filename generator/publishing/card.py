@@ -5,21 +5,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from generator.charts.picture import draw_picture
-from generator.formats.card.sections import START
+from generator.formats.card.sections import START, is_by_trainer
 from generator.model import words
 from generator.model.errors import ReportError, UnreadableError
 from generator.model.report import Report
 from generator.publishing.card_files import README, read_existing, readme_name, replace_files
 from generator.publishing.front_matter import FrontMatter
-from generator.publishing.model_folder import inspect_folder
-from generator.publishing.model_index import NoResultError, make_result, metric_entries
+from generator.publishing.inputs import refuse_to_replace_input
+from generator.publishing.model_folder import ModelFolder, inspect_folder
+from generator.publishing.model_index import NoResultError, make_result, metric_entries, trainer_result
 from generator.publishing.one_file import one_file_page
 from generator.publishing.readme import split_readme
-from generator.publishing.shipped import Stated, find_shipped
+from generator.publishing.shipped import Shipped, Stated, find_shipped, shown_final_step
+from generator.publishing.stated_step import described_earlier, stated_comment, stated_earlier
 from generator.publishing.subject import Subject, find_subject
 from generator.site.gallery import Gallery
 from generator.site.run_results import name_with_step, results_by_weights
-from generator.site.snippet import PAGE, PICTURE, page_url, section_for_weights
+from generator.site.snippet import PAGE, PICTURE, page_url, section_for_weights, without_inferences
 from generator.site.snippet_results import is_of_other_step
 
 _OUR_PAGE = b'<meta name="generator" content="Trainer Report">'
@@ -53,19 +55,23 @@ def prepare_card(run: str, config_file: str | None, folder: Path, stated: Stated
     subject = find_subject(run, config_file, model_folder)
     report = subject.report
     sign_of_another_run = model_folder.sign_of_another_run(report.log.run, subject.configured_keys)
-    shipped = find_shipped(report, model_folder, stated, sign_of_another_run)
-
     name = readme_name(folder)
     before = read_existing(folder, (name, PAGE, PICTURE))
+    for file_name in before:
+        # The card's own files may be inputs too, as a README is. A link leads to a file that is not the card's.
+        if (folder / file_name).resolve().name != file_name:
+            refuse_to_replace_input(subject.plan, folder / file_name, "remove this link to it")
     try:
-        readme = _edit_readme(before.get(name, b"").decode(), subject, shipped.step, folder.resolve().name)
+        text = before.get(name, b"").decode()
+        shipped, comment = _find_weights(report, model_folder, stated, sign_of_another_run, text)
+        readme = _edit_readme(text, subject, shipped.step, comment, folder.resolve().name)
     except UnicodeError:
         raise ReportError(f"{folder / name}: is not UTF-8 text, which the Hub needs; save it as UTF-8") from None
     except UnreadableError as error:
         raise ReportError(f"{folder / name}: {error}") from None
 
     gallery = Gallery(subject.config)
-    attachments = _attachments(report, shipped.step, gallery)
+    attachments = _attachments(without_inferences(report), shipped.step, gallery)
     if not _was_carded(before, name):
         _refuse_to_replace(folder, attachments, before)
 
@@ -74,6 +80,7 @@ def prepare_card(run: str, config_file: str | None, folder: Path, stated: Stated
         remarks.append(f"Check that the weights are this run's: {folder} {sign_of_another_run}.")
     remarks += _better_weights_remarks(report, shipped.step)
     remarks += _left_out_results_remarks(report, shipped.step)
+    remarks += _doubtful_results_remarks(report)
     remarks += subject.remarks
     remarks += readme.remarks
     remarks += [f"Left out of the report: {warning}." for warning in gallery.warnings]
@@ -84,6 +91,21 @@ def prepare_card(run: str, config_file: str | None, folder: Path, stated: Stated
 
 def write_card(card: Card, folder: Path) -> None:
     replace_files(folder, {name: card.files[name] for name in card.changed})
+
+
+def _find_weights(
+    report: Report, folder: ModelFolder, stated: Stated, sign_of_another_run: str | None, readme: str
+) -> tuple[Shipped, str]:
+    """Return the folder's weights and, if the user stated their step now or earlier, the comment that records it."""
+    if not stated.is_given:
+        stated = stated_earlier(readme, report, folder.path) or stated
+    if not stated.is_given and not sign_of_another_run and not folder.is_checkpoint:
+        described = described_earlier(readme, report)
+        final_step = shown_final_step(report, folder)
+        if described and find_shipped(report, folder, described, None).step != final_step:
+            stated = described
+    shipped = find_shipped(report, folder, stated, sign_of_another_run)
+    return shipped, stated_comment(report, folder.path, shipped.step) if stated.is_given else ""
 
 
 def _attachments(report: Report, step: int, gallery: Gallery) -> dict[str, bytes]:
@@ -111,6 +133,8 @@ def _better_weights_remarks(report: Report, step: int) -> list[str]:
     score = report.scoring.score
     if report.is_dead or checkpoint is None or score is None or step in (checkpoint.step, score.step):
         return []
+    if checkpoint.evidence == "inferred":
+        return []
     return [f"The report recommends other weights: {checkpoint.name}."]
 
 
@@ -122,17 +146,25 @@ def _left_out_results_remarks(report: Report, step: int) -> list[str]:
     return [f"The results measured on {names} were left out: those are other weights."]
 
 
-def _edit_readme(text: str, subject: Subject, step: int, model_name: str) -> _EditedReadme:
+def _doubtful_results_remarks(report: Report) -> list[str]:
+    names = [weights.name for weights in results_by_weights(report) if weights.kind == "doubtful"]
+    if not names:
+        return []
+    return [f"The results measured on {words.listing(names)} were left out: nothing shows that those are this run's."]
+
+
+def _edit_readme(text: str, subject: Subject, step: int, comment: str, model_name: str) -> _EditedReadme:
     report = subject.report
     site_url = subject.config.site_url
     readme = split_readme(text)
     front_matter = FrontMatter(readme.front_matter, readme.newline)
     their_results = front_matter.their_results
+    by_trainer = trainer_result(report, step, their_results) if is_by_trainer(text) else None
 
     remarks = []
     try:
         metrics = metric_entries(report, step)
-        result = make_result(report.identity, front_matter.data, their_results, metrics, page_url(report, site_url))
+        result = make_result(report.identity, front_matter.data, by_trainer, metrics, page_url(report, site_url))
     except NoResultError as reason:
         result = None
         remarks.append(f"No model-index result: {reason}.")
@@ -140,5 +172,5 @@ def _edit_readme(text: str, subject: Subject, step: int, model_name: str) -> _Ed
         remarks.append("The card's earlier results were left as they are. The Trainer's own quote its last evaluation.")
 
     new_front_matter = front_matter.with_result(result, model_name)
-    new_body = readme.body_with(section_for_weights(report, step, site_url))
+    new_body = readme.body_with(section_for_weights(report, step, site_url) + comment)
     return _EditedReadme(readme.joined(new_front_matter, new_body), remarks)

@@ -43,6 +43,12 @@ class ModelFolder:
     def state(self) -> Run | None:
         return self.logs.get(state.FILE_NAME)
 
+    @property
+    def is_checkpoint(self) -> bool:
+        """Tell whether the folder has a checkpoint's name or state. Only a checkpoint's state lacks the totals."""
+        has_checkpoint_state = self.state is not None and not self.state.history.totals
+        return has_checkpoint_state or layout.is_checkpoint(self.path.resolve().name)
+
     def vouches_for(self, run: Run) -> bool:
         """Whether its logs hold values of this run, and none that differ."""
         agreements = [_compare(log, run) for log in self.logs.values()]

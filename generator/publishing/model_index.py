@@ -1,5 +1,6 @@
 """The `model-index` result for a card: what the Hub accepts, and nothing invented."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -9,8 +10,12 @@ from generator.analysis.verdict import measured_at
 from generator.model import words
 from generator.model.identity import Dataset, Identity
 from generator.model.report import Report
+from generator.model.results import TEST_SPLITS
 
 SOURCE_NAME = "Trainer Report"
+# A console log keeps four digits of a figure, and a README four decimals.
+RELATIVE_ROUNDING = 5e-4
+ABSOLUTE_ROUNDING = 5e-5
 _DATASET_TYPE = re.compile(r"(?:[\w-]+/)?[\w.-]+", re.ASCII)
 _DATASET_KEYS = ("type", "name", "config", "split")
 
@@ -44,14 +49,53 @@ def metric_entries(report: Report, step: int) -> list[dict[str, Any]]:
     return entries
 
 
+def trainer_result(report: Report, step: int, results: Sequence[Any]) -> Any:
+    """Return the result in a Trainer's card that the Trainer wrote for this run, or None.
+
+    The Trainer names no source, and quotes its last evaluation. So its result is known by its figures.
+    """
+    run = report.log.run
+    evaluated = run.history.evaluation
+    last = {key: series.value(-1) for key, series in evaluated.items() if series}
+    at_step = {key: value for key, series in evaluated.items() if (value := series.at(step)) is not None}
+    matching = []
+    for result in results:
+        if not isinstance(result, dict) or "source" in result:
+            continue
+        evaluations = [last, at_step]
+        # An evaluation after training may have used the test set, under the same names.
+        if not any(split in str(_part(result, "dataset").get("split")) for split in TEST_SPLITS):
+            evaluations.append(run.final_results)
+        if any(_quotes(result, evaluation) for evaluation in evaluations):
+            matching.append(result)
+    return _unanimous(matching)
+
+
+def _quotes(result: Result, evaluation: Mapping[str, float]) -> bool:
+    """Tell whether the result has figures, and each of them is the evaluation's."""
+    metrics = result.get("metrics")
+    if not isinstance(metrics, list) or not metrics:
+        return False
+    for metric in metrics:
+        if not isinstance(metric, dict) or not isinstance(metric.get("value"), int | float):
+            return False
+        logged = evaluation.get(f"eval_{metric.get('type')}", math.nan)
+        if not math.isclose(metric["value"], logged, rel_tol=RELATIVE_ROUNDING, abs_tol=ABSOLUTE_ROUNDING):
+            return False
+    return True
+
+
 def make_result(
-    run: Identity, card: Mapping[str, Any], their_results: Sequence[Any], metrics: list[dict[str, Any]], url: str | None
+    run: Identity, card: Mapping[str, Any], by_trainer: Any, metrics: list[dict[str, Any]], url: str | None
 ) -> Result:
-    """The result, with the task and dataset that the config gives or else the `card`'s front matter."""
+    """Make the result, for the dataset that the config names, or else the Trainer's own result for this run.
+
+    The `card`'s `datasets` are what the model was trained on, and its other results may be of any benchmark.
+    """
     if not metrics:
         raise NoResultError("these weights have no evaluation from training to report")
-    task = _find_task(run, card, their_results)
-    dataset = _find_dataset(run, card, their_results)
+    task = run.task or _as_text(_part(by_trainer, "task").get("type")) or _as_text(card.get("pipeline_tag"))
+    dataset = _dataset_fields(asdict(run.dataset or Dataset())) or _dataset_fields(_part(by_trainer, "dataset"))
     _check_acceptable(task, dataset)
 
     result: Result = {
@@ -64,29 +108,6 @@ def make_result(
     return result
 
 
-def _find_task(run: Identity, card: Mapping[str, Any], their_results: Sequence[Any]) -> str | None:
-    if run.task:
-        return run.task
-    their_tasks = [_as_text(_part(result, "task").get("type")) for result in their_results]
-    return _unanimous(their_tasks) or _as_text(card.get("pipeline_tag"))
-
-
-def _find_dataset(run: Identity, card: Mapping[str, Any], their_results: Sequence[Any]) -> dict[str, str]:
-    """The dataset's fields, as far as they are known."""
-    configured = _dataset_fields(asdict(run.dataset or Dataset()))
-    if configured:
-        return configured
-
-    their_datasets = [_part(result, "dataset") for result in their_results]
-    if any(their_datasets):
-        return _unanimous([_dataset_fields(dataset) for dataset in their_datasets]) or {}
-
-    listed = card.get("datasets")
-    if not isinstance(listed, list):
-        listed = [listed]
-    return _dataset_fields({"type": _unanimous(listed)})
-
-
 def _check_acceptable(task: str | None, dataset: Mapping[str, str]) -> None:
     missing = []
     if not task:
@@ -95,7 +116,7 @@ def _check_acceptable(task: str | None, dataset: Mapping[str, str]) -> None:
         missing.append("`dataset.type`")
     if missing:
         remedy = "give this run's entry in the config `task: NAME` and `dataset: {type: owner/name}`"
-        raise NoResultError(f"neither the config nor the card gives one {words.listing(missing)}; {remedy}")
+        raise NoResultError(f"nothing gives the {words.listing(missing)} of this run's evaluation; {remedy}")
     if not _DATASET_TYPE.fullmatch(dataset["type"]):
         raise NoResultError(f"the Hub rejects the dataset type `{dataset['type']}`; give an id such as owner/name")
 

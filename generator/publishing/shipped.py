@@ -17,10 +17,18 @@ class Stated:
 
     step: int | None
     epoch: float | None
+    is_from_card: bool = False  # it was said to an earlier `card` command
 
     @property
     def is_given(self) -> bool:
         return self.step is not None or self.epoch is not None
+
+    @property
+    def ground(self) -> str:
+        option = "--step" if self.step is not None else "--epoch"
+        if self.is_from_card:
+            return f"as the card already says; if they are others, say so with {option}"
+        return f"as {option} says"
 
 
 @dataclass(frozen=True)
@@ -40,9 +48,9 @@ def find_shipped(report: Report, folder: ModelFolder, stated: Stated, sign_of_an
             raise ReportError(f"{folder.path}: {sign_of_another_run}; {remedy}")
         _check_whole_log(folder, run)
     if stated.epoch is not None:
-        return _at_epoch(run, stated.epoch)
+        return Shipped(_step_of_epoch(run, stated.epoch), stated.ground)
 
-    shipped = _as_named(folder, stated.step) or _as_recorded(folder)
+    shipped = _as_named(folder, stated) or _as_recorded(folder)
     if shipped is None:
         return _as_training_ended(report, folder)
     if not run.timeline.has_steps:
@@ -52,6 +60,17 @@ def find_shipped(report: Report, folder: ModelFolder, stated: Stated, sign_of_an
         cause = f"step {shipped.step} ({shipped.ground}) is past the run's last step, {run.step}"
         raise ReportError(f"{folder.path}: {cause}; check RUN and --step")
     return shipped
+
+
+def shown_final_step(report: Report, folder: ModelFolder) -> int | None:
+    """Return the step of the weights that training ended with, unless its end is only inferred.
+
+    A log that was saved along with the weights shows how far training had got by then, and so needs no such end.
+    """
+    was_saved_at_end = any(log.step == report.progress.step for log in folder.logs.values())
+    if report.progress.status_evidence == "inferred" and not was_saved_at_end:
+        return None
+    return report.weights.final_step
 
 
 def _option(run: Run) -> str:
@@ -71,8 +90,8 @@ def _check_whole_log(folder: ModelFolder, run: Run) -> None:
             raise ReportError(f"{folder.path}: {cause}; give this folder as RUN, or insist with --step")
 
 
-def _at_epoch(run: Run, epoch: float) -> Shipped:
-    """The weights of this epoch. Pages round epochs, so it means a logged one that is printed the same."""
+def _step_of_epoch(run: Run, epoch: float) -> int:
+    """Return the step of this epoch. Pages round epochs, so it means a logged one that is printed the same."""
     timeline = run.timeline
     if timeline.has_steps:
         raise ReportError("--epoch is for a log that has no steps, and this run's has them; give --step instead")
@@ -85,17 +104,18 @@ def _at_epoch(run: Run, epoch: float) -> Shipped:
         step = nearest_step
     if step > run.step:
         raise ReportError(f"{timeline.place(step)} is past the run's end, {timeline.place(run.step)}; check --epoch")
-    return Shipped(step, "as --epoch says")
+    return step
 
 
-def _as_named(folder: ModelFolder, stated_step: int | None) -> Shipped | None:
+def _as_named(folder: ModelFolder, stated: Stated) -> Shipped | None:
     """The step that `--step` or the folder's name gives."""
     named_step = checkpoint_step(folder.path.resolve().name)
-    if stated_step is not None:
-        if named_step is not None and named_step != stated_step:
-            conflict = f"its name says step {named_step}, and --step says {stated_step}"
+    is_overruled = stated.is_from_card and named_step is not None  # the card was copied into a checkpoint
+    if stated.step is not None and not is_overruled:
+        if named_step is not None and named_step != stated.step:
+            conflict = f"its name says step {named_step}, and --step says {stated.step}"
             raise ReportError(f"{folder.path}: {conflict}; leave --step out")
-        return Shipped(stated_step, "as --step says")
+        return Shipped(stated.step, stated.ground)
     if named_step is not None:
         return Shipped(named_step, "going by the folder's name")
     return None
@@ -116,10 +136,11 @@ def _as_training_ended(report: Report, folder: ModelFolder) -> Shipped:
         if stranger:
             cause = f"two runs share it ({stranger} is the other's), and nothing tells whose weights lie at its top"
             raise ReportError(f"{folder.path}: {cause}; check RUN, and {question}")
-    if report.weights.final_step is None:
+    final_step = shown_final_step(report, folder)
+    if final_step is None:
         raise ReportError(f"{folder.path}: {_why_unsure(report)}; {question}")
     ground = f"what training held at its end; if they are others, say so with {_option(run)}"
-    return Shipped(report.weights.final_step, ground)
+    return Shipped(final_step, ground)
 
 
 def _why_unsure(report: Report) -> str:
@@ -127,7 +148,7 @@ def _why_unsure(report: Report) -> str:
     last = run.timeline.place(run.step)
     if run.trainer is None:
         return f"the run's log reaches {last}, and doesn't tell which weights were saved"
-    if not run.ended:
+    if not run.ended or report.weights.final_step is not None:  # with a final step, the end is only inferred
         return f"the run's log reaches {last} and doesn't show that training ended there, so its weights may be others"
 
     choices = f"its weights may be the last ({last}) or those that the Trainer took for best"

@@ -21,6 +21,7 @@ class Subject:
     """The run that a card is about. `configured_keys` are the settings that `config` gives it."""
 
     report: Report
+    plan: Plan
     config: Config
     configured_keys: frozenset[str]
     remarks: tuple[str, ...]
@@ -115,10 +116,13 @@ def _real_paths(files: Iterable[Path]) -> set[str]:
 
 def _analyse(plan: Plan, job: Job, folder: ModelFolder, wanted_id: str | None = None) -> Subject:
     """The job's run with this id or, without one, the run that the model's folder belongs to."""
+    for failure in plan.unreachable:
+        if job.url and failure.path.startswith(f"{job.url} ("):  # a card would state what the missing file may refute
+            raise ReportError(f"{failure.path}: {failure.reason}")
     runs = read_job(job).runs
     configured_keys = frozenset(job.hyperparameters)
     if not runs:  # the pipeline says why
-        return Subject(report_with_log(plan, job), plan.config, configured_keys, ())
+        return Subject(report_with_log(plan, job), plan, plan.config, configured_keys, ())
 
     candidates = [(identity, run) for identity, run in runs if identity.id == wanted_id] or runs
     identity, run = choose_run(plan, job, candidates, folder)
@@ -140,7 +144,7 @@ def _analyse(plan: Plan, job: Job, folder: ModelFolder, wanted_id: str | None = 
     further_id = None
     if identity.id != job.identity.id:
         further_id = identity.id
-    return Subject(report_with_log(plan, job, further_id), plan.config, configured_keys, tuple(remarks))
+    return Subject(report_with_log(plan, job, further_id), plan, plan.config, configured_keys, tuple(remarks))
 
 
 def _has_namesake(job: Job, plan: Plan) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from generator.analysis.verdict import Measurement, measured_at, verdict_for_weights
 from generator.model import words
@@ -30,11 +31,12 @@ MAIN_SETTINGS = (
 
 
 def section_to_copy(report: Report, site_url: str | None) -> str:
-    """The section that a run's page offers, about the weights that the page recommends."""
+    """The section that a run's page offers, about the weights to use or, if no file shows those, the best step."""
+    report = without_inferences(report)
     step = _recommended_step(report)
     return _paragraphs(
         HEADING,
-        as_markdown(report.verdict.text),
+        as_markdown(_verdict_to_copy(report)),
         _picture(report),
         _evaluation_table(report, step, _tabulated_at(report, step)),
         *result_sections(report, shipped_step=None),
@@ -45,6 +47,7 @@ def section_to_copy(report: Report, site_url: str | None) -> str:
 
 def section_for_weights(report: Report, step: int, site_url: str | None) -> str:
     """The section for a README that lies beside the weights of `step`."""
+    report = without_inferences(report)
     measured = measured_at(report, step)
     which_weights = f"The weights in this repository are from **{report.progress.timeline.place(step)}**"
     evaluations = report.log.run.history.evaluation.values()
@@ -66,6 +69,33 @@ def section_for_weights(report: Report, step: int, site_url: str | None) -> str:
     )
 
 
+def without_inferences(report: Report) -> Report:
+    """Return the report with only what its files show of how the run ended, and of whose results it has."""
+    every = tuple(result for result in report.results.every if result.weights.kind != "doubtful")
+    report = replace(report, results=replace(report.results, every=every))
+    progress = report.progress
+    if progress.status_evidence != "inferred":
+        return report
+    verdict = replace(report.verdict, outcome=f"The log ends at {progress.timeline.place(progress.step)}.")
+    return replace(report, verdict=verdict, progress=replace(progress, status="unknown", status_evidence=None))
+
+
+def _verdict_to_copy(report: Report) -> str:
+    """Return the verdict, with the logged score in place of any advice on weights that no file shows."""
+    checkpoint = report.scoring.checkpoint
+    if report.is_dead or (checkpoint and checkpoint.evidence == "observed"):
+        return report.verdict.text
+    metric = report.scoring_in_log.headline
+    best = report.scoring_in_log.best_evaluation
+    sentences = [report.verdict.outcome]
+    if metric and best:
+        place = report.progress.timeline.place(best.step)
+        sentences.append(f"The best {metric.label} was {words.number(best.value)}, at {place}.")
+    elif metric and (closing := report.scoring_in_log.score) and not report.has_diverged:
+        sentences.append(f"{words.capital(metric.label)} averaged {words.number(closing.value)} at the log's end.")
+    return " ".join(filter(None, [*sentences, report.verdict.caveat]))
+
+
 def page_url(report: Report, site_url: str | None) -> str | None:
     if not site_url:
         return None
@@ -77,7 +107,7 @@ def _paragraphs(*paragraphs: str | None) -> str:
 
 
 def _recommended_step(report: Report) -> int:
-    if report.scoring.checkpoint:
+    if report.scoring.checkpoint and report.scoring.checkpoint.evidence == "observed":
         return report.scoring.checkpoint.step
     if report.scoring.score:
         return report.scoring.score.step

@@ -126,7 +126,7 @@ def test_any_front_matter_keeps_its_bytes_and_our_result_is_replaced_not_repeate
     assert results(first)[kept:] == [("owner/data", "loss", 0.5)]
     assert results(card(None, "--step", 100).readme)[kept:] == [("owner/data", "loss", 0.6)]
     assert len(results(card(None, "--step", 150).readme)) == kept
-    assert card().readme == first
+    assert results(card(None, "--step", 400).readme) == results(first)
 
 
 def test_text_after_our_section_stays(card):
@@ -210,3 +210,39 @@ def test_another_runs_folder_is_refused(card, tmp_path):
 def test_the_zeros_logged_for_nan_are_not_told_as_a_loss(card, cli, tmp_path):
     cli("card", TRAINER / "diverged_nan", "--into", "model", "--step", "checkpoint-60")
     assert "to 6.38e35 at step 110" in (tmp_path / "model" / "README.md").read_text()
+
+
+def test_a_second_card_keeps_the_step_that_was_stated_even_as_the_run_goes_on(card, tmp_path):
+    write(tmp_path / "run", until(scored(0.5), 300))
+    first = card(None, "--step", 200).readme
+    second = card()
+    assert (second.readme, "as the card already says" in second.out) == (first, True)
+    write(tmp_path / "run", scored(0.5))
+    assert "from **step 200**" in card().readme
+    card(None, "--step", 100)
+    assert "from **step 100**" in card().readme
+
+
+def test_a_stated_step_is_asked_for_again_once_the_weights_have_changed(card, model):
+    (model / "model.safetensors").write_bytes(b"first")
+    first = card(None, "--step", 200).readme
+    (model / "model.safetensors").write_bytes(b"other")
+    second = card()
+    assert (second.status, second.readme, "--step 200, but for other weights" in second.err) == (1, first, True)
+
+
+def test_a_card_without_the_comment_keeps_its_step_only_while_the_run_is_unchanged(card, tmp_path):
+    lines = card(None, "--step", 200).readme.splitlines(keepends=True)
+    without_comment = "".join(line for line in lines if "trainer-report:stated" not in line)
+    assert "from **step 200**" in card(without_comment).readme
+    write(tmp_path / "run", scored(0.3))
+    assert "from **step 400**" in card(without_comment).readme
+
+
+def test_a_card_is_not_written_through_a_link_to_an_input(card, tmp_path, model):
+    card()
+    (model / "training-curves.png").unlink()
+    (model / "training-curves.png").symlink_to(tmp_path / "run" / "trainer_state.json")
+    before = snapshot(tmp_path)
+    assert "is read from it" in card().err
+    assert snapshot(tmp_path) == before
