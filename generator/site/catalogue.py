@@ -40,12 +40,11 @@ def _seed_groups(standings: Standings) -> dict[str, dict[str, str]]:
 def _plan(report: Report) -> list[tuple[str, str]]:
     """Gives the planned length, which differs with the batch size and the data even where no recorded setting does."""
     progress = report.progress
-    plan = []
     if progress.max_steps and progress.timeline.has_steps:
-        plan.append(("planned steps", f"{progress.max_steps:,}"))
-    if progress.planned_epochs and "num_train_epochs" not in report.settings:
-        plan.append(("planned epochs", words.setting(progress.planned_epochs)))
-    return plan
+        return [("planned steps", f"{progress.max_steps:,}")]
+    if progress.planned_epochs:
+        return [("planned epochs", words.setting(progress.planned_epochs))]
+    return []
 
 
 def _board_title(report: Report, standings: Standings) -> str | None:

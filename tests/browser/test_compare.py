@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.marks import chart, data, marks, redrawn
+from tests.runs import scored, write
 
 
 def colours(figure):
@@ -35,6 +36,12 @@ def test_a_row_lights_its_curve_and_a_run_keeps_its_colour_also_through_a_link(v
     kept = {key: colour for key, colour in colours(figure).items() if key != "resnet50"}
     redrawn(figure, page.get_by_label("Remove ResNet-50").click)
     assert colours(figure) == colours(chart(visit(page.url), "Training loss")) == kept
+
+
+def test_planned_steps_count_as_a_difference(visit_site, tmp_path):
+    folders = [write(tmp_path / name, scored(0.5, every=every)) for name, every in {"short": 10, "long": 40}.items()]
+    page = visit_site("compare.html?run=short&run=long", runs=folders)
+    expect(page.locator("#differences tbody tr")).to_have_text(["planned steps4001,600"])
 
 
 def test_runs_can_be_picked_and_their_settings_show_only_differences_at_first(visit):

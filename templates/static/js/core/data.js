@@ -25,7 +25,7 @@ import { unpackRun } from "../series/unpack.js";
  * @property {string | null} score
  * @property {boolean} contends Whether its values may be called the best: it neither diverged nor is dead.
  * @property {{key: string, name: string} | null} seeds The setting, if it has other seeds.
- * @property {[string, string][]} plan The planned steps and epochs that are known, each with its label.
+ * @property {[string, string][]} plan The planned steps or epochs with their label, if they are known.
  */
 
 /**
