@@ -1,5 +1,6 @@
 """The lines of a figure: one run's values, or the mean of a setting's seeds."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,7 +10,7 @@ from generator.charts.description import Line, Look
 from generator.charts.figure_axis import FigureAxis
 from generator.charts.run_charts import describe_line
 from generator.charts.seeds import seed_band
-from generator.charts.thinning import bucket_means, extremes
+from generator.charts.thinning import bucket_means, extremes, with_gaps_of
 from generator.model.report import Report
 from generator.model.series import Series
 
@@ -35,7 +36,7 @@ class Pen:
 
     def seeds_line(self, reports: Sequence[Report], key: str, label: str, look: Look) -> tuple[Line, int | None]:
         """The seeds' mean and band; and, if some seeds end early, the last tick that all of them reach."""
-        lines = [describe_line(report.log, key, report.log.measured(key), look) for report in reports]
+        lines = [describe_line(report.log, key, report.log.with_gaps(key), look) for report in reports]
         trends = [self._placed(report, self._trend(report, line)) for report, line in zip(reports, lines, strict=True)]
         band = seed_band(trends)
         low = min(line.usual_range[0] for line in lines)
@@ -57,7 +58,9 @@ class Pen:
         if line.style == "noisy" and self.smoothing:
             series = series.before(report.log.divergence_step) or series
             series = smoothed(series, self.smoothing, line.usual_range)
-        return bucket_means(series, self.most_points)
+        if len(series) <= self.most_points:
+            return series
+        return with_gaps_of(series, bucket_means(series, self.most_points))
 
     def _placed(self, report: Report, series: Series) -> Series:
         ticks = self.axis.ticks(report.log.run, series.steps)
@@ -66,17 +69,17 @@ class Pen:
 
 
 def smoothed(series: Series, weight: float, usual_range: tuple[float, float]) -> Series:
-    """TensorBoard's debiased moving average of finite values. The browser's `smooth` does the same on a page."""
+    """TensorBoard's debiased moving average, in which a gap stays a gap. `movingAverage` does so on a page."""
     low, high = usual_range
     reach = ABSURD_HEIGHTS * (high - low) or np.inf
     mean = 0.0
     mass = 0.0
     means = []
     for value in series.values.tolist():
-        if low - reach <= value <= high + reach:
+        if math.isfinite(value) and low - reach <= value <= high + reach:
             mass = weight * mass + (1 - weight)
             mean += (value - mean) * (1 - weight) / mass
-        if mass:
+        if mass and math.isfinite(value):
             means.append(mean)
         else:
             means.append(value)

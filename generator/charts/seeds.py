@@ -23,12 +23,19 @@ class SeedBand:
 
 
 def seed_band(seeds: Sequence[Series]) -> SeedBand:
-    """The band of these series, which are finite and not empty, at the steps of the one that goes furthest."""
+    """The band of these series, which are not empty, at the steps of the one that goes furthest.
+
+    A step at which any seed has a gap is left out, since the other seeds would flatter the setting.
+    """
     steps = max(seeds, key=lambda seed: seed.step(-1)).steps
-    values = np.array([np.interp(steps, seed.steps, seed.values, left=np.nan, right=np.nan) for seed in seeds])
     shortest_end = min(seed.step(-1) for seed in seeds)
     last_full_step = None
     if shortest_end < steps[-1]:
         last_full_step = shortest_end
-    mean = Series(steps, np.nanmean(values, axis=0))
+
+    values = np.array([np.interp(steps, seed.steps, seed.values, left=np.nan, right=np.nan) for seed in seeds])
+    is_reached = np.array([(seed.step(0) <= steps) & (steps <= seed.step(-1)) for seed in seeds])
+    has_no_gap = (np.isfinite(values) == is_reached).all(axis=0)
+    values = values[:, has_no_gap]
+    mean = Series(steps[has_no_gap], np.nanmean(values, axis=0))
     return SeedBand(mean, np.nanmin(values, axis=0), np.nanmax(values, axis=0), last_full_step)

@@ -45,12 +45,12 @@ def number(value: float, digits: int = USUAL_DIGITS) -> str:
     size = abs(value)
     if not SMALLEST_PLAIN <= size < LARGEST_PLAIN:
         return scientific(value, min(digits, SHORT_DIGITS))
-    has_no_room_for_decimals = size >= 10 ** (digits - 1)
+    has_no_room_for_decimals = float(f"{size:.{digits}g}") >= 10 ** (digits - 1)
     if has_no_room_for_decimals:
         return f"{value:,.0f}"
     if size < SMALL_NUMBER and digits > SHORT_DIGITS:
         digits -= 1
-    return f"{value:#.{digits}g}".rstrip(".")
+    return f"{value:#.{digits}g}"
 
 
 def brief(value: float) -> str:

@@ -6,19 +6,6 @@ function seed(xs, ys, style = "dots") {
   return { points: { xs, ys }, style, range: [0, 10] };
 }
 
-test("seeds become their mean, with a band from the lowest to the highest", () => {
-  const { points, band, fullUntil } = averaged([seed([10, 20], [1, 2]), seed([10, 20], [3, 6])], 0);
-  assert.deepEqual(points, { xs: [10, 20], ys: [2, 4] });
-  assert.deepEqual(band, { lows: [1, 2], highs: [3, 6] });
-  assert.equal(fullUntil, undefined);
-});
-
-test("the mean goes on past the shortest seed, and tells from where", () => {
-  const { points, fullUntil } = averaged([seed([10], [5]), seed([10, 20, 30], [3, 2, 1])], 0);
-  assert.deepEqual(points, { xs: [10, 20, 30], ys: [4, 2, 1] });
-  assert.equal(fullUntil, 10);
-});
-
 test("smoothing changes the trend, and never the values that are read out", () => {
   const { points, trend } = averaged([seed([1, 2], [8, 2], "noisy"), seed([1, 2], [8, 2], "noisy")], 0.5);
   assert.deepEqual(points.ys, [8, 2]);

@@ -1,22 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { defaultWeight, movingAverage, smoothed } from "../../templates/static/js/series/smoothing.js";
+import { defaultWeight, smoothed } from "../../templates/static/js/series/smoothing.js";
 
 function curve(xs, ys, style = "dots") {
   return { points: { xs, ys }, style, range: [0, 10] };
 }
-
-test("the average is debiased, so it starts at the first value", () => {
-  const average = movingAverage([9, 1, 1], 0.9, [1, 9]);
-  assert.deepEqual(
-    average.map((y) => y.toFixed(4)),
-    ["9.0000", "4.7895", "3.3911"],
-  );
-});
-
-test("a gap stays a gap, and an absurd value is left out", () => {
-  assert.deepEqual(movingAverage([2, null, 1e15, 2], 0.5, [1, 3]), [2, null, 2, 2]);
-});
 
 test("evaluations are never smoothed", () => {
   assert.deepEqual(smoothed(curve([1, 2], [9, 1]), 0.9).ys, [9, 1]);

@@ -5,7 +5,7 @@ import { breakable, element, find } from "../core/element.js";
 import { number } from "../core/numbers.js";
 import { dataOf } from "../overlay/loading.js";
 import { axisFor, position } from "../series/axes.js";
-import { mean } from "../series/seeds.js";
+import { mean, standardDeviation } from "../series/seeds.js";
 
 /** @import { Entry } from "../overlay/entries.js" */
 /** @import { Metric } from "./metrics.js" */
@@ -117,11 +117,4 @@ function bestOf(values, direction) {
   if (texts.size < 2 || direction === undefined) return undefined;
   if (direction === "min") return Math.min(...values);
   return Math.max(...values);
-}
-
-/** @param {number[]} values */
-function standardDeviation(values) {
-  const centre = mean(...values);
-  const squares = values.reduce((sum, value) => sum + (value - centre) ** 2, 0);
-  return Math.sqrt(squares / (values.length - 1));
 }

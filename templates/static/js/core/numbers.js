@@ -1,7 +1,7 @@
-// Numbers as text, in the digits that the pages' own text uses.
+// Numbers as text, exactly as generator/model/words.py writes them into the pages.
+import { LARGEST_PLAIN, SHORT_DIGITS, SMALL_NUMBER, SMALLEST_PLAIN, USUAL_DIGITS } from "./constants.js";
 
-const SMALLEST_PLAIN = 1e-3;
-const LARGEST_PLAIN = 1e7;
+const EXACT_DECIMALS = 60; // enough to tell a true tie, such as 0.125, from the nearest other number
 
 /**
  * With separators: `16,384`.
@@ -12,24 +12,44 @@ export function thousands(count) {
 }
 
 /**
- * Up to three digits and a bare exponent: `2.5e-5`, `1e7`.
+ * Rounds to so many significant digits. A tie goes to the even digit as in Python, where `toPrecision` would go up.
  * @param {number} value
+ * @param {number} digits
  */
-function scientific(value) {
-  return value.toExponential(2).replace(/\.?0*e\+?/, "e");
+export function rounded(value, digits) {
+  const [mantissa, exponent] = value.toExponential(EXACT_DECIMALS).split("e");
+  const cut = mantissa.indexOf(".") + digits;
+  const kept = mantissa.slice(0, cut);
+  const isTieAfterEvenDigit = /[02468]\.?$/.test(kept) && /^50*$/.test(mantissa.slice(cut));
+  if (isTieAfterEvenDigit) return Number(`${kept}e${exponent}`);
+  return Number(value.toPrecision(digits));
+}
+
+/**
+ * With a bare exponent and no needless zero: `2.5e-5`, `1e7`.
+ * @param {number} value
+ * @param {number} digits
+ */
+function scientific(value, digits) {
+  return rounded(value, digits).toExponential().replace("e+", "e");
 }
 
 /**
  * A measurement, in about so many significant digits. Digits before the point are never rounded away.
  * @param {number} value
- * @param {number} digits
+ * @param {number} digits At least 2.
  */
-export function number(value, digits = 4) {
+export function number(value, digits = USUAL_DIGITS) {
+  if (Number.isNaN(value)) return "NaN";
+  if (!Number.isFinite(value)) return "infinite";
   const size = Math.abs(value);
   if (size === 0) return "0";
-  if (size < SMALLEST_PLAIN || size >= LARGEST_PLAIN) return scientific(value);
-  if (size >= 10 ** (digits - 1)) return thousands(Math.round(value));
+  if (size < SMALLEST_PLAIN || size >= LARGEST_PLAIN) return scientific(value, Math.min(digits, SHORT_DIGITS));
+  if (rounded(size, digits) >= 10 ** (digits - 1)) {
+    const wholeDigits = String(Math.trunc(size)).length;
+    return thousands(rounded(value, wholeDigits));
+  }
   // The zero after the point takes the place of a digit, so that 0.0123 lines up with 0.1234.
-  if (size < 0.1 && digits > 3) return value.toPrecision(digits - 1);
-  return value.toPrecision(digits);
+  const shownDigits = size < SMALL_NUMBER && digits > SHORT_DIGITS ? digits - 1 : digits;
+  return rounded(value, shownDigits).toPrecision(shownDigits);
 }

@@ -1,10 +1,10 @@
 // Whether a run matches one term of the filter.
+import { USUAL_DIGITS } from "../core/constants.js";
+import { rounded } from "../core/numbers.js";
 
 /** @import { Term } from "./query.js" */
 /** @import { Row } from "./table-data.js" */
 /** @typedef {string | number | boolean} Value */
-
-const SHOWN_DIGITS = 4;
 
 /**
  * `Learning rate` and `learning-rate` as `learning_rate`.
@@ -77,7 +77,7 @@ function isEqual(value, wanted) {
   const number = asNumber(value);
   if (Number.isNaN(number)) return normalName(String(value)) === normalName(wanted);
   if (number === Number(wanted)) return true;
-  return !Number.isInteger(number) && Number(number.toPrecision(SHOWN_DIGITS)) === Number(wanted);
+  return !Number.isInteger(number) && rounded(number, USUAL_DIGITS) === Number(wanted);
 }
 
 /**

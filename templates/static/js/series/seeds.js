@@ -42,6 +42,16 @@ export function mean(...values) {
 }
 
 /**
+ * The sample standard deviation.
+ * @param {number[]} values
+ */
+export function standardDeviation(values) {
+  const offsets = values.map((value) => value - values[0]); // so that equal values give exactly 0
+  const meanOffset = mean(...offsets);
+  return Math.hypot(...offsets.map((offset) => offset - meanOffset)) / Math.sqrt(values.length - 1);
+}
+
+/**
  * The value of each seed that reaches this x.
  * @param {Points[]} seeds
  * @param {number} x

@@ -1,9 +1,8 @@
 // Smoothing a noisy curve.
+import { ABSURD_HEIGHTS } from "../core/constants.js";
 import { bisect } from "./points.js";
 
 /** @import { Curve, Points, Range, Values } from "../charts/types.js" */
-
-const ABSURD_HEIGHTS = 1000;
 
 /**
  * The debiased moving average that TensorBoard shows. A value that is absurdly far off the usual range is left
