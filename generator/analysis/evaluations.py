@@ -36,7 +36,9 @@ def tabulate_evaluations(facts: Facts) -> Evaluations | None:
         values=values,
         measured=measured,
         best_steps=best_steps,
-        saved=tuple(step for step in steps.tolist() if facts.checkpoints.fate(step) == "saved"),
+        saved={
+            step: facts.checkpoints.evidence(step) for step in steps.tolist() if facts.checkpoints.fate(step) == "saved"
+        },
         total=len(all_steps),
     )
 

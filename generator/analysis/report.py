@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import replace
 
 from generator.analysis.evaluations import tabulate_evaluations
 from generator.analysis.facts import Facts
@@ -10,7 +9,7 @@ from generator.analysis.facts.headline import resolve
 from generator.analysis.facts.schedule import describe_schedule, peak_evidence
 from generator.analysis.facts.timing import evaluation_size
 from generator.analysis.findings import diagnose
-from generator.analysis.harm import with_lasting_harm
+from generator.analysis.harm import with_advised_weights, with_lasting_harm
 from generator.analysis.notices import config_remedies, limits_of_record
 from generator.analysis.outline import draw_outline
 from generator.analysis.verdict import write_verdict
@@ -21,8 +20,8 @@ from generator.model.progress import Cost, Progress, Training
 from generator.model.report import Origin, Report
 from generator.model.results import Result, Results
 from generator.model.rewards import reward_functions
-from generator.model.scoring import Score, Scoring, score_in_row
-from generator.model.series import Series
+from generator.model.scoring import Checkpoint, Score, Scoring, score_in_row
+from generator.model.series import EMPTY, Series
 from generator.model.weights import Weights
 
 
@@ -37,6 +36,7 @@ def write_report(
     run = facts.run
     diagnosis = diagnose(facts, ignored)
     facts = with_lasting_harm(facts, diagnosis)
+    diagnosis = with_advised_weights(diagnosis, facts)
     scoring_in_log = _scoring(facts)
     scoring = scoring_in_log
     if facts.scoring_result:
@@ -68,6 +68,7 @@ def _origin(facts: Facts, wanted: str | None, configured: Collection[str]) -> Or
         read_from=facts.run.read_from,
         notices=(*facts.run.notices, *config_remedies(facts, wanted)),
         limits=limits_of_record(facts),
+        unplaced_keys=facts.unplaced_keys,
         configured_metrics=tuple(name for name in configured if resolve(name, facts.metrics)),
     )
 
@@ -112,7 +113,7 @@ def _last_loss(facts: Facts) -> Score | None:
 
 def _last_logged_loss(facts: Facts) -> Score | None:
     """The last training loss that is a number. The zeros that a diverged run ends in stand for NaN, and are none."""
-    losses = facts.loss.series
+    losses = facts.run.history.training.get("loss", EMPTY).finite
     if facts.divergence and not facts.run.is_reinforcement:
         return _last_value(losses[losses.values != 0])
     return _last_value(losses)
@@ -144,10 +145,18 @@ def _scoring(facts: Facts) -> Scoring:
         on_training=facts.scored_on_training,
         score=facts.score,
         last=last,
-        checkpoint=facts.checkpoint,
+        checkpoint=_measured_advice(facts),
+        best_saved=facts.checkpoint,
         eval_samples=eval_samples,
         at_score=_metrics_at_score(facts),
     )
+
+
+def _measured_advice(facts: Facts) -> Checkpoint | None:
+    """Return the best weights that exist by the log, unless the verdict advises against them."""
+    if facts.scoring_result or facts.checkpoint == facts.advised:
+        return facts.checkpoint
+    return None
 
 
 def _last_value(series: Series) -> Score | None:
@@ -191,19 +200,17 @@ def _scoring_on_result(facts: Facts, result: Result) -> Scoring:
     """The score, the checkpoint and the other metrics are all those of the weights that were tested."""
     step = result.weights.step
     score = Score(result.value, facts.run.step)
-    checkpoint = None
     at_score = {}
     if step is not None:
         score = Score(result.value, step)
         at_score = _evaluated_at(facts, step)
-    if step is not None and not facts.is_deleted(result.weights):
-        checkpoint = replace(facts.checkpoints.at(step, result.value), name=result.weights.name, evidence="observed")
     return Scoring(
         headline=facts.metrics[result.key],
         on_training=False,
         score=score,
         last=None,
-        checkpoint=checkpoint,
+        checkpoint=facts.advised,
+        best_saved=facts.advised,
         eval_samples=result.examples,
         at_score=at_score,
         result=result,

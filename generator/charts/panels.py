@@ -17,7 +17,7 @@ OPTIMISER_KEYS = (*RATE_KEYS, "grad_norm")
 PREFERENCE_KEYS = ("rewards/chosen", "rewards/rejected")
 
 # TRL's names, which differ between its trainers and its versions.
-SPREAD_KEYS = ("reward_std", "frac_reward_zero_std")
+SPREAD_KEYS = ("reward_std", "frac_reward_zero_std", "env/reward_std")
 TRUNCATION_KEYS = ("completions/clipped_ratio",)
 LENGTH_KEYS = ("completions/mean_length", "completion_length")
 KL_KEYS = ("kl", "objective/kl")

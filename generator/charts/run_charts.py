@@ -9,7 +9,7 @@ from generator.model.panel import Panel
 from generator.model.report import Report
 from generator.model.series import Series
 
-RATE_KEYS = ("learning_rate", "lr")
+RATE_KEYS = ("learning_rate", "lr", "ppo/learning_rate")
 
 # From this many points on, this weight.
 SMOOTHING_BY_POINTS = ((1000, 0.9), (300, 0.7), (100, 0.4))

@@ -13,6 +13,8 @@ class Finding:
 
     It `voids_score` if the score is then no result: the run is dead, or its reward rose through format alone.
     It `shows_no_gain` if the score stands, but nothing in the log shows that training improved it.
+    It `steers_weights` if its advice opens with the weights to take. `sound_until` is set if it shows that the
+    weights after that step are harmed for good.
     """
 
     rule: str
@@ -25,6 +27,8 @@ class Finding:
     local: bool = True
     voids_score: bool = False
     shows_no_gain: bool = False
+    steers_weights: bool = False
+    sound_until: int | None = None
 
 
 @dataclass(frozen=True)

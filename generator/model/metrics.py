@@ -71,7 +71,7 @@ def _family(words: str, kind: Kind, direction: Direction | None) -> _Family:
 
 # In the order in which metrics are shown.
 _FAMILIES = (
-    _family(r"rewards (?:.+ mean|accuracies|margins)|rewards?|objective scores", "task", "max"),
+    _family(r"rewards (?:.+ mean|accuracies|margins)|rewards?|objective scores|ppo mean scores", "task", "max"),
     _family(r"f1 ?score|f1|f ?(?:score|measure|beta)|f2", "task", "max"),
     _family(r"wer|cer|^per$|ter|der|eer|mer|wil", "task", "min"),
     _family(r"accuracy|accuracies|acc|exact match|exact|em|top ?\d+|pass \d+", "task", "max"),
@@ -107,7 +107,7 @@ _DOUBTFUL_WORDS = re.compile(
 )
 # Words for a count or a timing that may as well name a class: `f1_time` can be the F1 of the label TIME.
 _MAY_NAME_A_CLASS = ("time", "count", "number", "length", "speed", "memory")
-_GENERAL_WORDS = re.compile(r"\b(?:overall|macro|micro|weighted|mean|avg|token|objective|rlhf|\d+|l|score)\b")
+_GENERAL_WORDS = re.compile(r"\b(?:overall|macro|micro|weighted|mean|avg|token|objective|rlhf|env|\d+|l|score)\b")
 
 
 @lru_cache(maxsize=8192)

@@ -22,12 +22,14 @@ class Origin:
     """What the run was read from, what its reader should know about that, and the config's `metrics` that it logs.
 
     `limits` says what this kind of record can't tell. Unlike a notice, it calls for nothing to be mended.
+    `unplaced_keys` are logged keys that were not understood, and may be evaluations.
     """
 
     read_from: tuple[RecordKind, ...]
     notices: tuple[str, ...]
     configured_metrics: tuple[str, ...]
     limits: str | None = None
+    unplaced_keys: tuple[str, ...] = ()
 
     @property
     def remarks(self) -> tuple[str, ...]:

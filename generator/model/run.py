@@ -13,7 +13,8 @@ from generator.model.timeline import BY_STEP, Timeline
 Paradigm = Literal["supervised", "preference", "reinforcement"]
 RecordKind = Literal["state", "events", "notebook", "console", "table", "card"]
 
-TRAINING_REWARDS = ("reward", "objective/rlhf_reward")
+# The total reward, as TRL's trainers log it. The last two are its old PPOTrainer's.
+TRAINING_REWARDS = ("reward", "objective/rlhf_reward", "env/reward_mean", "ppo/mean_scores")
 
 
 @dataclass(frozen=True)

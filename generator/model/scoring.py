@@ -58,6 +58,8 @@ class Scoring:
     """A run is scored on its `headline` metric: an evaluation or, if `on_training`, a series such as a reward.
 
     `last` is that metric's last value, and `at_score` holds the other metrics at the step that gave the score.
+    `checkpoint` is the weights that the verdict advises, if a measurement picks them from those that exist.
+    `best_saved` is the same, but is also set where the best weights left are too poor to be advised.
     `result` is set if the score was measured after training. Then no curve shows it, and its step may be unknown.
     """
 
@@ -66,6 +68,7 @@ class Scoring:
     score: Score | None
     last: Score | None
     checkpoint: Checkpoint | None
+    best_saved: Checkpoint | None
     eval_samples: int | None
     at_score: Mapping[str, float]
     result: Result | None = None
@@ -91,7 +94,7 @@ class Scoring:
 class Evaluations:
     """A row for each step and a column for each metric. `values` only counts where `measured` is true.
 
-    A long log is sampled: `total` counts all of its evaluations.
+    A long log is sampled: `total` counts all of its evaluations. `saved` has the steps whose weights exist.
     """
 
     metrics: tuple[Metric, ...]
@@ -100,7 +103,7 @@ class Evaluations:
     values: Floats
     measured: NDArray[np.bool_]
     best_steps: tuple[int | None, ...]
-    saved: tuple[int, ...]
+    saved: Mapping[int, Evidence]
     total: int
 
     def measured_at(self, step: int) -> dict[Metric, float]:

@@ -14,6 +14,7 @@ from generator.model.scoring import Evaluations
 from generator.model.timeline import Timeline
 
 ROWS_AT_ONCE = 100
+_SAVED = {"observed": "saved", "inferred": "save due"}
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,12 @@ def _weights_by_step(report: Report, evaluations: Evaluations, shipped_step: int
     """The HTML of the Weights column. The reader of a one-file page has only the shipped weights."""
     if shipped_step is not None:
         return {0: "initial", shipped_step: "<b>these weights</b>"}
-    weights = dict.fromkeys(evaluations.saved, "saved")
-    if report.scoring.checkpoint and not report.is_dead:
-        weights[report.scoring.checkpoint.step] = "<b>use these</b>"
+    weights = {step: _SAVED[evidence] for step, evidence in evaluations.saved.items()}
+    checkpoint = report.scoring.checkpoint
+    if checkpoint and not report.is_dead:
+        verb = "test" if report.diagnosis.lack_of_gain else "use"
+        proviso = "" if checkpoint.evidence == "observed" else ", if kept"
+        weights[checkpoint.step] = f"<b>{verb} these</b>{proviso}"
     if 0 in evaluations.steps:
         weights[0] = "initial"
     return weights

@@ -115,6 +115,8 @@ def _checkpoint(report: Report) -> Figure | None:
         value = words.number(checkpoint.value)
         if value != words.number(scoring.score.value):
             notes.append(f"{scoring.headline.label} {value}")
+    if checkpoint.proviso:
+        notes.append(checkpoint.proviso.removeprefix(", "))
 
     label = "Checkpoint to use"
     if report.has_diverged:

@@ -68,7 +68,7 @@ def run_page_values(
         "report": report,
         "run": report.identity,
         "verdict": _verdict(report, shipped_step),
-        "status_label": status_label(report.progress.status),
+        "status_label": _status(report),
         "read_from": _read_from(report),
         "standing": standing,
         "compared_ids": _compared_ids(report, standing),
@@ -159,6 +159,13 @@ def _panels_by_section(report: Report) -> dict[Section, list[Panel]]:
     for panel in report.layout.panels:
         sections[panel.section].append(panel)
     return sections
+
+
+def _status(report: Report) -> str:
+    label = status_label(report.progress.status)
+    if report.progress.status_evidence == "inferred":
+        return f"probably {label}"
+    return label
 
 
 def _schedule_remark(report: Report) -> str | None:

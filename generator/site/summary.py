@@ -103,7 +103,7 @@ def _score(report: Report) -> ScoreSummary | None:
 
 
 def _checkpoint(report: Report) -> CheckpointSummary | None:
-    checkpoint = report.scoring.checkpoint
+    checkpoint = report.scoring.best_saved
     if checkpoint is None:
         return None
     step = report.progress.timeline.real_step(checkpoint.step)

@@ -15,7 +15,7 @@ def over_epochs(content, epochs):
 def test_saving_by_epoch_keeps_the_weights_of_each_epochs_end(summarize):
     content = over_epochs(state(evals={"eval_loss": [1, 0.5, 0.505, 0.51]}, save_steps=500), 4)
     run = summarize(content, {"save_strategy": "epoch"})
-    assert run["checkpoint"] == {"step": 200, "value": 0.5}
+    assert run["checkpoint"] == {"step": 200, "value": 0.5, "folder": None}
     assert "Use checkpoint-200" in run["verdict"]
     assert "best-not-saved" not in rules(run)
 
@@ -23,7 +23,7 @@ def test_saving_by_epoch_keeps_the_weights_of_each_epochs_end(summarize):
 def test_saving_by_epoch_keeps_nothing_from_the_middle_of_an_epoch(summarize):
     content = over_epochs(state(evals={"eval_loss": [1, 0.505, 0.5, 0.51]}, save_steps=500), 2)
     run = summarize(content, {"save_strategy": "epoch"})
-    assert run["checkpoint"] == {"step": 200, "value": 0.505}
+    assert run["checkpoint"] == {"step": 200, "value": 0.505, "folder": None}
     assert "step 300 (0.5000), which was not saved" in finding(run, "best-not-saved")["message"]
 
 
@@ -42,7 +42,7 @@ def test_losing_the_best_weights_is_a_warning_if_it_costs_over_two_percent(summa
 
 
 def test_a_checkpoint_carries_its_own_value():
-    assert summary_of(REPORTED / "best-path-stale")["checkpoint"] == {"step": 200, "value": 0.73}
+    assert summary_of(REPORTED / "best-path-stale")["checkpoint"] == {"step": 200, "value": 0.73, "folder": None}
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_the_default_cadence_is_not_trusted_when_evaluating_by_epoch(summarize):
     )
     for row in content["log_history"]:
         row["epoch"] *= 4
-    assert summarize(content)["checkpoint"] == {"step": 200, "value": 0.5}
+    assert summarize(content)["checkpoint"] == {"step": 200, "value": 0.5, "folder": None}
 
 
 def test_the_checkpoint_is_called_by_its_folders_name(tmp_path):

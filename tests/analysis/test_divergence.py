@@ -24,7 +24,7 @@ def test_a_loss_that_climbs_steadily_is_divergence_from_early_in_the_climb(summa
     run = summarize(state(loss, evals={"eval_loss": [1.0, 0.7, 0.6, 1.5, 3.0]}))
     assert run["status"] == "diverged"
     assert 610 <= finding(run, "divergence")["step"] <= 660
-    assert run["checkpoint"] == {"step": 600, "value": 0.6}
+    assert run["checkpoint"] == {"step": 600, "value": 0.6, "folder": None}
 
 
 def test_a_rise_that_gives_back_little_of_the_progress_is_no_divergence(summarize):

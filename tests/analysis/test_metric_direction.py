@@ -15,7 +15,7 @@ def test_the_configs_direction_scores_what_the_trainer_got_wrong(build):
     runs = [TRAINER / "custom_wrong_direction"]
     assert "direction: min" in build(runs=runs).read("runs/custom_wrong_direction/index.html")
     site = build(runs=runs, metrics={"miss_pct": {"direction": "min", "label": "Missed"}})
-    assert "Use checkpoint-300: Missed 41.40" in site.runs[0]["verdict"]
+    assert "Use checkpoint-300, if you kept it: Missed 41.40" in site.runs[0]["verdict"]
 
 
 @pytest.mark.parametrize(

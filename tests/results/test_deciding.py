@@ -58,7 +58,7 @@ def test_a_runs_or_a_boards_metric_may_be_a_result(runs, build, entry, boards):
 
 def test_a_ranked_run_is_described_by_the_weights_that_were_tested(runs, build):
     summary = build(rank_by="hellaswag/acc").by_id["b"]
-    assert summary["checkpoint"] == {"step": 400, "value": 0.56}
+    assert summary["checkpoint"] == {"step": 400, "value": 0.56, "folder": "checkpoint-400"}
     assert summary["metrics"] == {"eval_loss": 0.7, "eval_accuracy": 0.7}
     assert "Use the final weights: hellaswag acc 0.5600, measured after training." in summary["verdict"]
     assert "it would be checkpoint-200, which has no such result" in summary["verdict"]
@@ -67,7 +67,11 @@ def test_a_ranked_run_is_described_by_the_weights_that_were_tested(runs, build):
 def test_of_several_tested_checkpoints_the_best_that_exists_gives_the_score(runs, build):
     benchmark(runs / "a", "runs/a/checkpoint-100", 0.9)
     benchmark(runs / "a", "runs/a/checkpoint-200", 0.6)
-    assert build(rank_by="hellaswag/acc").by_id["a"]["checkpoint"] == {"step": 200, "value": 0.6}
+    assert build(rank_by="hellaswag/acc").by_id["a"]["checkpoint"] == {
+        "step": 200,
+        "value": 0.6,
+        "folder": "checkpoint-200",
+    }
 
 
 def test_the_validation_sets_size_never_gives_a_result_an_interval(tmp_path, build):

@@ -164,7 +164,7 @@ def test_an_evaluation_that_came_after_the_save_of_its_step_is_added_to_the_stat
 
     write_events(tmp_path / "runs", as_trainer_scalars(content), arguments={})
     run = summary_of(tmp_path)
-    assert run["checkpoint"] == {"step": 400, "value": pytest.approx(0.7)}
+    assert run["checkpoint"] == {"step": 400, "value": pytest.approx(0.7), "folder": "checkpoint-400"}
     assert "tail-not-evaluated" not in rules(run)
 
 

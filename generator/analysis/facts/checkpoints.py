@@ -11,7 +11,7 @@ from generator.analysis.facts.habits.loading import (
     is_contradicted_after_training,
 )
 from generator.analysis.facts.habits.saving import SaveSchedule, saved_at_end_of_plan
-from generator.model.evidence import observed_if
+from generator.model.evidence import Evidence, observed_if
 from generator.model.results import FINAL, IN_OWN_FOLDER
 from generator.model.run import Run
 from generator.model.scoring import Checkpoint
@@ -80,8 +80,11 @@ class Checkpoints:
         """Describe this step's weights, on which `value` was measured."""
         folder = self._folder(step)
         name = self.name(step)
-        is_shown = folder is not None or (name == FINAL_WEIGHTS and self.are_final(step))
-        return Checkpoint(step, value, name, observed_if(is_shown), folder)
+        return Checkpoint(step, value, name, self.evidence(step), folder)
+
+    def evidence(self, step: int) -> Evidence:
+        """Tell whether weights that count as saved were seen, or only follow from the Trainer's habits."""
+        return observed_if(self._folder(step) is not None or self._are_surely_final(step))
 
     def name(self, step: int) -> str:
         """What to look for to get this step's weights, such as `checkpoint-400`."""
@@ -112,11 +115,17 @@ class Checkpoints:
         if step in run.checkpoint_folders:
             return run.checkpoint_folders[step]
         was_saved_at_top = "state" in run.read_from or "card" in run.read_from
-        if was_saved_at_top and self.are_final(step) and not is_contradicted_after_training(run, step):
+        if was_saved_at_top and self._are_surely_final(step):
             return OWN_FOLDER
-        if self._lies_beside_state(step):
+        if run.checkpoint_folders and self._lies_beside_state(step):
             return OWN_FOLDER
         return None
+
+    def _are_surely_final(self, step: int) -> bool:
+        """Tell whether these are the final weights, with no sign that the Trainer failed to reload them."""
+        if not self.are_final(step):
+            return False
+        return step == self.run.step or not is_contradicted_after_training(self.run, step)
 
     def _lies_beside_state(self, step: int) -> bool:
         """Whether the run was read from a checkpoint's state of this step. Only the closing state has totals."""
@@ -150,8 +159,8 @@ class Checkpoints:
         return "never"
 
     def _is_known_by_its_checkpoint(self, step: int) -> bool:
-        """Whether the final weights go by their checkpoint's name. A state is often copied away from its folders."""
-        if "state" not in self.run.read_from:
+        """Whether the final weights go by their checkpoint's name, for want of a sign that they were saved."""
+        if "state" not in self.run.read_from or self._are_surely_final(step):
             return False
         was_saved = self.schedule.includes(step) or step == self.best_checkpoint
         if not self.are_final(step):

@@ -1,7 +1,7 @@
 """The conclusions about a run that its findings, verdict and report share."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from generator.analysis.facts import picking
@@ -16,7 +16,7 @@ from generator.analysis.facts.headline import (
     with_config,
     with_trainer_direction,
 )
-from generator.analysis.facts.logged import loss_key_beside
+from generator.analysis.facts.logged import has_policy_loss, loss_key_beside, opening_step, unplaced_keys
 from generator.analysis.facts.results import best_result, choose_results, place_results
 from generator.analysis.facts.rewards import read_rewards
 from generator.analysis.facts.schedule import learning_rate
@@ -41,9 +41,9 @@ LAST_EPOCH_SHARE = 0.98  # of the planned epochs; gradient accumulation ends a r
 class Facts:
     """`metrics` describes every logged key, and `headline` is the one that scores the run.
 
-    `choice` is what the Trainer selected on, and `loss` holds the finite training losses.
+    `choice` is what the Trainer selected on, and `loss` holds the finite training losses, unless they are a policy's.
     `wanted_result` is set if the user would score the run on a result. The findings still go by `headline`.
-    `harmed_from` is set once the findings are known, if one shows lasting harm short of divergence.
+    `sound_until` is set once the findings are known, if one shows lasting harm after that step, short of divergence.
     """
 
     run: Run
@@ -55,7 +55,7 @@ class Facts:
     checkpoints: Checkpoints
     timing: Timing
     wanted_result: Metric | None = None
-    harmed_from: int | None = None
+    sound_until: int | None = None
 
     @property
     def status(self) -> Status:
@@ -82,11 +82,15 @@ class Facts:
         return observed_if(_shows_its_end(self.run))
 
     def trusted(self, key: str) -> Series:
-        """The values under this key that count: finite, after step 0 and before any divergence."""
-        series = self.run.history.series(key).finite.after(0)
+        """The values under this key that count: finite, of a trained model, and from before any divergence."""
+        series = self.run.history.series(key).finite.after(self.opening_step(key))
         if self.divergence:
             return series.before(self.divergence.step)
         return series
+
+    def opening_step(self, key: str) -> int:
+        """Return the last step at which a value under this key is that of the untrained model."""
+        return opening_step(self.run, self.run.history.evaluation.get(key, EMPTY))
 
     def best(self, metric: Metric, series: Series | None = None) -> Score | None:
         """The metric's best value in this series, by default its trusted one; the earliest of equals."""
@@ -107,8 +111,18 @@ class Facts:
     @property
     def has_enough_rows(self) -> bool:
         """Whether the training curve, of the reward or else the loss, is long enough for the rules that read it."""
-        curve = self.run.history.series(self.run.training_key)
-        return len(curve) >= MIN_ROWS
+        return len(self.training_curve) >= MIN_ROWS
+
+    @cached_property
+    def training_curve(self) -> Series:
+        """Return what shows how training went: the reward, or else a loss that is no policy's."""
+        if has_policy_loss(self.run):
+            return EMPTY
+        return self.run.history.series(self.run.training_key)
+
+    @cached_property
+    def unplaced_keys(self) -> tuple[str, ...]:
+        return unplaced_keys(self.run, self.metrics)
 
     @property
     def scored_on_training(self) -> bool:
@@ -143,13 +157,44 @@ class Facts:
             wanted_step = self.score.step
         return picking.nearest(self.checkpoints, wanted_step, self._last_sound_step)
 
+    @cached_property
+    def advised(self) -> Checkpoint | None:
+        """Choose the weights to take. The verdict, the findings and the pages name no others.
+
+        It is None where no weights are worth taking, or where their step is unknown.
+        """
+        if self.scoring_result:
+            return self._tested_weights(self.scoring_result)
+        if self.score and self.headline and not self.scored_on_training:
+            return self._advised_by_evaluation(self.headline, self.score)
+        return self.checkpoint or self.unmeasured_checkpoint
+
+    def _tested_weights(self, result: Result) -> Checkpoint | None:
+        weights = result.weights
+        if weights.step is None or self.is_deleted(weights):
+            return None
+        checkpoint = replace(self.checkpoints.at(weights.step, result.value), name=weights.name)
+        if weights.kind == "checkpoint":
+            return checkpoint
+        return replace(checkpoint, evidence="observed")
+
+    def _advised_by_evaluation(self, metric: Metric, score: Score) -> Checkpoint | None:
+        """Return the best weights that are left or, if those are far worse, the best step's in case they were kept."""
+        left = self.checkpoint or self.unmeasured_checkpoint
+        if left and not picking.is_far_worse(left, metric, self.trusted(metric.key), score):
+            return left
+        if self.checkpoints.are_known and self.checkpoints.fate(score.step) not in ("unknown", "elsewhere"):
+            return None
+        name = f"the weights of {self.run.timeline.place(score.step)}"
+        return Checkpoint(score.step, score.value, name, "inferred", folder=None)
+
     @property
     def _last_sound_step(self) -> int:
-        """The last step whose weights may be recommended. Where evaluations score the run, they show any harm."""
+        """Return the last step whose weights may be advised without an evaluation that vouches for them."""
         if self.divergence:
             return self.divergence.step - 1
-        if self.harmed_from is not None and (self.score is None or self.scored_on_training):
-            return self.harmed_from - 1
+        if self.sound_until is not None:
+            return self.sound_until
         return self.run.step
 
     @property
@@ -223,7 +268,7 @@ class Facts:
     @cached_property
     def evaluation_losses(self) -> list[Metric]:
         """Each evaluation set's own loss. There are none for reinforcement learning, whose loss is no quality."""
-        if self.run.is_reinforcement:
+        if self.run.is_reinforcement or has_policy_loss(self.run):
             return []
         history = self.run.history
         keys = ["eval_loss"]
@@ -247,7 +292,9 @@ def _shows_its_end(run: Run) -> bool:
 
 def derive_facts(run: Run, wanted: Sequence[str | None], configured: Mapping[str, MetricConfig]) -> Facts:
     """The facts of a run. `wanted` names the metrics that the user would score it on, in order of preference."""
-    loss = Curve(run.history.training.get("loss", EMPTY).finite)
+    logged_loss = run.history.training.get("loss", EMPTY).finite
+    loss = Curve(EMPTY if has_policy_loss(run) else logged_loss)
+    divergence = find_divergence(run, loss)
     save_schedule = find_save_schedule(run)
     metrics = with_config(known_metrics(run), configured)
     choice = find_choice(run, metrics, save_schedule)
@@ -260,11 +307,11 @@ def derive_facts(run: Run, wanted: Sequence[str | None], configured: Mapping[str
     return Facts(
         run=run,
         metrics=metrics,
-        headline=find_headline(run, metrics, wanted, choice),
+        headline=find_headline(run, metrics, wanted, choice, diverged=divergence is not None),
         choice=choice,
         loss=loss,
-        divergence=find_divergence(run, loss),
+        divergence=divergence,
         checkpoints=find_checkpoints(run, save_schedule, choice),
-        timing=read_timing(run, loss.series, save_schedule),
+        timing=read_timing(run, logged_loss, save_schedule),
         wanted_result=wanted_result,
     )

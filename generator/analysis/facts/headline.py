@@ -4,10 +4,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from generator.analysis.facts.habits.choice import Choice
+from generator.analysis.facts.logged import has_policy_loss
 from generator.analysis.facts.results import result_metrics
 from generator.config import MetricConfig
 from generator.model.history import History
-from generator.model.metrics import Metric, describe
+from generator.model.metrics import Metric, by_importance, describe
 from generator.model.run import Run
 
 
@@ -73,12 +74,20 @@ def with_trainer_direction(metrics: dict[str, Metric], choice: Choice | None) ->
 
 
 def find_headline(
-    run: Run, metrics: Mapping[str, Metric], wanted: Sequence[str | None], choice: Choice | None
+    run: Run, metrics: Mapping[str, Metric], wanted: Sequence[str | None], choice: Choice | None, diverged: bool
 ) -> Metric | None:
-    """The metric that scores the run: the user's, else the Trainer's, else the reward, else an evaluation loss."""
+    """Choose the metric that scores the run: the user's, else the usual one, or a task metric if that is broken."""
     wanted_key = _wanted_key(run.history, metrics, wanted)
     if wanted_key:
         return metrics[wanted_key]
+    usual = _usual_headline(run, metrics, choice)
+    if usual is None or diverged:
+        return usual
+    return _stand_in_for_broken_loss(run.history, metrics, usual) or usual
+
+
+def _usual_headline(run: Run, metrics: Mapping[str, Metric], choice: Choice | None) -> Metric | None:
+    """Return the Trainer's metric, else the reward, else an evaluation loss."""
     if choice and not is_meaningless_loss(run, metrics[choice.key]):
         return metrics[choice.key]
     if run.reward_key and "eval_reward" in run.history.evaluation:
@@ -86,14 +95,34 @@ def find_headline(
     if run.reward_key:
         return metrics[run.reward_key]
     loss_key = _main_evaluation_loss(run.history)
-    if loss_key:
+    if loss_key and not is_meaningless_loss(run, metrics[loss_key]):
         return metrics[loss_key]
     return None
 
 
+LEAST_FINITE_SHARE = 0.5  # of the evaluations
+
+
+def _stand_in_for_broken_loss(history: History, metrics: Mapping[str, Metric], loss: Metric) -> Metric | None:
+    """Return the main task metric of the loss's evaluation set, if the loss is mostly NaN and that metric is not."""
+    if loss.kind != "loss" or _is_mostly_finite(history, loss):
+        return None
+    eval_set = history.eval_set(loss.key)
+    keys = eval_set.keys if eval_set else tuple(history.evaluation)
+    for metric in by_importance(metrics[key] for key in keys):
+        if metric.kind == "task" and metric.direction and _is_mostly_finite(history, metric):
+            return metric
+    return None
+
+
+def _is_mostly_finite(history: History, metric: Metric) -> bool:
+    series = history.series(metric.key)
+    return len(series.finite) >= LEAST_FINITE_SHARE * len(series)
+
+
 def is_meaningless_loss(run: Run, metric: Metric) -> bool:
     """Whether this is a loss of reinforcement learning, which says nothing about quality."""
-    return run.is_reinforcement and metric.kind == "loss"
+    return metric.kind == "loss" and (run.is_reinforcement or has_policy_loss(run))
 
 
 def _wanted_key(history: History, metrics: Mapping[str, Metric], wanted: Sequence[str | None]) -> str | None:

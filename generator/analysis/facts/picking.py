@@ -7,7 +7,7 @@ import numpy as np
 from generator.analysis.facts.checkpoints import Checkpoints
 from generator.analysis.stats import robust
 from generator.model.metrics import Metric
-from generator.model.scoring import Checkpoint
+from generator.model.scoring import Checkpoint, Score
 from generator.model.series import Floats, Series
 
 
@@ -133,3 +133,21 @@ def _is_clearly_better(rival_merits: Floats, latest_merits: Floats) -> bool:
     if lead <= CLEAR_STANDARD_ERRORS * math.sqrt(rival_variance + latest_variance):
         return False
     return lead > CLEAR_SHARE * abs(robust.mean(rival_merits))
+
+
+# Shares of the best value. An error or a loss lies near zero, where the same harm is a larger share.
+FAR_HIGHER = 0.25
+FAR_LOWER = 0.10
+
+
+def is_far_worse(checkpoint: Checkpoint, metric: Metric, series: Series, best: Score) -> bool:
+    """Tell whether these weights are no stand-in for the best. Unevaluated ones go by the evaluations around them."""
+    value = checkpoint.value
+    if value is None and checkpoint.step < best.step:
+        return False  # they are less trained, but nothing has harmed them
+    if value is None:
+        value = float(np.interp(checkpoint.step, series.steps, series.values))
+    share_lost = robust.change(value, best.value)
+    if metric.direction == "min":
+        return share_lost > FAR_HIGHER
+    return share_lost > FAR_LOWER

@@ -17,9 +17,9 @@ RESTART_FACTOR = 1.5
 
 
 def learning_rate(run: Run) -> Series:
-    """The finite learning rates that the run logged. PPO calls them `lr`."""
+    """The finite learning rates that the run logged. PPO has its own names for them."""
     training = run.history.training
-    rate = training.get("learning_rate") or training.get("lr") or EMPTY
+    rate = training.get("learning_rate") or training.get("lr") or training.get("ppo/learning_rate") or EMPTY
     return rate.finite
 
 

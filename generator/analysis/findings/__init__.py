@@ -21,6 +21,7 @@ from generator.analysis.findings import (
 )
 from generator.analysis.findings.reinforcement import dead_reward, entropy, kl, lopsided, spread, truncation
 from generator.analysis.findings.selection import direction, disagreement, missing_best
+from generator.analysis.stats.curve import MIN_ROWS
 from generator.model.finding import LEVELS, Diagnosis, Finding
 
 __all__ = ["RULES", "diagnose"]
@@ -86,7 +87,7 @@ def diagnose(facts: Facts, ignored: Collection[str]) -> Diagnosis:
     return Diagnosis(
         findings=tuple(finding for finding in findings if finding.rule not in ignored),
         checked=tuple(name for name in checked if name not in ignored),
-        has_enough_rows=facts.has_enough_rows,
+        has_enough_rows=len(facts.run.history.series(facts.run.training_key)) >= MIN_ROWS,
         voided_by=voided_by,
         ignored=frozenset(ignored),
     )

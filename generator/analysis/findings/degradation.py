@@ -159,7 +159,7 @@ def _describe(facts: Facts, worsening: _Worsening, evaluation: _WorsenedEvaluati
     message = worsening.sentence
     best_step = worsening.step
     if evaluation:
-        best_step = evaluation.best.step  # the verdict picks weights by it
+        best_step = evaluation.best.step
         best, last = words.apart(evaluation.best.value, evaluation.last.value)
         message += (
             f" {words.capital(evaluation.metric.label)} got worse too, from {best} at {timeline.place(best_step)} "
@@ -171,6 +171,8 @@ def _describe(facts: Facts, worsening: _Worsening, evaluation: _WorsenedEvaluati
         message=message,
         advice=_advice(facts, best_step),
         gist=f"the model got worse for good after {timeline.place(best_step)}",
+        steers_weights=True,
+        sound_until=best_step,
     )
 
 
@@ -180,8 +182,6 @@ def _advice(facts: Facts, best_step: int) -> str:
     if rates_by_then and rates.values.max() > STILL_RISING_RATE * rates_by_then.values.max():
         return (
             f"The learning rate is probably too high: it was {words.rough(rates_by_then.value(-1))} when the model "
-            f"was best, and the warm-up went on to {words.rough(float(rates.values.max()))}. Use early weights, and "
-            "lower the peak."
+            f"was best, and the warm-up went on to {words.rough(float(rates.values.max()))}. Lower the peak."
         )
-    place = facts.run.timeline.place(best_step)
-    return f"Use no weights from after {place}. Try a lower learning rate, and check whether the data changes there."
+    return "Try a lower learning rate, and check whether the data changes there."

@@ -16,7 +16,7 @@ REAL_TASK_GAIN = 0.2
 
 def training_series(facts: Facts) -> Series:
     """What shows how training went: the reward in reinforcement learning, and otherwise the loss."""
-    return facts.run.history.series(facts.run.training_key).finite
+    return facts.training_curve.finite
 
 
 def training_gain(facts: Facts, since: int = 0) -> Gain:
@@ -65,7 +65,7 @@ def counted_evaluations(facts: Facts, metric: Metric) -> Series:
     """The evaluations that count. That of the untrained model is among them only if no later one beats it."""
     trained = facts.trusted(metric.key)
     logged = facts.run.history.evaluation[metric.key].finite
-    untrained = logged.at(0)
+    untrained = logged.at(facts.opening_step(metric.key))
     best = facts.best(metric)
     if untrained is not None and best is not None and metric.merit(untrained) > metric.merit(best.value):
         return logged

@@ -6,6 +6,7 @@ import numpy as np
 
 from generator.analysis.facts import Facts
 from generator.analysis.findings import evidence, needs
+from generator.analysis.findings.chance import evaluation_at_chance
 from generator.analysis.findings.reinforcement.spread import pays_a_constant
 from generator.analysis.findings.reinforcement.task import gained_since
 from generator.analysis.findings.rule import Observation, rule
@@ -35,8 +36,8 @@ LOST_IN_NOISE = 0.25  # of the scatter of single rows
     name="not-learning",
     level="warning",
     title="Nothing was learned",
-    description="The loss, or the reward, never really moved.",
-    needs=lambda facts: facts.has_enough_rows,
+    description="The loss, or the reward, never really moved, or evaluation stayed at chance.",
+    needs=lambda facts: facts.has_enough_rows or evaluation_at_chance(facts) is not None,
     silenced_by=(
         "divergence",
         "no-updates",
@@ -50,8 +51,14 @@ LOST_IN_NOISE = 0.25  # of the scatter of single rows
     ),
 )
 def not_learning(facts: Facts) -> Iterator[Observation]:
+    observation = next(_check_training(facts), None) or evaluation_at_chance(facts)
+    if observation:
+        yield observation
+
+
+def _check_training(facts: Facts) -> Iterator[Observation]:
     series = evidence.training_series(facts)
-    if len(series) < LEAST_ROWS:
+    if not facts.has_enough_rows or len(series) < LEAST_ROWS:
         return
     if facts.run.is_reinforcement:
         yield from _check_reward(facts, series)

@@ -129,14 +129,15 @@ def _describe(facts: Facts, overfit: _Overfit) -> Observation:
     gist = f"it overfit after {turn}"
     if len(facts.evaluation_losses) > 1:
         gist = f"{label} kept rising after {turn}"
-    advice = f"Prefer weights from around {turn}. Next time stop earlier, regularise more, or add data."
-    if lowest.step == 0:
+    advice = "Next time stop earlier, regularise more, or add data."
+    is_initial_best = lowest.step <= facts.opening_step(overfit.metric.key)
+    if is_initial_best:
         advice = "No checkpoint beats the initial model on this set. Check that it matches the training data."
     observation = Observation(step=lowest.step, end_step=last.step, message=message, advice=advice, gist=gist)
 
     still_improving = _task_still_improving(facts, overfit)
     if still_improving is None:
-        return observation
+        return replace(observation, steers_weights=not is_initial_best)
     task, best = still_improving
     if task is facts.headline:
         observation = replace(observation, level="note")

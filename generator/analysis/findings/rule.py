@@ -20,6 +20,8 @@ class Observation:
     level: Level | None = None
     voids_score: bool = False
     shows_no_gain: bool = False
+    steers_weights: bool = False
+    sound_until: int | None = None
 
 
 Check = Callable[[Facts], Iterable[Observation]]
@@ -57,6 +59,8 @@ class Rule:
             local=observation.local,
             voids_score=observation.voids_score,
             shows_no_gain=observation.shows_no_gain,
+            steers_weights=observation.steers_weights,
+            sound_until=observation.sound_until,
         )
 
 

@@ -2,25 +2,9 @@
 
 from generator.analysis.facts import Facts
 from generator.analysis.facts.checkpoints import FINAL_WEIGHTS
-from generator.analysis.facts.habits.loading import is_contradicted_after_training
-from generator.analysis.stats import robust
 from generator.model import words
 from generator.model.metrics import Metric
 from generator.model.scoring import Checkpoint, Score
-
-# Shares of the best value. An error or a loss lies near zero, where the same harm is a larger share.
-FAR_HIGHER = 0.25
-FAR_LOWER = 0.10
-
-
-def is_far_worse(checkpoint: Checkpoint, metric: Metric, score: Score) -> bool:
-    """Whether the best weights that exist are so far from the best step that they are no stand-in for it."""
-    if checkpoint.value is None:
-        return False
-    share_lost = robust.change(checkpoint.value, score.value)
-    if metric.direction == "min":
-        return share_lost > FAR_HIGHER
-    return share_lost > FAR_LOWER
 
 
 def recommend_evaluated(facts: Facts, metric: Metric, score: Score) -> str:
@@ -29,11 +13,13 @@ def recommend_evaluated(facts: Facts, metric: Metric, score: Score) -> str:
     checkpoint = facts.checkpoint
     if checkpoint is None or checkpoint.value is None:
         return _without_evaluated_weights(facts, metric, score)
-    if is_far_worse(checkpoint, metric, score):
+    if checkpoint != facts.advised:
         saved_figure, best_figure = words.apart(checkpoint.value, score.value)
         left = "left"
         if facts.checkpoints.fate(score.step) == "unknown":
             left = "known to be left"
+        if checkpoint.evidence == "inferred":
+            left = "likely to be left"
         weights = f"The best weights {left} ({checkpoint.name})"
         if checkpoint.name == FINAL_WEIGHTS:
             weights = f"The final weights are the best {left}, and"
@@ -42,13 +28,13 @@ def recommend_evaluated(facts: Facts, metric: Metric, score: Score) -> str:
             f"{metric.label} {saved_figure} against {best_figure}. {_remedy_for_lost_best(facts, checkpoint, score)}"
         )
 
-    result = f"{_weights_in_words(facts, checkpoint)}: {metric.label} {words.number(checkpoint.value)}"
+    result = (
+        f"{_weights_in_words(facts, checkpoint)}{checkpoint.proviso}: {metric.label} {words.number(checkpoint.value)}"
+    )
     if facts.divergence:
         return f"The best weights from before that are {result}."
     if facts.status == "unfinished":
         return f"The best so far is {result}."
-    if _is_unseen_copy_of_final_weights(facts, checkpoint):
-        return f"Use {result}. The final weights are the same."
     return f"Use {result}."
 
 
@@ -57,16 +43,6 @@ def _weights_in_words(facts: Facts, checkpoint: Checkpoint) -> str:
     if checkpoint.name == FINAL_WEIGHTS and checkpoint.step != facts.run.step:
         return f"{FINAL_WEIGHTS}, which the Trainer reloaded from {facts.run.timeline.place(checkpoint.step)}"
     return checkpoint.name
-
-
-def _is_unseen_copy_of_final_weights(facts: Facts, checkpoint: Checkpoint) -> bool:
-    """Whether the reader may lack the named checkpoint, and not guess that the Trainer reloaded it at the end."""
-    run = facts.run
-    if checkpoint.name == FINAL_WEIGHTS or checkpoint.step in run.checkpoint_folders:
-        return False
-    if is_contradicted_after_training(run, checkpoint.step):
-        return False
-    return checkpoint.step != run.step and facts.checkpoints.are_final(checkpoint.step)
 
 
 def _without_known_saves(facts: Facts, metric: Metric, score: Score) -> str:
@@ -83,7 +59,7 @@ def _without_known_saves(facts: Facts, metric: Metric, score: Score) -> str:
     if score.step == facts.run.step:
         return f"Use {weights}, the last: {result}."
     if score.step == facts.final_step:
-        return f"Use {_weights_in_words(facts, facts.checkpoints.at(score.step))}: {result}."
+        return f"Use {FINAL_WEIGHTS}, which the Trainer reloaded from {place}: {result}."
     return f"Use {weights}, if you kept them: {result}."
 
 
@@ -92,10 +68,12 @@ def _without_evaluated_weights(facts: Facts, metric: Metric, score: Score) -> st
     place = facts.run.timeline.place(score.step)
     value = words.number(score.value)
     nearest = facts.unmeasured_checkpoint
+    if nearest != facts.advised:
+        nearest = None
     if nearest and _trained_on_from_last_evaluation(facts, metric, score, nearest):
         return (
             f"The latest evaluation, at {place}, gave {metric.label} {value}, and none was better. "
-            f"Take the weights that came after it ({nearest.name}), and evaluate them first."
+            f"Take the weights that came after it ({nearest.name}{nearest.proviso}), and evaluate them first."
         )
 
     best = f"The best {metric.label} was {value} at {place}{facts.checkpoints.why_missing(score.step)}"
@@ -104,7 +82,7 @@ def _without_evaluated_weights(facts: Facts, metric: Metric, score: Score) -> st
     take = "Take"
     if facts.checkpoints.fate(score.step) == "elsewhere":
         take = "Fetch it, or else take"
-    return f"{best}. {take} the nearest weights ({nearest.name}), and evaluate them first."
+    return f"{best}. {take} the nearest weights ({nearest.name}{nearest.proviso}), and evaluate them first."
 
 
 def _trained_on_from_last_evaluation(facts: Facts, metric: Metric, score: Score, weights: Checkpoint) -> bool:

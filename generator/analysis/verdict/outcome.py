@@ -2,6 +2,12 @@
 
 from generator.analysis.facts import Facts
 
+_SEEMING = {
+    "finished": "seems to have finished",
+    "stopped-early": "seems to have stopped early",
+    "unfinished": "seems unfinished",
+}
+
 
 def write_outcome(facts: Facts) -> str:
     run = facts.run
@@ -14,6 +20,8 @@ def write_outcome(facts: Facts) -> str:
         return f"Diverged at {timeline.place(facts.divergence.step)}{of_plan}: {facts.divergence.cause}."
     if run.step == 0:
         return "The log holds no training step."
+    if facts.status_evidence == "inferred":
+        return f"The log ends at {timeline.place(run.step)}{of_plan}, and the run {_SEEMING[facts.status]}."
     if facts.status == "finished" and not (run.max_steps or run.planned_epochs):
         return f"Ended after {timeline.length(run.step)}."  # with no plan to compare, it may have stopped early
     if facts.status == "finished":

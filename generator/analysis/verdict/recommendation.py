@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from generator.analysis.facts import Facts
-from generator.analysis.verdict.evaluated import is_far_worse, recommend_evaluated
+from generator.analysis.verdict.evaluated import recommend_evaluated
 from generator.analysis.verdict.tested import recommend_tested
 from generator.analysis.verdict.unevaluated import recommend_by_training, recommend_without_score
 from generator.model import words
@@ -42,17 +42,20 @@ def recommend(facts: Facts, diagnosis: Diagnosis) -> Recommendation:
         return Recommendation(recommend_by_training(facts, metric, score))
 
     text = recommend_evaluated(facts, metric, score)
-    if facts.checkpoint is None or is_far_worse(facts.checkpoint, metric, score):
+    if facts.checkpoint is None or facts.checkpoint != facts.advised:
         return Recommendation(text, told_rules=("best-not-saved",))
     return Recommendation(text)
 
 
 def _compare_with_initial_model(facts: Facts) -> str:
     """The action for a run that may have learned nothing. It names the weights to try, and what they scored."""
-    checkpoint = facts.checkpoint or facts.unmeasured_checkpoint
+    checkpoint = facts.advised
     weights = "its weights"
     if checkpoint:
         weights = checkpoint.name
-    if checkpoint and checkpoint.value is not None and facts.headline:
-        weights += f" ({facts.headline.label} {words.number(checkpoint.value)})"
+    metric = facts.wanted_result if facts.scoring_result else facts.headline
+    if checkpoint and checkpoint.value is not None and metric:
+        weights += f" ({metric.label} {words.number(checkpoint.value)})"
+    if checkpoint and checkpoint.proviso:
+        weights += f"{checkpoint.proviso},"
     return f"Compare {weights} with the initial model before you ship."

@@ -14,7 +14,8 @@ def recommend_tested(facts: Facts, result: Result) -> str:
     if facts.is_deleted(weights):
         return f"It has {figure}, measured on {weights.name}, which has since been deleted. Test the weights left."
 
-    sentences = [f"Use {weights.name}: {figure}, measured after training."]
+    proviso = facts.advised.proviso if facts.advised else ""
+    sentences = [f"Use {weights.name}{proviso}: {figure}, measured after training."]
     by_log = facts.checkpoint
     if facts.headline and by_log and weights.step is not None and by_log.step != weights.step:
         rival = f"Going by {facts.headline.label}, it would be {by_log.name}"

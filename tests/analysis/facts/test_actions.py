@@ -14,7 +14,9 @@ def rewarded(rewards, noise=0.05, seed=0):
 
 def test_a_run_that_never_evaluated_is_told_to_take_its_most_trained_weights(summarize):
     verdict = summarize(state(save_steps=100))["verdict"]
-    assert verdict.endswith("Take checkpoint-400, which had the most training, and evaluate before you ship.")
+    assert verdict.endswith(
+        "Take checkpoint-400, which had the most training, if you kept it, and evaluate before you ship."
+    )
 
 
 def test_a_diverged_run_without_a_score_is_told_to_take_its_last_sound_weights(summarize):
@@ -30,19 +32,19 @@ def test_a_run_that_diverged_before_any_save_is_told_to_train_again(summarize):
 def test_where_no_evaluated_step_was_saved_the_nearest_weights_are_named(summarize):
     content = state(evals={"eval_loss": [1, 0.5, 0.7, 0.8]}, save_steps=70, global_step=420, max_steps=420)
     verdict = summarize(content, {"save_strategy": "steps"})["verdict"]
-    assert "Take the nearest weights (checkpoint-210), and evaluate them first." in verdict
+    assert "Take the nearest weights (checkpoint-210, if you kept it), and evaluate them first." in verdict
 
 
 def test_a_save_with_a_clearly_better_reward_is_preferred_to_the_last(summarize):
     run = summarize(rewarded(np.r_[np.linspace(0, 1, 150), np.ones(50), np.linspace(1, 0.7, 200)]))
-    assert run["checkpoint"] == {"step": 200, "value": pytest.approx(1, abs=0.03)}
-    assert "Take checkpoint-200, where it was clearly better" in run["verdict"]
+    assert run["checkpoint"] == {"step": 200, "value": pytest.approx(1, abs=0.03), "folder": None}
+    assert "Take checkpoint-200, if you kept it, where it was clearly better" in run["verdict"]
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_noise_alone_does_not_make_an_earlier_save_better(summarize, seed):
     run = summarize(rewarded(np.r_[np.linspace(0, 1, 50), np.ones(750)], noise=0.4, seed=seed))
-    assert run["checkpoint"] == {"step": 800, "value": run["score"]["value"]}
+    assert run["checkpoint"] == {"step": 800, "value": run["score"]["value"], "folder": None}
 
 
 def test_one_row_is_not_called_an_average(summarize):

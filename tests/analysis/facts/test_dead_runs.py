@@ -57,7 +57,7 @@ def test_weights_from_after_a_lasting_kl_blow_up_are_not_recommended():
     kl = np.r_[np.full(250, 0.02), np.geomspace(0.02, 5000, 20), np.full(130, 5000)]
     report = reinforced(noisy(np.full(400, 0.5)), noisy(np.linspace(0, 0.75, 400), seed=1), kl=kl)
     assert report.scoring.checkpoint.step == 200
-    assert "Take checkpoint-200, the last saved before step 2" in report.verdict.text
+    assert "Take checkpoint-200, the last saved by step 2" in report.verdict.text
 
 
 def test_a_run_that_learned_nothing_is_not_simply_recommended():
@@ -65,7 +65,7 @@ def test_a_run_that_learned_nothing_is_not_simply_recommended():
     verdict = report_on(recorded(content, settings=SAVES)).verdict
     assert verdict.recommendation == (
         "Nothing shows that training helped: the loss never really improved. "
-        "Compare checkpoint-200 (eval loss 1.385) with the initial model before you ship."
+        "Compare checkpoint-200 (eval loss 1.385), if you kept it, with the initial model before you ship."
     )
     assert verdict.caveat is None
 

@@ -24,7 +24,7 @@ def test_the_runs_own_folder_holds_the_best_weights_that_the_trainer_reloaded(tm
     content = best_at_200()
     write(tmp_path / "last-checkpoint", until(content, 400))
     run = summary_of(write(tmp_path, content, LOADS_BEST))
-    assert run["checkpoint"] == {"step": 200, "value": 0.6}
+    assert run["checkpoint"] == {"step": 200, "value": 0.6, "folder": "."}
     assert "Use the final weights, which the Trainer reloaded from step 200: eval loss 0.6000." in run["verdict"]
     assert "best-not-saved" not in rules(run)
 
@@ -33,21 +33,21 @@ def test_without_load_best_model_at_end_the_runs_own_folder_holds_the_last_weigh
     content = best_at_200()
     write(tmp_path / "checkpoint-100", until(content, 100))
     run = summary_of(write(tmp_path, content, {**LOADS_BEST, "load_best_model_at_end": False}))
-    assert run["checkpoint"] == {"step": 400, "value": 0.64}
+    assert run["checkpoint"] == {"step": 400, "value": 0.64, "folder": "."}
     assert "Use the final weights: eval loss 0.6400." in run["verdict"]
 
 
-def test_a_checkpoint_that_was_not_seen_is_named_together_with_the_final_weights(summarize):
+def test_a_checkpoint_that_was_not_seen_yields_to_the_same_final_weights(summarize):
     verdict = summarize(best_at_200(), LOADS_BEST)["verdict"]
-    assert "Use checkpoint-200: eval loss 0.6000. The final weights are the same." in verdict
+    assert "Use the final weights, which the Trainer reloaded from step 200: eval loss 0.6000." in verdict
 
 
 def test_final_weights_that_measure_otherwise_are_not_called_the_same(summarize):
     content = best_at_200()
     content["log_history"].append({"step": 400, "eval_loss": 0.61})
     verdict = summarize(content, LOADS_BEST)["verdict"]
-    assert "Use checkpoint-200: eval loss 0.6000." in verdict
-    assert "the same" not in verdict
+    assert "Use checkpoint-200, if you kept it: eval loss 0.6000." in verdict
+    assert "final weights" not in verdict
 
 
 @pytest.mark.parametrize(("limit", "step"), [(1, 200), (2, 400)])
@@ -60,7 +60,7 @@ def test_a_limit_of_one_leaves_only_the_trainers_best_at_the_end(build, tmp_path
 def test_a_limit_of_one_keeps_the_newest_checkpoint_while_training_goes_on(build, tmp_path):
     folder = write(tmp_path / "run", until(best_at_200(), 300), {**LOADS_BEST, "save_total_limit": 1})
     run = build(runs=[{"path": folder, "metric": "accuracy"}]).runs[0]
-    assert run["checkpoint"] == {"step": 300, "value": 0.7}
+    assert run["checkpoint"] == {"step": 300, "value": 0.7, "folder": None}
 
 
 def test_weights_that_are_far_worse_than_the_best_step_are_not_simply_recommended(summarize):

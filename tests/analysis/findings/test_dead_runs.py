@@ -127,7 +127,7 @@ def test_both_losses_rising_with_the_warm_up_is_degradation_and_nothing_else(sum
     evals = {"eval_loss": [0.22, 0.41, 0.42, 0.41, 0.43, 0.40]}
     run = summarize(state(loss, train={"learning_rate": rate}, evals=evals))
     assert rules(run) == ["degradation"]
-    assert "lower the peak" in finding(run, "degradation")["advice"]
+    assert "Lower the peak" in finding(run, "degradation")["advice"]
 
 
 def test_a_training_loss_that_stops_falling_is_a_plateau_without_any_evaluation(summarize):

@@ -28,7 +28,7 @@ def test_a_rule_is_silenced_only_by_earlier_ones():
 def test_the_story_of_mms_bemba():
     run = summary_of(EXAMPLES / "mms-1b-bemba")
     assert run["verdict"] == (
-        "Stopped early at step 3,900 of 21,750. Use checkpoint-3600: eval loss 0.2887. "
+        "Stopped early at step 3,900 of 21,750. Use checkpoint-3600, if you kept it: eval loss 0.2887. "
         "WER was lower at step 3,700 (0.4050 against 0.4119), which was not saved."
     )
     assert rules(run) == rules(run, "note") == ["metrics-disagree", "gradient-spike", "evaluation-cost"]

@@ -102,8 +102,10 @@ def _describe_lasting(facts: Facts, kl: Series, onset_row: int) -> Observation:
         end_step=kl.step(-1),
         message=f"The KL term was about {words.rough(level_before)} before {place}, and grew to about "
         f"{words.rough(_closing_level(kl))} by the end.",
-        advice=f"Use weights from before {place}. {_remedy(facts)}",
-        gist=f"the KL term exploded from {place}, so use weights from before that",
+        advice=_remedy(facts),
+        gist=f"the KL term exploded from {place}",
+        steers_weights=True,
+        sound_until=kl.step(onset_row - 1),
     )
 
 

@@ -9,6 +9,7 @@ from generator.analysis.findings.rule import Observation, by_trainer, rule
 from generator.analysis.stats import robust
 from generator.model import words
 from generator.model.metrics import BETTER_SIDE, Metric
+from generator.model.scoring import Score
 
 WORTH_TELLING = 0.01  # of the task metric
 
@@ -19,11 +20,11 @@ WORTH_TELLING = 0.01  # of the task metric
     title="The metrics disagree",
     description="The main task metric is best at another step than the one to use.",
     needs=needs.evaluated_score,
-    silenced_by=("divergence", "not-learning"),
+    silenced_by=("divergence", "not-learning", "degradation", "kl-blowup"),
 )
 def metrics_disagree(facts: Facts) -> Iterator[Observation]:
     headline = facts.headline
-    chosen = facts.checkpoint or facts.score
+    chosen = facts.checkpoint if facts.checkpoint and facts.checkpoint == facts.advised else facts.score
     if headline is None or chosen is None:
         return
     misled_choice = _choice_by_meaningless_loss(facts, headline, chosen.step)
@@ -33,11 +34,11 @@ def metrics_disagree(facts: Facts) -> Iterator[Observation]:
     metric = _rival_metric(facts, headline)
     if metric is None:
         return
-    best = facts.best(metric)
+    best = _best_at_hand(facts, metric)
     chosen_value = facts.trusted(metric.key).at(chosen.step)
     if best is None or chosen_value is None or robust.change(best.value, chosen_value) < WORTH_TELLING:
         return
-    if facts.score and best.step == facts.score.step:
+    if facts.score and facts.trusted(metric.key).at(facts.score.step) == best.value:
         return  # the metrics agree, and `best-not-saved` tells the rest
 
     timeline = facts.run.timeline
@@ -46,7 +47,8 @@ def metrics_disagree(facts: Facts) -> Iterator[Observation]:
     why_missing = facts.checkpoints.why_missing(best.step)
     remedy = by_trainer(facts, trainer="select on it with `metric_for_best_model`", otherwise="select on it")
     if facts.checkpoints.fate(best.step) == "saved":
-        remedy = f"use {facts.checkpoints.name(best.step)}"
+        rival = facts.checkpoints.at(best.step)
+        remedy = f"use {rival.name}{rival.proviso}"
     yield Observation(
         step=best.step,
         end_step=best.step,
@@ -56,6 +58,18 @@ def metrics_disagree(facts: Facts) -> Iterator[Observation]:
         gist=f"{metric.label} was {BETTER_SIDE[metric.direction]} at {place} ({best_figure} against {chosen_figure})"
         f"{why_missing}",
     )
+
+
+def _best_at_hand(facts: Facts, metric: Metric) -> Score | None:
+    """Return the metric's best evaluation: of equals, the first whose weights exist."""
+    best = facts.best(metric)
+    if best is None:
+        return None
+    series = facts.trusted(metric.key)
+    for step in series.steps[series.values == best.value].tolist():
+        if facts.checkpoints.fate(step) == "saved":
+            return Score(best.value, step)
+    return best
 
 
 def _choice_by_meaningless_loss(facts: Facts, headline: Metric, chosen_step: int) -> Observation | None:

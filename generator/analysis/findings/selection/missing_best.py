@@ -18,7 +18,7 @@ LUCKY_SIGMAS = 3
 LEAST_EVALUATIONS_FOR_NOISE = 3
 
 _HOW_TO_KEEP = {
-    "elsewhere": "Fetch that checkpoint from where the run was trained.",
+    "elsewhere": "For that score, fetch its checkpoint from where the run was trained.",
     "overwritten": "Give each run an `output_dir` of its own.",
     "deleted": "Set `metric_for_best_model` with `load_best_model_at_end`, so that the best checkpoint is kept.",
 }
@@ -60,7 +60,8 @@ def best_not_saved(facts: Facts) -> Iterator[Observation]:
     sentences = [f"{words.capital(gist)}."]
     if checkpoint and checkpoint.value is not None:
         figure, _ = words.apart(checkpoint.value, score.value)
-        sentences.append(f"The best weights at hand, from {timeline.place(checkpoint.step)}, score {figure}.")
+        which = "at hand" if checkpoint.evidence == "observed" else "likely to be left"
+        sentences.append(f"The best weights {which}, from {timeline.place(checkpoint.step)}, score {figure}.")
     elif facts.unmeasured_checkpoint:
         sentences.append("None of the weights at hand were evaluated.")
     if other_weights:
