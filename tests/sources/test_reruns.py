@@ -48,7 +48,7 @@ def test_runs_that_only_share_a_folder_of_logs_keep_their_weights(tmp_path):
     write_events(tmp_path / "logs", as_trainer_scalars(OLD), arguments=SAVES_BY_STEP)
     later_file = {"start": AN_HOUR_LATER, "name": "events.out.tfevents.1700003600.host.2.0"}
     write_events(tmp_path / "logs", as_trainer_scalars(NEW), arguments=SAVES_BY_STEP, **later_file)
-    assert "Use checkpoint-200: eval loss 0.9000." in verdicts_by_score(tmp_path / "logs")[0.9]
+    assert "Use checkpoint-200, if you kept it: eval loss 0.9000." in verdicts_by_score(tmp_path / "logs")[0.9]
 
 
 def test_the_results_at_the_top_are_not_given_to_the_run_that_was_trained_over(tmp_path):
