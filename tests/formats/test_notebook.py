@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from generator.formats import notebook
 from generator.formats.notebook.outputs import read_cells
 from generator.formats.notebook.records import LOST_BEGINNING, notebook_records
+from generator.formats.notebook.training import RAGGED_ROWS
 from generator.formats.state import read_state
 from generator.model.errors import UnreadableError
 from tests.runs import LOGS
@@ -203,3 +204,16 @@ def test_a_cell_that_shows_a_dict_gives_its_numbers_under_the_states_keys():
         "eval_place.precision": 0.5,
         "eval_place.number": 12,
     }
+
+
+@pytest.mark.parametrize("ragged_line", [[50, 0.1], [50, 9, 0.1, 0.2]])
+def test_a_row_with_a_cell_too_many_or_too_few_gives_no_figures(ragged_line):
+    (record,) = read([finished([[25, 2.0, 1.5], ragged_line, [100, 0.5, 0.75]])])
+    assert steps(record) == steps(record, "loss") == [25, 100]
+    assert record.run.notices == (RAGGED_ROWS,)
+
+
+def test_rows_from_before_a_column_was_added_are_kept():
+    lines = [[25, 2.0, 1.5], [50, 1.0, 1.25], [100, 0.5, 0.75, 0.9]]
+    (record,) = read([table("100/100 00:09, Epoch 2/2", [*BY_STEP, "F1"], lines)])
+    assert (steps(record), steps(record, "eval_f1"), record.run.notices) == ([25, 50, 100], [100], ())

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from html.parser import HTMLParser
+from itertools import takewhile
 
 from generator.formats.columns import Row
 from generator.formats.results_table import TRAINING_LOSS, VALIDATION_LOSS, table_rows
@@ -12,6 +13,7 @@ _LABEL = re.compile(
     r"\[ {0,15}\d{1,15}/(?P<total>\d{1,15}) [^\[\]]{0,80}"
     r"Epoch (?P<epoch>\d{1,15}(?P<decimals>\.\d\d)?)/(?P<epochs>\d{1,20})(?:\.0)?\]"
 )
+FEWEST_EARLY_LINES = 2  # one short line may as well have lost a cell
 _STEP = re.compile(r"\d{1,15}", re.ASCII)
 
 
@@ -33,6 +35,7 @@ class Display:
     bar: TrainingBar | None
     rows: list[Row]
     is_of_evaluations: bool
+    has_ragged_rows: bool
 
 
 class _Parser(HTMLParser):
@@ -83,7 +86,27 @@ def read_display(html: str) -> Display | None:
     is_lone_evaluation = headings[:2] == [TRAINING_LOSS, VALIDATION_LOSS] and len(lines) == 1
     if bar is None and not is_lone_evaluation:
         return None
-    return Display(bar, table_rows(headings, lines), is_of_evaluations=VALIDATION_LOSS in headings)
+    aligned_lines = _aligned(lines, len(headings))
+    rows = table_rows(headings, aligned_lines)
+    return Display(bar, rows, is_of_evaluations=VALIDATION_LOSS in headings, has_ragged_rows=aligned_lines != lines)
+
+
+def _aligned(lines: list[list[str]], width: int) -> list[list[str]]:
+    """Keep only the step of a line with a cell too many or too few, since its figures may be in the wrong columns.
+
+    Opening lines that are short alike are right: a column was added after they were written.
+    """
+    widths = [len(line) for line in lines]
+    early_count = len(list(takewhile(lambda other: other == widths[0] < width, widths)))
+    if early_count < FEWEST_EARLY_LINES:
+        early_count = 0
+    aligned = lines[:early_count]
+    for line in lines[early_count:]:
+        if len(line) == width or not line:
+            aligned.append(line)
+        elif _STEP.fullmatch(line[0].strip()):
+            aligned.append(line[:1])
+    return aligned
 
 
 def _training_bar(parser: _Parser) -> TrainingBar | None:

@@ -11,6 +11,8 @@ from generator.formats.record import Record, Rounding
 from generator.formats.runs import run_from_rows
 from generator.formats.vocabulary import MAX_STEP
 
+RAGGED_ROWS = "Some rows of the notebook's table have a cell too many or too few, so their figures are left out."
+
 _ROUNDING = Rounding(decimals=6)
 
 
@@ -42,6 +44,8 @@ def table_record(display: Display, bar: TrainingBar, closing: Row | None) -> Rec
         run = replace(run, planned_epochs=bar.planned_epochs)
     if not has_exact_steps:
         run = replace(run, notices=(ESTIMATED_STEPS,))
+    if display.has_ragged_rows:
+        run = replace(run, notices=(*run.notices, RAGGED_ROWS))
     record = Record(run, rounding=_ROUNDING, has_exact_steps=has_exact_steps, has_stale_loss=display.is_of_evaluations)
     if _opens_with_first_epoch(display.rows):
         return replace(record, start_step=0)
