@@ -12,6 +12,7 @@ from generator.formats.eval_sets import eval_set, prefix_of, sizes_by_key, timed
 from generator.formats.scrubbing import public_metric_name, with_public_names
 from generator.formats.steps import row_steps
 from generator.formats.vocabulary import (
+    CLOSING_KEYS,
     COUNTERS,
     EVALUATION_PREFIXES,
     MAX_STEP,
@@ -19,6 +20,7 @@ from generator.formats.vocabulary import (
     TOKEN_KEYS,
     WALL_TIME,
     check_key_count,
+    is_closing_row,
     is_measurement,
 )
 from generator.model.history import History, Totals
@@ -139,11 +141,11 @@ def _is_summary(table: Table, row_count: int) -> bool:
     Evaluating with the prefix `train` logs much the same keys, but no `total_flos`, and not just in the last row.
     """
     keys = table.columns
-    if "loss" in keys or "train_runtime" not in keys:
+    if not is_closing_row(keys):
         return False
     if "total_flos" in keys:
         return True
-    has_metrics = any(is_measurement(key) and key != "train_loss" for key in keys)
+    has_metrics = any(is_measurement(key) and key not in CLOSING_KEYS for key in keys)
     is_last_row = table.positions.tolist() == [row_count - 1]
     return is_last_row and not has_metrics
 

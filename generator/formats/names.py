@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterable
 
 from generator.formats.scrubbing import public_metric_name
-from generator.formats.vocabulary import WALL_TIME
+from generator.formats.vocabulary import EVALUATION_PREFIXES, WALL_TIME
 
 SUMMARY_KEYS = ("train_runtime", "train_samples_per_second", "train_steps_per_second", "total_flos", "train_loss")
 
 # The word for a phase -> the prefix of its keys.
-_PHASES = {
+PHASES = {
     "train": "",
     "training": "",
     "eval": "eval_",
@@ -23,8 +23,10 @@ _PHASES = {
     "dev": "eval_",
     "test": "test_",
 }
-_PHASE_FIRST = re.compile(rf"(?P<phase>{'|'.join(_PHASES)})[/_.-]+(?P<name>.+)")
-_PHASE_LAST = re.compile(rf"(?P<name>.+?)[/_.-]+(?P<phase>{'|'.join(_PHASES)})")
+_PHASE_FIRST = re.compile(rf"(?P<phase>{'|'.join(PHASES)})[/_.-]+(?P<name>.+)")
+_PHASE_LAST = re.compile(rf"(?P<name>.+?)[/_.-]+(?P<phase>{'|'.join(PHASES)})")
+_WORD = re.compile(r"[a-z]+")
+_TRAINING_WORD = re.compile(r"^train(?:ing)?[/_.-]+|[/_.-]+train(?:ing)?(?![a-z])")
 _LIGHTNING_RATE = re.compile(r"lr-[a-z0-9]+")  # its monitor adds the optimiser's name
 _SYNONYMS = {
     "lr": "learning_rate",
@@ -41,6 +43,7 @@ def trainer_keys(names: Iterable[str]) -> dict[str, str]:
     """The Trainer's key for each of one log's names. No two names get the same key."""
     plain_names = {name: _plain(public_metric_name(name)) for name in names}
     keys = {name: _key(plain_name) for name, plain_name in plain_names.items()}
+    _keep_training_data_apart(keys, plain_names)
     _keep_the_mean_loss_apart(keys, plain_names)
     _choose_between_lightning_twins(keys)
     _choose_the_step(keys)
@@ -55,6 +58,16 @@ def trainer_keys(names: Iterable[str]) -> dict[str, str]:
         keys[name] = key
         taken.add(key)
     return keys
+
+
+def phases_in(name: str) -> set[str]:
+    """Return the prefix of each phase that the name has a word for. Training's prefix is empty."""
+    return {PHASES[word] for word in _WORD.findall(name.lower()) if word in PHASES}
+
+
+def is_of_training(name: str) -> bool:
+    """Whether the name has `train` or `training` among its words."""
+    return "" in phases_in(name)
 
 
 def _plain(name: str) -> str:
@@ -74,8 +87,21 @@ def _key(plain_name: str) -> str:
     match = _PHASE_FIRST.fullmatch(plain_name) or _PHASE_LAST.fullmatch(plain_name)
     if match is None:
         return _SYNONYMS.get(plain_name, plain_name)
-    prefix = _PHASES[match["phase"]]
+    prefix = PHASES[match["phase"]]
     return prefix + _SYNONYMS.get(match["name"], match["name"])
+
+
+def _keep_training_data_apart(keys: dict[str, str], plain_names: dict[str, str]) -> None:
+    """Make `train_eval_loss` and `val_loss_train` training metrics: they are measured on training data.
+
+    The Trainer's own evaluation sets, which have a runtime, keep the keys that they have in its state.
+    """
+    timed_sets = tuple(key.removesuffix("runtime") for key in keys.values() if key.endswith("_train_runtime"))
+    for name, key in keys.items():
+        plain_name = plain_names[name]
+        sounds_evaluated = key.startswith(EVALUATION_PREFIXES) or len(phases_in(plain_name)) > 1
+        if sounds_evaluated and is_of_training(plain_name) and not key.startswith(timed_sets):
+            keys[name] = "train_" + _TRAINING_WORD.sub("", plain_name)
 
 
 def _keep_the_mean_loss_apart(keys: dict[str, str], plain_names: dict[str, str]) -> None:

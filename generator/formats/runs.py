@@ -12,7 +12,7 @@ from generator.formats.columns import Row
 from generator.formats.epochs import place_by_epoch
 from generator.formats.eval_sets import with_untimed_sets
 from generator.formats.history import Column, history_from_columns, read_history
-from generator.formats.vocabulary import MAX_STEP, MAX_VALUE, WALL_TIME
+from generator.formats.vocabulary import MAX_STEP, MAX_VALUE, WALL_TIME, is_closing_row
 from generator.model.errors import UnreadableError
 from generator.model.history import History
 from generator.model.run import RecordKind, Run, TrainerNotes
@@ -30,7 +30,7 @@ def run_from_rows(
       numbers as text, and may be NaN; leave out a key that has no value. Training and evaluation may share a row.
     - If no row has a step, the run goes by epoch, and `step` and `max_steps` are ignored. Rows whose rounded epochs are
       the same are spread out, so that none is lost. With neither steps nor epochs, UnreadableError is raised.
-    - A row with `train_runtime` and no `loss` ends the training. Rows after it are results.
+    - A closing row (see `is_closing_row`) ends the training. Rows after it are results.
     - `by_trainer` says that the Hugging Face Trainer wrote the log, so that its habits may be assumed.
     - `step` is how far the run got, if that is known to be further than its last row, as from a progress bar.
     - `ended` is true with a closing row or at `max_steps`, false short of `max_steps`, and otherwise None.
@@ -80,7 +80,7 @@ def run_from_results(results: Mapping[str, float], kind: RecordKind, *, step: in
 def _with_summary_marked(rows: Sequence[Row]) -> list[Row]:
     """A state's closing row is known by its `total_flos`, which the Trainer leaves out when it prints that row."""
     marked = list(rows)
-    closing = [index for index, row in enumerate(rows) if "train_runtime" in row and "loss" not in row]
+    closing = [index for index, row in enumerate(rows) if is_closing_row(row)]
     if len(closing) == 1:
         marked[closing[0]] = {"total_flos": 0, **rows[closing[0]]}
     return marked

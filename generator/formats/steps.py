@@ -1,13 +1,71 @@
-"""The step of each row of a log, including rows that name none."""
+"""The step of each row of a log, including rows that name none or that count something else."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from generator.formats.columns import Table
-from generator.formats.vocabulary import MAX_STEP
+from generator.formats.vocabulary import EVALUATION_PREFIXES, MAX_STEP
 from generator.model.series import Floats, Steps
 
 Mask = NDArray[np.bool_]
+
+# A key has a counter of its own if the training's is this many times as far when the key is last written.
+OWN_COUNTER_LAG = 2
+MOST_VALUES_PER_STEP = 2  # on average; with more, the values were written afterwards, and their order tells nothing
+
+MOVED_STEPS = (
+    "Some values are counted differently from the training steps, probably by epoch. Each is shown at the last "
+    "training step logged before it, so its step can be a little off."
+)
+UNPLACED_STEPS = (
+    "Left out, because they are counted differently from the training steps and nothing shows where they belong: {}."
+)
+
+
+@dataclass(frozen=True)
+class OwnCounters:
+    """The keys that don't count training steps. Those in `moved` have new steps, and the others can't be placed."""
+
+    moved: dict[str, Steps] = field(default_factory=dict)
+    left_out: list[str] = field(default_factory=list)
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        notices = []
+        if self.moved:
+            notices.append(MOVED_STEPS)
+        if self.left_out:
+            notices.append(UNPLACED_STEPS.format(", ".join(self.left_out)))
+        return tuple(notices)
+
+
+def own_counters(logged: Mapping[str, tuple[NDArray[Any], Steps]]) -> OwnCounters:
+    """Find the keys that are logged by epoch, say, while training is logged by batch.
+
+    `logged` has two arrays for each key: when its values were written (any rising numbers), and their steps.
+    """
+    counters = OwnCounters()
+    training = [pair for key, pair in logged.items() if len(pair[1]) and not key.startswith(EVALUATION_PREFIXES)]
+    if not training:
+        return counters
+    training_times, training_steps = max(training, key=lambda pair: (len(pair[1]), pair[1][-1]))
+    steps_so_far = np.concatenate(([0], training_steps))
+    for key, (times, steps) in logged.items():
+        if len(steps) < 2:
+            continue
+        moved = steps_so_far[training_times.searchsorted(times, side="right")]
+        if OWN_COUNTER_LAG * (int(steps.max()) + 1) > moved[-1]:
+            continue
+        if len(moved) <= MOST_VALUES_PER_STEP * np.count_nonzero(np.diff(moved)):
+            ranks = np.arange(len(moved))
+            counters.moved[key] = np.maximum.accumulate(moved - ranks) + ranks  # no two values share a step
+        elif (np.diff(steps) == 1).all():
+            counters.left_out.append(key)
+    return counters
 
 
 def row_steps(tables: list[Table], row_count: int, last_step: int | None) -> Steps:

@@ -1,6 +1,6 @@
 """How a place in a run is named: by its step or, where the record has no steps, by its epoch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 # A record without steps is placed on a grid of this many ticks an epoch. The ticks stand in for steps in every series
@@ -12,9 +12,19 @@ EPOCH_ROUNDING = 0.0051  # how far off an epoch can be that the Trainer logged w
 
 @dataclass(frozen=True)
 class Timeline:
-    """Every sentence that names a place in a run goes through the run's timeline."""
+    """Every sentence that names a place in a run goes through the run's timeline.
+
+    A tracker's steps may count the calls that logged. So they get another word, lest a reader look for that checkpoint.
+    """
 
     unit: Literal["step", "epoch"]
+    is_trackers: bool = field(default=False, compare=False)
+
+    @property
+    def noun(self) -> str:
+        if self.is_trackers:
+            return f"tracker {self.unit}"
+        return self.unit
 
     @property
     def has_steps(self) -> bool:
@@ -40,21 +50,22 @@ class Timeline:
 
     def place(self, step: int) -> str:
         """`step 3,200` or `epoch 1.5`."""
-        return f"{self.unit} {self.figure(step)}"
+        return f"{self.noun} {self.figure(step)}"
 
     def span(self, first: int, last: int) -> str:
         """`steps 100–400`, or a single place if the two are the same."""
         if self.figure(first) == self.figure(last):
             return self.place(first)
-        return f"{self.unit}s {self.figure(first)}–{self.figure(last)}"
+        return f"{self.noun}s {self.figure(first)}–{self.figure(last)}"
 
     def length(self, steps: int) -> str:
         """`400 steps` or `1 epoch`."""
         figure = self.figure(steps)
         if figure == "1":
-            return f"1 {self.unit}"
-        return f"{figure} {self.unit}s"
+            return f"1 {self.noun}"
+        return f"{figure} {self.noun}s"
 
 
 BY_STEP = Timeline("step")
+BY_TRACKER_STEP = Timeline("step", is_trackers=True)
 BY_EPOCH = Timeline("epoch")

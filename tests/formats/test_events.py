@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from tensorboardX.proto.event_pb2 import Event
 
 from generator.formats.events import FORMAT
+from generator.formats.events.launches import DAMAGED
+from generator.formats.steps import MOVED_STEPS
 from generator.model.errors import UnreadableError
 from tests.event_files import START_TIME, as_trainer_scalars, write_events, write_messages
 from tests.runs import state, until
@@ -131,13 +133,78 @@ def test_another_kind_of_file_is_refused(tmp_path):
         FORMAT.read(path)
 
 
+def logged_values(run):
+    all_series = {**run.history.training, **run.history.evaluation}
+    return {
+        (key, series.step(row), series.value(row)) for key, series in all_series.items() for row in range(len(series))
+    }
+
+
+def test_a_value_that_fails_its_checksum_is_left_out(tmp_path):
+    path = write_events(tmp_path, [(1, "loss", 3), (2, "loss", 2.5), (3, "loss", 1)])
+    path.write_bytes(path.read_bytes().replace(struct.pack("<f", 2.5), struct.pack("<f", 0.25)))
+    run = only_run(path)
+    assert logged_values(run) == {("loss", 1, 3), ("loss", 3, 1)}
+    assert run.notices == (DAMAGED,)
+
+
+@pytest.mark.parametrize("start", [0, 1_001])
+@pytest.mark.parametrize("filling", [bytes(512), bytes(100_000), b"\xff" * 512, b""])
+def test_reading_goes_on_past_a_damaged_block(tmp_path, start, filling):
+    path = write_events(tmp_path, as_trainer_scalars(FINISHED), arguments={"max_steps": 500})
+    intact = logged_values(only_run(path))
+    content = path.read_bytes()
+    path.write_bytes(content[:start] + filling + content[start + 512 :])
+    run = only_run(path)
+    assert (run.step, run.ended, run.notices) == (400, True, (DAMAGED,))
+    assert logged_values(run) < intact
+
+
+def test_damage_that_may_have_taken_the_closing_row_leaves_the_end_unknown(tmp_path):
+    path = write_events(tmp_path, as_trainer_scalars(FINISHED), arguments={"max_steps": 500})
+    path.write_bytes(path.read_bytes()[:-512] + bytes(512))
+    assert only_run(path).ended is None
+
+
+def test_a_runtime_in_every_row_does_not_end_the_training(tmp_path):
+    tags = ("loss", "epoch", "num_input_tokens_seen", "train_runtime", "train_tokens_per_second")
+    scalars = [(step, f"train/{tag}", step) for step in (10, 20) for tag in tags] + [(20, "eval/loss", 0.5)]
+    killed = only_run(write_events(tmp_path / "killed", scalars, arguments={"max_steps": 50}))
+    assert (killed.ended, killed.history.series("eval_loss").at(20)) == (False, 0.5)
+
+    closing_tags = ("train_runtime", "train_steps_per_second", "total_flos", "train_loss", "train_tokens_per_second")
+    scalars += [(20, f"train/{tag}", 30) for tag in closing_tags]
+    stopped = only_run(write_events(tmp_path / "stopped", scalars, arguments={"max_steps": 50}))
+    assert (stopped.ended, stopped.history.totals.runtime, stopped.history.after_training) == (True, 30, {})
+    assert stopped.history.series("eval_loss").at(20) == 0.5
+
+
+def test_values_logged_by_epoch_are_moved_to_the_training_steps(tmp_path):
+    scalars = []
+    for epoch in range(3):
+        scalars += [(100 * epoch + batch, "Loss/train", 1) for batch in (50, 100)]
+        scalars += [(epoch, "Loss/val", 2), (epoch, "Acc/train", 0.5)]
+    run = only_run(write_events(tmp_path, scalars))
+    assert run.history.series("eval_loss").steps.tolist() == run.history.series("acc").steps.tolist() == [100, 200, 300]
+    assert run.notices == (MOVED_STEPS,)
+
+
+@pytest.mark.parametrize(("logged_steps", "shown_steps"), [([0, 1, 2], []), ([50, 100], [50, 100])])
+def test_values_written_afterwards_are_kept_only_if_they_count_training_steps(tmp_path, logged_steps, shown_steps):
+    scalars = [(step, "loss", 1) for step in range(50, 500, 50)] + [(step, "val_loss", 2) for step in logged_steps]
+    run = only_run(write_events(tmp_path, scalars))
+    assert run.history.series("eval_loss").steps.tolist() == shown_steps
+    assert any("eval_loss" in notice for notice in run.notices) == (not shown_steps)
+
+
 @given(st.lists(st.tuples(st.floats(0, 1, exclude_max=True), st.binary(min_size=1, max_size=6)), max_size=8))
-def test_damage_anywhere_gives_records_or_a_clear_error(tmp_path, damage):
+def test_damage_anywhere_gives_only_logged_values_or_a_clear_error(tmp_path, damage):
     path = write_events(tmp_path, as_trainer_scalars(until(FINISHED, 100)), arguments={"num_train_epochs": 1})
+    intact = logged_values(only_run(path))
     content = bytearray(path.read_bytes())
     for share, noise in damage:
         place = int(share * len(content))
         content[place : place + len(noise)] = noise
     path.write_bytes(content)
     with contextlib.suppress(UnreadableError):
-        assert all(record.run.step >= 0 for record in FORMAT.read(path))
+        assert all(logged_values(record.run) <= intact for record in FORMAT.read(path))

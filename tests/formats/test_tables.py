@@ -1,4 +1,5 @@
 import contextlib
+import csv
 import json
 import math
 
@@ -54,6 +55,10 @@ def as_lines(rows):
         ",loss,step,eval_loss\n0,0.75,1500.0,1.125\n1,1.25,1000.0,1.375\n2,1.5,500.0,\n",
         "step,loss,eval_loss\n500,1.5,\n1000,1.25,\n1500,0.75,\n1000,,1.375\n1500,,1.125\n",
         CLEAN + "2000,0.",
+        CLEAN + "Best (step 1500),0.75,1.125\n",
+        'step,loss,eval_loss,note\n500,1.5,,"two\nlines, here"\n1000,1.25,1.375,\n1500,0.75,1.125,\n',
+        "step,split,loss\n500,train,1.5\n1000,train,1.25\n1000,val,1.375\n1500,train,0.75\n1500,val,1.125\n",
+        "step,on,loss\n500,Train,1.5\n1000,Train,1.25\n1500,Train,0.75\n1000,Dev,1.375\n1500,Dev,1.125\n",
     ],
 )
 def test_a_table_as_people_save_it_gives_the_same_curves(read, text):
@@ -72,6 +77,12 @@ def test_utf_16_is_read(read):
         ("step;loss\n1;1,500\n2;1,250\n", "line 2: `1,500` may have a decimal comma or a thousands separator"),
         ("step,loss\n1,1,5\n2,1,25\n", "line 2 has more cells than the header"),
         ("step,loss\n1,1.5\n2,1.2.5\n", "line 3: the cell under `loss` is not a number"),
+        ("step,loss,val_acc\n1,2,0.5\n2,1,0.6O\n", "line 3: the cell under `eval_acc` is not a number"),
+        ("step,loss\n100,2\n2OO,1\n300,0.5\n", "line 3: its step is missing or not a number"),
+        ("step,loss\n100,2\n,1\n300,0.5\n", "line 3: its step is missing or not a number"),
+        ("epoch,loss\n1,2\n2,1\n3x,0.5\n", "line 4: its epoch is missing or not a number"),
+        ('epoch,loss,note\n1,2,\n2,1,"lr drop\n3,0.5,\n', "line 3 opens a quote"),
+        ('epoch,loss,note\n1,2,"a\n2,1,\n3,0.5,"b\n4,0.4,\n', "line 2 opens a quote"),
         ("Wall time,Step,Value\n1,1,0.5\n2,2,0.4\n", "values of one metric, but not its name"),
     ],
 )
@@ -209,3 +220,75 @@ def test_json_lines_take_any_line_end_and_a_line_above_them_is_named(read):
     assert curves(record) == {"loss": {1: 2.0, 2: 1.0}}
     with pytest.raises(UnreadableError, match="line 1 is not valid JSON"):
         read(f"// my run\n{text}", "log.jsonl")
+
+
+def by_step(header, *openings):
+    """A table with four steps for each opening of a row, and a value in the last column."""
+    return header + "\n" + "".join(f"{opening},{step},{1 / step}\n" for step in (1, 2, 4, 5) for opening in openings)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        by_step("name,step,error", "ada", "bo"),
+        by_step("name,step,loss", "Ada Lovelace", "José d’Ávila"),
+        by_step("name,step,loss", "ada@example.org", "bo@example.org"),
+        by_step("name,epoch,weight_loss", "ada", "bo"),
+        by_step("name,step,test_error", "Ada", "Bo"),
+        by_step("participant_id,step,accuracy", "1"),
+        by_step("who,step,accuracy", "ada", "bo", "cy"),
+        by_step("sensor,step,error", "1"),
+    ],
+)
+def test_a_data_set_holds_no_run(read, text):
+    assert not read(text)
+    assert not read(as_lines(csv.DictReader(text.splitlines())), "log.jsonl")
+
+
+@pytest.mark.parametrize(
+    ("header", "openings", "labels"),
+    [
+        ("run,step,loss", ["4812331", "4812332"], ["4812331", "4812332"]),
+        ("run,step,loss", ["007", "7", "1e3"], ["007", "7", "1e3"]),
+        ("seed,step,loss", ["0", "1"], ["0", "1"]),
+        ("model,seed,step,loss", ["a,1", "a,2", "b,1"], ["a seed 1", "a seed 2", "b seed 1"]),
+        ("model,lr,step,loss", ["a,0.1", "a,0.01"], ["a learning_rate 0.1", "a learning_rate 0.01"]),
+        ("run,run_id,step,loss", ["a,x", "b,y"], ["a", "b"]),
+        ("name,step,loss", ["run-a", "run-b"], ["run-a", "run-b"]),
+        ("name,step,val_loss", ["Small Net", "Large Net"], ["Small Net", "Large Net"]),
+        ("model,step,accuracy", ["a", "b"], ["a", "b"]),
+    ],
+)
+def test_runs_are_told_apart_by_the_text_of_their_names(read, header, openings, labels):
+    text = by_step(header, *openings)
+    assert [record.label for record in read(text)] == labels
+    assert [record.label for record in read(as_lines(csv.DictReader(text.splitlines())), "log.jsonl")] == labels
+
+
+@pytest.mark.parametrize("name", ["train_eval_loss", "eval_train_loss", "eval_loss_train", "Train Eval Loss"])
+def test_a_name_with_train_in_it_is_a_training_metric(read, name):
+    (record,) = read(f"step,train_loss,{name},validation_loss\n1,3,2,1\n2,6,5,4\n")
+    assert curves(record) == {"loss": {1: 3, 2: 6}, "train_eval_loss": {1: 2, 2: 5}, "eval_loss": {1: 1, 2: 4}}
+    assert list(record.run.history.evaluation) == ["eval_loss"]
+
+
+@pytest.mark.parametrize("counter", ["step", "epoch"])
+def test_rows_that_count_epochs_are_moved_to_the_training_steps(read, counter):
+    rows = []
+    for epoch in (1, 2):
+        rows += [{"step": 100 * epoch - batch, "loss": 1} for batch in (50, 0)]
+        rows.append({counter: epoch, "val_loss": 1 / epoch})
+    (record,) = read(as_lines(rows), "log.jsonl")
+    assert curves(record)["eval_loss"] == {100: 1, 200: 0.5}
+    assert not record.has_exact_steps
+
+
+def test_a_mistyped_step_in_json_names_its_line(read):
+    with pytest.raises(UnreadableError, match="line 2: its step"):
+        read(as_lines({"step": step, "loss": 1} for step in (1, "2O", 30)), "log.jsonl")
+
+
+@pytest.mark.parametrize(("axis", "place"), [("Step", "tracker step 3"), ("train/global_step", "step 3")])
+def test_a_trackers_own_step_is_not_called_a_training_step(read, axis, place):
+    (record,) = read(f"{axis},a - loss,a - loss__MIN,a - loss__MAX\n1,3,3,3\n2,2,2,2\n3,1,1,1\n")
+    assert record.run.timeline.place(record.run.step) == place

@@ -14,17 +14,25 @@ CLOCK_SLACK_SECONDS = 3
 
 @dataclass(frozen=True)
 class LaunchProgress:
-    """All are steps. The last row was printed between the drawings `before_last_row` and `after_last_row`."""
+    """All are steps. The last row was printed between the drawings `before_last_row` and `after_last_row`.
+
+    `has_full_bar` says that no plan is known, but that the bar which is likeliest the training's stands at 100%.
+    """
 
     planned: int | None = None
     reached: int | None = None
     before_last_row: int | None = None
     after_last_row: int | None = None
+    has_full_bar: bool = False
 
 
 def launch_progress(log: bytes, launch: Launch) -> LaunchProgress:
     """What the log tells of the launch's progress, apart from the steps of its rows."""
-    planned = _planned_steps(log, launch)
+    planned = _stated_plan(launch)
+    if planned is None:
+        planned, is_full = _longest_bar(log, launch)
+        if is_full and launch.closing is None:
+            return LaunchProgress(has_full_bar=True)  # an evaluation's bar ends so too, and must not give the plan
     final_step = _stated_final_step(launch)
     if planned is None:
         return LaunchProgress(None, final_step, final_step, final_step)
@@ -53,7 +61,8 @@ def _stated_final_step(launch: Launch) -> int | None:
     return int(launch.closing.values["step"])
 
 
-def _planned_steps(log: bytes, launch: Launch) -> int | None:
+def _stated_plan(launch: Launch) -> int | None:
+    """Take the planned steps from the rows, the banner, or the bar that was redrawn around the rows."""
     if launch.last_row.planned_steps:
         return launch.last_row.planned_steps
     if launch.banner is not None:
@@ -62,11 +71,11 @@ def _planned_steps(log: bytes, launch: Launch) -> int | None:
     for total, count in redrawn_totals.most_common(1):
         if count > 1 and 2 * count > len(launch.rows):
             return total
-    return _total_of_longest_bar(log, launch)
+    return None
 
 
-def _total_of_longest_bar(log: bytes, launch: Launch) -> int | None:
-    """The total of the bar that ran for longest, among those that could be the training's."""
+def _longest_bar(log: bytes, launch: Launch) -> tuple[int | None, bool]:
+    """Find the longest-running bar that could be the training's. Return its total, and whether it got there."""
     last_row = launch.last_row
     candidates = [bar for bar in launch.opened_bars if bar.position < launch.rows[0].start]
     nearby_start = max(last_row.start - bars.NEARBY_BYTES, launch.start)
@@ -74,20 +83,24 @@ def _total_of_longest_bar(log: bytes, launch: Launch) -> int | None:
     candidates += bars.plain_bars(log, nearby_start, nearby_end)
     totals = list(dict.fromkeys(bar.total for bar in candidates))
 
-    seconds_by_total = {}
+    fitting = []
     for total in totals[-MOST_BARS_TRIED:]:
         progress = bars.last_progress(log, total, *_stretch_of_bar(launch, total))
-        if progress is not None and _could_be_training(launch, total, progress):
-            seconds_by_total[total] = progress.seconds
-    return max(seconds_by_total, key=lambda total: (seconds_by_total[total], total), default=None)
+        if progress is not None and _could_be_training(log, launch, total, progress):
+            fitting.append((progress.seconds, total, progress.step >= total))
+    if not fitting:
+        return None, False
+    _, total, is_full = max(fitting)
+    return total, is_full
 
 
-def _could_be_training(launch: Launch, total: int, progress: bars.Progress) -> bool:
+def _could_be_training(log: bytes, launch: Launch, total: int, progress: bars.Progress) -> bool:
     """Whether a bar fits the launch. With the Trainer's bars off, the script's own are all that there is."""
     if total < len(launch.training_rows):
         return False
     if launch.closing is None:
-        return 0 < progress.step < total
+        is_drawn_among_rows = bars.first_progress(log, total, launch.rows[0].end, launch.end) is not None
+        return 0 < progress.step < total or (progress.step == total and is_drawn_among_rows)
     if launch.has_closed_with_plan(total):
         return True
     runtime: float = launch.closing.values["train_runtime"]

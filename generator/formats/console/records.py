@@ -5,7 +5,7 @@ from dataclasses import replace
 from generator.formats.columns import Row
 from generator.formats.console.launches import Launch, split_launches
 from generator.formats.console.placing import Placing, place_rows
-from generator.formats.console.progress import launch_progress
+from generator.formats.console.progress import LaunchProgress, launch_progress
 from generator.formats.console.rows import PrintedRow, is_printed_history, rounding_of
 from generator.formats.later_results import with_results
 from generator.formats.record import Record
@@ -37,8 +37,7 @@ def _record(log: bytes, launch: Launch, kind: RecordKind) -> Record:
     placing = place_rows(launch, progress)
     rows = _rows(launch, placing, progress.reached)
     run = run_from_rows(rows, kind, by_trainer=True, step=progress.reached, max_steps=progress.planned)
-    # The Trainer prints a closing row however the training ends, unless it is cut off.
-    run = replace(run, ended=bool(run.ended), notices=_notices(placing))
+    run = replace(run, ended=run.ended or _has_ended_unclosed(launch, progress), notices=_notices(placing))
     if launch.closing is not None and launch.closing.epoch > 0:
         run = _ended_at(run, launch.closing.epoch)
     for result in launch.results:
@@ -57,6 +56,19 @@ def _record(log: bytes, launch: Launch, kind: RecordKind) -> Record:
         may_repeat=may_repeat,
         start_step=start_step,
     )
+
+
+def _has_ended_unclosed(launch: Launch, progress: LaunchProgress) -> bool | None:
+    """Whether a launch with no closing row is over. The Trainer prints that row however the training ends.
+
+    But a log can stop just short of the row, as a tracker's copy does.
+    """
+    if progress.planned and progress.reached:
+        return progress.reached >= progress.planned
+    planned_epochs = launch.banner.planned_epochs if launch.banner else None
+    if progress.has_full_bar or (planned_epochs and launch.last_row.epoch >= planned_epochs):
+        return None
+    return False
 
 
 def _rows(launch: Launch, placing: Placing | None, reached_step: int | None) -> list[Row]:

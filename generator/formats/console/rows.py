@@ -12,7 +12,7 @@ from generator.formats.columns import Row
 from generator.formats.console.bars import Bar, redrawn_around
 from generator.formats.printed import NUMBER, printed_numbers
 from generator.formats.record import EXACT, Rounding
-from generator.formats.vocabulary import EVALUATION_PREFIXES, MAX_STEP, check_key_count
+from generator.formats.vocabulary import EVALUATION_PREFIXES, MAX_STEP, check_key_count, is_closing_row
 from generator.model.timeline import EPOCH_ROUNDING
 
 MAX_ROW_BYTES = 200_000
@@ -134,7 +134,7 @@ def _kind(values: Row) -> RowKind | None:
         return None
     if "loss" in values:
         return _kind_with_loss(values)
-    if "train_runtime" in values:
+    if is_closing_row(values):
         return "closing"
     if "epoch" not in values:
         return _kind_without_epoch(values)

@@ -1,4 +1,4 @@
-"""TensorBoard event files, read with protobuf alone."""
+"""TensorBoard event files, read without TensorFlow or TensorBoard."""
 
 from pathlib import Path
 

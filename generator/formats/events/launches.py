@@ -5,18 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from generator.formats.events.scalars import EventFile, Scalars
-from generator.formats.events.trainer import is_by_trainer, trainer_key, with_arguments
+from generator.formats.events.trainer import end_of_training, is_by_trainer, trainer_key, with_arguments
 from generator.formats.names import SUMMARY_KEYS, trainer_keys
 from generator.formats.record import FLOAT32, Record
 from generator.formats.runs import WALL_TIME, Column, run_from_columns, run_from_results
-from generator.formats.vocabulary import EVALUATION_PREFIXES, is_measurement
+from generator.formats.steps import OwnCounters, own_counters
+from generator.formats.vocabulary import CLOSING_KEYS, EVALUATION_PREFIXES, is_measurement
 from generator.model.run import Run
 
-_END_TAG = "train/train_runtime"
 _PLACEHOLDER_TAG = "hp_metric"  # Lightning logs -1 under it
 # The Trainer rounds its timings, and an evaluation set's size is worked out from those digits. Float32 blurs them.
 _TIMING_DECIMALS = {"_runtime": 4, "_per_second": 3}
-_DAMAGED = "An event file is damaged part of the way through, so this report ends there."
+DAMAGED = "An event file is damaged. The values in its damaged parts are left out."
 
 
 def records_of(file: EventFile, folder_name: str) -> list[Record]:
@@ -31,10 +31,13 @@ def records_of(file: EventFile, folder_name: str) -> list[Record]:
         record = _record(launch, keys, file, by_trainer)
         if record is not None:
             records.append(replace(record, start_time=start_time))
-    if records and file.is_damaged:
-        last = records[-1]
-        records[-1] = replace(last, run=replace(last.run, notices=(_DAMAGED,)))
-    return records
+    if file.last_damage is None or not records:
+        return records
+    steps_after_damage = file.scalars.steps[file.last_damage :]
+    may_have_lost_its_end = bool((steps_after_damage == file.scalars.steps[-1]).all())
+    if may_have_lost_its_end and not records[-1].run.ended:
+        records[-1] = replace(records[-1], run=replace(records[-1].run, ended=None))
+    return [replace(record, run=replace(record.run, notices=(*record.run.notices, DAMAGED))) for record in records]
 
 
 def _keys_by_tag(tags: list[str], by_trainer: bool, folder_name: str) -> dict[str, str]:
@@ -74,12 +77,14 @@ def _launches(scalars: Scalars, keys: dict[str, str]) -> list[Scalars]:
 
 
 def _record(launch: Scalars, keys: dict[str, str], file: EventFile, by_trainer: bool) -> Record | None:
-    end_of_training = len(launch)
-    end_places = launch.places_of(_END_TAG)
-    if by_trainer and len(end_places) and launch.steps[end_places[-1]] == launch.steps.max():
-        end_of_training = int(end_places[-1])
-    columns = _columns(launch[:end_of_training], keys)
-    later_values = _last_values(_columns(launch[end_of_training:], keys))
+    end = len(launch)
+    counters = OwnCounters()
+    if by_trainer:
+        end = end_of_training(launch)
+    else:
+        launch, keys, counters = _on_one_counter(launch, keys)
+    columns = _columns(launch[:end], keys)
+    later_values = _last_values(_columns(launch[end:], keys))
     last_step = int(launch.steps.max())
 
     if _only_evaluated(columns, later_values, file):
@@ -88,10 +93,21 @@ def _record(launch: Scalars, keys: dict[str, str], file: EventFile, by_trainer: 
         )
     if not later_values and not any(is_measurement(key) for key in columns):
         return None
-    run = _run(columns, later_values, launch[:end_of_training], last_step, by_trainer)
+    run = _run(columns, later_values, launch[:end], last_step, by_trainer)
     if by_trainer:
         run = with_arguments(run, file.texts)
-    return Record(run, rounding=FLOAT32)
+    return Record(replace(run, notices=counters.notices), rounding=FLOAT32, has_exact_steps=not counters.moved)
+
+
+def _on_one_counter(launch: Scalars, keys: dict[str, str]) -> tuple[Scalars, dict[str, str], OwnCounters]:
+    """Move the tags that have a counter of their own to the training's steps, and drop those that can't be moved."""
+    places = {key: launch.places_of(tag) for tag, key in keys.items()}
+    counters = own_counters({key: (order, launch.steps[order]) for key, order in places.items()})
+    steps = launch.steps.copy()
+    for key, moved_steps in counters.moved.items():
+        steps[places[key]] = moved_steps
+    kept_keys = {tag: key for tag, key in keys.items() if key not in counters.left_out}
+    return replace(launch, steps=steps), kept_keys, counters
 
 
 def _run(
@@ -100,7 +116,7 @@ def _run(
     summary = None
     if later_values:
         summary = {key: later_values[key] for key in SUMMARY_KEYS if key in later_values}
-    results = {key: value for key, value in later_values.items() if key not in SUMMARY_KEYS}
+    results = {key: value for key, value in later_values.items() if key not in CLOSING_KEYS}
     for key, column in list(columns.items()):
         if by_trainer and key in SUMMARY_KEYS and key != "train_runtime":
             del columns[key]  # from an earlier launch's closing row

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from generator.formats.events.frames import first_wall_time, message_batches
+from generator.formats.events.frames import message_batches
 from generator.formats.events.messages import Event, JoinedEvents, JoinedSummaries
 from generator.formats.vocabulary import check_key_count
+from generator.model.errors import UnreadableError
 from generator.model.series import Floats, Steps
 
 # TensorFlow's number for a tensor's type -> how one packed value of it is laid out.
@@ -33,6 +34,9 @@ class Scalars:
     def __getitem__(self, part: slice) -> "Scalars":
         return Scalars(self.tags, self.tag_numbers[part], self.steps[part], self.values[part], self.wall_times[part])
 
+    def tag_at(self, place: int) -> str:
+        return self.tags[int(self.tag_numbers[place])]
+
     def places_of(self, tag: str) -> Steps:
         """Where the scalars with this tag stand."""
         if tag not in self.tags:
@@ -42,26 +46,27 @@ class Scalars:
 
 @dataclass(frozen=True)
 class EventFile:
-    """`texts` has the last text under each tag. The file `is_damaged` if an event within it could not be parsed."""
+    """`texts` has the last text under each tag. `last_damage` counts the scalars before the last damage, if any."""
 
     scalars: Scalars
     texts: dict[str, bytes]
     start_time: float | None
-    is_damaged: bool
+    last_damage: int | None
 
 
 def read_scalars(path: Path) -> EventFile:
-    """All that is complete in the file, which may be growing and so end in mid-frame."""
+    """Read all that is complete and intact in the file, which may be growing and so end in mid-frame."""
     contents = _Contents()
-    is_damaged = False
     with path.open("rb") as file:
-        start_time = first_wall_time(file)
-        try:
-            for messages in message_batches(file):
+        for messages in message_batches(file):
+            if messages is None:
+                contents.note_damage()
+            elif messages:
                 contents.add(messages)
-        except DecodeError:
-            is_damaged = True
-    return EventFile(contents.scalars(), contents.texts, start_time, is_damaged)
+    scalars = contents.scalars()
+    if contents.last_damage is not None and not len(scalars):
+        raise UnreadableError("not a TensorBoard event file, or too damaged to read; copy it again")
+    return EventFile(scalars, contents.texts, contents.start_time, contents.last_damage)
 
 
 class _Contents:
@@ -69,18 +74,25 @@ class _Contents:
 
     def __init__(self) -> None:
         self.texts: dict[str, bytes] = {}
+        self.start_time: float | None = None
+        self.last_damage: int | None = None
         self._numbers_by_tag: dict[bytes, int] = {}
         self._tag_numbers: list[int] = []
         self._steps: list[int] = []
         self._values: list[float] = []
         self._wall_times: list[float] = []
 
+    def note_damage(self) -> None:
+        self.last_damage = len(self._steps)
+
     def add(self, messages: list[bytes]) -> None:
-        """Raises DecodeError at a damaged message, having taken those before it."""
         if self._add_plain_scalars(messages):
             return
         for message in messages:
-            self._add_event(Event.FromString(message))
+            try:
+                self._add_event(Event.FromString(message))
+            except DecodeError:
+                self.note_damage()
 
     def _add_plain_scalars(self, messages: list[bytes]) -> bool:
         """Take all the messages at once if each is one scalar with a time and a step, as nearly all are. Says if so."""
@@ -103,6 +115,8 @@ class _Contents:
         return True
 
     def _add_event(self, event: Any) -> None:
+        if self.start_time is None and not self._steps:
+            self.start_time = event.wall_time or None
         for entry in event.summary.value[:]:
             value = entry.simple_value
             if not value and not entry.HasField("simple_value"):

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from generator.formats.arguments import published_arguments
-from generator.formats.events.scalars import EventFile
+from generator.formats.columns import positive_number
+from generator.formats.events.scalars import EventFile, Scalars
 from generator.formats.scrubbing import pick
-from generator.formats.vocabulary import MAX_STEP
+from generator.formats.vocabulary import CLOSING_KEYS, MAX_STEP
 from generator.model import settings
 from generator.model.run import Run
 
@@ -41,12 +42,28 @@ def trainer_key(tag: str) -> str:
     return tag
 
 
+def end_of_training(launch: Scalars) -> int:
+    """Count the scalars before the closing row, which is known by its `total_flos`. All count if there is no such row.
+
+    The closing row begins with `train_runtime`, but any other row may have that key too.
+    """
+    marks = launch.places_of("train/total_flos")
+    if not len(marks) or launch.steps[marks[-1]] < launch.steps.max():
+        return len(launch)
+    start = int(marks[-1])
+    while start > 0 and trainer_key(launch.tag_at(start - 1)) in CLOSING_KEYS:
+        start -= 1
+        if launch.tag_at(start) == "train/train_runtime":
+            break
+    return start
+
+
 def with_arguments(run: Run, texts: dict[str, bytes]) -> Run:
     """The run with the settings and the plan from the texts that `train()` writes as it begins."""
     known = published_arguments(_json_object(texts.get(ARGUMENTS_TAG)))
     known |= pick(_json_object(texts.get(MODEL_CONFIG_TAG)), settings.MODEL)
-    planned_epochs = _positive_number(known.get("num_train_epochs"))
-    max_steps = _planned_steps(run, _positive_number(known.get("max_steps")), planned_epochs)
+    planned_epochs = positive_number(known.get("num_train_epochs"))
+    max_steps = _planned_steps(run, positive_number(known.get("max_steps")), planned_epochs)
     reached_plan = max_steps is not None and run.step >= max_steps
     ended = reached_plan or run.history.totals is not None  # the closing row is always written here
     return replace(run, settings=known, max_steps=max_steps, planned_epochs=planned_epochs, ended=ended)
@@ -60,12 +77,6 @@ def _json_object(text: bytes | None) -> dict[str, Any]:
     if not isinstance(content, dict):
         return {}
     return content
-
-
-def _positive_number(value: settings.Value | None) -> float | None:
-    if isinstance(value, int | float) and 0 < value <= MAX_STEP:
-        return value
-    return None
 
 
 def _planned_steps(run: Run, stated_steps: float | None, planned_epochs: float | None) -> int | None:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from generator.formats.tables.header import RUN_COLUMNS
 from generator.model.errors import UnreadableError
 
 _NO_VALUE = frozenset({"", "-", "–", "—", "n/a", "na", "#n/a", "none", "null", "no log"})
@@ -30,7 +31,7 @@ def decimal_mark(lines: list[Line]) -> str:
     for line in lines:
         for key, cell in line.cells.items():
             number = cell.removesuffix("%").strip()
-            if key == "step" or ("," not in number and "." not in number):
+            if key == "step" or key in RUN_COLUMNS or ("," not in number and "." not in number):
                 continue
             if _GROUPED.fullmatch(number):
                 if "," in number and doubtful is None:
@@ -44,15 +45,21 @@ def decimal_mark(lines: list[Line]) -> str:
     return "."
 
 
-def read_step(cell: str) -> float | None:
+def read_cell(key: str, cell: str, mark: str) -> float | str | None:
+    """Read the cell as its column requires. A run's name stays text."""
+    if key in RUN_COLUMNS:
+        return cell
+    if key == "step":
+        return _read_step(cell)
+    return read_value(cell, mark)
+
+
+def _read_step(cell: str) -> float | str | None:
     """Steps are whole, so any mark before three digits groups thousands."""
     grouped = _GROUPED.fullmatch(cell)
     if grouped:
         return float(cell.replace(grouped["mark"], ""))
-    step = read_value(cell.replace(",", "."), ".")
-    if isinstance(step, str):
-        return None
-    return step
+    return read_value(cell.replace(",", "."), ".")
 
 
 def read_value(cell: str, mark: str) -> float | str | None:

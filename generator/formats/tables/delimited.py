@@ -11,8 +11,8 @@ from generator.formats.record import Format, Record
 from generator.formats.tables import cells
 from generator.formats.tables.cells import Line
 from generator.formats.tables.charted import keys_by_run
-from generator.formats.tables.header import RUN_NAME, column_keys, is_log, is_progress_table
-from generator.formats.tables.launches import records_of
+from generator.formats.tables.header import ROW_NUMBER, column_keys, is_data_set, is_log, is_progress_table
+from generator.formats.tables.launches import TRACKER_STEP, records_of
 from generator.formats.text import decode
 from generator.formats.vocabulary import MAX_KEYS, WALL_TIME
 from generator.model.errors import UnreadableError
@@ -49,10 +49,18 @@ def _read(path: Path) -> list[Record]:
         return []
     if header.is_download:
         return records_of(_downloaded_rows(path))
-    if keys_by_run(header.names):
-        return records_of(_charted_rows(text, header))
-    rows = _rows(text, header, column_keys(header.names))
-    return records_of(rows, has_stale_loss=is_progress_table(header.names))
+    charted_runs = keys_by_run(header.names)
+    if charted_runs:
+        has_optimiser_steps = any(keys.get(header.names[0]) != "step" for keys in charted_runs.values())
+        counts_log_calls = header.names[0].lower() in ("step", TRACKER_STEP) and not has_optimiser_steps
+        return records_of(_charted_rows(text, header), may_count_log_calls=counts_log_calls)
+    keys = column_keys(header.names)
+    rows = _rows(text, header, keys)
+    if is_data_set(keys, rows):
+        return []
+    return records_of(
+        rows, has_stale_loss=is_progress_table(header.names), may_count_log_calls=keys.get(TRACKER_STEP) == "step"
+    )
 
 
 def _find_header(text: str) -> _Header | None:
@@ -75,10 +83,8 @@ def _rows(text: str, header: _Header, keys: dict[str, str]) -> list[Row]:
     mark = cells.decimal_mark(lines)
     rows: list[Row] = []
     for line in lines:
-        row: Row = {key: cells.read_value(cell, mark) for key, cell in line.cells.items()}
-        if "step" in row:
-            row["step"] = cells.read_step(line.cells["step"])
-        _check_losses(row, line.number)
+        row: Row = {key: cells.read_cell(key, cell, mark) for key, cell in line.cells.items()}
+        row[ROW_NUMBER] = line.number
         rows.append(row)
     return rows
 
@@ -92,9 +98,13 @@ def _lines(text: str, header: _Header, keys: dict[str, str]) -> list[Line]:
     places = {keys[name]: header.names.index(name) for name in keys}
     lines = []
     is_short = False
+    first_number = header.lines_above + 2
+    number = first_number
+    counter_place = places.get("step", places.get("epoch", 0))
     try:
         for values in reader:
-            number = header.lines_above + 1 + reader.line_num
+            if first_number + reader.line_num > number + 1 and _holds_rows(values, header.separator, counter_place):
+                raise UnreadableError(f"line {number} opens a quote that takes in the rows below; close or remove it")
             if any(value.strip() for value in values[len(header.names) :]):
                 raise UnreadableError(
                     f"line {number} has more cells than the header; put numbers with a comma in quotes, or use points"
@@ -102,21 +112,22 @@ def _lines(text: str, header: _Header, keys: dict[str, str]) -> list[Line]:
             is_short = len(values) < len(header.names)
             by_key = {key: cells.tidy(values[place]) for key, place in places.items() if place < len(values)}
             lines.append(Line(number, by_key))
+            number = first_number + reader.line_num
     except csv.Error as error:
-        number = header.lines_above + 1 + reader.line_num
         raise UnreadableError(f"line {number} is not valid CSV ({error}); check its quotes") from None
     if is_short and not text.endswith(("\n", "\r")):
         lines.pop()  # it is still being written
     return lines
 
 
-def _check_losses(row: Row, line_number: int) -> None:
-    """A mistyped number must not vanish from a curve unseen. A row with no step, such as a total, is on none."""
-    if not isinstance(row.get("step", row.get("epoch")), float):
-        return
-    for key, value in row.items():
-        if key != RUN_NAME and key.endswith("loss") and isinstance(value, str):
-            raise UnreadableError(f"line {line_number}: the cell under `{key}` is not a number; correct or empty it")
+def _holds_rows(values: list[str], separator: str, counter_place: int) -> bool:
+    """Whether a cell of several lines has swallowed rows of the table. A note may well have several lines."""
+    for value in values:
+        for line in value.splitlines()[1:]:
+            parts = line.split(separator)
+            if len(parts) > max(counter_place, 1) and cells.tidy(parts[counter_place]).strip('"')[:1].isdigit():
+                return True
+    return False
 
 
 def _charted_rows(text: str, header: _Header) -> list[Row]:
@@ -127,9 +138,9 @@ def _charted_rows(text: str, header: _Header) -> list[Row]:
     rows = []
     for run_name, keys in runs.items():
         for row in _rows(text, header, keys):
-            has_value = any(value is not None for key, value in row.items() if key not in ("step", "epoch"))
+            has_value = any(value is not None for key, value in row.items() if key not in ("step", "epoch", ROW_NUMBER))
             if has_value:
-                rows.append({**row, RUN_NAME: run_name})
+                rows.append({**row, "run": run_name})
     return rows
 
 

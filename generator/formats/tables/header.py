@@ -1,27 +1,38 @@
 """A table's column names -> the Trainer's keys, and whether the table is a training log at all."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping, Sequence
 
-from generator.formats.names import trainer_keys
+from generator.formats.columns import Row
+from generator.formats.names import is_of_training, phases_in, trainer_keys
 from generator.formats.vocabulary import EVALUATION_PREFIXES, WALL_TIME
 from generator.model.metrics import describe
 
-RUN_NAME = "_run_name"
+# Keys that a reader adds to a row, and that no table has.
+PLANNED_STEPS = "_planned_steps"
+ROW_NUMBER = "_row_number"
+BOOKKEEPING = (PLANNED_STEPS, ROW_NUMBER)
 
-_RUN_COLUMNS = ("run", "run_name", "run_id", "name", "model", "model_name", "experiment", "trial", "fold", "seed")
+OPTIMISER_KEYS = ("learning_rate", "grad_norm")
+# These columns name runs, so their cells are text even if they look like numbers. Data sets have the vague ones too.
+_VAGUE_RUN_COLUMNS = ("name", "experiment", "trial")
+RUN_COLUMNS = frozenset({"run", "run_name", "run_id", "model", "model_name", "fold", "seed", *_VAGUE_RUN_COLUMNS})
+
 # Progress and bookkeeping, which say nothing about the model.
 _IDLE_COLUMNS = ("", "index", "unnamed:_0", "percentage", "remaining_time", "elapsed_time", "total_steps", "_runtime")
-_NOT_EVALUATED = ("step", "epoch", "loss", "learning_rate", "grad_norm", WALL_TIME, RUN_NAME)
+_NOT_EVALUATED = ("step", "epoch", "loss", *OPTIMISER_KEYS, WALL_TIME, *RUN_COLUMNS)
+
+_PERSONAL_COLUMN = re.compile(
+    r"(?:participant|subject|patient|person|user|student|customer|employee|player|first|last|full|sur)_?(?:id|name)?"
+    r"|e?_?mail|age|sex|gender"
+)
+_NAME_PART = re.compile(r"[ ,.'’-]+")
+_EVERYDAY_MEASURES = frozenset({"error", "err", "error_rate", "margin", "correlation", "precision", "sensitivity"})
 
 
 def column_keys(names: Iterable[str]) -> dict[str, str]:
-    """The key for each column that is worth reading. The first column that names runs gets RUN_NAME."""
+    """The key for each column that is worth reading."""
     keys = {name: key for name, key in trainer_keys(names).items() if key not in _IDLE_COLUMNS}
-    run_columns = [name for name, key in keys.items() if key in _RUN_COLUMNS]
-    for name in run_columns[1:]:
-        del keys[name]
-    if run_columns:
-        keys[run_columns[0]] = RUN_NAME
     if is_progress_table(keys):
         for name, key in keys.items():
             if key not in _NOT_EVALUATED and not key.startswith((*EVALUATION_PREFIXES, "train_")):
@@ -37,7 +48,7 @@ def is_progress_table(names: Iterable[str]) -> bool:
 
 def _as_evaluated(name: str, key: str, keys: dict[str, str]) -> str:
     """`Accuracy` is an evaluation there, unless the table was typed with `Training Accuracy` or has both."""
-    if name.strip().lower().startswith("train") or f"eval_{key}" in keys.values():
+    if is_of_training(name) or f"eval_{key}" in keys.values():
         return key
     return f"eval_{key}"
 
@@ -48,3 +59,34 @@ def is_log(keys: Iterable[str]) -> bool:
     if keys.isdisjoint(("step", "epoch")):
         return False
     return any(describe(key).direction is not None for key in keys)
+
+
+def is_data_set(keys: Mapping[str, str], rows: Sequence[Row]) -> bool:
+    """Whether a table that has a log's columns is more likely data, such as `name,step,error` from a study.
+
+    The less its headings speak of training, the less it takes. `keys` has the key for each heading.
+    """
+    measures = {name: key for name, key in keys.items() if describe(key).direction is not None}
+    phased_measures = [key for name, key in measures.items() if phases_in(name)]
+    all_keys = set(keys.values())
+    if not all_keys.isdisjoint(OPTIMISER_KEYS) or any(key.endswith("loss") for key in phased_measures):
+        return False
+    if any(_PERSONAL_COLUMN.fullmatch(key) for key in all_keys) or _names_people(rows):
+        return True
+    if phased_measures or "loss" in all_keys:
+        return False
+    if not all_keys.isdisjoint(_VAGUE_RUN_COLUMNS):
+        return True
+    return "epoch" not in all_keys and _EVERYDAY_MEASURES.issuperset(measures.values())
+
+
+def _names_people(rows: Sequence[Row]) -> bool:
+    """Whether most cells under `name` could be a person's: capitalised words alone, or an e-mail address."""
+    names = {row["name"] for row in rows if row.get("name")}
+    personal_names = [name for name in names if "@" in name or _is_capitalised_words(name)]
+    return 2 * len(personal_names) > len(names)
+
+
+def _is_capitalised_words(name: str) -> bool:
+    words = [word for word in _NAME_PART.split(name) if word]
+    return all(word.isalpha() for word in words) and any(word.istitle() for word in words[-1:])

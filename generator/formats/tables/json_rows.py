@@ -9,8 +9,8 @@ from pydantic_core import from_json
 from generator.formats.columns import Row, as_number
 from generator.formats.files import read_json
 from generator.formats.record import Format, Record
-from generator.formats.tables.header import RUN_NAME, column_keys, is_log
-from generator.formats.tables.launches import PLANNED_STEPS, records_of
+from generator.formats.tables.header import PLANNED_STEPS, ROW_NUMBER, RUN_COLUMNS, column_keys, is_data_set, is_log
+from generator.formats.tables.launches import TRACKER_STEP, records_of
 from generator.formats.text import decode
 from generator.formats.vocabulary import check_key_count
 from generator.model.errors import UnreadableError
@@ -42,28 +42,33 @@ def _recognises(file_name: str, head: bytes) -> bool:
 def _read(path: Path) -> list[Record]:
     text = decode(path.read_bytes())
     if text.lstrip().startswith("["):
-        objects = read_json(path, MAX_JSON_BYTES)
+        row_word = "row"
+        values = dict(enumerate(read_json(path, MAX_JSON_BYTES), 1))
     else:
-        objects = _objects_on_lines(text)
+        row_word = "line"
+        values = _values_by_line(text)
     # ms-swift's last line repeats the whole history, beside paths.
-    objects = [_with_progress(row) for row in objects if isinstance(row, dict) and "log_history" not in row]
+    objects = {number: row for number, row in values.items() if isinstance(row, dict) and "log_history" not in row}
 
     names: dict[str, Any] = {}
-    for row in objects:
-        names.update(row)
+    for row in objects.values():
+        names.update(_with_progress(row))
         check_key_count(len(names))
     keys = column_keys(names)
-    return records_of([_under_keys(row, keys) for row in objects])
+    rows = [{**_under_keys(row, keys), ROW_NUMBER: number} for number, row in objects.items()]
+    if is_data_set(keys, rows):
+        return []
+    return records_of(rows, row_word=row_word, may_count_log_calls=keys.get(TRACKER_STEP) == "step")
 
 
-def _objects_on_lines(text: str) -> list[Any]:
+def _values_by_line(text: str) -> dict[int, Any]:
     lines = _LINE_END.split(text)
-    objects = []
+    objects = {}
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
         try:
-            objects.append(from_json(line))
+            objects[number] = from_json(line)
         except ValueError:
             is_being_written = number == len(lines)
             if not is_being_written:
@@ -90,7 +95,9 @@ def _under_keys(row: Row, keys: dict[str, str]) -> Row:
         if key is None:
             continue
         number = as_number(value)
-        if number is None or key == RUN_NAME:
+        if key in RUN_COLUMNS and value is not None:
+            renamed[key] = str(value)
+        elif number is None:
             renamed[key] = value
         else:
             renamed[key] = number

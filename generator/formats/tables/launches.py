@@ -1,62 +1,171 @@
 """A table's rows, under the Trainer's keys -> a record for each launch in it."""
 
 import math
+import re
+from collections import defaultdict
 from dataclasses import replace
 from itertools import pairwise
+
+import numpy as np
 
 from generator.formats.columns import Row
 from generator.formats.record import EXACT, Record, Rounding
 from generator.formats.runs import run_from_rows
-from generator.formats.scrubbing import publishable
-from generator.formats.tables.header import RUN_NAME
-from generator.formats.vocabulary import MAX_STEP, is_measurement
+from generator.formats.steps import OwnCounters, own_counters
+from generator.formats.tables.cells import read_value
+from generator.formats.tables.grouping import count_repeats, measured_keys, rows_by_run, with_splits_in_keys
+from generator.formats.tables.header import PLANNED_STEPS, ROW_NUMBER
+from generator.formats.vocabulary import EVALUATION_PREFIXES, MAX_STEP, WALL_TIME
+from generator.model.errors import UnreadableError
+from generator.model.metrics import describe
 from generator.model.run import Run
+from generator.model.timeline import BY_TRACKER_STEP
 
-PLANNED_STEPS = "_planned_steps"
+TRACKER_STEP = "_step"  # Weights & Biases raises it with each call of `log`, unless it is given a step
 
 # A table of results has a row for each run, and looks like many launches of a row or two.
 FEWEST_MEAN_PLACES = 3
 # A table of predictions has many rows for each step.
 MOST_ROWS_PER_PLACE = 8
 MOST_DECIMALS = 9  # with more, the values were not rounded
-LONGEST_LABEL = 60
 
 _TRAINER_MARKS = ("train_runtime", "eval_runtime", PLANNED_STEPS)
 _TRAINER_ROW = {"loss", "learning_rate", "epoch", "step"}
 _COUNTED_FROM_ZERO = "The table counts epochs from 0. Here they are counted from 1, so each is one higher."
+LOG_CALLS = "This table's steps may count the calls that logged, not training steps, so they name no checkpoint."
+# What people put in place of a step, in a row that is no point of a curve.
+_SUMMARY_LABEL = re.compile(r"(?i)\b(?:mean|average|avg|median|std|min|max|total|sum|best|last|final|test|baseline)\b")
+_DIGIT = re.compile(r"\d")
 
 
-def records_of(rows: list[Row], *, has_stale_loss: bool = False) -> list[Record]:
-    """A cell with no value is None. There are no records if the table turns out to be no log."""
+def records_of(
+    rows: list[Row], *, row_word: str = "line", has_stale_loss: bool = False, may_count_log_calls: bool = False
+) -> list[Record]:
+    """A cell with no value is None. There are no records if the table turns out to be no log.
+
+    An error names a row by `row_word` and the row's ROW_NUMBER.
+    """
     axis = "epoch"
     if any(_is_place(row.get("step")) for row in rows):
         axis = "step"
+    _check_cells(rows, axis, row_word)
+    rows = with_splits_in_keys(rows)
+    stepless_keys = set()
+    if axis == "step":
+        stepless_keys = _give_steps_to_rows_by_epoch(rows)
     rows = [row for row in rows if _is_place(row.get(axis))]
+    for row in rows:
+        del row[ROW_NUMBER]
 
     labelled_launches = []
-    for name, run_rows in _rows_by_run(rows).items():
-        label = str(publishable(name) or "")[:LONGEST_LABEL]
+    for label, run_rows in rows_by_run(rows, axis):
         labelled_launches += [(label, launch) for launch in _launches(run_rows, axis)]
     if not _is_a_log([launch for _, launch in labelled_launches], axis):
         return []
-    return [
-        Record(_run(launch, axis), label, _rounding(launch), has_stale_loss=has_stale_loss)
-        for label, launch in labelled_launches
-    ]
+
+    records = []
+    for label, launch in labelled_launches:
+        counters = OwnCounters()
+        if axis == "step" and not _is_by_trainer(launch):
+            launch, counters = _on_one_counter(launch, stepless_keys)
+        run = _run(launch, axis)
+        run = replace(run, notices=(*run.notices, *counters.notices))
+        if may_count_log_calls and axis == "step":
+            run = replace(run, timeline=BY_TRACKER_STEP, notices=(*run.notices, LOG_CALLS))
+        is_exact = not counters.moved and not run.timeline.is_trackers
+        records.append(Record(run, label, _rounding(launch), has_exact_steps=is_exact, has_stale_loss=has_stale_loss))
+    return records
 
 
 def _is_place(value: object) -> bool:
     return isinstance(value, int | float) and 0 <= value <= MAX_STEP
 
 
-def _rows_by_run(rows: list[Row]) -> dict[str, list[Row]]:
-    rows_by_run: dict[str, list[Row]] = {}
+def _check_cells(rows: list[Row], axis: str, row_word: str) -> None:
+    """Raise UnreadableError at a mistyped number, which would otherwise vanish from a curve unseen."""
+    placed_rows = [row for row in rows if _is_place(row.get(axis))]
+    if not placed_rows:
+        return
+    numeric_keys = {key for row in placed_rows for key, value in row.items() if isinstance(value, float)}
+    measures = {key for key in numeric_keys if describe(key).direction is not None}
+    last_placed = placed_rows[-1][ROW_NUMBER]
     for row in rows:
-        name = row.pop(RUN_NAME, None)
-        if isinstance(name, float):
-            name = f"{name:g}"
-        rows_by_run.setdefault(str(name or ""), []).append(row)
-    return rows_by_run
+        if _is_place(row.get(axis)):
+            wrong_keys = [
+                key for key, value in row.items() if isinstance(value, str) and _is_typo(key, value, measures)
+            ]
+            if wrong_keys:
+                problem = f"the cell under `{wrong_keys[0]}` is not a number; correct or empty it"
+                raise UnreadableError(f"{row_word} {row[ROW_NUMBER]}: {problem}")
+        elif measures.intersection(measured_keys(row)) and _has_lost_its_place(row, axis, last_placed):
+            problem = f"its {axis} is missing or not a number; correct it, or remove the {row_word}"
+            raise UnreadableError(f"{row_word} {row[ROW_NUMBER]}: {problem}")
+
+
+def _is_typo(key: str, text: str, measures: set[str]) -> bool:
+    """Whether this text stands where a number should. Except for a loss, a word such as `skipped` may stand there."""
+    if key.endswith("loss"):
+        return read_value(text, ".") is not None
+    return key in measures and _DIGIT.search(text) is not None
+
+
+def _has_lost_its_place(row: Row, axis: str, last_placed: int) -> bool:
+    """Whether a row with figures and no place was meant to have one, as a total or a footer was not."""
+    is_footer = row[ROW_NUMBER] > last_placed
+    place = row.get(axis)
+    if isinstance(place, str):
+        return not _SUMMARY_LABEL.search(place) and (not is_footer or _DIGIT.search(place) is not None)
+    is_on_a_curve = row.get("loss") is not None and not any(isinstance(value, str) for value in row.values())
+    return place is None and is_on_a_curve and not is_footer and not _is_place(row.get("epoch"))
+
+
+def _give_steps_to_rows_by_epoch(rows: list[Row]) -> set[str]:
+    """Give a row that has only an epoch the step of the row before it. Return the keys that were placed so.
+
+    A key that has steps of its own elsewhere is dropped from such a row: it is likely the epoch's mean.
+    """
+    if all(row.get("step") is not None for row in rows):
+        return set()
+    keys_with_steps = {key for row in rows if _is_place(row.get("step")) for key in measured_keys(row)}
+    placed_keys: set[str] = set()
+    previous: Row = {}
+    for row in rows:
+        if _is_place(row.get("step")):
+            previous = row
+        elif previous and row.get("step") is None and _is_place(row.get("epoch")):
+            if _is_place(previous.get("epoch")) and abs(previous["epoch"] - row["epoch"]) > 1:
+                continue
+            for key in keys_with_steps.intersection(row):
+                del row[key]
+            row["step"] = previous["step"]
+            placed_keys.update(measured_keys(row))
+    return placed_keys
+
+
+def _on_one_counter(rows: list[Row], stepless_keys: set[str]) -> tuple[list[Row], OwnCounters]:
+    """Move the values that have a counter of their own into rows at the training's steps, or else drop them."""
+    has_times = all(isinstance(row.get(WALL_TIME), float) for row in rows)
+    if has_times:
+        rows = sorted(rows, key=lambda row: row[WALL_TIME])
+    numbers_by_key = defaultdict(list)
+    for number, row in enumerate(rows):
+        for key in measured_keys(row):
+            numbers_by_key[key].append(number)
+    steps = np.array([row["step"] for row in rows]).astype(np.int64)
+    counters = own_counters({key: (np.array(numbers), steps[numbers]) for key, numbers in numbers_by_key.items()})
+
+    moved_rows = []
+    for key in (*counters.moved, *counters.left_out):
+        values = [rows[number].pop(key) for number in numbers_by_key[key]]
+        if key in counters.moved:
+            moved_rows += [
+                {"step": step, key: value} for step, value in zip(counters.moved[key].tolist(), values, strict=True)
+            ]
+        for number in numbers_by_key[key]:
+            rows[number].pop(WALL_TIME, None)
+            rows[number].pop("epoch", None)
+    already_moved = {key: steps[numbers_by_key[key]] for key in stepless_keys if key in numbers_by_key}
+    return rows + moved_rows, OwnCounters(already_moved | counters.moved, counters.left_out)
 
 
 def _launches(rows: list[Row], axis: str) -> list[list[Row]]:
@@ -69,21 +178,13 @@ def _launches(rows: list[Row], axis: str) -> list[list[Row]]:
     latest_places: dict[str, float] = {}
     for row in rows:
         place: float = row[axis]
-        keys = _measured_keys(row)
+        keys = measured_keys(row)
         if any(place < latest_places.get(key, 0) for key in keys):
             launches.append([])
             latest_places = {}
         launches[-1].append(row)
         latest_places.update(dict.fromkeys(keys, place))
-    return [launch for launch in launches if any(_measured_keys(row) for row in launch)]
-
-
-def _measured_keys(row: Row) -> list[str]:
-    return [
-        key
-        for key, value in row.items()
-        if isinstance(value, int | float) and is_measurement(key) and key != PLANNED_STEPS
-    ]
+    return [launch for launch in launches if any(measured_keys(row) for row in launch)]
 
 
 def _is_a_log(launches: list[list[Row]], axis: str) -> bool:
@@ -95,9 +196,19 @@ def _is_a_log(launches: list[list[Row]], axis: str) -> bool:
     row_count = sum(len(launch) for launch in launches)
     if row_count > MOST_ROWS_PER_PLACE * place_count:
         return False
+    if any(_is_by_example(launch, axis) for launch in launches):
+        return False
     if len(launches) == 1:
         return place_count > 1
     return place_count >= FEWEST_MEAN_PLACES * len(launches)
+
+
+def _is_by_example(rows: list[Row], axis: str) -> bool:
+    """Whether the rows have several values at a place, and no loss: then each is likelier a trial than a batch."""
+    keys: set[str] = set().union(*rows)
+    if any(describe(key).kind == "loss" or key.startswith(EVALUATION_PREFIXES) for key in keys):
+        return False
+    return axis == "step" and count_repeats(rows, axis) >= len(rows) / 2
 
 
 def _is_by_trainer(rows: list[Row]) -> bool:
