@@ -253,6 +253,7 @@ def test_a_data_set_holds_no_run(read, text):
         ("seed,step,loss", ["0", "1"], ["0", "1"]),
         ("model,seed,step,loss", ["a,1", "a,2", "b,1"], ["a seed 1", "a seed 2", "b seed 1"]),
         ("model,lr,step,loss", ["a,0.1", "a,0.01"], ["a learning_rate 0.1", "a learning_rate 0.01"]),
+        ("seed,model,step,loss", ["1,a", "2,a"], ["a seed 1", "a seed 2"]),
         ("run,run_id,step,loss", ["a,x", "b,y"], ["a", "b"]),
         ("name,step,loss", ["run-a", "run-b"], ["run-a", "run-b"]),
         ("name,step,val_loss", ["Small Net", "Large Net"], ["Small Net", "Large Net"]),
@@ -292,3 +293,7 @@ def test_a_mistyped_step_in_json_names_its_line(read):
 def test_a_trackers_own_step_is_not_called_a_training_step(read, axis, place):
     (record,) = read(f"{axis},a - loss,a - loss__MIN,a - loss__MAX\n1,3,3,3\n2,2,2,2\n3,1,1,1\n")
     assert record.run.timeline.place(record.run.step) == place
+
+
+def test_a_row_of_totals_is_no_run(read):
+    assert [record.label for record in read(by_step("run,step,loss", "a", "b") + "Total,24,3.9\n")] == ["a", "b"]

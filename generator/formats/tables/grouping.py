@@ -21,6 +21,7 @@ _SETTING_COLUMNS = (
     "weight_decay",
     "dropout",
 )
+_TOTAL_WORDS = ("total", "sum", "mean", "average")
 _SPLIT_COLUMNS = ("split", "phase", "mode", "set", "subset")
 _SAME_IN_EVERY_SPLIT = frozenset({*OPTIMISER_KEYS, *_SETTING_COLUMNS})
 
@@ -69,17 +70,20 @@ def _split_column(rows: list[Row]) -> str | None:
 
 def rows_by_run(rows: list[Row], axis: str) -> list[tuple[str, list[Row]]]:
     """Return each run's label and rows, and take the columns that name runs out of the rows."""
-    keys: dict[str, object] = {}
-    for row in rows:
-        keys.update(row)
-    name_columns = [key for key in keys if key in RUN_COLUMNS]
-    setting_columns = [key for key in keys if key in _SETTING_COLUMNS]
+    keys: set[str] = set().union(*rows)
+    name_columns = [key for key in RUN_COLUMNS if key in keys]
+    setting_columns = [key for key in _SETTING_COLUMNS if key in keys]
     columns = _identifying_columns(rows, axis, name_columns, setting_columns)
-    runs = _grouped(rows, columns)
+    runs = {names: run_rows for names, run_rows in _grouped(rows, columns).items() if not _is_total(names, run_rows)}
     for row in rows:
         for key in name_columns:
             row.pop(key, None)
     return [(_label(columns, names), run_rows) for names, run_rows in runs.items()]
+
+
+def _is_total(names: Sequence[str], rows: list[Row]) -> bool:
+    """Whether this is a spreadsheet's row of totals, whose word stands where the runs' names do."""
+    return len(rows) == 1 and any(name.lower() in _TOTAL_WORDS for name in names)
 
 
 def _identifying_columns(rows: list[Row], axis: str, name_columns: list[str], setting_columns: list[str]) -> list[str]:

@@ -14,9 +14,9 @@ ROW_NUMBER = "_row_number"
 BOOKKEEPING = (PLANNED_STEPS, ROW_NUMBER)
 
 OPTIMISER_KEYS = ("learning_rate", "grad_norm")
-# These columns name runs, so their cells are text even if they look like numbers. Data sets have the vague ones too.
+# These columns name runs, the most telling first. Their cells are always text. Data sets have the vague ones too.
 _VAGUE_RUN_COLUMNS = ("name", "experiment", "trial")
-RUN_COLUMNS = frozenset({"run", "run_name", "run_id", "model", "model_name", "fold", "seed", *_VAGUE_RUN_COLUMNS})
+RUN_COLUMNS = ("run_name", "run", "model_name", "model", *_VAGUE_RUN_COLUMNS, "run_id", "fold", "seed")
 
 # Progress and bookkeeping, which say nothing about the model.
 _IDLE_COLUMNS = ("", "index", "unnamed:_0", "percentage", "remaining_time", "elapsed_time", "total_steps", "_runtime")
