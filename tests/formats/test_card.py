@@ -20,7 +20,7 @@ def run_of(text):
     return record.run
 
 
-@pytest.mark.parametrize("name", ["healthy", "diverged", "early-stopped", "epochs", "retrained"])
+@pytest.mark.parametrize("name", ["healthy", "diverged", "early-stopped", "epochs", "resumed", "retrained"])
 def test_a_real_card_agrees_with_its_state(name):
     run = run_of(real_card(name))
     state = read_state(LOGS / name / "state" / "trainer_state.json")
@@ -39,18 +39,16 @@ def resumed_card(*metric_pairs):
     return text
 
 
-def test_columns_that_a_resume_mixed_are_left_out():
-    run = run_of(real_card("resumed"))
-    assert run.history.series("eval_loss").steps.tolist() == [200]
-    assert run.history.series("loss").values.tolist() == [1.2672, 0.7401, 0.8755, 0.5989]
-    assert (run.history.series("eval_loss").at(200), run.history.series("eval_accuracy").at(200)) == (0.708, 0.8422)
-    assert run.notices == (MIXED_COLUMNS,)
-
-
-def test_a_table_whose_last_row_is_under_the_right_headings_is_kept():
-    run = run_of(resumed_card((0.8, 0.3), (0.85, 0.25)).replace("Loss: 9\n- F1: 9", "Loss: 0.25\n- F1: 0.85"))
-    assert run.history.series("eval_loss").values.tolist() == [0.3, 0.25]
+def test_figures_that_a_resume_put_under_other_headings_are_put_back():
+    run = run_of(resumed_card((0.80, 0.30), (0.82, 0.28), (0.27, 0.83), (0.25, 0.85)))
+    assert run.history.series("eval_loss").values.tolist() == [0.30, 0.28, 0.27, 0.25]
     assert run.notices == ()
+
+
+def test_figures_that_fit_under_either_heading_are_left_out():
+    run = run_of(resumed_card((0.40, 0.70), (0.54, 0.55), (0.40, 0.70), (0.30, 0.80)))
+    assert 2 not in run.history.series("eval_loss").steps
+    assert run.notices == (MIXED_COLUMNS,)
 
 
 def test_settings_get_the_names_of_the_arguments():

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from generator.formats.card import sections
-from generator.formats.card.resumed import doubtful_columns, without_doubtful_cells
+from generator.formats.card.resumed import mend
 from generator.formats.card.settings import read_settings
 from generator.formats.columns import Row, as_number, positive_number
 from generator.formats.later_results import with_results
@@ -17,8 +17,8 @@ from generator.model.settings import Settings
 LAST_EPOCH_SHORTFALL = 0.01  # with gradient accumulation, three epochs can end at 2.99
 
 MIXED_COLUMNS = (
-    "After a resume, the Trainer writes some of a card's figures under the wrong headings. "
-    "The evaluations that may be mixed are left out, and one of them may have been better."
+    "After a resume, the Trainer wrote this card's figures under the wrong headings. "
+    "Evaluations that can't be put back for sure are left out."
 )
 
 _ROUNDING = Rounding(decimals=4)
@@ -33,13 +33,12 @@ def read_card(text: str) -> list[Record]:
     lines = [line.strip() for line in text.splitlines()]
     headings, table_lines = sections.results_table(lines)
     last_evaluation = _last_evaluation(lines)
-    mixed_columns = doubtful_columns(headings, table_lines, last_evaluation)
-    table_lines = without_doubtful_cells(headings, table_lines, mixed_columns, last_evaluation)
+    table = mend(headings, table_lines, last_evaluation)
     is_whole_log = sections.is_whole_log(headings)
     if is_whole_log:
-        rows = log_rows(headings, table_lines)
+        rows = log_rows(headings, table.lines)
     else:
-        rows = table_rows(headings, table_lines)
+        rows = table_rows(headings, table.lines)
     if not rows:
         return []
 
@@ -47,7 +46,7 @@ def read_card(text: str) -> list[Record]:
     run = run_from_rows(rows, "card", by_trainer=True)
     run = with_results(run, _later_results(last_evaluation, rows[-1]))
     run = replace(_with_plan(run, settings), settings=settings)
-    if mixed_columns:
+    if table.unsure_count:
         run = replace(run, notices=(MIXED_COLUMNS,))
     # A resumed run's table has the rows of all its launches.
     return [Record(run, rounding=_ROUNDING, has_stale_loss=not is_whole_log, start_step=0)]
