@@ -72,7 +72,7 @@ def _score(report: Report, metric: Metric, score: Score) -> Figure:
         note = f"of {report.scoring.result.weights.name}"
     elif report.scoring.on_training:
         label = words.capital(metric.label)
-        note = "mean of the last tenth"
+        note = "mean before it broke" if report.has_diverged else "mean of the last tenth"
     else:
         label = f"Best {metric.label}"
         note = f"at {report.progress.timeline.place(score.step)}"

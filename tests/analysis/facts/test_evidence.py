@@ -137,7 +137,7 @@ def test_the_reward_of_the_old_ppo_trainer_is_judged(summarize, key):
     reward = np.linspace(0.5, -0.1, 150) + np.random.default_rng(0).normal(0, 0.03, 150)
     run = summarize(state(falling(150), train={key: reward}))
     assert (run["score"]["metric"], run["score"]["direction"]) == (key, "max")
-    assert {"degradation", "divergence"} & set(rules(run))
+    assert rules(run) == ["degradation"]
 
 
 @pytest.mark.parametrize(

@@ -40,6 +40,9 @@ def find_reward_collapse(reward: Curve) -> Collapse | None:
     if not _lost_its_gain(start, peak, fall) and not _lost_its_starting_level(start, peak, fall):
         return None
 
+    if _slid_slowly(levels, peak, fall):
+        return None
+
     halfway = peak - fall / 2
     fallen_blocks = max(1, robust.trailing(levels < halfway))
     first_fallen_row = reward.row(len(levels) - fallen_blocks)
@@ -48,6 +51,16 @@ def find_reward_collapse(reward: Curve) -> Collapse | None:
     if _still_pays_at_times(reward.series.values[first_fallen_row:], halfway):
         return None
     return Collapse(reward.series.step(first_fallen_row), peak, reward.end)
+
+
+SLIDE_SHARE = 0.25  # of the log
+
+
+def _slid_slowly(levels: Floats, peak: float, fall: float) -> bool:
+    """Tell whether the middle half of the fall took so long that no step marks a break. That is `degradation`."""
+    lost_shares = (peak - levels[int(levels.argmax()) :]) / fall
+    midway = np.abs(lost_shares - 1 / 2) < 1 / 4
+    return bool(midway.sum() > SLIDE_SHARE * len(levels))
 
 
 STRETCH_SHARE = 0.1
