@@ -7,8 +7,8 @@ import numpy as np
 
 from benchmarks.inputs.healthy_runs import Log, reinforcement_log, supervised_log
 from generator.analysis.facts import derive_facts
-from generator.analysis.findings import diagnose
-from generator.formats.runs import run_from_rows
+from generator.analysis.rules import diagnose
+from generator.readers.base import run_from_rows
 
 Simulation = Callable[[np.random.Generator], Log]
 

@@ -11,8 +11,7 @@ from contextlib import contextmanager, redirect_stdout
 from types import ModuleType
 
 from generator.cli.arguments import parse
-from generator.cli.messages import OutputError, complain, write
-from generator.cli.status import FAILED, INTERRUPTED, PIPE_CLOSED
+from generator.cli.messages import FAILED, INTERRUPTED, PIPE_CLOSED, OutputError, complain, write
 from generator.model.errors import ReportError
 
 # Loading libraries and parsing logs make many objects and hardly a cycle, so looking for garbage often is pure cost.

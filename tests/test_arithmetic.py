@@ -7,8 +7,8 @@ import pytest
 
 import generator
 from generator.analysis.stats.significance import standard_deviation
-from generator.charts.figure_lines import smoothed
-from generator.charts.seeds import seed_band
+from generator.charts.figure import smoothed
+from generator.charts.series import seed_band
 from generator.model import words
 from generator.model.series import Series
 from generator.site.assets import TEMPLATES, constants_module

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from generator.model import words
 from generator.model.board import Board, BoardFinding, Standings
-from generator.model.finding import LEVELS, Finding, Level
-from generator.model.report import Report
+from generator.model.report import LEVELS, Finding, Level, Report
 
 REGRESSION = "regression"
 UNFINISHED = "unfinished"

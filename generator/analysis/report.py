@@ -1,28 +1,243 @@
-"""Facts -> Report."""
+"""Assemble a run's report from its facts."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
-from generator.analysis.evaluations import tabulate_evaluations
+import numpy as np
+
 from generator.analysis.facts import Facts
-from generator.analysis.facts.headline import resolve
-from generator.analysis.facts.schedule import describe_schedule, peak_evidence
-from generator.analysis.facts.timing import evaluation_size
-from generator.analysis.findings import diagnose
-from generator.analysis.harm import with_advised_weights, with_lasting_harm
-from generator.analysis.notices import config_remedies, limits_of_record
-from generator.analysis.outline import draw_outline
-from generator.analysis.verdict import write_verdict
-from generator.model.identity import Identity
-from generator.model.log import Log
-from generator.model.panel import Layout
+from generator.analysis.headline import resolve
+from generator.analysis.rules import diagnose
+from generator.analysis.schedule import describe_schedule, peak_evidence
+from generator.analysis.stats import robust
+from generator.analysis.timing import evaluation_size
+from generator.analysis.verdict import with_advised_weights, with_lasting_harm, write_verdict
+from generator.model import words
+from generator.model.errors import suggestion
+from generator.model.metrics import Metric, by_importance
 from generator.model.progress import Cost, Progress, Training
-from generator.model.report import Origin, Report
+from generator.model.report import Layout, Log, Origin, Outline, Report
 from generator.model.results import Result, Results
 from generator.model.rewards import reward_functions
-from generator.model.scoring import Checkpoint, Score, Scoring, score_in_row
-from generator.model.series import EMPTY, Series
-from generator.model.weights import Weights
+from generator.model.run import Identity, RecordKind
+from generator.model.scoring import Checkpoint, Evaluations, Score, Scoring, Weights, score_in_row
+from generator.model.series import EMPTY, Floats, Series, Steps, union
+
+# The metrics that matter most in a run, and the table of their evaluations.
+
+
+MOST_COLUMNS = 8
+COLUMNS_KEPT_FOR_LOSSES = 4
+MOST_ROWS = 500
+
+
+def tabulate_evaluations(facts: Facts) -> Evaluations | None:
+    """The table of the main metrics at each evaluation; None if the run has no such metric."""
+    metrics = _main_metrics(facts)
+    if not metrics:
+        return None
+    columns = [facts.run.history.evaluation[metric.key] for metric in metrics]
+    best_steps = tuple(_best_step(facts, metric) for metric in metrics)
+    all_steps = union(*(series.steps for series in columns))
+    steps = _shown_steps(facts, all_steps, best_steps)
+
+    values = np.empty((len(steps), len(metrics)))
+    measured = np.empty((len(steps), len(metrics)), dtype=bool)
+    for column, series in enumerate(columns):
+        nearest_rows = series.steps.searchsorted(steps).clip(max=len(series) - 1)
+        values[:, column] = series.values[nearest_rows]
+        measured[:, column] = series.steps[nearest_rows] == steps
+
+    return Evaluations(
+        metrics=tuple(metrics),
+        steps=steps,
+        epochs=_epochs_at(facts, steps),
+        values=values,
+        measured=measured,
+        best_steps=best_steps,
+        saved={
+            step: facts.checkpoints.evidence(step) for step in steps.tolist() if facts.checkpoints.fate(step) == "saved"
+        },
+        total=len(all_steps),
+    )
+
+
+def _main_metrics(facts: Facts) -> list[Metric]:
+    """The table's columns: the headline metric, the losses, then the task metrics."""
+    task_metrics = _task_metrics(facts)
+    room_for_losses = max(COLUMNS_KEPT_FOR_LOSSES, MOST_COLUMNS - len(task_metrics))
+    metrics = [*facts.evaluation_losses[:room_for_losses], *task_metrics]
+    if facts.headline and not facts.scored_on_training:
+        metrics.insert(0, facts.headline)
+    distinct_metrics = list(dict.fromkeys(metrics))
+    return distinct_metrics[:MOST_COLUMNS]
+
+
+def _task_metrics(facts: Facts) -> list[Metric]:
+    """Every set's task metrics, the main one first. Those of single classes only count where there is room for all."""
+    evaluated = [facts.metrics[key] for key in facts.run.history.evaluation]
+    task_metrics = by_importance(metric for metric in evaluated if metric.kind == "task")
+    if len(task_metrics) <= MOST_COLUMNS:
+        return task_metrics
+    overall_metrics = [metric for metric in task_metrics if not metric.is_detail]
+    return overall_metrics or task_metrics
+
+
+def _best_step(facts: Facts, metric: Metric) -> int | None:
+    best = facts.best(metric)
+    if best is None:
+        return None
+    return best.step
+
+
+def _shown_steps(facts: Facts, steps: Steps, best_steps: tuple[int | None, ...]) -> Steps:
+    """All of the steps or, of too many, an even sample with each metric's best and the checkpoint to use."""
+    if len(steps) <= MOST_ROWS:
+        return steps
+    notable_steps = [step for step in best_steps if step is not None]
+    if facts.checkpoint:
+        notable_steps.append(facts.checkpoint.step)
+    even_rows = np.linspace(0, len(steps) - 1, MOST_ROWS).astype(int)
+    return union(steps[even_rows], np.array(notable_steps, dtype=np.int64))
+
+
+def _epochs_at(facts: Facts, steps: Steps) -> Floats | None:
+    """The epoch at each of these steps; None if the run does not count epochs."""
+    epochs = facts.run.history.epochs
+    if not epochs or not facts.run.counts_epochs:
+        return None
+    return np.interp(steps, epochs.steps, epochs.values)
+
+
+# The few dozen points that stand for a run in a small picture.
+
+
+MOST_POINTS = 40
+LEAST_POINTS = 3  # with fewer, the picture shows the training loss instead
+
+
+def draw_outline(facts: Facts) -> Outline:
+    """The outline of the run's main curve and, if that is too short to draw, of its training loss."""
+    key = _main_key(facts)
+    curve = EMPTY
+    label = ""
+    if key:
+        label = facts.metrics[key].label
+        curve = _few_points(facts, key)
+    if len(curve) < LEAST_POINTS and len(facts.loss.series) >= LEAST_POINTS:
+        return Outline(key, label, curve, loss_curve=_few_points(facts, "loss"))
+    return Outline(key, label, curve, loss_curve=EMPTY)
+
+
+def _main_key(facts: Facts) -> str | None:
+    """The headline metric's key, or else that of the training curve; None if neither has a finite value."""
+    history = facts.run.history
+    if facts.headline and history.series(facts.headline.key).finite:
+        return facts.headline.key
+    training_key = facts.run.training_key
+    if history.series(training_key).finite:
+        return training_key
+    return None
+
+
+def _few_points(facts: Facts, key: str) -> Series:
+    """About `MOST_POINTS` points of a series. They are copies, so that the whole log can be freed."""
+    history = facts.run.history
+    series = facts.trusted(key) or history.series(key).finite
+    if len(series) <= MOST_POINTS:
+        return Series(series.steps.copy(), series.values.copy())
+    if key in history.evaluation:
+        return _pick_points(series)
+    return _average_points(series)
+
+
+def _pick_points(series: Series) -> Series:
+    """Evenly spaced rows, with the lowest and the highest, so that the best evaluation stays in the picture."""
+    even_rows = np.linspace(0, len(series) - 1, MOST_POINTS).astype(np.intp)
+    extreme_rows = [series.values.argmin(), series.values.argmax()]
+    return series[union(even_rows, np.array(extreme_rows))]
+
+
+def _average_points(series: Series) -> Series:
+    """The means of equal blocks of rows, each at its block's last step, which evens out a training series' noise."""
+    block_size = math.ceil(len(series) / MOST_POINTS)
+    means = robust.blocks(series.values, block_size).mean(axis=1)
+    end_of_first_block = len(series) % block_size + block_size - 1
+    return Series(series.steps[end_of_first_block::block_size].copy(), means)
+
+
+# What a run's reader should know about what it was read from, and how it was scored.
+
+
+MOST_SUGGESTED = 6
+
+_RECORD_NAMES: dict[RecordKind, str] = {
+    "state": "a state",
+    "events": "event files",
+    "notebook": "a notebook",
+    "console": "a console log",
+    "table": "a table",
+    "card": "a model card",
+}
+
+
+def limits_of_record(facts: Facts) -> str | None:
+    """One sentence on what a state would have told, and the run's records don't."""
+    read_from = facts.run.read_from
+    if "state" in read_from:
+        return None
+    unknowns = list(_unknowns(facts))
+    if not unknowns:
+        return None
+    records = words.listing([_RECORD_NAMES[kind] for kind in read_from], most=len(read_from))
+    return f"Not known from {records}: {words.listing(unknowns, most=len(unknowns))}."
+
+
+def _unknowns(facts: Facts) -> Iterator[str]:
+    run = facts.run
+    if not run.timeline.has_steps:
+        yield "the steps (so it goes by epoch)"
+    if facts.status == "unknown":
+        yield "whether training finished"
+    if not facts.checkpoints.are_known:
+        yield "which weights were saved"
+    if not facts.learning_rate:
+        yield "the learning rate's course"
+    if "grad_norm" not in run.history.training:
+        yield "the gradient norm"
+
+
+def config_remedies(facts: Facts, wanted: str | None) -> Iterator[str]:
+    """A sentence for each thing that the config must say, or says in vain, for this run to be scored."""
+    headline = facts.headline
+    history = facts.run.history
+    measures = [key for key in (*history.evaluation, *history.training) if facts.metrics[key].is_quality]
+
+    if facts.wanted_result:
+        if facts.wanted_result.direction is None:
+            yield _ask_for_direction(facts.wanted_result)
+        return
+    if wanted and history.evaluation and not _is_logged(wanted, measures, facts):
+        remedy = suggestion(wanted, measures, MOST_SUGGESTED)
+        yield f"The config asks for `{wanted}`, which is no measure of quality in this run ({remedy})."
+    if headline and headline.direction is None:
+        yield _ask_for_direction(headline)
+    if headline is None and history.evaluation and measures and not wanted:
+        yield f"To score this run, give it `metric: {measures[0]}` (or another that it logs) in the config."
+
+
+def _ask_for_direction(metric: Metric) -> str:
+    return f"To score this run, set `metrics: {{{metric.key}: {{direction: min}}}}` (or `max`) in the config."
+
+
+def _is_logged(wanted: str, measures: list[str], facts: Facts) -> bool:
+    """Whether the wanted name means a measure of quality, or the headline metric, which need not be one."""
+    if facts.headline and resolve(wanted, [facts.headline.key]):
+        return True
+    return resolve(wanted, measures) is not None
+
+
+# Facts -> Report.
 
 
 def write_report(

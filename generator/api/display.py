@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from generator.analysis.findings import RULES
+from generator.analysis.rules import RULES
 from generator.charts.description import Curves
 from generator.charts.figure import describe_figure
 from generator.charts.figure_options import FigureOptions

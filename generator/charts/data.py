@@ -1,24 +1,117 @@
-"""Descriptions of charts as the browser gets them. core/data.js and series/unpack.js give their types."""
+"""Descriptions of charts as the browser gets them. core/data.js reads them."""
 
+import base64
 from typing import Any
 
+import numpy as np
 from pydantic_core import to_json
 
-from generator.analysis.facts.headline import is_meaningless_loss
-from generator.charts.axis_data import axes_data
-from generator.charts.colours import CSS_VARIABLES, LIGHT
-from generator.charts.compared import compared_step, compared_value
-from generator.charts.curve_scene import mark_style
-from generator.charts.description import Curves, Line, Look, Mark
-from generator.charts.finding_charts import chart_of_rule
-from generator.charts.looks import COMPARED_LOOKS, CROWD_LOOK, DOT_SIZE, LINE_WIDTHS, MARK_STYLES, PANEL_LOOKS
-from generator.charts.packing import pack_steps, pack_values
-from generator.charts.run_charts import default_smoothing, describe_line, describe_panel
-from generator.charts.sheet import drawable_keys
+from generator.analysis.headline import is_meaningless_loss
+from generator.charts.description import (
+    COMPARED_LOOKS,
+    CROWD_LOOK,
+    CSS_VARIABLES,
+    DOT_SIZE,
+    LIGHT,
+    LINE_WIDTHS,
+    MARK_STYLES,
+    PANEL_LOOKS,
+    Curves,
+    Line,
+    Look,
+    Mark,
+)
+from generator.charts.panels import chart_of_rule, drawable_keys
+from generator.charts.run_charts import compared_step, compared_value, default_smoothing, describe_line, describe_panel
+from generator.charts.scenes import mark_style
+from generator.charts.series import MAX_POINTS, known_places, time_unit
 from generator.model import words
-from generator.model.known_settings import known_settings
-from generator.model.report import Report
-from generator.model.series import Series
+from generator.model.history import EPOCH_ROUNDING, TICKS_PER_EPOCH
+from generator.model.report import Report, known_settings
+from generator.model.series import Floats, Series, Steps
+
+# Numbers packed for the browser, which series/unpack.js reverses. It halves a run's data file.
+
+
+_LARGEST_SINGLE = float(np.finfo(np.float32).max)
+
+
+def pack_steps(steps: Steps) -> list[int]:
+    """Pairs of a stride and how often it is taken: 10, 20, 30, 35 is `[10, 3, 5, 1]`."""
+    strides = steps.copy()
+    strides[1:] -= steps[:-1]
+    changes = np.flatnonzero(strides[1:] != strides[:-1]) + 1
+    edges = np.concatenate(([0], changes, [len(steps)]))
+    starts = edges[:-1]
+    repeats = edges[1:] - starts
+    pairs: list[int] = np.array([strides[starts], repeats]).T.ravel().tolist()
+    return pairs
+
+
+def pack_values(values: Floats) -> str:
+    """Little-endian floats in base 64: single precision, which holds six digits, unless a value is too large for it."""
+    largest = np.abs(values).max(where=np.isfinite(values), initial=0)
+    precision = "<f4"
+    if largest > _LARGEST_SINGLE:
+        precision = "<f8"
+    return base64.b64encode(values.astype(precision).tobytes()).decode()
+
+
+# The x axes that a run knows, as the browser gets them: for each, points to interpolate between, from step to axis.
+
+
+SAMPLED_POINTS = 500
+
+Conversion = dict[str, Any]
+
+
+def axes_data(report: Report) -> dict[str, Conversion]:
+    """By the axis's name. A run by epoch has no `step`, since its ticks must never show."""
+    run = report.log.run
+    axes: dict[str, Conversion] = {}
+    for name in ("epoch", "tokens"):
+        counts = known_places(run, name)
+        if counts:
+            axes[name] = _counted(counts)
+    seconds = known_places(run, "time")
+    if seconds:
+        axes["time"] = _timed(seconds)
+    if run.timeline.has_steps:
+        axes["step"] = {"xs": [0, 1], "ys": [0, 1]}
+    else:
+        axes["epoch"] = {"xs": [0, TICKS_PER_EPOCH], "ys": [0, 1]}
+    if report.progress.max_steps:
+        axes["share"] = {"xs": [0, report.progress.max_steps], "ys": [0, 100]}
+    return axes
+
+
+def _counted(counts: Series) -> Conversion:
+    """For what is counted up from zero, such as epochs and tokens. Two points do for a straight line."""
+    straight_line = counts.steps * (counts.value(-1) / counts.step(-1))
+    if np.abs(straight_line - counts.values).max() <= EPOCH_ROUNDING:
+        counts = _sample(counts, 2)
+    elif len(counts) > MAX_POINTS:
+        counts = _sample(counts, SAMPLED_POINTS)
+    return {"xs": counts.steps.tolist(), "ys": counts.values.round(6).tolist()}
+
+
+def _timed(seconds: Series) -> Conversion:
+    """The seconds, and the unit to show them in."""
+    if len(seconds) > SAMPLED_POINTS:
+        seconds = _sample(seconds, SAMPLED_POINTS)
+    unit = time_unit(seconds.value(-1))
+    return {
+        "xs": seconds.steps.tolist(),
+        "ys": seconds.values.round(3).tolist(),
+        "unit": {"name": unit.name, "size": unit.seconds},
+    }
+
+
+def _sample(series: Series, count: int) -> Series:
+    return series[np.linspace(0, len(series) - 1, count).astype(np.intp)]
+
+
+# Descriptions of charts as the browser gets them. core/data.js and series/unpack.js give their types.
 
 
 def script(name: str, value: Any) -> bytes:

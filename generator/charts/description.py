@@ -1,10 +1,59 @@
-"""What a chart shows, as plain data. A colour is a name from `colours`."""
+"""What a chart shows, as plain data, and the colours, dashes and shapes that it uses."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, Protocol
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Protocol
 
 from generator.model.series import Floats, Series
+
+# Every colour of the pages and their charts, by name. The style sheet's variables are written from these.
+
+
+# From a colour's name to what CSS and Vega call it.
+Palette = Mapping[str, str]
+
+_LIGHT_AND_DARK = {
+    "paper": ("#ffffff", "#13171d"),
+    "tint": ("#f4f6f9", "#1c222b"),
+    "ink": ("#1a2029", "#e5e9ef"),
+    "muted": ("#5a6472", "#9fa9b7"),
+    "rule": ("#e5e8ed", "#29303a"),
+    "rule-strong": ("#aab2be", "#566171"),
+    "accent": ("#0b5fb0", "#7db8f5"),
+    "good": ("#14713d", "#66cc91"),
+    "warning": ("#935400", "#edb254"),
+    "error": ("#b9261c", "#ff8d82"),
+    "crowd": ("#bcc3cd", "#4a5463"),
+    "series-1": ("#1670c5", "#5fa8f0"),
+    "series-2": ("#d55e00", "#f59a4d"),
+    "series-3": ("#00906a", "#3cc79e"),
+    "series-4": ("#b8569a", "#e291c6"),
+    "series-5": ("#a37f00", "#dcc24e"),
+    "series-6": ("#3ba4d9", "#9edcf7"),
+    "series-7": ("#5e4fb5", "#a89cf2"),
+}
+
+LIGHT: Palette = {name: light for name, (light, _) in _LIGHT_AND_DARK.items()}
+DARK: Palette = {name: dark for name, (_, dark) in _LIGHT_AND_DARK.items()}
+# On a page, a chart follows the reader's theme and the user's own style sheet.
+CSS_VARIABLES: Palette = {name: f"var(--{name})" for name in _LIGHT_AND_DARK}
+
+SERIES_COLOURS = tuple(name for name in _LIGHT_AND_DARK if name.startswith("series-"))
+
+
+def colour_styles() -> str:
+    """CSS that declares each colour as a variable. Print is always light."""
+    return f"{_root_rule(LIGHT)}\n@media screen and (prefers-color-scheme: dark) {{\n{_root_rule(DARK)}}}\n"
+
+
+def _root_rule(palette: Palette) -> str:
+    declarations = "".join(f"  --{name}: {colour};\n" for name, colour in palette.items())
+    return f":root {{\n{declarations}}}\n"
+
+
+# What a chart shows, as plain data. A colour is a name from `colours`.
+
 
 Range = tuple[float, float]
 
@@ -142,3 +191,110 @@ class Parallel:
 
 
 Description = Curves | Scatter | Parallel
+
+
+# Which colour, dash and shape a line gets, and how each kind of mark is drawn.
+
+
+_DASHES = ((), (7, 3), (2, 3))
+_SHAPES = ("circle", "square", "diamond", "cross")
+
+LINE_WIDTHS: dict[Style, float] = {"dots": 1.2, "exact": 1.7, "noisy": 1.7}
+DOT_SIZE = 36
+
+
+def _panel_look(index: int) -> Look:
+    """The first colour is for training, which has no dots, so the shapes begin with the second."""
+    shape_index = max(0, index - 1)
+    return Look(SERIES_COLOURS[index], _SHAPES[shape_index % len(_SHAPES)])
+
+
+def _compared_look(index: int) -> Look:
+    """Once the colours are used up, they come again with another dash."""
+    dash_index, colour_index = divmod(index, len(SERIES_COLOURS))
+    return Look(SERIES_COLOURS[colour_index], _SHAPES[index % len(_SHAPES)], _DASHES[dash_index])
+
+
+# For the series of one run, for runs that are compared, and for the runs beyond those.
+PANEL_LOOKS = tuple(_panel_look(index) for index in range(len(SERIES_COLOURS)))
+COMPARED_LOOKS = tuple(_compared_look(index) for index in range(len(SERIES_COLOURS) * len(_DASHES)))
+CROWD_LABEL = "Other runs"
+CROWD_LOOK = Look("crowd", width=1, dot_size=0)
+
+
+def leader_look(index: int) -> Look:
+    """The look of one of a board's best settings, among many other lines."""
+    return replace(COMPARED_LOOKS[index], width=1.5, dot_size=18)
+
+
+@dataclass(frozen=True)
+class MarkStyle:
+    """`dash` is that of the upright rule, if there is one.
+
+    The text stands `dy` pixels below the top of the plot. It is centred on the rule, or else begins `gap` pixels from
+    it, on the side that has more room.
+    """
+
+    colour: str
+    dash: tuple[int, ...] | None
+    dy: int
+    gap: int = 0
+    centred: bool = False
+
+
+_DOTTED = (1, 3)
+_DASHED = (4, 3)
+
+MARK_STYLES: dict[MarkKind, MarkStyle] = {
+    "note": MarkStyle("muted", _DOTTED, dy=-12, centred=True),
+    "warning": MarkStyle("warning", _DOTTED, dy=-12, centred=True),
+    "error": MarkStyle("error", _DOTTED, dy=-12, centred=True),
+    "best": MarkStyle("ink", _DASHED, dy=16, gap=5),
+    # A picture has no list of findings beside it, so its marks are spelt out, each on a row of its own.
+    "weights": MarkStyle("ink", _DOTTED, dy=-8),
+    "best-weights": MarkStyle("ink", _DASHED, dy=-8),
+    "best-above-weights": MarkStyle("ink", _DASHED, dy=-22),
+    "divergence": MarkStyle("error", None, dy=12, gap=5),
+}
+
+
+# A chart laid out for Vega-Lite: the rows of each data set, and the frame around them.
+
+
+Kind = Literal["curves", "scatter", "parallel"]
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Scene:
+    """All that the layers of one kind of chart need. The browser has a `Scene` for the same job.
+
+    `params` are the values that the layers' expressions read: `xDomain` and `yDomain`, and a scatter's ticks.
+    `colours` and `dashes` are those of each label in the legend. The browser's specs are made from an empty scene.
+    """
+
+    kind: Kind
+    datasets: Mapping[str, list[Row]] = field(default_factory=dict)
+    params: Mapping[str, Any] = field(default_factory=dict)
+    colours: Mapping[str, str] = field(default_factory=dict)
+    x_title: str = ""
+    x_scale: Literal["linear", "log"] = "linear"
+    y_title: str | None = None
+    y_scale: Literal["linear", "log"] = "linear"
+    dashes: Mapping[str, list[int]] = field(default_factory=dict)
+
+
+# Users' text as the title of a chart or of an axis.
+
+
+# Vega's parser looks even quoted text up among its keywords, in an object that has JavaScript's inherited names too.
+_MISTAKEN_FOR_CODE = re.compile(
+    r"if|constructor|to(?:Locale)?String|valueOf|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|__\w+__"
+)
+
+
+def as_title(text: str) -> str:
+    """The text as Vega can take it in a title. A space after it keeps it from being mistaken."""
+    if _MISTAKEN_FOR_CODE.fullmatch(text):
+        return f"{text} "
+    return text

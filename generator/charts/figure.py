@@ -1,20 +1,156 @@
-"""What a figure shows: a chart that is fit to print, for `export chart` and for Python. It needs the runs' logs."""
+"""What a figure shows: a chart that is fit to print, for `export`, write-ups and notebooks."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from generator.charts.description import Curves, Line, Look
-from generator.charts.figure_axis import FigureAxis, figure_axis
-from generator.charts.figure_lines import Pen
-from generator.charts.figure_marks import finding_marks
-from generator.charts.figure_options import Choice, FigureOptions, choose, seed_groups_of
-from generator.charts.looks import COMPARED_LOOKS, CROWD_LABEL, CROWD_LOOK
+from generator.charts.description import COMPARED_LOOKS, CROWD_LABEL, CROWD_LOOK, Curves, Line, Look, Mark
+from generator.charts.figure_options import Choice, FigureAxis, FigureOptions, choose, figure_axis, seed_groups_of
 from generator.charts.run_charts import default_smoothing, describe_line
+from generator.charts.series import bucket_means, extremes, seed_band, with_gaps_of
 from generator.model import words
 from generator.model.board import Standings
-from generator.model.report import Report
+from generator.model.report import Finding, Report
+from generator.model.series import Series
+
+# The lines of a figure: one run's values, or the mean of a setting's seeds.
+
+
+ABSURD_HEIGHTS = 1000  # a value so many heights of the chart away would hold a moving average off it for long
+
+
+@dataclass(frozen=True)
+class Pen:
+    """How the lines of one figure are drawn. No line gets more than `most_points`."""
+
+    axis: FigureAxis
+    smoothing: float
+    most_points: int
+
+    def run_line(self, report: Report, key: str, label: str, look: Look) -> Line:
+        """A run's values. If they are smoothed, the line's `means` have the result."""
+        line = describe_line(report.log, key, report.log.measured(key), look)
+        means = None
+        if line.style == "noisy" and self.smoothing:
+            means = self._placed(report, self._trend(report, line))
+        points = self._placed(report, extremes(line.points, self.most_points))
+        return replace(line, key=f"{report.identity.id}/{key}", label=label, points=points, means=means)
+
+    def seeds_line(self, reports: Sequence[Report], key: str, label: str, look: Look) -> tuple[Line, int | None]:
+        """The seeds' mean and band; and, if some seeds end early, the last tick that all of them reach."""
+        lines = [describe_line(report.log, key, report.log.with_gaps(key), look) for report in reports]
+        trends = [self._placed(report, self._trend(report, line)) for report, line in zip(reports, lines, strict=True)]
+        band = seed_band(trends)
+        low = min(line.usual_range[0] for line in lines)
+        high = max(line.usual_range[1] for line in lines)
+        line = replace(
+            lines[0],
+            key=f"{reports[0].identity.id}/{key}",
+            label=label,
+            points=band.mean,
+            means=None,
+            band=(band.lows, band.highs),
+            usual_range=(low, high),
+        )
+        return line, band.last_full_step
+
+    def _trend(self, report: Report, line: Line) -> Series:
+        """The line's values, smoothed if they are noisy, and few enough. A broken run's trend ends where it broke."""
+        series = line.means or line.points
+        if line.style == "noisy" and self.smoothing:
+            series = series.before(report.log.divergence_step) or series
+            series = smoothed(series, self.smoothing, line.usual_range)
+        if len(series) <= self.most_points:
+            return series
+        return with_gaps_of(series, bucket_means(series, self.most_points))
+
+    def _placed(self, report: Report, series: Series) -> Series:
+        ticks = self.axis.ticks(report.log.run, series.steps)
+        is_new_place = np.append(True, ticks[1:] > np.maximum.accumulate(ticks)[:-1])
+        return Series(ticks, series.values)[is_new_place]
+
+
+def smoothed(series: Series, weight: float, usual_range: tuple[float, float]) -> Series:
+    """TensorBoard's debiased moving average, in which a gap stays a gap. `movingAverage` does so on a page."""
+    low, high = usual_range
+    reach = ABSURD_HEIGHTS * (high - low) or np.inf
+    mean = 0.0
+    mass = 0.0
+    means = []
+    for value in series.values.tolist():
+        if math.isfinite(value) and low - reach <= value <= high + reach:
+            mass = weight * mass + (1 - weight)
+            mean += (value - mean) * (1 - weight) / mass
+        if mass and math.isfinite(value):
+            means.append(mean)
+        else:
+            means.append(value)
+    return Series(series.steps, np.array(means))
+
+
+# The findings that a figure marks, and the notes that explain the marks.
+
+
+MOST_MARKS = 6
+CROWDED_SHARE = 0.025  # of the x axis: the numbers of marks that are closer would overlap
+
+
+def finding_marks(reports: Sequence[Report], axis: FigureAxis, last_tick: int) -> tuple[list[Mark], list[str]]:
+    """A numbered mark for each warning or error, and a line that says what the number stands for."""
+    found: list[tuple[Report, Finding]] = []
+    alarm_count = 0
+    for report in reports:
+        alarms = [finding for finding in report.diagnosis.findings if finding.level != "note"]
+        alarm_count += len(alarms)
+        if len(reports) > 1:  # only the worst of each, so that the notes don't outgrow the chart
+            alarms = [finding for finding in alarms if finding.level == "error"] or alarms[:1]
+        found += [(report, finding) for finding in alarms]
+    found.sort(key=lambda pair: pair[1].level != "error")
+
+    marks: list[Mark] = []
+    notes = []
+    for report, finding in found[:MOST_MARKS]:
+        note = words.capital(_gist(report, finding))
+        if len(reports) > 1:
+            note = f"{report.identity.name}: {_gist(report, finding)}"
+        if finding.local:
+            number = str(len(marks) + 1)
+            note = f"({number}) {note}"
+            first_tick = axis.tick(report.log.run, finding.step)
+            end_tick = first_tick  # among several runs, a shaded stretch would seem to concern them all
+            if len(reports) == 1:
+                end_tick = axis.tick(report.log.run, finding.end_step)
+            marks.append(Mark(finding.level, number, first_tick, end_tick))
+        notes.append(f"{note}.")
+    if alarm_count > len(notes):
+        notes.append(f"Not marked: {words.count(alarm_count - len(notes), 'more finding')}.")
+    return _with_close_numbers_joined(marks, last_tick), notes
+
+
+def _gist(report: Report, finding: Finding) -> str:
+    if finding.step == report.log.divergence_step:
+        return f"diverged at {report.progress.timeline.place(finding.step)} ({finding.gist})"
+    return finding.gist
+
+
+def _with_close_numbers_joined(marks: Sequence[Mark], last_tick: int) -> list[Mark]:
+    """The marks, of which those that stand together have one label, such as `1, 2`."""
+    joined: list[Mark] = []
+    for mark in marks:
+        for index, earlier in enumerate(joined):
+            if earlier.text and abs(mark.step - earlier.step) <= CROWDED_SHARE * last_tick:
+                joined[index] = replace(earlier, text=f"{earlier.text}, {mark.text}")
+                joined.append(replace(mark, text=""))
+                break
+        else:
+            joined.append(mark)
+    return joined
+
+
+# What a figure shows: a chart that is fit to print, for `export chart` and for Python. It needs the runs' logs.
+
 
 MOST_ROWS = 4_500  # Altair's limit is 5,000
 ROWS_PER_POINT = 3  # a point can be in a line, a faint line or band, and a dot

@@ -1,13 +1,16 @@
 """What the charts of one run show."""
 
-from generator.charts.description import Curves, Line, Look, Mark, Ring, Style
-from generator.charts.looks import PANEL_LOOKS
-from generator.charts.ranges import default_range
-from generator.charts.thinning import MAX_POINTS, bucket_means, extremes, with_gaps_of
-from generator.model.log import Log
-from generator.model.panel import Panel
-from generator.model.report import Report
+from dataclasses import dataclass
+
+from generator.analysis.checkpoints import rows_up_to
+from generator.analysis.stats import robust
+from generator.charts.description import PANEL_LOOKS, Curves, Line, Look, Mark, Ring, Style
+from generator.charts.series import MAX_POINTS, bucket_means, default_range, extremes, with_gaps_of
+from generator.model.report import Log, Panel, Report
 from generator.model.series import Series
+
+# What the charts of one run show.
+
 
 RATE_KEYS = ("learning_rate", "lr", "ppo/learning_rate")
 
@@ -118,3 +121,40 @@ def _finding_marks(report: Report) -> list[Mark]:
         if finding.local:
             marks.append(Mark(finding.level, str(number), finding.step, finding.end_step))
     return marks
+
+
+# The one value of each metric by which a run is set beside others.
+
+
+@dataclass(frozen=True)
+class ComparedValue:
+    """`value` is None if nothing was logged by then. It `is_mean` if it covers several rows."""
+
+    value: float | None
+    is_mean: bool = False
+
+
+def compared_step(report: Report) -> int:
+    """The step of the run's score, or else its last."""
+    if report.scoring.score:
+        return report.scoring.score.step
+    return report.log.run.history.last_step
+
+
+def compared_value(report: Report, key: str) -> ComparedValue:
+    """The metric as the leaderboard has it, or else as it stood at the compared step.
+
+    One row of a noisy training series says little, so that is averaged as a score from training is.
+    """
+    scoring = report.scoring
+    if scoring.score and scoring.headline and key == scoring.headline.key:
+        return ComparedValue(scoring.score.value, scoring.on_training)
+    if key in scoring.at_score:
+        return ComparedValue(scoring.at_score[key], scoring.on_training)
+
+    rows = rows_up_to(report.log.with_gaps(key), compared_step(report))
+    if not rows:
+        return ComparedValue(None)
+    if line_style(report.log, key) == "noisy":
+        return ComparedValue(robust.mean(rows.values), is_mean=len(rows) > 1)
+    return ComparedValue(rows.value(-1))

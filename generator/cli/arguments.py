@@ -1,14 +1,171 @@
 """The commands and their options."""
 
 import argparse
+import math
+import re
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from generator.cli import option_values
-from generator.cli.check_arguments import add_check_options
-from generator.cli.export_arguments import add_export_kinds
+# Readers for the values of options. Each says what it wants where a value is wrong.
+
+
+def whole_number(least: int, most: int) -> Callable[[str], int]:
+    """A reader of whole numbers within these bounds."""
+
+    def read(text: str) -> int:
+        if not text.isdecimal() or not least <= int(text) <= most:
+            raise ArgumentTypeError(f"must be a whole number from {least} to {most:,}")
+        return int(text)
+
+    return read
+
+
+def step(text: str) -> int:
+    """A step, also when it is given as its checkpoint's name."""
+    digits = text.removeprefix("checkpoint-")
+    if not digits.isdecimal():
+        raise ArgumentTypeError("must be a step, such as 500")
+    return int(digits)
+
+
+def epoch(text: str) -> float:
+    if not re.fullmatch(r"\d{0,9}\.?\d{1,18}", text):
+        raise ArgumentTypeError("must be an epoch, such as 2 or 1.5")
+    return float(text)
+
+
+def number_below(limit: float, wanted: str) -> Callable[[str], float]:
+    """A reader of numbers from 0 to below the limit. `wanted` says so in words, for a wrong value."""
+
+    def read(text: str) -> float:
+        try:
+            number = float(text)
+        except ValueError:
+            raise ArgumentTypeError(wanted) from None
+        if not 0 <= number < limit:
+            raise ArgumentTypeError(wanted)
+        return number
+
+    return read
+
+
+# The options of `check`, beyond those of every command that reads runs.
+
+
+FORMATS = ("text", "json", "markdown")
+CONDITIONS = ("error", "warning", "note", "regression", "unfinished")
+
+
+def add_check_options(check: ArgumentParser) -> None:
+    formats = check.add_mutually_exclusive_group()
+    formats.add_argument(
+        "--format",
+        choices=FORMATS,
+        help="text (the default); json, as summary.json would hold; or markdown, for a pull request",
+    )
+    formats.add_argument("--json", dest="format", action="store_const", const="json", help="the same as --format json")
+    check.add_argument(
+        "--baseline",
+        type=_run,
+        metavar="RUN",
+        help="compare every run with this one: an id, or a SOURCE that is one run (default: each board's `baseline`)",
+    )
+    check.add_argument(
+        "--tolerance",
+        type=number_below(math.inf, "must be a number of 0 or more in the metric's units, such as 0.01"),
+        metavar="X",
+        help="how far a score may lie from the baseline's and count as the same, in the metric's units "
+        "(default: the noise where that is measured, else 1%%)",
+    )
+    check.add_argument(
+        "--fail-on",
+        type=_conditions,
+        action="extend",
+        default=[],
+        metavar="WHAT[,WHAT...]",
+        help="exit with 3 on a `regression` against the baseline, on an `unfinished` run, "
+        "or on a finding of this level (error, warning, note) or worse",
+    )
+
+
+def _run(text: str) -> str:
+    """A variable that is not set leaves an empty word, which must not turn the comparison off."""
+    if not text.strip():
+        raise ArgumentTypeError("is empty; give a run's id or path")
+    return text
+
+
+def _conditions(text: str) -> list[str]:
+    conditions = [word.strip() for word in text.split(",")]
+    for condition in conditions:
+        if condition not in CONDITIONS:
+            raise ArgumentTypeError(f"{condition!a} is none of {', '.join(CONDITIONS)}; join several with commas")
+    return conditions
+
+
+# The options of `export`.
+
+
+AddInputs = Callable[[ArgumentParser], None]
+
+
+def add_export_kinds(export: ArgumentParser, add_inputs: AddInputs) -> dict[str, ArgumentParser]:
+    """Add `chart`, `table` and `history` below the command, and give their parsers by name."""
+    kinds = export.add_subparsers(dest="what", required=True, metavar="WHAT")
+
+    def add_kind(name: str, summary: str, endings: Sequence[str]) -> ArgumentParser:
+        kind = kinds.add_parser(name, help=summary, description=f"Write {summary}.", allow_abbrev=False)
+        add_inputs(kind)
+        kind.add_argument(
+            "-o",
+            "--output",
+            required=True,
+            type=_file_ending_in(endings),
+            metavar="FILE",
+            help=f"the file to write; its ending ({', '.join(endings)}) chooses the format",
+        )
+        return kind
+
+    _add_chart_options(add_kind("chart", "a figure that is fit to print", (".svg", ".png", ".pdf", ".json")))
+    _add_table_options(add_kind("table", "the leaderboard", (".md", ".tex", ".csv")))
+    add_kind("history", "every logged value: run, step, epoch, time, metric and value", (".csv",))
+    return kinds.choices
+
+
+def _add_chart_options(chart: ArgumentParser) -> None:
+    chart.add_argument("--metric", metavar="M", help="what to draw (default: the first board's metric)")
+    chart.add_argument("--runs", nargs="+", metavar="ID", help="the runs to draw, by id or name")
+    chart.add_argument("--x", choices=("step", "epoch", "tokens", "time"), help="the x axis (default: step)")
+    chart.add_argument(
+        "--smooth",
+        type=number_below(1, "must be at least 0 and below 1, such as 0.9"),
+        metavar="F",
+        help="from 0 to below 1 (default: as on a run's page)",
+    )
+    chart.add_argument("--log", action="store_true", help="use a log scale")
+    chart.add_argument("--title", metavar="T", help="the title")
+    chart.add_argument("--xlabel", metavar="T", help="the x axis's title")
+    chart.add_argument("--ylabel", metavar="T", help="the y axis's title")
+
+
+def _add_table_options(table: ArgumentParser) -> None:
+    table.add_argument("--board", metavar="ID", help="only this board's runs")
+    table.add_argument("--columns", nargs="+", default=(), metavar="NAME", help="metrics, settings or other columns")
+
+
+def _file_ending_in(endings: Sequence[str]) -> Callable[[str], str]:
+    def read(text: str) -> str:
+        if not text.lower().endswith(tuple(endings)):
+            raise ArgumentTypeError(f"must end in {' or '.join(endings)}")
+        return text
+
+    return read
+
+
+# The commands and their options.
+
 
 MOST_JOBS = 1024
 HIGHEST_PORT = 65535
@@ -86,7 +243,7 @@ def _add_serve(add_command: AddCommand) -> None:
     add_inputs(serve)
     serve.add_argument(
         "--port",
-        type=option_values.whole_number(0, HIGHEST_PORT),
+        type=whole_number(0, HIGHEST_PORT),
         default=8000,
         metavar="N",
         help="the port on 127.0.0.1 (default: 8000; 0 takes a free one)",
@@ -107,11 +264,11 @@ def _add_card(add_command: AddCommand) -> None:
     place = card.add_mutually_exclusive_group()
     place.add_argument(
         "--step",
-        type=option_values.step,
+        type=step,
         metavar="N",
         help="the step whose weights are in MODEL_DIR (default: worked out from the run)",
     )
-    place.add_argument("--epoch", type=option_values.epoch, metavar="E", help="the same, for a log that has no steps")
+    place.add_argument("--epoch", type=epoch, metavar="E", help="the same, for a log that has no steps")
     card.add_argument("--dry-run", action="store_true", help="show what would change, and write nothing")
 
 
@@ -133,7 +290,7 @@ def add_inputs(command: ArgumentParser) -> None:
     command.add_argument("--strict", action="store_true", help="fail if a run can't be read, instead of skipping it")
     command.add_argument(
         "--jobs",
-        type=option_values.whole_number(1, MOST_JOBS),
+        type=whole_number(1, MOST_JOBS),
         metavar="N",
         help="processes that read runs (default: all cores, if that pays)",
     )

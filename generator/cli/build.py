@@ -6,14 +6,13 @@ from pathlib import Path
 
 from generator import pipeline
 from generator.cli.inputs import chosen_config, chosen_runner, warn_about_inputs
-from generator.cli.messages import complain, say
-from generator.cli.status import DONE
+from generator.cli.messages import DONE, complain, say
 from generator.cli.workers import page_worker_count
-from generator.config import DEFAULT_FILE
+from generator.config.loading import DEFAULT_FILE
 from generator.model import words
 from generator.model.board import Standings
-from generator.pipeline.addresses import announce_handovers
-from generator.site.gallery import Gallery
+from generator.site.images import Gallery
+from generator.sources.ids import announce_handovers
 
 
 def run(options: Namespace) -> int:

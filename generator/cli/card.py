@@ -6,12 +6,11 @@ import shlex
 from argparse import Namespace
 from pathlib import Path
 
-from generator.cli.messages import say
-from generator.cli.status import DONE
+from generator.card import Card, prepare_card, write_card
+from generator.card.model_folder import README
+from generator.card.weights import Stated
+from generator.cli.messages import DONE, say
 from generator.model import words
-from generator.publishing.card import Card, prepare_card, write_card
-from generator.publishing.card_files import README
-from generator.publishing.shipped import Stated
 
 
 def run(options: Namespace) -> int:

@@ -9,8 +9,7 @@ from generator import pipeline
 from generator.analysis.gate import REGRESSION, Gate, apply_gate
 from generator.cli.inputs import chosen_config, chosen_runner, warn_about_inputs
 from generator.cli.markdown_report import markdown_report
-from generator.cli.messages import complain, write
-from generator.cli.status import DONE, GATE_FAILED
+from generator.cli.messages import DONE, GATE_FAILED, complain, write
 from generator.model.board import Standings
 from generator.model.errors import ReportError
 from generator.pipeline.baseline import judge_against

@@ -1,23 +1,79 @@
 """`export`: write one figure, one table or the whole history to a file."""
 
+import csv
+import io
+import json
 import os
 from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 
 from generator import pipeline
+from generator.card.model_folder import replace_files
+from generator.charts.figure import describe_figure
 from generator.charts.figure_options import FigureOptions
+from generator.charts.rendering import PictureFormat, render_picture
 from generator.cli.inputs import chosen_config, chosen_runner, warn_about_inputs
-from generator.cli.messages import complain, say
-from generator.cli.status import DONE
-from generator.config import DEFAULT_FILE
+from generator.cli.messages import DONE, complain, say
+from generator.config.loading import DEFAULT_FILE
+from generator.inputs import refuse_to_replace_input
 from generator.model import words
 from generator.model.board import Standings
 from generator.model.errors import ReportError
 from generator.pipeline.per_run import Detail
-from generator.publishing import export
-from generator.publishing.inputs import refuse_to_replace_input
-from generator.tables import latex
+from generator.tables import latex, markdown, spreadsheet
+from generator.tables.export import table_for_people, table_for_programs
+from generator.tables.for_programs import HISTORY_COLUMNS, history_rows
+
+# Figures, tables and the history as files. A file's ending chooses its format.
+
+
+_PICTURE_FORMATS: dict[str, PictureFormat] = {".png": "png", ".svg": "svg", ".pdf": "pdf"}
+
+
+def chart_file(standings: Standings, options: FigureOptions, ending: str) -> bytes:
+    """The figure as a picture, or as Vega-Lite that holds its data. The standings need the runs' logs."""
+    from generator.charts.compose import complete_chart  # Altair is slow to load
+
+    spec = complete_chart(describe_figure(standings, options)).to_dict(validate=False)
+    if ending in _PICTURE_FORMATS:
+        return render_picture(spec, _PICTURE_FORMATS[ending])
+    return f"{json.dumps(spec, indent=1, allow_nan=False)}\n".encode()
+
+
+def table_file(standings: Standings, board_id: str | None, column_names: Sequence[str], ending: str) -> bytes:
+    """The leaderboard: for programs as CSV, and for people as LaTeX or Markdown."""
+    if ending == ".csv":
+        return spreadsheet.render(table_for_programs(standings, board_id, column_names)).encode()
+    table = table_for_people(standings, board_id, column_names)
+    if ending == ".tex":
+        return f"{latex.render(table)}\n".encode()
+    return f"{markdown.render(table)}\n".encode()
+
+
+def history_file(standings: Standings) -> bytes:
+    """Every logged value as CSV. The standings need the runs' logs."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(HISTORY_COLUMNS)
+    for run_id, step, epoch, time, key, value in history_rows(standings.reports):
+        writer.writerow((run_id, step, epoch, time, spreadsheet.inert(key), value))
+    return text.getvalue().encode()
+
+
+def write_file(path: Path, content: bytes) -> None:
+    """Write the file whole or not at all, and make its folder if need be."""
+    if path.is_dir():
+        raise ReportError(f"{path}: is a folder; choose another file with -o")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise ReportError(f"{path.parent}: can't be made ({error.strerror}); choose another place with -o") from None
+    replace_files(path.parent, {path.name: content})
+
+
+# `export`: write one figure, one table or the whole history to a file.
 
 
 def run(options: Namespace) -> int:
@@ -33,7 +89,7 @@ def run(options: Namespace) -> int:
     warn_about_inputs(standings, plan)
     ending = output.suffix.lower()
     content = _content(standings, options, ending)
-    export.write_file(output, content)
+    write_file(output, content)
     if options.what == "table":
         _advise_on_table(standings, options, ending, content)
     say(f"Wrote {output}.")
@@ -60,8 +116,8 @@ def _advise_on_table(standings: Standings, options: Namespace, ending: str, cont
 
 def _content(standings: Standings, options: Namespace, ending: str) -> bytes:
     if options.what == "history":
-        return export.history_file(standings)
+        return history_file(standings)
     if options.what == "table":
-        return export.table_file(standings, options.board, options.columns, ending)
+        return table_file(standings, options.board, options.columns, ending)
     figure_options = {field.name: getattr(options, field.name) for field in fields(FigureOptions)}
-    return export.chart_file(standings, FigureOptions(**figure_options), ending)
+    return chart_file(standings, FigureOptions(**figure_options), ending)

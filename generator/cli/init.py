@@ -5,11 +5,10 @@ from functools import partial
 
 from generator import pipeline
 from generator.cli.inputs import warn_about_inputs
-from generator.cli.messages import say
-from generator.cli.status import DONE
+from generator.cli.messages import DONE, say
+from generator.cli.scaffold import write_scaffold
 from generator.cli.workers import run_with_progress
 from generator.model import words
-from generator.publishing.scaffold import write_scaffold
 
 
 def run(options: Namespace) -> int:

@@ -7,12 +7,14 @@ from functools import partial
 from generator import pipeline
 from generator.cli.messages import complain
 from generator.cli.workers import run_with_progress
-from generator.config import DEFAULT_FILE, Config
-from generator.config.suggestions import suggestion
+from generator.config.loading import DEFAULT_FILE
+from generator.config.schema import Config
 from generator.model.board import Standings
-from generator.pipeline.addresses import announce_clashes, jobs_with_runs
+from generator.model.errors import suggestion
 from generator.pipeline.runners import Runner
-from generator.sources import excluded_paths, unmatched_patterns
+from generator.sources.claims import excluded_paths
+from generator.sources.ids import announce_clashes, sources_with_runs
+from generator.sources.results import unmatched_patterns
 
 
 def chosen_config(options: Namespace) -> Config:
@@ -32,7 +34,7 @@ def warn_about_inputs(standings: Standings, plan: pipeline.Plan) -> None:
         complain("warning", f"skipped {run.path}: {run.reason}")
     for note in plan.notes:
         complain("note", note)
-    clashes = announce_clashes(jobs_with_runs(plan.jobs, standings.reports), plan.config)
+    clashes = announce_clashes(sources_with_runs(plan.jobs, standings.reports), plan.config)
     if clashes:
         complain("warning", *clashes)
     _warn_of_idle_excludes(plan.config)

@@ -7,13 +7,12 @@ from dataclasses import replace
 from generator.analysis.gate import Gate
 from generator.model import words
 from generator.model.board import BoardFinding, Standings
-from generator.model.finding import LEVELS, Finding
+from generator.model.report import LEVELS, Finding
 from generator.tables import markdown, selections
-from generator.tables.entries import compared_runs, other_runs
 from generator.tables.export import table_for_people
-from generator.tables.key import arrow_key, key_of
 from generator.tables.markdown import as_markdown, with_code
-from generator.tables.table import Table, tabulate
+from generator.tables.selections import arrow_key, key_of
+from generator.tables.table import Table, compared_runs, other_runs, tabulate
 
 # A comment on GitHub holds 65,536 characters.
 MOST_ROWS = 50

@@ -1,10 +1,22 @@
-"""Lines for the terminal, in which users' text stays text."""
+"""Exit statuses, and lines for the terminal in which users' text stays text."""
 
 import os
 import sys
 from typing import TextIO
 
-from generator.tables.controls import CONTROLS
+from generator.model.words import CONTROLS
+
+# The exit status of a command. Wrong usage is 2, which argparse gives.
+
+
+DONE = 0
+FAILED = 1
+GATE_FAILED = 3
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+
+
+# Lines for the terminal, in which users' text stays text.
 
 
 class OutputError(Exception):

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from generator import pipeline
-from generator.config import Config
+from generator.config.schema import Config
 from generator.model.errors import NoRunsError, ReportError
 from generator.pipeline.per_run import Detail, Outcome
 from generator.pipeline.runners import Runner
-from generator.site.gallery import Gallery
-from generator.site.watching import Watch, file_stamp
-from generator.sources import Job, Mirror, watched_paths
+from generator.site.images import Gallery, Watch, file_stamp
+from generator.sources.jobs import Job
+from generator.sources.neighbours import watched_paths
+from generator.sources.remote.mirror import Mirror
 
 
 @dataclass(frozen=True)

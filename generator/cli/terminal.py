@@ -12,13 +12,11 @@ from generator.analysis.gate import Gate
 from generator.cli.messages import printable
 from generator.model import words
 from generator.model.board import Board, BoardFinding, Standings
-from generator.model.finding import Finding
 from generator.model.progress import Timing
-from generator.model.report import Report
+from generator.model.report import Finding, Report
 from generator.tables import selections, terminal
-from generator.tables.entries import Entry, compared_runs, groups_with_seeds, other_runs, ranked_runs
 from generator.tables.run_columns import TERMINAL_TIE_SIGN
-from generator.tables.table import Column, tabulate
+from generator.tables.table import Column, Entry, compared_runs, groups_with_seeds, other_runs, ranked_runs, tabulate
 
 PIPED_WIDTH = 160
 INDENT = 2

@@ -11,7 +11,7 @@ from contextlib import suppress
 from generator.pipeline.per_run import Detail, Outcome
 from generator.pipeline.processes import serve_parent
 from generator.pipeline.runners import in_executor, in_this_process
-from generator.sources import Job
+from generator.sources.jobs import Job
 
 BYTES_PER_WORKER = 15_000_000  # about what is read in the time that a spawned worker takes to start
 BYTES_PER_RUN = 100_000  # what a run costs however small its state is

@@ -11,12 +11,9 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 import yaml
 from pydantic import BeforeValidator, Field, ValidationError
 
-from generator.config import values
 from generator.config.document import Document
-from generator.config.schema import Section
-from generator.config.suggestions import suggestion
-from generator.config.values import KeyPath
-from generator.model.errors import ReportError
+from generator.config.schema import KeyPath, Section, Texts
+from generator.model.errors import ReportError, suggestion
 
 # An older pydantic takes only a plain `str` for a literal, and YAML gives an `Unquoted`.
 TypedAxis = Annotated[Literal["step", "epoch", "tokens", "time"], BeforeValidator(str)]
@@ -29,7 +26,7 @@ _DOUBLE_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
 
 class ChartBlock(Section):
     metric: str | None = None
-    runs: values.Texts = Field(default_factory=list)
+    runs: Texts = Field(default_factory=list)
     x: TypedAxis | None = None
     smooth: float | None = Field(None, ge=0, lt=1)
     log: bool = False
@@ -41,7 +38,7 @@ class ChartBlock(Section):
 
 class TableBlock(Section):
     board: str | None = None
-    columns: values.Texts = Field(default_factory=list)
+    columns: Texts = Field(default_factory=list)
     caption: str = ""
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from generator.config.values import KeyPath, Unquoted
+from generator.config.schema import KeyPath, Unquoted
 from generator.model.errors import ReportError
 
 _MERGE_KEY = "<<"

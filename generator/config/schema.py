@@ -1,14 +1,164 @@
-"""The config's keys."""
+"""The config's keys, and the kinds of value that they take."""
 
+import math
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainValidator,
+    ValidationInfo,
+    model_validator,
+)
 
-from generator.config import values
-from generator.config.suggestions import suggestion as suggestion
+from generator.model import slugs
+from generator.model.errors import suggestion
+from generator.model.metrics import Direction
+from generator.model.settings import Value
+
+# The kinds of value that the config's keys take, read as people type them.
+
+
+KeyPath = tuple[str | int, ...]
+
+LARGEST_SETTING = 1e300
+
+_NUMBER = re.compile(r"[-+]?(?!0\d)(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")  # `001` is a name, not a number
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x85\xa0]")
+_PLAIN_URL = re.compile(r"https?://[^\s/@?#<>\"]+(/[^\s?#<>\"]*)?")
+_DIRECTIONS = {
+    "lower": "min",
+    "minimize": "min",
+    "minimise": "min",
+    "higher": "max",
+    "maximize": "max",
+    "maximise": "max",
+}
+
+
+class Unquoted(str):
+    """A YAML scalar without quotes. The key decides what it is: `001` is a name, `1e-4` a learning rate."""
+
+    __slots__ = ()
+
+
+def as_list(value: Any) -> list[Any]:
+    """One value stands for a list of it. Empty items are left out."""
+    if isinstance(value, list | tuple):
+        return [item for item in value if item is not None]
+    return [value]
+
+
+def without_empty_entries(value: Any) -> Any:
+    """A key with nothing after it counts as not given."""
+    if not isinstance(value, Mapping):
+        return value
+    return {str(key): entry for key, entry in value.items() if entry is not None}
+
+
+def _location(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    if not isinstance(value, str):
+        return value
+    if _CONTROL_CHARACTER.search(value):
+        raise ValueError("holds a control character, as `\\n` or `\\t` gives in double quotes; use / or single quotes")
+    if not value.strip():
+        raise ValueError("is empty; give a path")
+    return value.strip().replace("\\", "/")
+
+
+def _address(value: str) -> str:
+    if not slugs.is_safe(value):
+        raise ValueError(f"must be safe in an address (letters, digits, `-`, `_`, `.`); try `{slugs.slug(value)}`")
+    return value
+
+
+def _rule_name(value: str, info: ValidationInfo) -> str:
+    """The rules belong to the analysis, so their names come in as the validation's context."""
+    rule_names = info.context or ()
+    if value not in rule_names:
+        raise ValueError(f"there is no rule `{value}`; {suggestion(value, rule_names, len(rule_names))}")
+    return value
+
+
+def _site_url(value: str) -> str:
+    if not _PLAIN_URL.fullmatch(value):
+        raise ValueError("must be the site's plain address, such as https://you.github.io/repo/")
+    return value.removesuffix("index.html").rstrip("/") + "/"
+
+
+def _board_name(value: Any) -> str | Literal[False]:
+    if value is False:
+        return False
+    if isinstance(value, Unquoted) and value.lower() in ("false", "no", "off"):
+        return False
+    is_name = isinstance(value, str | int) and not isinstance(value, bool)
+    if not is_name or not str(value).strip():
+        raise ValueError("must be a board's name, or false to leave the run unranked")
+    return str(value)
+
+
+def _setting(value: Any) -> Value:
+    if isinstance(value, Unquoted):
+        value = _as_meant(value)
+    if _is_flat_list(value):
+        return ", ".join(str(item) for item in value)
+    if isinstance(value, str):
+        return str(value)
+    if not isinstance(value, int | float):
+        raise ValueError(
+            "must be a number, a text, true, false or a list of those; give nested settings their own keys"
+        )
+    if abs(value) < LARGEST_SETTING and math.isfinite(value):
+        return value
+    return str(value)
+
+
+def _as_meant(text: Unquoted) -> Value:
+    """The flag or the number that an unquoted setting spells, or else the text itself."""
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if not _NUMBER.fullmatch(text):
+        return text
+    digits = text.replace("_", "")
+    if digits.lstrip("+-").isdigit():
+        return int(digits)
+    return float(digits)
+
+
+def _is_flat_list(value: Any) -> bool:
+    if not isinstance(value, list | tuple):
+        return False
+    return not any(isinstance(item, list | tuple | Mapping) for item in value)
+
+
+def _direction(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return _DIRECTIONS.get(value.lower(), value.lower())
+
+
+Address = Annotated[str, AfterValidator(_address)]
+BoardName = Annotated[str | Literal[False] | None, PlainValidator(_board_name)]
+Hyperparameters = Annotated[
+    dict[str, Annotated[Value, PlainValidator(_setting)]], BeforeValidator(without_empty_entries)
+]
+Location = Annotated[str, BeforeValidator(_location)]
+Locations = Annotated[list[Location], BeforeValidator(as_list)]
+RuleNames = Annotated[list[Annotated[str, AfterValidator(_rule_name)]], BeforeValidator(as_list)]
+SiteUrl = Annotated[str, AfterValidator(_site_url)]
+Texts = Annotated[list[str], BeforeValidator(as_list)]
+TypedDirection = Annotated[Direction, BeforeValidator(_direction)]
+
+
+# The config's keys.
 
 
 class Section(BaseModel):
@@ -33,20 +183,20 @@ class DatasetConfig(Section):
 
 
 class RunConfig(Section):
-    path: values.Location
-    id: values.Address | None = None
+    path: Location
+    id: Address | None = None
     name: str | None = None
-    prefix: values.Address | None = None
-    board: values.BoardName = None
+    prefix: Address | None = None
+    board: BoardName = None
     metric: str | None = None
-    tags: values.Texts = []
+    tags: Texts = []
     notes: str = ""
-    hyperparameters: values.Hyperparameters = {}
+    hyperparameters: Hyperparameters = {}
     task: str | None = None
     dataset: DatasetConfig | None = None
-    ignore_findings: values.RuleNames = []
-    images: values.Locations = []
-    results: values.Locations = []
+    ignore_findings: RuleNames = []
+    images: Locations = []
+    results: Locations = []
 
 
 class BoardConfig(Section):
@@ -57,7 +207,7 @@ class BoardConfig(Section):
 
 
 class MetricConfig(Section):
-    direction: values.TypedDirection | None = None
+    direction: TypedDirection | None = None
     label: str | None = None
 
 
@@ -73,17 +223,17 @@ class Keys(Section):
 
     title: str = "Training runs"
     description: str = ""
-    site_url: values.SiteUrl | None = None
-    output: values.Location = "output"
+    site_url: SiteUrl | None = None
+    output: Location = "output"
     rank_by: str | None = None
-    runs: Annotated[list[Annotated[RunConfig, BeforeValidator(_as_entry)]], BeforeValidator(values.as_list)]
-    exclude: values.Locations = []
-    boards: Annotated[dict[str, BoardConfig], BeforeValidator(values.without_empty_entries)] = {}
-    metrics: Annotated[dict[str, MetricConfig], BeforeValidator(values.without_empty_entries)] = {}
-    ignore_findings: values.RuleNames = []
-    templates: values.Location | None = None
-    pages: values.Locations = []
-    static: values.Location | None = None
+    runs: Annotated[list[Annotated[RunConfig, BeforeValidator(_as_entry)]], BeforeValidator(as_list)]
+    exclude: Locations = []
+    boards: Annotated[dict[str, BoardConfig], BeforeValidator(without_empty_entries)] = {}
+    metrics: Annotated[dict[str, MetricConfig], BeforeValidator(without_empty_entries)] = {}
+    ignore_findings: RuleNames = []
+    templates: Location | None = None
+    pages: Locations = []
+    static: Location | None = None
 
 
 class Config(Keys):

@@ -1,17 +1,58 @@
-"""Runs ranked together, and the site's standings as a whole."""
+"""Runs that are ranked together, and the standings of a whole site."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from generator.model.comparison import Comparison
-from generator.model.finding import Level
-from generator.model.identity import Identity, Skipped
-from generator.model.known_settings import peak_rate_varies
 from generator.model.metrics import Metric
-from generator.model.report import Report
+from generator.model.report import Level, Report, peak_rate_varies
+from generator.model.run import Identity, Skipped
 from generator.model.settings import PEAK_RATE
+
+# How a run fares against a baseline.
+
+
+BaselineVerdict = Literal["better", "worse", "same", "incomparable"]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`difference` is the run's score minus the baseline's, or None if they are incomparable.
+
+    `reason` is a clause that explains the verdict, such as `it diverged`.
+    """
+
+    baseline_id: str
+    verdict: BaselineVerdict
+    difference: float | None
+    reason: str
+    has_tolerance: bool = False
+
+    @property
+    def label(self) -> str:
+        """Words the verdict for people. `same` would claim more than a test or a tolerance shows."""
+        if self.verdict != "same":
+            return self.verdict
+        if self.has_tolerance:
+            return "within tolerance"
+        return "no clear difference"
+
+    @property
+    def is_regression(self) -> bool:
+        """Whether a gate should stop the run. It fails closed: a run must be shown to be no worse."""
+        return self.verdict not in ("better", "same")
+
+    @property
+    def explanation(self) -> str:
+        """The reason, as a clause that also makes sense without the verdict."""
+        if self.verdict == "incomparable":
+            return f"can't be compared, since {self.reason}"
+        return self.reason
+
+
+# Runs ranked together, and the site's standings as a whole.
+
 
 # What a member of a seed group is called. It is a `run` where both folds and seeds are repeated.
 RepeatKind = Literal["seed", "fold", "run"]

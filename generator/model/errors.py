@@ -1,5 +1,12 @@
 """The failures that are the user's to fix."""
 
+import difflib
+from collections.abc import Iterable
+
+from generator.model import words
+
+# The failures that are the user's to fix.
+
 
 class ReportError(Exception):
     """The work failed and nothing was changed. The message names the place, the cause and the remedy."""
@@ -19,3 +26,23 @@ class BadSourceError(UnreadableError):
 
 class EmptySourceError(BadSourceError):
     """A SOURCE is missing or holds no record so far."""
+
+
+# The remedy for a name that is not known.
+
+
+def suggestion(word: str, choices: Iterable[str], most: int = 12) -> str:
+    """A phrase that offers the nearest choice, or else lists up to `most` of them.
+
+    The word itself is never offered: it was just turned down.
+    """
+    others = [choice for choice in choices if choice != word]
+    if not others:
+        return "there is no other to choose"
+    parts = [part.strip() for part in word.split(",")]
+    if len(parts) > 1 and any(part in others for part in parts):
+        return "that is several names; where a list is taken, write `a b` in a command and `[a, b]` in a file"
+    nearest = difflib.get_close_matches(word.lower(), others, n=1)
+    if nearest:
+        return f"did you mean `{nearest[0]}`?"
+    return f"the choices are {words.listing(others, most)}"

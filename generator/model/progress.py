@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from generator.model.evidence import Evidence
+from generator.model.history import Timeline
 from generator.model.rewards import Rewards
 from generator.model.run import Paradigm
-from generator.model.scoring import Score
-from generator.model.timeline import Timeline
+from generator.model.scoring import Evidence, Score
 
 Status = Literal["finished", "stopped-early", "unfinished", "diverged", "unknown"]
 

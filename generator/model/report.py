@@ -1,20 +1,176 @@
-"""One analysed run. The site, the card, the terminal and the Python functions all take their facts from it."""
+"""One analysed run. The site, the card, the terminal and the Python API all take their facts from it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
-from generator.model.finding import Diagnosis
-from generator.model.identity import Identity
-from generator.model.log import Log
+import numpy as np
+
+from generator.model import words
 from generator.model.metrics import Metric
-from generator.model.panel import Layout
 from generator.model.progress import Cost, Progress, Training
 from generator.model.results import Results
-from generator.model.run import RecordKind
-from generator.model.scoring import Evaluations, Scoring
+from generator.model.run import Identity, RecordKind, Run
+from generator.model.scoring import Evaluations, Scoring, Weights
 from generator.model.series import Series
-from generator.model.settings import Settings
-from generator.model.weights import Weights
+from generator.model.settings import PEAK_RATE, Settings, Value, without_repeated_batch_size
+
+# What the rules found in a run.
+
+
+Level = Literal["error", "warning", "note"]
+LEVELS: tuple[Level, ...] = ("error", "warning", "note")  # worst first
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`gist` is the finding in a few words, for the verdict. A finding about the whole run is not `local`.
+
+    It `voids_score` if the score is then no result: the run is dead, or its reward rose through format alone.
+    It `shows_no_gain` if the score stands, but nothing in the log shows that training improved it.
+    It `steers_weights` if its advice opens with the weights to take. `sound_until` is set if it shows that the
+    weights after that step are harmed for good.
+    """
+
+    rule: str
+    level: Level
+    step: int
+    end_step: int
+    message: str
+    advice: str
+    gist: str
+    local: bool = True
+    voids_score: bool = False
+    shows_no_gain: bool = False
+    steers_weights: bool = False
+    sound_until: int | None = None
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """The findings, worst first, and the names of the rules that the run logged enough for.
+
+    `voided_by` is the finding that makes the score no result. It is kept even if its rule is ignored.
+    `ignored` names the rules that the config turns off for this run.
+    """
+
+    findings: tuple[Finding, ...]
+    checked: tuple[str, ...]
+    has_enough_rows: bool
+    voided_by: Finding | None = None
+    ignored: frozenset[str] = frozenset()
+
+    @property
+    def voids_score(self) -> bool:
+        return self.voided_by is not None
+
+    @property
+    def lack_of_gain(self) -> Finding | None:
+        """The finding, if there is one, which says that training brought no gain."""
+        for finding in self.findings:
+            if finding.shows_no_gain:
+                return finding
+        return None
+
+    @property
+    def worst(self) -> Finding | None:
+        if not self.findings:
+            return None
+        return self.findings[0]
+
+    @property
+    def has_warning_or_error(self) -> bool:
+        return any(finding.level != "note" for finding in self.findings)
+
+
+# The charts of a run's page, in words.
+
+
+# In the order of the page. Only a reinforcement run has `completions` and `policy`.
+Section = Literal["lead", "completions", "policy", "task", "optimiser", "rest"]
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One chart of a run's page. `look_indices` has one for each key, and `summary` is the text alternative."""
+
+    section: Section
+    title: str
+    keys: tuple[str, ...]
+    look_indices: tuple[int, ...]
+    summary: str
+
+    @property
+    def legend(self) -> tuple[str, ...]:
+        """The keys as logged, unless that would only repeat the title."""
+        keys_as_words = [key.replace("_", " ") for key in self.keys]
+        if keys_as_words == [self.title.lower()]:
+            return ()
+        return self.keys
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Every logged key is in a panel, or among the `constants` with its value, or has no numbers to plot.
+
+    `axes` names the x axes against which the run can be drawn.
+    """
+
+    panels: tuple[Panel, ...] = ()
+    constants: tuple[tuple[str, str], ...] = ()
+    unplotted_keys: tuple[str, ...] = ()
+    axes: tuple[str, ...] = ()
+
+
+# All that a run logged, with what the analysis learned about how to read it.
+
+
+@dataclass(frozen=True)
+class Log:
+    """`metrics` describes every logged key. `divergence_step` is the first step that can't be trusted."""
+
+    run: Run
+    metrics: Mapping[str, Metric]
+    divergence_step: int | None
+
+    def measured(self, key: str) -> Series:
+        """The finite values under a key, without the zeros that the Trainer logs for a loss that has become NaN."""
+        return self.with_gaps(key).finite
+
+    def with_gaps(self, key: str) -> Series:
+        """The values under a key, with NaN in place of the zeros that the Trainer logs for a NaN loss."""
+        series = self.run.history.series(key)
+        first_false_zero = self.first_false_zero(key)
+        if first_false_zero is None:
+            return series
+        is_false = (series.values == 0) & (series.steps >= first_false_zero)
+        return Series(series.steps, np.where(is_false, np.nan, series.values))
+
+    def first_false_zero(self, key: str) -> int | None:
+        """The step from which a loss of zero is no measurement. A loss that has nothing but zeros keeps them."""
+        if key != "loss" or self.divergence_step is None:
+            return None
+        series = self.run.history.series(key).finite
+        is_false = (series.values == 0) & (series.steps >= self.divergence_step)
+        if is_false.all() or not is_false.any():
+            return None
+        return series[is_false].step(0)
+
+    def name(self, key: str) -> str:
+        """The metric's label, with `training` or `eval` before it where the two would read the same."""
+        label = self.metrics[key].label
+        history = self.run.history
+        if key in history.evaluation and self._has_label(key.removeprefix("eval_"), history.training, label):
+            return f"eval {label}"
+        if self._has_label(f"eval_{key}", history.evaluation, label):
+            return f"training {label}"
+        return label
+
+    def _has_label(self, key: str, logged: Mapping[str, Series], label: str) -> bool:
+        return key in logged and self.metrics[key].label == label
+
+
+# One analysed run. The site, the card, the terminal and the Python functions all take their facts from it.
 
 
 @dataclass(frozen=True)
@@ -119,3 +275,37 @@ def by_name_and_id(reports: Sequence[Report]) -> dict[str, Report]:
     by_name = {report.identity.name: report for report in reports}
     by_id = {report.identity.id: report for report in reports}
     return by_name | by_id
+
+
+# A run's settings, with what its log shows in place of those that it doesn't record.
+
+
+SAME_RATE_FACTOR = 1.2  # the logged peaks of one schedule differ by less, whichever steps were logged
+
+
+def known_settings(report: Report) -> dict[str, Value]:
+    """The recorded settings, and the highest logged learning rate if `learning_rate` is not among them."""
+    settings = without_repeated_batch_size(report.settings)
+    peak_rate = report.training.peak_learning_rate
+    if peak_rate and has_only_a_bound_on_rate(report):
+        # As text, the bound can't be taken for a number by advice, a chart or a filter.
+        settings[PEAK_RATE] = f"at least {words.setting(peak_rate, PEAK_RATE)}"
+    elif peak_rate and "learning_rate" not in settings:
+        settings[PEAK_RATE] = float(f"{peak_rate:.2g}")  # the true peak mostly falls between two logged steps
+    return settings
+
+
+def has_only_a_bound_on_rate(report: Report) -> bool:
+    """Tells whether the run records no learning rate, and its log may have missed the peak by far."""
+    return "learning_rate" not in report.settings and report.training.peak_rate_evidence == "inferred"
+
+
+def peak_rate_varies(reports: Sequence[Report]) -> bool:
+    """Whether the runs that record no learning rate logged clearly different ones."""
+    peak_rates = []
+    for report in reports:
+        if "learning_rate" not in report.settings and report.training.peak_learning_rate:
+            peak_rates.append(report.training.peak_learning_rate)
+    if not peak_rates:
+        return False
+    return max(peak_rates) > SAME_RATE_FACTOR * min(peak_rates)

@@ -2,14 +2,33 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from generator.model.evidence import Evidence
 from generator.model.metrics import Direction, Metric
 from generator.model.results import Result
 from generator.model.series import Floats, Series, Steps
+
+# How a fact about a run is known.
+#
+# An observed fact stands in the run's files, and is stated. An inferred one follows only from what is usual, and is
+# worded as such: "if you kept it", "at least 8e-6". It never passes the gate, goes into a model card or grounds advice.
+# An unknown fact is None, and is left out.
+
+
+Evidence = Literal["observed", "inferred"]
+
+
+def observed_if(is_shown: bool) -> Evidence:
+    """Return the evidence for a fact that is known, given whether the run's files show it."""
+    if is_shown:
+        return "observed"
+    return "inferred"
+
+
+# How good a run is, and which of its weights to use.
 
 
 @dataclass(frozen=True)
@@ -113,3 +132,19 @@ class Evaluations:
         row = int(self.steps.searchsorted(step))
         cells = zip(self.metrics, self.values[row].tolist(), self.measured[row], strict=True)
         return {metric: value for metric, value, was_measured in cells if was_measured}
+
+
+# Which weights a run left, and where they lie.
+
+
+@dataclass(frozen=True)
+class Weights:
+    """`checkpoint_folders` names, by step, each checkpoint folder that was seen.
+
+    `final_step` is the step whose weights the Trainer held when it ended, and so that of the run's own folder, where
+    `save_model` writes them. It is the best checkpoint's step under `load_best_model_at_end`, and else the last. It is
+    None if the run is not known to have ended, or if its records don't tell which of the two it is.
+    """
+
+    checkpoint_folders: Mapping[int, str]
+    final_step: int | None

@@ -1,13 +1,23 @@
-"""The shape of `summary.json`. It is public: fields may be added, and none is ever renamed or removed."""
+"""The names of a site's data files, and the shape of `summary.json`. That shape is public: fields are only added."""
 
 from typing import TypedDict
 
-from generator.model.comparison import BaselineVerdict
-from generator.model.finding import Level
+from generator.model.board import BaselineVerdict
 from generator.model.metrics import Direction
 from generator.model.progress import Status
+from generator.model.report import Level
 from generator.model.run import RecordKind
 from generator.model.settings import Value
+
+# The names of those files of a built site that are read again, or that a search for runs must pass over.
+
+
+MANIFEST = ".trainer-report.json"
+SUMMARY = "summary.json"
+LEADERBOARD = "leaderboard.csv"
+
+
+# The shape of `summary.json`. It is public: fields may be added, and none is ever renamed or removed.
 
 
 class ScoreSummary(TypedDict):

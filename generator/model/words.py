@@ -1,9 +1,13 @@
 """Numbers, durations and lists as a reader wants them."""
 
 import math
+import re
 from collections.abc import Sequence
 
 from generator.model.settings import Settings, Value, is_learning_rate, short_name
+
+# Numbers, durations and lists as a reader wants them.
+
 
 # Outside this range, a number is written with an exponent.
 SMALLEST_PLAIN = 1e-3
@@ -213,3 +217,19 @@ def magnitude(amount: int) -> str:
         if amount >= size:
             return f"{brief(amount / size)} {name}"
     return f"{amount:,}"
+
+
+# Text without control characters, which stop LaTeX, and can recolour or reorder what a terminal shows.
+
+
+CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def without_controls(text: str) -> str:
+    """The text with a space in place of each control character."""
+    return CONTROLS.sub(" ", text)
+
+
+def one_line(text: str) -> str:
+    """The text without control characters, and with single spaces between its words."""
+    return " ".join(without_controls(text).split())

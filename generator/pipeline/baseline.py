@@ -6,16 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from generator.analysis.boards import form_standings
-from generator.config import Config, RunConfig
-from generator.config.suggestions import suggestion
+from generator.config.schema import Config, RunConfig
 from generator.model import slugs, words
 from generator.model.board import Standings
-from generator.model.errors import ReportError
+from generator.model.errors import ReportError, suggestion
 from generator.model.report import Report, by_name_and_id
 from generator.model.results import shared_methods
 from generator.pipeline.runners import Runner, in_this_process
 from generator.pipeline.stages import Plan, judge, planned
-from generator.sources import is_url, without_credentials
+from generator.readers.scrub import without_credentials
+from generator.sources.remote.download import is_url
 
 
 def judge_against(

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 
 from generator.analysis.boards.grouping import commonest_metric
 from generator.model import slugs
-from generator.model.identity import Skipped
 from generator.model.report import Report
 from generator.model.results import shared_methods
+from generator.model.run import Skipped
 from generator.pipeline.per_run import Detail, Outcome
 from generator.pipeline.runners import Runner
-from generator.sources import Job, link_jobs, may_be_linked
+from generator.sources.jobs import Job
+from generator.sources.linking import link_jobs, may_be_linked
 
 # Takes a file's path in the site, and its content.
 DataSink = Callable[[str, bytes], None]

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from generator.model.errors import NoRunsError
-from generator.model.identity import Skipped
+from generator.model.run import Skipped
 from generator.pipeline.collecting import Collected
 from generator.pipeline.per_run import Outcome
-from generator.sources import NO_RUN_HERE, Job
+from generator.sources.discovery import NO_RUN_HERE
+from generator.sources.jobs import Job
 
 
 def check_each_source_gave_something(jobs: Sequence[Job], collected: Collected) -> None:

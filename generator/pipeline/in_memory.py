@@ -6,10 +6,9 @@ from generator.analysis.boards import form_standings
 from generator.analysis.facts import derive_facts
 from generator.analysis.report import write_report
 from generator.charts.panels import with_panels
-from generator.config import Config
+from generator.config.schema import Config
 from generator.model.board import Standings
-from generator.model.identity import Identity
-from generator.model.run import Run
+from generator.model.run import Identity, Run
 
 
 def judge_in_memory(runs: Sequence[tuple[Identity, Run]], config: Config) -> Standings:

@@ -8,10 +8,11 @@ from generator.analysis.facts import derive_facts
 from generator.analysis.report import write_report
 from generator.charts.data import chart_data, script
 from generator.charts.panels import with_panels
-from generator.model.identity import Identity, Skipped
 from generator.model.report import Report
-from generator.model.run import Run
-from generator.sources import Job, Trace, read_job
+from generator.model.run import Identity, Run, Skipped
+from generator.sources.jobs import Job
+from generator.sources.linking import Trace
+from generator.sources.reading import read_job
 
 # How much of each run is wanted: its conclusions alone, those with the data for its page, or every logged value.
 Detail = Literal["conclusions", "page", "log"]

@@ -12,7 +12,7 @@ from functools import partial
 from generator.model.board import Standings
 from generator.model.report import Report
 from generator.pipeline.processes import serve_parent
-from generator.site.gallery import Gallery
+from generator.site.images import Gallery
 from generator.site.pages import render_run_pages, render_site
 from generator.site.writer import Site
 

@@ -7,7 +7,7 @@ from concurrent.futures import BrokenExecutor, Executor, Future
 
 from generator.model.errors import ReportError
 from generator.pipeline.per_run import Detail, Outcome, run_jobs
-from generator.sources import Job
+from generator.sources.jobs import Job
 
 LARGEST_BATCH = 16
 BATCHES_PER_CORE = 12  # enough to keep the cores busy to the end

@@ -8,22 +8,27 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from generator.analysis.boards import BOARD_RULES, form_standings
-from generator.analysis.findings import RULES
-from generator.config import Config, Source, load_config
+from generator.analysis.boards import form_standings
+from generator.analysis.boards.rules import BOARD_RULES
+from generator.analysis.rules import RULES
+from generator.config.loading import PathLike, load_config
+from generator.config.schema import Config
 from generator.model.board import Standings
 from generator.model.errors import ReportError
-from generator.model.identity import Skipped
 from generator.model.report import Report
-from generator.pipeline.addresses import jobs_with_runs, keep_addresses, place_digests
+from generator.model.run import Skipped
 from generator.pipeline.collecting import DataSink, collect_reports
 from generator.pipeline.failures import check_each_source_gave_something, check_nothing_wanted_was_skipped, unreadable
 from generator.pipeline.per_run import Detail
 from generator.pipeline.runners import Runner, in_this_process
-from generator.site.gallery import Gallery
-from generator.site.last_build import LastBuild, read_last_build
+from generator.site.images import Gallery
 from generator.site.writer import open_site
-from generator.sources import NO_RUN_HERE, Job, Mirror, find_sources, may_be_linked, plan_jobs
+from generator.sources.discovery import NO_RUN_HERE
+from generator.sources.finding import find_sources
+from generator.sources.ids import LastBuild, keep_ids, place_digests, read_last_build, sources_with_runs
+from generator.sources.jobs import Job, plan_jobs
+from generator.sources.linking import may_be_linked
+from generator.sources.remote.mirror import Mirror
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,9 @@ class Plan:
     last_build: LastBuild = field(repr=False)
 
 
-def configure(config: Source | Mapping[str, Any], sources: Sequence[Source] = (), rank_by: str | None = None) -> Config:
+def configure(
+    config: PathLike | Mapping[str, Any], sources: Sequence[PathLike] = (), rank_by: str | None = None
+) -> Config:
     """The config from a file or a mapping. `sources` and `rank_by`, where given, replace its own."""
     return load_config(config, sources, rank_by, rule_names=[*RULES, *BOARD_RULES])
 
@@ -56,7 +63,7 @@ def plan(config: Config, mirror: Mirror, output: Path | None = None) -> Plan:
     for source in found:
         notes += source.notes
     last_build = _last_build(config, output)
-    jobs = keep_addresses(plan_jobs(config, found), config, last_build)
+    jobs = keep_ids(plan_jobs(config, found), config, last_build)
     return Plan(config, jobs, unreachable, list(dict.fromkeys(notes)), last_build)
 
 
@@ -95,7 +102,7 @@ def build(
         from generator.pipeline.rendering import stage_pages
 
         stage_pages(site, standings, gallery, page_workers)
-        site.commit(place_digests(jobs_with_runs(plan.jobs, standings.reports), plan.config))
+        site.commit(place_digests(sources_with_runs(plan.jobs, standings.reports), plan.config))
     return standings
 
 

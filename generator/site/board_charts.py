@@ -5,19 +5,34 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from generator.charts.axes import time_unit
-from generator.charts.board_data import BoardCurves, BoardDescription, RunCurve, description_data
+from generator.charts.board_charts import (
+    BoardCurves,
+    BoardDescription,
+    RunCurve,
+    describe_axis,
+    description_data,
+    frontier,
+)
 from generator.charts.data import look_data
-from generator.charts.description import Axis, Look, Parallel, RunPoint, Scatter, Style
-from generator.charts.looks import CROWD_LABEL, CROWD_LOOK, leader_look
-from generator.charts.setting_charts import describe_axis, frontier
-from generator.charts.setting_scenes import run_rows
+from generator.charts.description import (
+    CROWD_LABEL,
+    CROWD_LOOK,
+    Axis,
+    Look,
+    Parallel,
+    RunPoint,
+    Scatter,
+    Style,
+    leader_look,
+)
+from generator.charts.scenes import run_rows
+from generator.charts.series import time_unit
 from generator.model import words
 from generator.model.board import Board, Place
 from generator.model.report import Report
 from generator.model.settings import PEAK_RATE, Value, short_name
-from generator.tables.measure_columns import whole_time
-from generator.tables.setting_columns import setting_readers
+from generator.tables.run_columns import setting_readers
+from generator.tables.score_columns import whole_time
 
 LEADERS = "ABCD"  # letters, since ranks can be shared
 MOST_CURVES = 150

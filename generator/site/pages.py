@@ -12,17 +12,16 @@ from jinja2 import Environment
 from pydantic_core import to_json
 
 from generator.charts.data import script
-from generator.config import Config
+from generator.config.schema import Config
 from generator.model.board import Standings
 from generator.model.report import Report
-from generator.model.site_files import LEADERBOARD, SUMMARY
+from generator.model.summary import LEADERBOARD, SUMMARY
 from generator.site.assets import shared_files
 from generator.site.board_charts import board_charts, board_data
-from generator.site.catalogue import catalogue
-from generator.site.gallery import Gallery
-from generator.site.index_view import index_page_values
-from generator.site.page_images import PageImages
-from generator.site.run_view import run_page_values
+from generator.site.images import Gallery
+from generator.site.index_page import catalogue, index_page_values
+from generator.site.markup import PageImages
+from generator.site.run_page import run_page_values
 from generator.site.summary import summarise
 from generator.site.templating import Frame, environment, frame
 from generator.site.write_ups import WriteUp, read_write_ups
@@ -95,7 +94,7 @@ def _index_page(build: Build) -> Files:
 def _write_up_pages(build: Build) -> Files:
     if not build.write_ups:
         return
-    from generator.site.write_up_view import write_up_values  # slow to load, and many sites have no write-up
+    from generator.site.write_up_page import write_up_values  # slow to load, and many sites have no write-up
 
     site = build.frame(root="../../")
     for write_up in build.write_ups:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from generator.analysis.findings import RULES
+from generator.analysis.rules import RULES
 from generator.analysis.verdict import measured_at
 from generator.model import words
 from generator.model.metrics import Metric

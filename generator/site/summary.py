@@ -3,10 +3,9 @@
 import math
 from collections.abc import Mapping
 
-from generator.model.board import Board, BoardFinding, SeedGroup, Standings
-from generator.model.comparison import Comparison
-from generator.model.finding import Finding
-from generator.model.report import Report
+from generator.model.board import Board, BoardFinding, Comparison, SeedGroup, Standings
+from generator.model.history import Timeline
+from generator.model.report import Finding, Report
 from generator.model.summary import (
     BaselineSummary,
     BoardSummary,
@@ -18,7 +17,6 @@ from generator.model.summary import (
     SeedGroupSummary,
     Summary,
 )
-from generator.model.timeline import Timeline
 
 SCHEMA = 1
 

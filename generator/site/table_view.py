@@ -1,17 +1,248 @@
-"""The finished values for a table of runs on a page."""
+"""A table of runs on a page, and the data by which its script sorts, filters and copies it."""
 
+import math
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from markupsafe import Markup
+from pydantic_core import to_json
 
 from generator.model.board import Standings
-from generator.site.table_data import table_data
-from generator.tables.best import with_best_marked
-from generator.tables.entries import Entry
-from generator.tables.export import choose_excerpt
-from generator.tables.key import key_of
-from generator.tables.table import Cell, Column, Heading, Table, tabulate
+from generator.model.report import Report, known_settings
+from generator.model.settings import PEAK_RATE, STATE_BATCH_SIZE, Value, short_name
+from generator.tables import latex, markdown, spreadsheet
+from generator.tables.export import choose_excerpt, with_best_marked
+from generator.tables.metric_columns import measured, measured_metrics
+from generator.tables.run_columns import RUN_RANK
+from generator.tables.score_columns import DEAD_RUN
+from generator.tables.selections import arrow_key, key_of
+from generator.tables.table import Cell, Column, Entry, Heading, Table, tabulate
+
+# What the index's filter can ask about a run, as in `lr<1e-4`. That is more than a table's columns show.
+
+
+MOST_METRICS = 24
+KEPT_DIGITS = 7  # of a measurement; all of them would double its size on the page
+
+# A field's names, the main one first.
+Names = tuple[str, ...]
+# A run that has several values, such as its tags, matches if one does.
+Fact = Value | Sequence[str] | None
+
+
+def filter_fields(entries: Sequence[Entry]) -> list[dict[str, Any]]:
+    """Each field's `names`, and its `values` for the rows or else the one `value` that they all have."""
+    reports = [entry.report for entry in entries]
+    facts_by_names: dict[Names, list[Fact]] = defaultdict(lambda: [None] * len(entries))
+    for row, entry in enumerate(entries):
+        for names, fact in _facts(entry).items():
+            facts_by_names[names][row] = fact
+    for metric in measured_metrics(reports)[:MOST_METRICS]:
+        names = (metric.key, metric.key.removeprefix("eval_"), metric.label)
+        facts_by_names[names] = [_rounded(measured(report, metric.key)) for report in reports]
+    return [_field(names, facts) for names, facts in facts_by_names.items()]
+
+
+def _field(names: Names, facts: Sequence[Fact]) -> dict[str, Any]:
+    distinct_names = list(dict.fromkeys(names))
+    if all(fact == facts[0] for fact in facts):
+        return {"names": distinct_names, "value": facts[0]}
+    return {"names": distinct_names, "values": facts}
+
+
+def _facts(entry: Entry) -> dict[Names, Fact]:
+    report = entry.report
+    facts: dict[Names, Fact] = {
+        ("name", "run"): _names(entry),
+        ("status",): _statuses(report),
+        ("tag", "tags"): report.identity.tags,
+        ("finding", "findings"): [finding.rule for finding in report.diagnosis.findings] or ["none"],
+        ("score",): _score(report),
+    }
+    for key, value in _settings(report).items():
+        facts[key, short_name(key)] = _fit_for_json(value)
+    return facts
+
+
+def _names(entry: Entry) -> list[str]:
+    """All that a run is called: by itself, on its board, and through its seed group."""
+    names = [entry.report.identity.name, entry.report.identity.id]
+    if entry.board:
+        names.append(entry.board.short_name(entry.report))
+    if entry.group:
+        names.append(entry.group.name)
+    return list(dict.fromkeys(names))
+
+
+def _statuses(report: Report) -> list[str]:
+    if report.is_dead:
+        return [report.progress.status, "dead"]
+    return [report.progress.status]
+
+
+def _score(report: Report) -> float | None:
+    if report.scoring.score is None:
+        return None
+    return _rounded(report.scoring.score.value)
+
+
+def _settings(report: Report) -> dict[str, Value]:
+    """The run's settings. What its state shows stands in for the usual arguments, so that `lr` and `epochs` work."""
+    settings = known_settings(report)
+    stand_ins = {
+        "learning_rate": settings.get(PEAK_RATE),
+        "per_device_train_batch_size": settings.get(STATE_BATCH_SIZE),
+        "num_train_epochs": report.progress.planned_epochs,
+    }
+    for key, value in stand_ins.items():
+        if value is not None:
+            settings.setdefault(key, value)
+    if report.progress.max_steps and report.progress.timeline.has_steps:
+        settings["max_steps"] = report.progress.max_steps  # the argument is -1 where the plan is in epochs
+    return settings
+
+
+def _rounded(value: float | None) -> float | None:
+    if value is None or not math.isfinite(value):
+        return None
+    return float(f"{value:.{KEPT_DIGITS}g}")
+
+
+def _fit_for_json(value: Value) -> Value:
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    return value
+
+
+# What the page's script needs to sort, filter and copy a table of runs.
+#
+# The script only chooses rows, their order and columns: all text arrives finished and escaped. The types in
+# static/js/index/table-data.js describe the same shapes.
+
+
+_SEARCHED_KINDS = ("setting", "status", "finding", "text")  # no measurements
+_BETWEEN_WORDS = re.compile(r"[/,()]|(?<=[a-z]{2})[-_]")  # the hyphen of 1e-4 parts no words
+
+
+def table_data(table: Table, entries: Sequence[Entry], rows_at_once: int) -> Markup:
+    """JSON that is safe within a script element. Each list has an item for each of the table's rows."""
+    columns = []
+    for index, heading in enumerate(table.headings):
+        columns.append(_column(heading, [row[index] for row in table.rows]))
+    key = [*table.key, *arrow_key(table)]
+    data = {
+        "rowsAtOnce": rows_at_once,
+        "columns": columns,
+        "runRanks": _run_ranks(entries),
+        "ids": [_run_id(entry) for entry in entries],
+        "groups": _group_numbers(entries),
+        "keys": {"markdown": markdown.key_lines(key), "latex": latex.key_lines(key)},
+        "fields": filter_fields(entries),
+        "words": [_searched_words(entry, table.headings, row) for entry, row in zip(entries, table.rows, strict=True)],
+    }
+    return Markup(to_json(data).decode().replace("<", r"\u003c"))
+
+
+def _run_id(entry: Entry) -> str | None:
+    if entry.seeds:
+        return None
+    return entry.report.identity.id
+
+
+def _group_numbers(entries: Sequence[Entry]) -> list[int]:
+    """A number for each row, which seeds share with the group above them."""
+    numbers = []
+    number = -1
+    for entry in entries:
+        if not entry.is_seed:
+            number += 1
+        numbers.append(number)
+    return numbers
+
+
+def _run_ranks(entries: Sequence[Entry]) -> dict[str, Any] | None:
+    """The column that replaces the settings' ranks when single runs are shown. Without seeds, there is no such view."""
+    if not any(entry.seeds for entry in entries):
+        return None
+    return _column(RUN_RANK.heading, [RUN_RANK.cell(entry) for entry in entries])
+
+
+def _column(heading: Heading, cells: Sequence[Cell]) -> dict[str, Any]:
+    """A list that would say nothing new is left out, which keeps a long table small."""
+    column: dict[str, Any] = {"key": heading.key, "label": heading.text, "kind": heading.kind, "best": heading.best}
+    if heading.kind == "curve":
+        return column
+    if heading.kind == "rank":
+        column["texts"] = [cell.text for cell in cells]
+    else:
+        column["order"] = [_json_value(cell.order) for cell in cells]
+    if any(cell.within for cell in cells):
+        column["within"] = [cell.within for cell in cells]
+    column["formats"] = _copied_forms(heading, cells)
+    column["csv"] = _csv_columns(heading, cells, column.get("order"))
+    return column
+
+
+def _csv_columns(heading: Heading, cells: Sequence[Cell], order: list[Any] | None) -> list[dict[str, Any]]:
+    """The column's bare values. Where those are what it sorts on, they are not given again."""
+    columns = []
+    for label, values in spreadsheet.spread_out(heading, cells).items():
+        column: dict[str, Any] = {"heading": spreadsheet.inert(label)}
+        inert_values = [_json_value(spreadsheet.inert(value)) for value in values]
+        if inert_values != order:
+            column["values"] = inert_values
+        columns.append(column)
+    return columns
+
+
+def _copied_forms(heading: Heading, cells: Sequence[Cell]) -> dict[str, Any]:
+    """The column in each format. LaTeX has cells of its own only where they differ from Markdown's."""
+    markdown_cells = [markdown.cell_text(cell) for cell in cells]
+    latex_cells = [latex.cell_text(cell) for cell in cells]
+    in_markdown = {
+        "heading": markdown.as_markdown(heading.text),
+        "alignment": markdown.alignment(heading),
+        "cells": markdown_cells,
+    }
+    in_latex: dict[str, Any] = {"heading": latex.as_latex(heading.text), "alignment": latex.alignment(heading)}
+    if latex_cells != markdown_cells:
+        in_latex["cells"] = latex_cells
+    return {"markdown": in_markdown, "latex": in_latex}
+
+
+def _json_value(value: Value | None) -> float | str | None:
+    """A finite number, or text, or None for an empty cell."""
+    if value is None or value == "":
+        return None
+    if isinstance(value, bool):
+        return str(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    return value
+
+
+def _searched_words(entry: Entry, headings: Sequence[Heading], row: Sequence[Cell]) -> str:
+    """What a plain word may match besides the run's name: each text whole, and in its parts.
+
+    A seed group matches through its seeds.
+    """
+    if entry.seeds:
+        return ""
+    texts = list(entry.report.identity.tags)
+    for heading, cell in zip(headings, row, strict=True):
+        if heading.kind in _SEARCHED_KINDS:
+            texts.append(cell.text)
+    if entry.report.is_dead:
+        texts.append(DEAD_RUN)
+    texts += [_BETWEEN_WORDS.sub(" ", text) for text in texts]
+    return " ".join(dict.fromkeys(text for text in texts if text))
+
+
+# The finished values for a table of runs on a page.
+
 
 ROWS_AT_ONCE = 100
 

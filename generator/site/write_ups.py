@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from generator.config import Config
-from generator.formats.files import MAX_NEIGHBOUR_BYTES, read_bytes
-from generator.formats.text import decode
+from generator.config.schema import Config
 from generator.model import slugs, words
 from generator.model.errors import ReportError, UnreadableError
-from generator.site.watching import Watch
+from generator.readers.files import MAX_SIDECAR_BYTES, decode, read_bytes
+from generator.site.images import Watch
 
 _FRONT_MATTER = re.compile(r"--- *\n(?P<keys>\S.*?)\n--- *(?:\n|\Z)", re.DOTALL)
 
@@ -62,10 +61,10 @@ def _read(file: Path) -> WriteUp:
     if file.is_dir():
         raise ReportError(f"{file}: is a folder; name its Markdown files, as in `{file.name}/*.md`")
     try:
-        text = decode(read_bytes(file, MAX_NEIGHBOUR_BYTES)).replace("\r\n", "\n")
+        text = decode(read_bytes(file, MAX_SIDECAR_BYTES)).replace("\r\n", "\n")
     except UnreadableError as error:
         raise ReportError(f"{file}: {error}") from None
-    from generator.site.prose.conversion import opening_heading  # slow to load, and many sites have no write-up
+    from generator.site.prose import opening_heading  # slow to load, and many sites have no write-up
 
     front_matter, text = _split_front_matter(text)
     heading = opening_heading(text)

@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass, replace
 
-from generator.formats import layout
-from generator.formats.record import Record
 from generator.model.run import Run
+from generator.readers.base import Record
+from generator.readers.sidecars import checkpoint_step
 from generator.sources.folder import SavedRun
 from generator.sources.joining.account import Account
 from generator.sources.joining.grouping import find_hosts
 from generator.sources.joining.merging import merge
 from generator.sources.location import Location, Place
 from generator.sources.neighbours import with_neighbours
+from generator.sources.paths import names_in
 from generator.sources.reruns import share_folder
-from generator.sources.walking import names_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,7 @@ def _with_folder(location: Location, run: Run) -> Run:
     """A run that has no state, with the checkpoints and settings in its folder."""
     checkpoints = {}
     for name in names_in(location.path):
-        step = layout.checkpoint_step(name)
+        step = checkpoint_step(name)
         if step is not None and run.timeline.has_steps and step <= run.step:
             checkpoints[step] = name
     folders = [location.path, *(location.path / name for name in checkpoints.values())]

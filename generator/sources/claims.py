@@ -4,11 +4,11 @@ import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from generator.config import Config, RunConfig
+from generator.config.schema import Config, RunConfig
 from generator.sources import naming
 from generator.sources.finding import Found
 from generator.sources.location import Location, Match
-from generator.sources.walking import expand, natural_order
+from generator.sources.paths import expand, natural_order
 
 
 @dataclass

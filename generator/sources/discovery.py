@@ -7,14 +7,16 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from generator.formats import known, layout, state
+from generator import readers
 from generator.model.errors import BadSourceError, EmptySourceError
+from generator.readers import state
+from generator.readers.sidecars import is_sidecar
 from generator.sources.location import Location, Match, public_folder, without_host
+from generator.sources.paths import expand, is_pattern
 from generator.sources.searching import HOW_TO_KEEP_A_RECORD, WEIGHTS, Search
-from generator.sources.walking import expand, is_pattern
 
 NO_RUN_HERE = (
-    f"no run here or further down; looked for {known.LOOKED_FOR}. For files with other names give a pattern, such as "
+    f"no run here or further down; looked for {readers.LOOKED_FOR}. For files with other names give a pattern, such as "
     f"`FOLDER/*.json`. If the run left none of these: {HOW_TO_KEEP_A_RECORD}"
 )
 
@@ -75,9 +77,9 @@ def _search_matches(top: Path, paths: list[Path], pattern: str) -> Search:
     for path in paths:
         if os.path.isdir(path):
             search.add_tree(path)
-        elif path.name == state.FILE_NAME:
+        elif path.name == state.STATE_FILE:
             search.add_named_file(path)
-        elif not path.name.endswith(_NO_RECORDS) and not layout.is_neighbour(path.name):
+        elif not path.name.endswith(_NO_RECORDS) and not is_sidecar(path.name):
             files.append(path)
 
     lists_run_folders = pattern.rstrip("/").endswith("*") and bool(search.locations())

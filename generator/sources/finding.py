@@ -4,10 +4,10 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from generator.config import Config, RunConfig
-from generator.formats.scrubbing import without_credentials
+from generator.config.schema import Config, RunConfig
 from generator.model.errors import BadSourceError, EmptySourceError, NoRunsError, ReportError, UnreadableError
-from generator.model.identity import Skipped
+from generator.model.run import Skipped
+from generator.readers.scrub import without_credentials
 from generator.sources.discovery import discover
 from generator.sources.location import Location, Match, Place, readable
 from generator.sources.remote.download import is_url

@@ -4,13 +4,14 @@ import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from generator.formats import layout, state
 from generator.model.results import EARLIER_LAUNCH, FINAL, IN_OWN_FOLDER, TestedWeights
 from generator.model.run import Run
+from generator.readers import state
+from generator.readers.sidecars import checkpoint_step, is_checkpoint
 from generator.sources.lineages import Lineage, Lineages, read_lineages, same_run
 from generator.sources.location import Location
 from generator.sources.neighbours import with_neighbours
-from generator.sources.walking import names_in
+from generator.sources.paths import names_in
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,8 @@ class _RunFolder:
     def __init__(self, location: Location, asked: Lineages) -> None:
         self._path = location.path
         self._asked = asked
-        checkpoints = [name for name in names_in(self._path) if layout.is_checkpoint(name)]
-        self._checkpoint_states = [self._path / name / state.FILE_NAME for name in checkpoints]
+        checkpoints = [name for name in names_in(self._path) if is_checkpoint(name)]
+        self._checkpoint_states = [self._path / name / state.STATE_FILE for name in checkpoints]
         unasked_states = [path for path in self._checkpoint_states if path not in location.states]
         self._unasked = read_lineages(path for path in unasked_states if os.path.isfile(path))
 
@@ -91,7 +92,7 @@ class _RunFolder:
     def _top_weights(self, lineage: Lineage) -> TestedWeights | None:
         if not self._is_latest(lineage):
             return None
-        step_at_top = lineage.steps.get(self._path / state.FILE_NAME)
+        step_at_top = lineage.steps.get(self._path / state.STATE_FILE)
         if step_at_top is None and not self._has_folder_to_itself(lineage):
             return None
         if step_at_top is not None and step_at_top < lineage.run.step:
@@ -129,7 +130,7 @@ class _RunFolder:
         """The Trainer writes the state last, so a checkpoint without one may still hold weights."""
         names = {}
         for path in self._states_not_read():
-            step = layout.checkpoint_step(path.parent.name)
+            step = checkpoint_step(path.parent.name)
             if step:
                 names[step] = path.parent.name
         return names
@@ -138,7 +139,7 @@ class _RunFolder:
         failures = self._asked.failures | self._unasked.failures
         gaps = []
         for path in dict.fromkeys([*self._states_not_read(), *failures]):
-            step = layout.checkpoint_step(path.parent.name)
+            step = checkpoint_step(path.parent.name)
             is_newer = step is not None and step > lineage.run.step
             may_be_newer = step is None and path in failures
             if is_newer or may_be_newer:
@@ -150,21 +151,21 @@ def _checkpoint_names(steps: dict[Path, int]) -> dict[int, str]:
     """The checkpoint folder at each step. Where two share a step, `checkpoint-N` wins over `last-checkpoint`."""
     names = {}
     for path in sorted(steps, key=lambda path: path.parent.name, reverse=True):
-        if layout.is_checkpoint(path.parent.name):
+        if is_checkpoint(path.parent.name):
             names[steps[path]] = path.parent.name
     return names
 
 
 def checkpoint_of(state_path: Path) -> str | None:
     """The name of the checkpoint that holds this state, if one does."""
-    if layout.is_checkpoint(state_path.parent.name):
+    if is_checkpoint(state_path.parent.name):
         return state_path.parent.name
     return None
 
 
 def _gap(missing_state: Path, failure: str | None, used_state: Path) -> str:
     place = checkpoint_of(missing_state) or "The run's folder"
-    source = checkpoint_of(used_state) or state.FILE_NAME
+    source = checkpoint_of(used_state) or state.STATE_FILE
     if failure is None:
         return f"{place} has no state, so this report is from {source}."
     return f"{place} has an unreadable state ({failure}), so this report is from {source}."

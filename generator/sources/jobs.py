@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from generator.config import Config, MetricConfig, RunConfig
+from generator.config.schema import Config, MetricConfig, RunConfig
 from generator.model import slugs
-from generator.model.identity import Dataset, Identity
 from generator.model.results import Result
+from generator.model.run import Dataset, Identity
 from generator.model.settings import Settings
 from generator.sources import naming
 from generator.sources.claims import Claim, gather_claims

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from generator.formats import layout
-from generator.formats.state import read_state
 from generator.model.errors import UnreadableError
 from generator.model.run import Run
+from generator.readers.sidecars import checkpoint_step, is_checkpoint
+from generator.readers.state import read_state
 
 
 @dataclass(eq=False)
@@ -77,7 +77,7 @@ def same_run(first: Run, second: Run) -> bool:
 
 def _step_in_name(state: Path) -> float:
     """A state outside a numbered checkpoint counts as the newest."""
-    return layout.checkpoint_step(state.parent.name) or math.inf
+    return checkpoint_step(state.parent.name) or math.inf
 
 
 def _reach(run: Run) -> tuple[int, bool]:
@@ -86,5 +86,5 @@ def _reach(run: Run) -> tuple[int, bool]:
 
 def _precedence(lineage: Lineage) -> tuple[bool, tuple[int, bool]]:
     """The state in the run's own folder comes first, since the final weights and results there belong to it."""
-    is_in_run_folder = not layout.is_checkpoint(lineage.state.parent.name)
+    is_in_run_folder = not is_checkpoint(lineage.state.parent.name)
     return is_in_run_folder, _reach(lineage.run)

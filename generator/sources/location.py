@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from generator.formats.secrecy import without_trial_secrets
+from generator.readers.scrub import without_trial_secrets
 
 # TensorBoard's writers put the machine's name after the date in a folder's name, and after the time in a file's.
 DATED_FOLDER = re.compile(r"(?P<date>[A-Z][a-z]{2}\d\d_\d\d-\d\d-\d\d)_.*")

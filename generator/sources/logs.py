@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from generator.formats.known import read_records
 from generator.model.errors import UnreadableError
+from generator.readers import read_records
 from generator.sources.joining.account import Account
 from generator.sources.joining.resumes import chain_launches
 from generator.sources.location import Location, Place
-from generator.sources.walking import natural_order
+from generator.sources.paths import natural_order
 
 
 @dataclass(frozen=True)

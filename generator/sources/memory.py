@@ -6,14 +6,13 @@ from enum import Enum
 from pathlib import PurePath
 from typing import Any
 
-from generator.formats.arguments import published_arguments
-from generator.formats.runs import run_from_rows
-from generator.formats.scrubbing import pick, publishable
-from generator.formats.state import run_from_state
 from generator.model import settings, slugs
 from generator.model.errors import ReportError, UnreadableError
-from generator.model.identity import Identity
-from generator.model.run import Run
+from generator.model.run import Identity, Run
+from generator.readers.base import run_from_rows
+from generator.readers.scrub import pick, publishable
+from generator.readers.sidecars import published_arguments
+from generator.readers.state import run_from_state
 
 UNNAMED = "run"
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from generator.model import slugs
-from generator.model.identity import Identity
+from generator.model.run import Identity
 from generator.sources.joining.account import Account
 from generator.sources.location import DATED_FOLDER, Location, Match, public_folder, readable, without_host
 

@@ -6,24 +6,30 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from generator.formats import layout
-from generator.formats.arguments import read_arguments
-from generator.formats.files import MAX_NEIGHBOUR_BYTES, read_json
-from generator.formats.scrubbing import pick
 from generator.model import settings
 from generator.model.errors import UnreadableError
 from generator.model.run import Run
+from generator.readers.files import MAX_SIDECAR_BYTES, read_json
+from generator.readers.scrub import pick
+from generator.readers.sidecars import (
+    ADAPTER_CONFIG,
+    ARGUMENTS,
+    MODEL_CONFIG,
+    is_checkpoint,
+    is_sidecar,
+    read_arguments,
+)
 from generator.sources.jobs import Job
+from generator.sources.paths import names_in
 from generator.sources.results import result_paths
-from generator.sources.walking import names_in
 
 
 def with_neighbours(run: Run, folders: Sequence[Path]) -> Run:
     """The run with the settings that lie in these folders."""
     neighbours = _Neighbours(folders)
-    model = pick(neighbours.read(layout.MODEL_CONFIG, _read_mapping), settings.MODEL)
-    adapter = pick(neighbours.read(layout.ADAPTER_CONFIG, _read_mapping), settings.ADAPTER)
-    arguments = neighbours.read(layout.ARGUMENTS, read_arguments)
+    model = pick(neighbours.read(MODEL_CONFIG, _read_mapping), settings.MODEL)
+    adapter = pick(neighbours.read(ADAPTER_CONFIG, _read_mapping), settings.ADAPTER)
+    arguments = neighbours.read(ARGUMENTS, read_arguments)
 
     return replace(
         run,
@@ -40,7 +46,7 @@ class _Neighbours:
         self._copies: dict[str, list[Path]] = defaultdict(list)
         for folder in dict.fromkeys(folders):
             for name in names_in(folder):
-                if layout.is_neighbour(name):
+                if is_sidecar(name):
                     self._copies[name].append(folder / name)
 
     def read(self, name: str, reader: Callable[[Path], Mapping[str, Any]]) -> Mapping[str, Any]:
@@ -57,7 +63,7 @@ class _Neighbours:
 
 
 def _read_mapping(path: Path) -> dict[str, Any]:
-    content = read_json(path, MAX_NEIGHBOUR_BYTES)
+    content = read_json(path, MAX_SIDECAR_BYTES)
     if not isinstance(content, dict):
         raise UnreadableError("JSON of another kind; use the file as it was written")
     return content
@@ -70,5 +76,5 @@ def watched_paths(job: Job) -> list[Path]:
     if location.is_lone_file:
         return paths
     for folder in dict.fromkeys([location.path, *(state.parent for state in location.states)]):
-        paths += [folder / name for name in names_in(folder) if layout.is_neighbour(name) or layout.is_checkpoint(name)]
+        paths += [folder / name for name in names_in(folder) if is_sidecar(name) or is_checkpoint(name)]
     return paths

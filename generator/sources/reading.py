@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from generator.formats import known, state
+from generator import readers
 from generator.model.errors import UnreadableError
-from generator.model.identity import Identity, Skipped
 from generator.model.results import FINAL, IN_OWN_FOLDER, TestedWeights
-from generator.model.run import Run
+from generator.model.run import Identity, Run, Skipped
+from generator.readers import state
 from generator.sources.assembling import Assembly, assemble, own_accounts, owner_of_folder
 from generator.sources.folder import SavedRun, checkpoint_of, read_states
 from generator.sources.jobs import Job
@@ -59,7 +59,7 @@ def read_job(job: Job) -> Reading:
 def read_model_folder(folder: Path) -> Run | None:
     """The run that the state at the top of a model's folder records, if there is one."""
     try:
-        return state.read_state(folder / state.FILE_NAME)
+        return state.read_state(folder / state.STATE_FILE)
     except UnreadableError:
         return None
 
@@ -111,7 +111,7 @@ def _was_lent(job: Job, assembly: Assembly) -> bool:
 
 def _skipped(job: Job, failures: dict[Path, str]) -> list[Skipped]:
     if not failures and job.location.was_named:
-        failures = {job.location.logs[0]: f"holds no run; looked for {known.LOOKED_FOR}"}
+        failures = {job.location.logs[0]: f"holds no run; looked for {readers.LOOKED_FOR}"}
     skipped = []
     for path, reason in failures.items():
         source = _public_source(job, path)

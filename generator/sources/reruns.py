@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from generator.formats import layout
 from generator.model.run import Run
+from generator.readers.sidecars import ARGUMENTS
 from generator.sources.location import Location
-from generator.sources.walking import names_in
+from generator.sources.paths import names_in
 
 EVENTS_FOLDER = "runs"  # where the Trainer puts its event files, within the output folder
 
@@ -35,7 +35,7 @@ def _is_output_folder(location: Location, runs: list[Run]) -> bool:
     names = names_in(location.path)
     if EVENTS_FOLDER in names and all(run.trainer for run in runs):
         return True
-    return layout.ARGUMENTS in names
+    return ARGUMENTS in names
 
 
 def _owner_of_top(runs: list[Run]) -> Run | None:

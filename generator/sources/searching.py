@@ -6,14 +6,16 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from generator.formats import known, layout, state
-from generator.formats.files import is_lfs_pointer, read_head
-from generator.formats.record import HEAD_BYTES
-from generator.model import site_files
+from generator import readers
 from generator.model.errors import UnreadableError
 from generator.model.run import RecordKind
+from generator.model.summary import LEADERBOARD, MANIFEST
+from generator.readers import state
+from generator.readers.base import HEAD_BYTES
+from generator.readers.files import is_lfs_pointer, read_head
+from generator.readers.sidecars import ARGUMENTS, is_checkpoint
 from generator.sources.location import DATED_FOLDER, Location, readable
-from generator.sources.walking import Folder, natural_order, walk
+from generator.sources.paths import Folder, natural_order, walk
 
 WEIGHTS = (".safetensors", ".bin", ".pt", ".pth", ".ckpt", ".gguf", ".onnx", ".h5", ".msgpack")
 HOW_TO_KEEP_A_RECORD = 'next time, call `trainer.save_state()` or set `report_to="tensorboard"`'
@@ -55,19 +57,19 @@ class Search:
                 self._states[_run_folder(folder.path)].update(states)
             elif _holds_a_model(folder):
                 self._model_folders.append(folder.path)
-            if layout.ARGUMENTS in folder.names:
+            if ARGUMENTS in folder.names:
                 self._trainer_folders.add(folder.path)
 
-            if site_files.MANIFEST in folder.names or folder.path.parent in self._site_folders:
+            if MANIFEST in folder.names or folder.path.parent in self._site_folders:
                 self._site_folders.add(folder.path)
-            elif not layout.is_checkpoint(folder.path.name):
+            elif not is_checkpoint(folder.path.name):
                 for name in folder.names:
-                    if known.has_log_name(name):
+                    if readers.has_log_name(name):
                         self.add_found_file(folder.path / name)
 
     def add_found_file(self, path: Path) -> None:
         """Take the file if its name and its first bytes are those of a log."""
-        is_passed_over = path.name.startswith(".") or path.name == site_files.LEADERBOARD
+        is_passed_over = path.name.startswith(".") or path.name == LEADERBOARD
         if is_passed_over or not os.path.isfile(path):
             return
 
@@ -75,7 +77,7 @@ class Search:
         is_pointer = is_lfs_pointer(head)
         if is_pointer:
             head = b""  # only its name can tell
-        kinds = [found.kind for found in known.formats_by_name(path.name, head)]
+        kinds = [found.kind for found in readers.formats_by_name(path.name, head)]
         if kinds or path.name in _FILES_NAMED_BY_FOLDER:
             self._add_log(path, kinds, was_named=False)
         elif is_pointer:
@@ -83,10 +85,10 @@ class Search:
 
     def add_named_file(self, path: Path) -> None:
         """Take a file that the user pointed at, whatever it holds."""
-        if path.name == state.FILE_NAME:
+        if path.name == state.STATE_FILE:
             self._states[_run_folder(path.parent)].add(path)
             return
-        kinds = [found.kind for found in known.formats_by_content(path.name, _head(path))]
+        kinds = [found.kind for found in readers.formats_by_content(path.name, _head(path))]
         is_state = kinds == ["state"]
         may_be_damaged_state = not kinds and path.suffix.lower() == ".json"
         if is_state or may_be_damaged_state:
@@ -112,9 +114,9 @@ class Search:
         outer_states = {}
         paths_with_states = sorted(self._states, key=natural_order)
         for path in paths_with_states:
-            may_be_copy = path.parent in self._states and self._states[path] == {path / state.FILE_NAME}
+            may_be_copy = path.parent in self._states and self._states[path] == {path / state.STATE_FILE}
             if may_be_copy:
-                inner_states[path.parent].append(path / state.FILE_NAME)
+                inner_states[path.parent].append(path / state.STATE_FILE)
                 outer_states[path] = tuple(sorted(self._states[path.parent]))
 
         locations = []
@@ -182,22 +184,22 @@ class Search:
 def _states_in(folder: Folder) -> list[Path]:
     """The folder's own state and those of its checkpoints."""
     states = []
-    if folder.is_locked or state.FILE_NAME in folder.names:  # reading a locked one will say what is wrong
-        states.append(folder.path / state.FILE_NAME)
+    if folder.is_locked or state.STATE_FILE in folder.names:  # reading a locked one will say what is wrong
+        states.append(folder.path / state.STATE_FILE)
     for name in folder.names:
-        if layout.is_checkpoint(name) and os.path.lexists(folder.path / name / state.FILE_NAME):
-            states.append(folder.path / name / state.FILE_NAME)
+        if is_checkpoint(name) and os.path.lexists(folder.path / name / state.STATE_FILE):
+            states.append(folder.path / name / state.STATE_FILE)
     return states
 
 
 def _holds_a_model(folder: Folder) -> bool:
-    if layout.ARGUMENTS in folder.names:
+    if ARGUMENTS in folder.names:
         return True
-    return any(_MODEL_FILE.fullmatch(name) or layout.is_checkpoint(name) for name in folder.names)
+    return any(_MODEL_FILE.fullmatch(name) or is_checkpoint(name) for name in folder.names)
 
 
 def _run_folder(folder: Path) -> Path:
-    if layout.is_checkpoint(folder.name):
+    if is_checkpoint(folder.name):
         return folder.parent
     return folder
 

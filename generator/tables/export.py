@@ -1,20 +1,142 @@
-"""The table that a user asks for by a board's id and by column names: for people, or for programs."""
+"""The table that a user asks for by a board's id and by column names."""
 
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from generator.config.suggestions import suggestion
 from generator.model import words
 from generator.model.board import Board, Standings
-from generator.model.errors import ReportError
-from generator.tables import leaderboard_file, selections
+from generator.model.errors import ReportError, suggestion
+from generator.model.metrics import Direction
+from generator.tables import metric_columns as metrics
 from generator.tables import run_columns as runs
-from generator.tables.best import with_best_marked
-from generator.tables.column_names import named_columns
-from generator.tables.entries import Entry, all_runs, groups_with_seeds, other_runs, reports_of
-from generator.tables.key import arrow_key, how_scored, key_of
-from generator.tables.score_columns import OWN_LAST, OWN_SCORE
-from generator.tables.table import Column, Table, tabulate
+from generator.tables import selections
+from generator.tables.for_programs import NAMING, RUN_ID, STEP, TAGS, fixed_columns, leaderboard_columns
+from generator.tables.run_columns import every_setting_column
+from generator.tables.score_columns import OWN_LAST, OWN_SCORE, TRAINING_LOSS, time_taken
+from generator.tables.selections import arrow_key, how_scored, key_of
+from generator.tables.table import (
+    Cell,
+    Column,
+    Entry,
+    Heading,
+    Table,
+    all_runs,
+    groups_with_seeds,
+    other_runs,
+    reports_of,
+    tabulate,
+)
+
+# Which cells of a table hold the best value of their column.
+
+
+def with_best_marked(table: Table, entries: Sequence[Entry]) -> Table:
+    """The table with `is_best` set on each board's best cells. Only rivals are compared."""
+    rows = [list(row) for row in table.rows]
+    for board, row_numbers in _rivals(entries):
+        for column, heading in enumerate(table.headings):
+            cells = {number: rows[number][column] for number in row_numbers}
+            for number in _best_rows(cells, _better_end(heading, board)):
+                rows[number][column] = cells[number]._replace(is_best=True)
+    return replace(table, rows=rows)
+
+
+def _rivals(entries: Sequence[Entry]) -> list[tuple[Board, list[int]]]:
+    """Each board, with the numbers of the rows that compete on it. Dead runs don't."""
+    boards = {}
+    row_numbers = defaultdict(list)
+    for number, entry in enumerate(entries):
+        is_dead = all(report.is_dead for report in entry.reports)
+        if entry.board and entry.is_ranked and not entry.is_seed and not is_dead:
+            boards[entry.board.id] = entry.board
+            row_numbers[entry.board.id].append(number)
+    return [(board, row_numbers[board.id]) for board in boards.values()]
+
+
+def _better_end(heading: Heading, board: Board) -> Direction | None:
+    if heading.kind == "score":
+        return board.metric.direction
+    return heading.best
+
+
+def _best_rows(cells: dict[int, Cell], better_end: Direction | None) -> list[int]:
+    """The rows with the best value. Where all are equal, none is."""
+    values = {number: cell.value for number, cell in cells.items() if isinstance(cell.value, int | float)}
+    if better_end is None or len(set(values.values())) <= 1:
+        return []
+    best = min(values.values())
+    if better_end == "max":
+        best = max(values.values())
+    return [number for number, value in values.items() if value == best]
+
+
+# The columns that a user may ask for, by the names that they would type.
+
+
+MOST_SUGGESTED = 24
+_SEPARATORS = re.compile(r"[\s_-]+")
+
+
+def named_columns(
+    names: Sequence[str], own_columns: Sequence[Column[Entry]], entries: Sequence[Entry]
+) -> list[Column[Entry]]:
+    """The column for each name. The table's `own_columns` go before general ones of the same name."""
+    reports = reports_of(entries)
+    general = [
+        runs.STATUS,
+        runs.WORST_FINDING,
+        runs.WEIGHTS_TO_USE,
+        time_taken(is_shown=True),
+        *metrics.every_metric_column(reports),
+        TRAINING_LOSS,
+        *every_setting_column(reports),
+        RUN_ID,
+        STEP,
+        TAGS,
+    ]
+    by_name = _by_name([*own_columns, *general])
+
+    columns = []
+    for name in names:
+        if _normal(name) not in by_name:
+            raise ReportError(f"no column is named `{name}`; {suggestion(name, by_name, MOST_SUGGESTED)}")
+        columns.append(by_name[_normal(name)].shown())
+    return columns
+
+
+def _by_name(columns: Sequence[Column[Entry]]) -> dict[str, Column[Entry]]:
+    """Each column under all of its names. A key goes before another column's short name: `loss` is no `eval_loss`."""
+    by_name: dict[str, Column[Entry]] = {}
+    for column in columns:
+        for name in _full_names(column):
+            by_name.setdefault(_normal(name), column)
+    for column in columns:
+        for name in _short_names(column):
+            by_name.setdefault(_normal(name), column)
+    return by_name
+
+
+def _full_names(column: Column[Entry]) -> list[str]:
+    heading = column.heading
+    names = [heading.key.removeprefix("setting:")]
+    if heading.metric:
+        names.append(heading.metric.key)
+    return names
+
+
+def _short_names(column: Column[Entry]) -> list[str]:
+    names = [name.removeprefix("eval_") for name in _full_names(column)]
+    return [*names, column.heading.label]
+
+
+def _normal(name: str) -> str:
+    """`Learning rate` and `learning-rate` as `learning_rate`."""
+    return _SEPARATORS.sub("_", name.strip().lower())
+
+
+# The table that a user asks for by a board's id and by column names: for people, or for programs.
 
 
 @dataclass(frozen=True)
@@ -44,14 +166,14 @@ def table_for_programs(standings: Standings, board_id: str | None = None, column
         board = find_board(standings, board_id)
         entries = [entry for entry in entries if entry.board is board]
 
-    file_columns = leaderboard_file.columns(standings, entries)
+    file_columns = leaderboard_columns(standings, entries)
     if not column_names:
         return tabulate(file_columns, entries)
 
-    own_columns = [OWN_SCORE, OWN_LAST, *leaderboard_file.fixed_columns(standings)]
+    own_columns = [OWN_SCORE, OWN_LAST, *fixed_columns(standings)]
     named = named_columns(column_names, own_columns, entries)
     named_keys = {column.heading.key for column in named}
-    columns = [column for column in leaderboard_file.NAMING if column.heading.key not in named_keys]
+    columns = [column for column in NAMING if column.heading.key not in named_keys]
     for name, column in dict(zip(column_names, named, strict=True)).items():
         columns.append(column.labelled(name))
     return tabulate(columns, entries)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from generator.tables.controls import one_line
+from generator.model.words import one_line
 from generator.tables.table import Cell, Heading, Table
 
 # HTML, mathematics, a cell's edge, and whatever would become a mention or a link.

@@ -1,12 +1,16 @@
-"""The columns that say which run a row is, and how that run went."""
+"""The columns that say which run a row is, how it went, and what its hyperparameters were."""
 
 from collections import Counter
+from collections.abc import Callable, Sequence
 
 from generator.model import words
-from generator.model.board import Board, Place, SeedGroup
-from generator.model.finding import LEVELS
-from generator.tables.entries import Entry
-from generator.tables.table import EMPTY, Badge, Cell, Column, Heading
+from generator.model.board import Board, Comparison, Place, SeedGroup, Standings
+from generator.model.report import LEVELS, Report, known_settings
+from generator.model.settings import PEAK_RATE, Value, short_name
+from generator.tables.table import EMPTY, Badge, Cell, Column, Entry, Heading
+
+# The columns that say which run a row is, and how that run went.
+
 
 TIE_SIGN = "≈"
 TERMINAL_TIE_SIGN = "~"
@@ -148,3 +152,121 @@ STATUS = Column(Heading("status", "Status", "status"), _status)
 WORST_FINDING = Column(Heading("finding", "Worst finding", "finding"), _worst_finding)
 WHY_UNRANKED = Column(Heading("reason", "Why it has no rank", "text"), _why_unranked)
 WEIGHTS_TO_USE = Column(Heading("weights", "Use", "text"), _weights_to_use)
+
+
+# The columns for the settings in which a board's runs differ.
+
+
+SHOWN_SETTINGS = 3
+MOST_SETTINGS = 24
+
+SettingReader = Callable[[Report], Value | None]
+
+
+def setting_columns(board: Board) -> list[Column[Entry]]:
+    """A column for each setting that varies, of which the first few are shown."""
+    columns = []
+    for index, key in enumerate(setting_readers(board)):
+        columns.append(setting_column(key, is_shown=index < SHOWN_SETTINGS))
+    return columns
+
+
+def every_setting_column(reports: Sequence[Report]) -> list[Column[Entry]]:
+    return [setting_column(key) for key in setting_keys(reports)]
+
+
+def setting_keys(reports: Sequence[Report]) -> list[str]:
+    """Every setting that one of these runs records, or that its log shows."""
+    keys: list[str] = []
+    for report in reports:
+        keys += [*report.settings, *known_settings(report)]
+    return list(dict.fromkeys(keys))
+
+
+def setting_column(key: str, *, is_shown: bool = True) -> Column[Entry]:
+    """The column for one setting. Where a seed group's runs differ in it, as in the seed, it lists their values."""
+    read = _reader_of(key)
+
+    def cell(entry: Entry) -> Cell:
+        values = {value for value in map(read, entry.reports) if value is not None}
+        if not values:
+            return EMPTY
+        if len(values) > 1:
+            text = ", ".join(sorted(words.setting(value, key) for value in values))
+            return Cell(text, value=text, order=text)
+        value = values.pop()
+        return Cell(words.setting(value, key), value=value, order=_order(value))
+
+    return Column(Heading(f"setting:{key}", short_name(key), "setting", is_optional=True, is_shown=is_shown), cell)
+
+
+def _order(value: Value) -> Value:
+    """What a setting sorts on. A number that was recorded as text sorts as a number."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return float(value)
+    except ValueError:
+        return value
+
+
+def setting_readers(board: Board) -> dict[str, SettingReader]:
+    """How to read each setting that varies. Without the arguments, the log still shows the peak learning rate."""
+    return {key: _reader_of(key) for key in board.varied_known[:MOST_SETTINGS]}
+
+
+def _reader_of(key: str) -> SettingReader:
+    if key == PEAK_RATE:
+        return lambda report: known_settings(report).get(key)
+    return lambda report: report.settings.get(key)
+
+
+# The columns that say how each run fares against its baseline.
+
+
+def baseline_id(standings: Standings) -> Column[Entry]:
+    return _column(Heading("baseline_id", "Baseline", "text"), _baseline_id, standings)
+
+
+def difference(standings: Standings) -> Column[Entry]:
+    """The score minus the baseline's."""
+    return _column(Heading("baseline_difference", "Difference"), _difference, standings)
+
+
+def verdict(standings: Standings) -> Column[Entry]:
+    """`better`, `worse`, `same` or `incomparable`. People get its label, and a baseline's own row says so."""
+    baseline_ids = {report.identity.id for report in standings.baselines}
+    compared = _column(Heading("baseline_verdict", "Verdict", "text"), _verdict, standings)
+
+    def cell(entry: Entry) -> Cell:
+        if not entry.seeds and entry.report.identity.id in baseline_ids:
+            return Cell("baseline", is_quiet=True)
+        return compared.cell(entry)
+
+    return Column(compared.heading, cell)
+
+
+def _column(heading: Heading, cell_of: Callable[[Comparison], Cell], standings: Standings) -> Column[Entry]:
+    """A column that is empty for whatever was not compared. Only single runs are."""
+
+    def cell(entry: Entry) -> Cell:
+        comparison = standings.comparisons.get(entry.report.identity.id)
+        if entry.seeds or comparison is None:
+            return EMPTY
+        return cell_of(comparison)
+
+    return Column(heading, cell)
+
+
+def _baseline_id(comparison: Comparison) -> Cell:
+    return Cell(comparison.baseline_id, value=comparison.baseline_id)
+
+
+def _difference(comparison: Comparison) -> Cell:
+    if comparison.difference is None:
+        return EMPTY
+    return Cell(words.signed(comparison.difference), value=comparison.difference, order=comparison.difference)
+
+
+def _verdict(comparison: Comparison) -> Cell:
+    return Cell(comparison.label, value=comparison.verdict, order=comparison.verdict)

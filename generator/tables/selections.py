@@ -1,15 +1,27 @@
-"""Which columns each table has, and in what order."""
+"""Which columns each table has, and the key that explains them."""
+
+from collections.abc import Sequence
 
 from generator.model import words
 from generator.model.board import Board, Place, SeedGroup, Standings
-from generator.tables import baseline_columns as baselines
-from generator.tables import measure_columns as measures
+from generator.model.report import Report
 from generator.tables import run_columns as runs
-from generator.tables.entries import Entry
-from generator.tables.metric_columns import metric_columns
-from generator.tables.score_columns import OWN_LAST, OWN_SCORE, board_score
-from generator.tables.setting_columns import setting_columns
-from generator.tables.table import Column
+from generator.tables.metric_columns import metric_columns, results_key
+from generator.tables.run_columns import INTERIM_KEY, TIE_SIGN, difference, setting_columns, verdict
+from generator.tables.score_columns import (
+    OWN_LAST,
+    OWN_SCORE,
+    against_baseline,
+    best_saved,
+    board_score,
+    last_value,
+    time_taken,
+    whole_time,
+)
+from generator.tables.table import Cell, Column, Entry, Table, reports_of
+
+# Which columns each table has, and in what order.
+
 
 ROOMY_COLUMNS = 5  # with more optional columns on show, the time starts hidden
 
@@ -60,14 +72,14 @@ def board_on_page(board: Board) -> list[Column[Entry]]:
 
 def board_figures(board: Board) -> list[Column[Entry]]:
     """The score, and every optional column."""
-    return [board_score(board), *_optional_columns(board), measures.best_saved(board)]
+    return [board_score(board), *_optional_columns(board), best_saved(board)]
 
 
 def board_figures_in_print(board: Board) -> list[Column[Entry]]:
     """The few figures that fit across a sheet of paper."""
     columns = [board_score(board)]
     if board.baseline:
-        columns.append(measures.against_baseline(board, board.baseline))
+        columns.append(against_baseline(board, board.baseline))
     columns += _settings_in_brief(board)
     columns += [column for column in metric_columns(board) if column.heading.is_shown]
     return columns
@@ -91,18 +103,18 @@ def _optional_columns(board: Board) -> list[Column[Entry]]:
     """The columns that a reader may show or hide. One that would say nothing on this board is left out."""
     columns = []
     if not all(report.scoring.result for report in board.reports):
-        columns.append(measures.last_value(board))
+        columns.append(last_value(board))
     if any(_saved_other_than_best(place) for place in board.places):
-        columns.append(measures.best_saved(board))
+        columns.append(best_saved(board))
     if board.baseline:
-        columns.append(measures.against_baseline(board, board.baseline))
+        columns.append(against_baseline(board, board.baseline))
     if board.leading_interims:
         columns.append(runs.rank_at_same_step(board))
     columns += setting_columns(board)
     columns += metric_columns(board)
-    if any(measures.whole_time(place.report) for place in board.places):
+    if any(whole_time(place.report) for place in board.places):
         shown_columns = [column for column in columns if column.heading.is_shown]
-        columns.append(measures.time_taken(is_shown=len(shown_columns) <= ROOMY_COLUMNS))
+        columns.append(time_taken(is_shown=len(shown_columns) <= ROOMY_COLUMNS))
     return columns
 
 
@@ -126,8 +138,95 @@ def board_in_terminal(board: Board) -> list[Column[Entry]]:
 
 def comparison(standings: Standings) -> list[Column[Entry]]:
     """How each run fares against its baseline."""
-    return [runs.FULL_NAME, OWN_SCORE, baselines.difference(standings), baselines.verdict(standings), runs.STATUS]
+    return [runs.FULL_NAME, OWN_SCORE, difference(standings), verdict(standings), runs.STATUS]
 
 
 def comparison_in_terminal(standings: Standings) -> list[Column[Entry]]:
     return [column.labelled(column.heading.label.lower()) for column in comparison(standings)]
+
+
+# The sentences below a table that explain its figures and marks.
+
+
+def key_of(table: Table, entries: Sequence[Entry]) -> list[str]:
+    """A sentence for each notation that the table uses, and for no other."""
+    cells: list[Cell] = []
+    for row in table.rows:
+        cells += row
+    reports = reports_of(entries)
+
+    sentences = _about_rows(entries)
+    if any(heading.key == INTERIM_KEY for heading in table.headings):
+        sentences.append("“Rank so far” places an unfinished run among the runs that were evaluated at the same step.")
+    if any(cell.interval for cell in cells):
+        sentences.append(_about_intervals(reports))
+
+    metric_keys = [heading.key for heading in table.headings if heading.metric]
+    sentences += results_key(reports, metric_keys)
+
+    if _shows_ties(entries):
+        sentences.append(
+            f"The sign {TIE_SIGN} after a rank means no clear difference from the leader, at 95% confidence."
+        )
+    if any(cell.is_best for cell in cells):
+        sentences.append("Bold marks a board’s best value in each column.")
+    return sentences
+
+
+def _about_rows(entries: Sequence[Entry]) -> list[str]:
+    """The sentences about rows of several runs, and about dead runs."""
+    groups = [entry.seeds for entry in entries if entry.seeds]
+
+    sentences = []
+    if groups:
+        sentences.append("A row of several runs (n) shows their mean ± standard deviation.")
+    if any(group.repeat_kind == "fold" for group in groups):
+        sentences.append("Each fold is scored on other data, so folds are ranked only by their mean.")
+    if any(report.is_dead and report.scoring.score for report in reports_of(entries)):
+        sentences.append("A dead run’s figures are no result, and never count as the best. Its findings say why.")
+    return sentences
+
+
+def _about_intervals(reports: Sequence[Report]) -> str:
+    if any(report.scoring.result for report in reports):
+        return "The range with a single run’s score is its 95% interval, from its own standard error or size."
+    return "The range with a single run’s score is its 95% Wilson interval."
+
+
+def arrow_key(table: Table) -> list[str]:
+    """What the arrows mean, for a table outside a page. A page explains them where they stand."""
+    metrics = [heading.metric for heading in table.headings]
+    for row in table.rows:
+        metrics += [cell.metric for cell in row]
+    directions = {metric.direction for metric in metrics if metric}
+
+    sentences = []
+    if "max" in directions:
+        sentences.append("↑: higher is better.")
+    if "min" in directions:
+        sentences.append("↓: lower is better.")
+    return sentences
+
+
+def how_scored(board: Board) -> str:
+    """Where the board's figures come from."""
+    leader = board.best_run
+    if any(report.scoring.result for report in board.reports):
+        return "A score was measured after training, and the validation metrics are those of the same weights."
+    if leader.scoring.on_training:
+        return "A score is the mean of the log’s last tenth, as are the other metrics."
+    unit = leader.progress.timeline.unit
+    return f"A score is the run’s best evaluation, and the other metrics are from that same {unit}."
+
+
+def _shows_ties(entries: Sequence[Entry]) -> bool:
+    """Whether a rank in the table bears the sign for a tie: a seed group's, or a run's where seeds can be opened."""
+    groups = [entry.group for entry in entries if entry.group]
+    if any(group.tied_with_leader for group in groups):
+        return True
+
+    can_show_single_runs = any(entry.is_seed for entry in entries)
+    if not can_show_single_runs:
+        return False
+    places = [entry.place for entry in entries if entry.place]
+    return any(place.tied_with_leader for place in places)

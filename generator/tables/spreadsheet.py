@@ -5,7 +5,7 @@ import io
 from collections.abc import Sequence
 
 from generator.model.settings import Value
-from generator.tables.controls import without_controls
+from generator.model.words import without_controls
 from generator.tables.table import Cell, Heading, Table
 
 _DETAIL_NAMES = ("sd", "low", "high", "metric", "note")

@@ -2,8 +2,7 @@
 
 import pytest
 
-from generator.charts.finding_charts import chart_of_rule
-from generator.charts.panels import with_panels
+from generator.charts.panels import chart_of_rule, with_panels
 from tests.analysis.facts.reports import recorded, report_on
 from tests.runs import falling, state
 

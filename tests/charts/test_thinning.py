@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from generator.charts.thinning import bucket_means, extremes, useful_range, with_gaps_of
-from generator.formats.state import read_state
+from generator.charts.series import bucket_means, extremes, useful_range, with_gaps_of
 from generator.model.series import Series
+from generator.readers.state import read_state
 from tests.runs import EXAMPLES, NAN, REPORTED
 
 

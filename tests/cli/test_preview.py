@@ -4,8 +4,8 @@ import pytest
 
 from generator import ReportError
 from generator.cli.preview import Preview
-from generator.pipeline import configure
 from generator.pipeline.runners import in_this_process
+from generator.pipeline.stages import configure
 from tests.runs import scored, snapshot, until, write
 
 

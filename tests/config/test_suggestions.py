@@ -1,4 +1,4 @@
-from generator.config.suggestions import suggestion
+from generator.model.errors import suggestion
 
 
 def test_the_nearest_choice_is_offered():

@@ -9,9 +9,9 @@ import typing
 
 import pytest
 
-from generator.analysis.boards.findings import BOARD_RULES
-from generator.analysis.findings import RULES
-from generator.charts.colours import LIGHT
+from generator.analysis.boards.rules import BOARD_RULES
+from generator.analysis.rules import RULES
+from generator.charts.description import LIGHT
 from generator.cli.arguments import make_parser
 from generator.config import blocks, schema
 from generator.model import summary

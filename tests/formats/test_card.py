@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from generator.formats import card
-from generator.formats.card.records import MIXED_COLUMNS, read_card
-from generator.formats.state import read_state
-from generator.publishing.readme import split_readme
+from generator.card.readme import split_readme
+from generator.readers import card
+from generator.readers.card import MIXED_COLUMNS, read_card
+from generator.readers.state import read_state
 from tests.runs import LOGS
 
 

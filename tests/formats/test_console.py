@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from generator.formats import console
-from generator.formats.console.records import ESTIMATED_STEPS, NO_STEPS
-from generator.formats.state import read_state
-from generator.formats.vocabulary import MAX_KEYS
 from generator.model.errors import UnreadableError
+from generator.readers import console
+from generator.readers.console import ESTIMATED_STEPS, NO_STEPS
+from generator.readers.rows import MAX_KEYS
+from generator.readers.state import read_state
 from tests.runs import LOGS
 
 ERASED = "\r" + " " * 60 + "\r"

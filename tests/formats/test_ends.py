@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from generator.formats.known import read_records
+from generator.readers import read_records
 
 RUNNING_TOTALS = {"num_input_tokens_seen": 4096, "train_runtime": 20.0, "train_tokens_per_second": 204.8}
 TRAINING_ROWS = [

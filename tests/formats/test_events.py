@@ -6,10 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tensorboardX.proto.event_pb2 import Event
 
-from generator.formats.events import FORMAT
-from generator.formats.events.launches import DAMAGED
-from generator.formats.steps import MOVED_STEPS
 from generator.model.errors import UnreadableError
+from generator.readers.events import DAMAGED, FORMAT
+from generator.readers.rows import MOVED_STEPS
 from tests.event_files import START_TIME, as_trainer_scalars, write_events, write_messages
 from tests.runs import state, until
 

@@ -6,12 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from generator.formats import notebook
-from generator.formats.notebook.outputs import read_cells
-from generator.formats.notebook.records import LOST_BEGINNING, notebook_records
-from generator.formats.notebook.training import RAGGED_ROWS
-from generator.formats.state import read_state
 from generator.model.errors import UnreadableError
+from generator.readers import notebook
+from generator.readers.notebook import LOST_BEGINNING, RAGGED_ROWS, notebook_records, read_cells
+from generator.readers.state import read_state
 from tests.runs import LOGS
 
 BY_STEP = ["Step", "Training Loss", "Validation Loss"]

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from generator.formats.results import read_results
 from generator.model.errors import UnreadableError
+from generator.readers.results import read_results
 from tests.results.files import REAL_HARNESS_FILE, put
 
 

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 
-from generator.formats.runs import WALL_TIME, Column, run_from_columns, run_from_results, run_from_rows
 from generator.model.errors import UnreadableError
-from generator.model.timeline import BY_EPOCH
+from generator.model.history import BY_EPOCH
+from generator.readers.base import run_from_columns, run_from_results, run_from_rows
+from generator.readers.history import Column
+from generator.readers.rows import WALL_TIME
 
 
 def column(steps, values):

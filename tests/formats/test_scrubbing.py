@@ -1,6 +1,6 @@
 import pytest
 
-from generator.formats.scrubbing import public_metric_name, publishable, trial_settings
+from generator.readers.scrub import public_metric_name, publishable, trial_settings
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ import math
 import pytest
 
 import generator
-from generator.formats import state as state_module
-from generator.formats.state import read_state
 from generator.model.errors import UnreadableError
+from generator.readers import state as state_module
+from generator.readers.state import read_state
 from tests.runs import EXAMPLES, REPORTED, TRAINER, state, write
 
 MMS = EXAMPLES / "mms-1b-bemba" / "trainer_state.json"

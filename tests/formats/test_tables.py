@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from generator.formats.tables import delimited, json_rows
 from generator.model.errors import UnreadableError
+from generator.readers import json_tables
+from generator.readers.csv_tables import FORMAT
 
 CLEAN = "step,loss,eval_loss\n500,1.5,\n1000,1.25,1.375\n1500,0.75,1.125\n"
 
@@ -20,7 +21,7 @@ def read(tmp_path):
     def read(text, name="log.csv", encoding="utf-8"):
         path = tmp_path / name
         path.write_bytes(text.encode(encoding))
-        table_format = json_rows.FORMAT if ".json" in name else delimited.FORMAT
+        table_format = json_tables.FORMAT if ".json" in name else FORMAT
         if not table_format.recognises(name, path.read_bytes()):
             return None
         return table_format.read(path)

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from huggingface_hub import ModelCard
 
-from generator.formats.card.sections import END, START
+from generator.readers.card import END, START
 from tests.runs import REPORTED, TRAINER, scored, snapshot, state, until, write
 
 CONFIG = {

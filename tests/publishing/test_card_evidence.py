@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+from generator.card.model_folder import inspect_folder
+from generator.card.weights import Stated, find_shipped
 from generator.model.errors import ReportError
-from generator.publishing.model_folder import inspect_folder
-from generator.publishing.shipped import Stated, find_shipped
-from generator.site.snippet import section_for_weights, section_to_copy
+from generator.site.card_section import section_for_weights, section_to_copy
 from tests.results.files import benchmark, trained
 from tests.runs import standings_of
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from generator.card.model_folder import inspect_folder
+from generator.card.resolve_run import find_subject
+from generator.charts.card_image import describe_picture
 from generator.charts.description import Mark
-from generator.charts.picture import describe_picture
-from generator.publishing.model_folder import inspect_folder
-from generator.publishing.subject import find_subject
 from tests.runs import TRAINER, falling, snapshot, state, write
 
 TRAINING_BLUE = (0x16, 0x70, 0xC5)

@@ -7,7 +7,8 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from generator.publishing import repository, scaffold
+from generator.cli import scaffold
+from generator.cli.scaffold import metadata
 from tests.results.files import benchmark
 from tests.runs import LOGS, ROOT, snapshot, state, write
 
@@ -54,7 +55,7 @@ def test_the_workflow_installs_from_where_the_tool_came_or_says_which_line_to_fi
     cli, tmp_path, monkeypatch, record, origin
 ):
     monkeypatch.setattr(
-        repository.metadata, "distribution", lambda name: SimpleNamespace(read_text=lambda file: json.dumps(record))
+        metadata, "distribution", lambda name: SimpleNamespace(read_text=lambda file: json.dumps(record))
     )
     write(tmp_path / "a")
     out = cli("init").out

@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 import generator
-from generator.model.site_files import MANIFEST
+from generator.model.summary import MANIFEST
 from tests.runs import LOGS, scored, state, until, write
 
 # The scores by which the two runs named `seed2` are told apart.

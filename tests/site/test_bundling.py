@@ -3,7 +3,7 @@
 import pytest
 
 from generator import ReportError
-from generator.site.bundling import bundle
+from generator.site.assets import bundle
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from generator.site.cache import cached
+from generator.site.assets import cached
 from tests.runs import write
 
 

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from generator.site.prose.blocks import Block
-from generator.site.prose.conversion import notes_as_html, write_up_as_prose
+from generator.site.markdown_extensions import Block
+from generator.site.prose import notes_as_html, write_up_as_prose
 
 
 def no_image(address):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from generator.model.timeline import BY_EPOCH
+from generator.model.history import BY_EPOCH
 from generator.site.summary import summarise
 from tests.runs import scored, standings_of, state, write
 

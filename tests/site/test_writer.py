@@ -7,7 +7,7 @@ import pytest
 
 import generator
 from generator import ReportError
-from generator.model.site_files import MANIFEST
+from generator.model.summary import MANIFEST
 from generator.site import writer
 from tests.runs import REPORTED, scored, snapshot, write
 

@@ -4,7 +4,7 @@ import pickle
 import pytest
 
 import generator
-from generator.formats.scrubbing import publishable
+from generator.readers.scrub import publishable
 from tests.runs import TRAINER, snapshot, state, write, write_arguments
 
 

@@ -14,7 +14,7 @@ import generator
 from generator import ReportError, pipeline
 from generator.pipeline.runners import in_this_process
 from generator.sources.remote import download as remote
-from generator.sources.remote.hub_address import parse_address
+from generator.sources.remote.hub import parse_address
 from tests.runs import LOGS, TRAINER, snapshot, state, until, write
 from tests.servers import serving
 

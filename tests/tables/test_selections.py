@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from generator.model.timeline import BY_EPOCH, TICKS_PER_EPOCH
-from generator.tables import leaderboard_file, selections, spreadsheet
-from generator.tables.entries import Entry, all_runs, groups_with_seeds
-from generator.tables.table import tabulate
+from generator.model.history import BY_EPOCH, TICKS_PER_EPOCH
+from generator.tables import selections, spreadsheet
+from generator.tables.for_programs import leaderboard_columns
+from generator.tables.table import Entry, all_runs, groups_with_seeds, tabulate
 from tests.runs import csv_rows, scored, standings_of, write
 
 
@@ -22,7 +22,7 @@ def cells_by_key(columns, entry):
 
 
 def exported_rows(standings, entries):
-    table = tabulate(leaderboard_file.columns(standings, entries), entries)
+    table = tabulate(leaderboard_columns(standings, entries), entries)
     return csv_rows(spreadsheet.render(table))
 
 

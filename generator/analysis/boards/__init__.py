@@ -4,23 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from generator.analysis.boards.baseline import choose_baselines, compare_with_baselines
-from generator.analysis.boards.cautions import cautions
-from generator.analysis.boards.findings import BOARD_RULES as BOARD_RULES
-from generator.analysis.boards.findings import examine_board
 from generator.analysis.boards.grouping import form_rosters
-from generator.analysis.boards.interim import place_unfinished_runs
-from generator.analysis.boards.lead import lead_sentences
-from generator.analysis.boards.ranking import place_runs, rank_seed_groups
-from generator.analysis.boards.repeats import sets_of_repeats
-from generator.analysis.boards.roster import Roster
-from generator.analysis.boards.seed_groups import form_seed_groups, varied_settings
-from generator.analysis.boards.trials import one_run_for_each_trial
-from generator.analysis.boards.unranked import reasons_for_no_rank
-from generator.config import BoardConfig, Config
+from generator.analysis.boards.members import Roster
+from generator.analysis.boards.ranking import lead_sentences, place_runs, place_unfinished_runs, rank_seed_groups
+from generator.analysis.boards.rules import BOARD_RULES, examine_board
+from generator.analysis.boards.seeds import form_seed_groups, one_run_for_each_trial, sets_of_repeats, varied_settings
+from generator.analysis.boards.warnings import cautions, reasons_for_no_rank
+from generator.config.schema import BoardConfig, Config
 from generator.model import slugs, words
 from generator.model.board import Board, Place, Standings
-from generator.model.identity import Skipped
 from generator.model.report import Report
+from generator.model.run import Skipped
 
 
 def form_standings(

@@ -1,8 +1,4 @@
-"""Robust statistics on finite values.
-
-Each runs thousands of times in a build, so they sort rather than call `np.median`, whose overhead is ten times the
-work on a short array.
-"""
+"""Robust statistics on finite values."""
 
 import math
 from typing import NamedTuple
@@ -10,6 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from generator.model.series import Floats
+
+# Robust statistics on finite values.
+#
+# Each runs thousands of times in a build, so they sort rather than call `np.median`, whose overhead is ten times the
+# work on a short array.
+
 
 # Turns the median deviation of differences into the standard deviation of independent normal noise.
 _DEVIATION_TO_SIGMA = 1.4826 / math.sqrt(2)
@@ -157,3 +159,18 @@ def _usual_range(values: Floats) -> float:
     if distance == 0:
         return 1.0
     return distance
+
+
+# How finely a series was written down.
+
+
+MOST_DECIMALS = 8
+TOLERANCE = 1e-6  # of the value; a rounded figure may since have been stored as a 32-bit float
+
+
+def resolution(values: Floats) -> float:
+    """The unit of the last decimal that any value uses: 0.01 for 0.5 and 0.25. It is 0 if they aren't rounded."""
+    for decimals in range(MOST_DECIMALS + 1):
+        if (np.abs(values - values.round(decimals)) <= TOLERANCE * np.abs(values)).all():
+            return 10.0**-decimals
+    return 0.0

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from generator.formats.record import Record
 from generator.model.run import RecordKind, Run
 from generator.model.series import EMPTY, Series
+from generator.readers.base import Record
 from generator.sources.location import Place
 
 # A log whose first row comes later than this many logging intervals did not start from the beginning.

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from generator.formats.record import Rounding
 from generator.model.run import TRAINING_REWARDS
 from generator.model.series import Floats, Series
+from generator.readers.base import Rounding
 from generator.sources.joining.account import Account
 
 HALF_A_DIGIT = 0.501  # of the last one kept, and a little for the arithmetic

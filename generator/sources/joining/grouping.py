@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from generator.formats.known import KINDS
+from generator.readers import KINDS
 from generator.sources.joining.account import Account
 from generator.sources.joining.agreement import Agreement, compare, tolerance
 from generator.sources.joining.resumes import have_same_settings, may_resume

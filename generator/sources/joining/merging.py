@@ -5,13 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from generator.formats.known import KINDS
-from generator.model.history import History
+from generator.model.history import History, concatenate, map_series, overlay
 from generator.model.run import Run, Selection, TrainerNotes
 from generator.model.series import EMPTY, Series
 from generator.model.settings import Value
+from generator.readers import KINDS
 from generator.sources.joining.account import Account
-from generator.sources.joining.histories import concatenate, map_series, overlay
 from generator.sources.joining.reach import how_far
 from generator.sources.joining.retiming import retimed
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from generator.model import settings
+from generator.model.history import map_series, overlay
 from generator.sources.joining.account import Account
 from generator.sources.joining.agreement import compare
-from generator.sources.joining.histories import map_series, overlay
 
 _PLAN = ("max_steps", "num_train_epochs")  # a resume may lengthen the plan
 SAME_SETTING = 1e-3  # the relative difference that printing a setting can make

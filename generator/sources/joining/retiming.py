@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from generator.model.history import map_series
 from generator.model.series import Series, Steps
 from generator.sources.joining.account import Account
 from generator.sources.joining.agreement import compare
-from generator.sources.joining.histories import map_series
 
 
 def retimed(account: Account, guides: Sequence[Account]) -> Account | None:

@@ -12,12 +12,14 @@ from http import HTTPStatus
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
-from generator.formats import known, layout, state
-from generator.formats.files import MAX_NEIGHBOUR_BYTES, check_size
-from generator.formats.record import HEAD_BYTES
+from generator import readers
 from generator.model.errors import BadSourceError, UnreadableError
+from generator.readers import state
+from generator.readers.base import HEAD_BYTES
+from generator.readers.files import MAX_SIDECAR_BYTES, check_size
+from generator.readers.sidecars import is_checkpoint, is_sidecar
 from generator.sources.location import public_folder, without_host
-from generator.sources.walking import is_pattern, split_pattern
+from generator.sources.paths import is_pattern, split_pattern
 
 CONNECTIONS = 8
 TIMEOUT_SECONDS = 30
@@ -30,7 +32,7 @@ UNREACHABLE = "the server can't be reached; check the address and the connection
 
 _URL = re.compile(r"[A-Za-z][\w+.-]+://|(?:www\.)?(?:huggingface|hf)\.co/")
 _LEAVES_THE_COPY = re.compile(r"^/|[\\\0]|^\w:|(?:^|/)\.\.(?:/|$)")
-_LARGEST_RECORD = max(found.max_bytes for found in known.FORMATS)
+_LARGEST_RECORD = max(found.max_bytes for found in readers.FORMATS)
 
 Chunks = Generator[bytes, None, None]
 Answer = TypeVar("Answer")
@@ -66,7 +68,7 @@ def is_url(source: str) -> bool:
 
 def has_record_name(file_name: str) -> bool:
     """Whether a file of this name may be a record, of any format."""
-    return file_name.lower().endswith((".json", ".txt")) or known.has_log_name(file_name)
+    return file_name.lower().endswith((".json", ".txt")) or readers.has_log_name(file_name)
 
 
 def before_wildcards(path: str) -> PurePosixPath:
@@ -80,14 +82,14 @@ def top_folder(path: str, *, is_file: bool) -> PurePosixPath:
     folder = before_wildcards(path)
     if is_file:
         folder = folder.parent
-    if layout.is_checkpoint(folder.name):
+    if is_checkpoint(folder.name):
         return folder.parent
     return folder
 
 
 def wanted_files(names: Iterable[str], path: str, *, is_file: bool) -> list[str]:
     """Of all the files in a repository or a bucket, those that may hold what `path` asks for."""
-    if is_file and PurePosixPath(path).name != state.FILE_NAME:
+    if is_file and PurePosixPath(path).name != state.STATE_FILE:
         return [path]
     top = top_folder(path, is_file=is_file)
     searched_folder = before_wildcards(path)
@@ -95,8 +97,8 @@ def wanted_files(names: Iterable[str], path: str, *, is_file: bool) -> list[str]
     wanted = []
     for name in names:
         file = PurePosixPath(name)
-        is_trainers = file.name == state.FILE_NAME or layout.is_neighbour(file.name)
-        is_log = known.has_log_name(file.name) and not layout.is_checkpoint(file.parent.name)
+        is_trainers = file.name == state.STATE_FILE or is_sidecar(file.name)
+        is_log = readers.has_log_name(file.name) and not is_checkpoint(file.parent.name)
         is_matched = fnmatchcase(name, pattern) and has_record_name(file.name)
         is_wanted_for_run = is_trainers and file.is_relative_to(top)
         is_wanted_as_record = (is_log or is_matched) and file.is_relative_to(searched_folder)
@@ -143,8 +145,8 @@ def download(listing: Listing, folder: Path) -> dict[str, str]:
     with ThreadPoolExecutor(CONNECTIONS) as pool:
         outcomes = zip(paths, pool.map(partial(_try_to_save, listing, folder), paths), strict=True)
         errors = {path: error for path, error in outcomes if error is not None}
-    records = [path for path in paths if not layout.is_neighbour(PurePosixPath(path).name)]
-    states = [path for path in records if not known.has_log_name(PurePosixPath(path).name)]
+    records = [path for path in paths if not is_sidecar(PurePosixPath(path).name)]
+    states = [path for path in records if not readers.has_log_name(PurePosixPath(path).name)]
     for path in states or records:
         if path in errors and path == listing.source:
             raise errors[path]
@@ -198,11 +200,11 @@ def _head(chunks: Chunks) -> bytes:
 
 def _limit(file_name: str, head: bytes, was_named: bool) -> int | None:
     """How large the file may be; None if it is not wanted after all."""
-    if layout.is_neighbour(file_name):
-        return MAX_NEIGHBOUR_BYTES
-    formats = known.formats_by_name(file_name, head[:HEAD_BYTES])
+    if is_sidecar(file_name):
+        return MAX_SIDECAR_BYTES
+    formats = readers.formats_by_name(file_name, head[:HEAD_BYTES])
     if formats:
         return max(found.max_bytes for found in formats)
-    if was_named or not known.has_log_name(file_name):
+    if was_named or not readers.has_log_name(file_name):
         return _LARGEST_RECORD
     return None

@@ -1,24 +1,72 @@
-"""The records in a repository or a bucket on the Hugging Face Hub, with the user's own login.
+"""Fetch the logs in a repository or a bucket on the Hugging Face Hub, with the user's own login."""
 
-`list_repo_tree` has no time-out, and it and `hf_hub_download` sleep through a rate limit. So the listing
-comes from `repo_info`, and the files through the library's session. That is a client of `requests` before version 1,
-and of `httpx` or its successor since, so none of them is imported here.
-"""
-
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from huggingface_hub import HfApi, constants, errors, get_session, hf_hub_url
-from huggingface_hub.utils import build_hf_headers, hf_raise_for_status  # type: ignore[attr-defined]
+from huggingface_hub.utils import build_hf_headers, hf_raise_for_status
 
-from generator.formats.record import HEAD_BYTES
 from generator.model.errors import BadSourceError, UnreadableError
+from generator.readers.base import HEAD_BYTES
+from generator.readers.scrub import without_credentials
 from generator.sources.remote import download as remote
-from generator.sources.remote.hub_address import NOT_AN_ADDRESS, HubAddress, parse_address
+
+# An `hf://` address, or one from the browser -> the repository and the path in it.
+#
+# Only recent versions of huggingface_hub have a parser for these, and the tests hold this one to it.
+
+
+NOT_AN_ADDRESS = "not a repository's address; write it as hf://owner/model"
+
+_START = r"(?:hf://|(?P<site>(?:https?://)?[\w.]+\.co/))"
+_PATH = r"(?:/(?P<path>.*))?"
+_BUCKET = re.compile(rf"{_START}buckets/(?P<id>[^/@]+/[^/@]+)(?(site)(?:/(?:tree|resolve))?){_PATH}")
+_REPOSITORY = re.compile(
+    rf"{_START}(?:(?P<kind>model|dataset|space)s/)?(?!buckets/)(?P<id>[^/@]+(?:/[^/@]+)?)"
+    rf"(?:(?:@|/(?:tree|blob|resolve|raw|blame)/)(?P<revision>refs/(?:pr|convert)/[^/]+|[^/]+))?{_PATH}"
+)
+
+
+@dataclass(frozen=True)
+class HubAddress:
+    """`kind` is `model`, `dataset`, `space` or `bucket`."""
+
+    kind: str
+    id: str
+    revision: str | None
+    path: str
+
+
+def parse_address(url: str) -> HubAddress:
+    """The address's parts. They are decoded only once they are apart, since `%2F` is a slash within a revision."""
+    address = without_credentials(url).rstrip("/")
+    bucket = _BUCKET.fullmatch(address)
+    if bucket:
+        return HubAddress("bucket", bucket["id"], None, unquote(bucket["path"] or ""))
+    repository = _REPOSITORY.fullmatch(address)
+    if not repository:
+        raise UnreadableError(NOT_AN_ADDRESS)
+    revision = None
+    if repository["revision"]:
+        revision = unquote(repository["revision"])
+    return HubAddress(repository["kind"] or "model", repository["id"], revision, unquote(repository["path"] or ""))
+
+
+# The records in a repository or a bucket on the Hugging Face Hub, with the user's own login.
+#
+# `list_repo_tree` has no time-out, and it and `hf_hub_download` sleep through a rate limit. So the listing comes from
+# `repo_info`, and the files through the library's session. That is a client of `requests` before version 1, and of
+# `httpx` or its successor since, so none of them is imported here.
+
+
+# type: ignore[attr-defined]
+
 
 _LOG_IN = "log in with `hf auth login`, or set HF_TOKEN, as a user who may read it"
 

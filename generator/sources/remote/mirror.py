@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from generator.formats.scrubbing import without_credentials
 from generator.model.errors import BadSourceError, UnreadableError
-from generator.model.identity import Skipped
+from generator.model.run import Skipped
+from generator.readers.scrub import without_credentials
 from generator.sources.discovery import Discovery, discover
 from generator.sources.remote import download as remote
 

@@ -12,15 +12,15 @@ import aiohttp
 import fsspec
 from fsspec.asyn import sync
 
-from generator.formats import layout
-from generator.formats.state import FILE_NAME
 from generator.model.errors import BadSourceError, UnreadableError
+from generator.readers.sidecars import ADAPTER_CONFIG, ARGUMENTS, MODEL_CONFIG, RESULTS_SUFFIX
+from generator.readers.state import STATE_FILE
 from generator.sources.remote import download as remote
 
 _CHUNK_BYTES = 1 << 20
 _LOG_IN = "check the credentials that you use for this server"
 # A web server can't be listed, so the usual neighbours are asked for by name.
-_GUESSES = (layout.ARGUMENTS, layout.MODEL_CONFIG, layout.ADAPTER_CONFIG, f"all{layout.RESULTS_SUFFIX}")
+_GUESSES = (ARGUMENTS, MODEL_CONFIG, ADAPTER_CONFIG, f"all{RESULTS_SUFFIX}")
 
 
 def list_files(url: str) -> remote.Listing:
@@ -37,9 +37,9 @@ def _on_the_web(url: str) -> remote.Listing:
     web = fsspec.filesystem("http", client_kwargs={"timeout": timeout, "trust_env": True})
     record = PurePosixPath(address.path or "/")
     if not remote.has_record_name(record.name):
-        record /= FILE_NAME
+        record /= STATE_FILE
     paths = [record]
-    if record.name == FILE_NAME:
+    if record.name == STATE_FILE:
         paths += [record.with_name(name) for name in _GUESSES]
 
     files = {}

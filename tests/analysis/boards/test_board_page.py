@@ -2,8 +2,8 @@
 
 import html
 
-from generator.tables.entries import groups_with_seeds
 from generator.tables.run_columns import WORST_FINDING
+from generator.tables.table import groups_with_seeds
 from tests.runs import NAN, scored, state
 
 

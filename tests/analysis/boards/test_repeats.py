@@ -2,7 +2,7 @@
 
 import pytest
 
-from generator.model.known_settings import known_settings
+from generator.model.report import known_settings
 from tests.runs import BOARDS, NAN, scored, state
 
 

@@ -4,9 +4,8 @@ from dataclasses import replace
 
 from generator.analysis.facts import derive_facts
 from generator.analysis.report import write_report
-from generator.formats.history import read_history
-from generator.model.identity import Identity
-from generator.model.run import Run, TrainerNotes
+from generator.model.run import Identity, Run, TrainerNotes
+from generator.readers.history import read_history
 
 
 def recorded(content, kind="events", **fields):

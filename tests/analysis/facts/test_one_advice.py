@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from generator.model.run import TrainerNotes
-from generator.site.run_evaluations import evaluation_table
 from generator.site.run_figures import run_figures
+from generator.site.run_tables import evaluation_table
 from tests.analysis.facts.reports import recorded, report_on
 from tests.runs import NAN, falling, state
 

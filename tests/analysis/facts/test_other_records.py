@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from generator.model.history import BY_EPOCH, TICKS_PER_EPOCH
 from generator.model.series import Series
-from generator.model.timeline import BY_EPOCH, TICKS_PER_EPOCH
 from tests.analysis.facts.reports import recorded, report_on, rules_of
 from tests.runs import NAN, falling, state
 

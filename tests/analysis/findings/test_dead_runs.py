@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from generator.analysis.facts import derive_facts
-from generator.analysis.findings import diagnose
-from generator.analysis.stats.gain import measure_gain
-from generator.formats.runs import run_from_rows
+from generator.analysis.rules import diagnose
+from generator.analysis.stats.trends import measure_gain
+from generator.readers.base import run_from_rows
 from tests.runs import alarms, falling, finding, rules, state
 
 FLAT = falling(start=2.0, end=2.0)

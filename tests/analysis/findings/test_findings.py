@@ -2,7 +2,7 @@
 
 import pytest
 
-from generator.analysis.findings import ORDER
+from generator.analysis.rules import ORDER
 from tests.runs import (
     EXAMPLES,
     REPORTED,

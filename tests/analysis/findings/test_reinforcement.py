@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from generator.analysis.facts.rewards import kind_of, read_rewards
-from generator.formats.runs import run_from_rows
+from generator.analysis.rewards import kind_of, read_rewards
+from generator.readers.base import run_from_rows
 from tests.runs import alarms, finding, rules, state
 
 ROWS = 60

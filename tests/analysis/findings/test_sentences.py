@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from generator.analysis.facts import derive_facts
-from generator.analysis.findings import diagnose
-from generator.formats.runs import run_from_rows
+from generator.analysis.rules import diagnose
+from generator.readers.base import run_from_rows
 from tests.runs import falling, finding, rules, state
 
 NUMBER = r"-?\d[\d,]*(?:\.\d+)?(?:e-?\d+)?"

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from generator.analysis.stats.decline import measure_decline
-from generator.analysis.stats.gain import measure_gain, scatter
-from generator.analysis.stats.rounding import resolution
+from generator.analysis.stats.robust import resolution
+from generator.analysis.stats.trends import measure_decline, measure_gain, scatter
 
 
 def test_a_straight_rise_is_measured_from_end_to_end():

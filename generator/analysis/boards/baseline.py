@@ -1,0 +1,254 @@
+"""Compare runs with a baseline: better, worse, no clear difference, or not comparable."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from generator.analysis.boards.members import describe_objective, fold_of, objective, score_of
+from generator.analysis.stats.significance import NORMAL_CRITICAL_VALUE, Sample, without_value
+from generator.analysis.uncertainty import EVALUATION_NOISE, FEWEST_SEEDS, RESULT_NOISE, sampling_noise
+from generator.config.schema import Config
+from generator.model import words
+from generator.model.board import BaselineVerdict, Board, Comparison, SeedGroup
+from generator.model.errors import ReportError, suggestion
+from generator.model.metrics import Metric
+from generator.model.report import Report, by_name_and_id
+from generator.model.results import EARLIER_LAUNCH, are_measured_alike, describe_conditions
+from generator.model.rewards import parse_reward_key
+
+# How far a score may lie from the baseline's and still count as the same.
+
+
+DEFAULT_SHARE = 0.01  # of the baseline's score, where nothing measures the noise
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """`amount` is in the metric's units, and `source` says where it comes from."""
+
+    amount: float
+    source: Literal["tolerance", "seeds", "examples", "result", "default"]
+
+
+def find_allowance(
+    report: Report, baseline: Report, tolerance: float | None, baseline_seeds: Sample | None
+) -> Allowance:
+    """The tolerance if one is given, else the noise where that is measured, else a share of the baseline's score."""
+    if tolerance is not None:
+        return Allowance(tolerance, "tolerance")
+
+    if baseline_seeds is not None and baseline_seeds.size >= FEWEST_SEEDS and baseline_seeds.deviation > 0:
+        # Both runs are one draw from that spread. Student's t would be so wide for a few seeds that nothing failed.
+        deviation_of_gap = math.sqrt(2) * baseline_seeds.deviation
+        return Allowance(NORMAL_CRITICAL_VALUE * deviation_of_gap, "seeds")
+
+    margin = sampling_noise([report], [baseline])
+    if margin is not None and report.scoring.result:
+        return Allowance(margin, "result")
+    if margin is not None:
+        return Allowance(margin, "examples")
+    return Allowance(DEFAULT_SHARE * abs(score_of(baseline)), "default")
+
+
+def seed_sample(baseline_group: SeedGroup | None, report: Report, report_group: SeedGroup | None) -> Sample | None:
+    """The spread of the baseline's seeds. The run under test is left out, or a bad one would excuse itself."""
+    if baseline_group is None or baseline_group.spread is None or baseline_group.repeat_kind != "seed":
+        return None
+    sample = Sample(baseline_group.spread, len(baseline_group.places))
+    if report_group is baseline_group:
+        return without_value(sample, baseline_group.mean, score_of(report))
+    return sample
+
+
+# Which run is the baseline of which.
+
+
+def choose_baselines(reports: Sequence[Report], config: Config, baseline_id: str | None) -> dict[str, Report]:
+    """Each run's baseline, by the run's id: the one given, or else its board's. A baseline has itself."""
+    if baseline_id is not None:
+        baseline = _given_baseline(baseline_id, reports)
+        return {report.identity.id: baseline for report in reports}
+
+    baselines = {}
+    for board_name, board_config in config.boards.items():
+        members = [report for report in reports if report.identity.board == board_name]
+        if not board_config.baseline or not members:
+            continue
+        config_key = config.place(f"boards.{board_name}.baseline")
+        baseline = _configured_baseline(board_config.baseline, members, config_key)
+        for report in members:
+            baselines[report.identity.id] = baseline
+    return baselines
+
+
+def _given_baseline(baseline_id: str, reports: Sequence[Report]) -> Report:
+    report_by_id = {report.identity.id: report for report in reports}
+    if baseline_id not in report_by_id:
+        remedy = suggestion(baseline_id, report_by_id)
+        raise ReportError(f"baseline: no readable run has the id `{baseline_id}`; {remedy}")
+    return report_by_id[baseline_id]
+
+
+def _configured_baseline(wanted: str, members: Sequence[Report], config_key: str) -> Report:
+    """The board's member with this id or, failing that, this name."""
+    known = by_name_and_id(members)
+    if wanted not in known:
+        remedy = suggestion(wanted, known)
+        raise ReportError(f"{config_key}: no readable run on this board has the id `{wanted}`; {remedy}")
+    return known[wanted]
+
+
+# Why a run can't be compared with its baseline.
+
+
+def why_incomparable(report: Report, baseline: Report) -> str | None:
+    """The reason as a clause, or None if the two scores measure the same thing."""
+    if report.has_diverged:
+        return "it diverged"
+    if report.is_dead:
+        return "it is a dead run, so its score is no result"
+    if report.scoring.result and report.scoring.result.weights == EARLIER_LAUNCH:
+        return "its result is from an earlier launch"
+    if report.scoring.result and report.scoring.result.weights.kind == "doubtful":
+        return "its result names a model that is not in its folder"
+    if report.scoring.score is None:
+        return "it has no score"
+    if baseline.has_diverged:
+        return "the baseline diverged"
+    if baseline.scoring.score is None:
+        return "the baseline has no score"
+    return _difference_in_metric(report, baseline) or _difference_in_data(report, baseline)
+
+
+def _difference_in_metric(report: Report, baseline: Report) -> str | None:
+    metric = report.scoring.headline
+    baseline_metric = baseline.scoring.headline
+    assert metric is not None, "a run with a score has a headline metric"
+    assert baseline_metric is not None, "a run with a score has a headline metric"
+
+    if metric.key != baseline_metric.key and baseline.scoring.result and not report.scoring.result:
+        return f"it has no `{baseline_metric.key}` result"
+    if metric.key != baseline_metric.key and report.scoring.result and not baseline.scoring.result:
+        return f"the baseline has no `{metric.key}` result"
+    if metric.key != baseline_metric.key:
+        return f"it is scored on `{metric.key}`, the baseline on `{baseline_metric.key}`"
+    if metric.direction != baseline_metric.direction:
+        return f"it and the baseline disagree on whether {metric.label} should be high or low"
+    if metric.kind == "loss" and report.training.paradigm != baseline.training.paradigm:
+        return f"its loss is from {report.training.paradigm} training, the baseline's from {baseline.training.paradigm}"
+    if objective(report) != objective(baseline):
+        return (
+            f"its {metric.label} is defined by {describe_objective(report)}, "
+            f"the baseline's by {describe_objective(baseline)}"
+        )
+    is_total_reward = report.training.paradigm == "reinforcement" and _is_total_reward(metric.key)
+    if is_total_reward and report.training.reward_names != baseline.training.reward_names:
+        return "it logs other rewards than the baseline"
+    return None
+
+
+def _is_total_reward(key: str) -> bool:
+    """Tells a sum of rewards from one reward function's mean, which no other function affects."""
+    return "reward" in key and parse_reward_key(key.removeprefix("eval_")) is None
+
+
+def _difference_in_data(report: Report, baseline: Report) -> str | None:
+    size = report.scoring.eval_samples
+    baseline_size = baseline.scoring.eval_samples
+    if size and baseline_size and size != baseline_size:
+        return f"it was evaluated on {words.count(size, 'example')}, the baseline on {baseline_size:,}"
+    result = report.scoring.result
+    baseline_result = baseline.scoring.result
+    if result and baseline_result and not are_measured_alike([result, baseline_result]):
+        return f"it was measured in another way than the baseline ({describe_conditions([result, baseline_result])})"
+    if fold_of(report) != fold_of(baseline):
+        return "it was not evaluated on the same fold as the baseline"
+    return None
+
+
+# The verdict on each run that has a baseline, and its reason in words.
+
+
+ROUNDING_ERROR = 1e-7  # of a score, which may be a 32-bit float: 0.90 is within 0.01 of 0.91
+
+_ALLOWANCE_NAMES = {
+    "tolerance": "the tolerance",
+    "seeds": "the noise between the baseline's seeds",
+    "examples": EVALUATION_NOISE,
+    "result": RESULT_NOISE,
+    "default": f"{DEFAULT_SHARE:.0%} of the baseline's score",
+}
+
+
+def compare_with_baselines(
+    reports: Sequence[Report], baselines: Mapping[str, Report], boards: Sequence[Board], tolerance: float | None
+) -> dict[str, Comparison]:
+    """A comparison for each run that has a baseline other than itself, by the run's id."""
+    if tolerance is not None and not 0 <= tolerance < math.inf:
+        raise ReportError(f"tolerance: {tolerance} is no distance; give 0 or more, in the metric's units")
+    if not baselines:
+        return {}
+
+    group_by_id: dict[str, SeedGroup] = {}
+    for board in boards:
+        group_by_id |= board.seed_group_by_run_id
+
+    comparisons = {}
+    for report in reports:
+        baseline = baselines.get(report.identity.id)
+        if baseline is None or baseline is report:
+            continue
+        obstacle = why_incomparable(report, baseline)
+        if obstacle is not None:
+            comparisons[report.identity.id] = Comparison(baseline.identity.id, "incomparable", None, obstacle)
+            continue
+        baseline_seeds = seed_sample(group_by_id.get(baseline.identity.id), report, group_by_id.get(report.identity.id))
+        comparisons[report.identity.id] = _compare(report, baseline, tolerance, baseline_seeds)
+    return comparisons
+
+
+def _compare(report: Report, baseline: Report, tolerance: float | None, baseline_seeds: Sample | None) -> Comparison:
+    metric = report.scoring.headline
+    assert metric is not None, "a run with a score has a headline metric"
+    score = score_of(report)
+    baseline_score = score_of(baseline)
+
+    allowance = find_allowance(report, baseline, tolerance, baseline_seeds)
+    verdict = _verdict(score, baseline_score, metric, allowance)
+    reason = _reason(score, baseline_score, metric, allowance, verdict)
+    if (report.scoring.eval_samples is None) != (baseline.scoring.eval_samples is None):
+        reason += "; only one of the two shows its evaluation set's size"
+    if tolerance is None and baseline_seeds is not None and baseline_seeds.size < FEWEST_SEEDS:
+        reason += "; the baseline has too few seeds to measure the noise between them"
+    return Comparison(
+        baseline.identity.id, verdict, score - baseline_score, reason, has_tolerance=tolerance is not None
+    )
+
+
+def _verdict(score: float, baseline_score: float, metric: Metric, allowance: Allowance) -> BaselineVerdict:
+    gain = metric.merit(score) - metric.merit(baseline_score)
+    if abs(gain) <= allowance.amount + ROUNDING_ERROR * abs(baseline_score):
+        return "same"
+    if gain > 0:
+        return "better"
+    return "worse"
+
+
+def _reason(score: float, baseline_score: float, metric: Metric, allowance: Allowance, verdict: BaselineVerdict) -> str:
+    if score == baseline_score:
+        return f"{metric.label} {words.number(score)} equals the baseline's"
+
+    score_text, baseline_text = words.apart(score, baseline_score)
+    side = "below"
+    if score > baseline_score:
+        side = "above"
+    extent = "more than"
+    if verdict == "same":
+        extent = "within"
+    # To three digits, so that a gap doesn't read the same as the allowance that it exceeds.
+    gap = words.brief(abs(score - baseline_score))
+    return (
+        f"{metric.label} {score_text} is {gap} {side} the baseline's {baseline_text}, "
+        f"which is {extent} {_ALLOWANCE_NAMES[allowance.source]} ({words.brief(allowance.amount)})"
+    )

@@ -1,0 +1,468 @@
+"""Rules about a board as a whole, which say what to try next."""
+
+import math
+import statistics
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from generator.analysis.stats import robust
+from generator.analysis.uncertainty import FEWEST_SEEDS, have_too_few_seeds, measure_noise
+from generator.model import words
+from generator.model.board import Board, BoardFinding, SeedGroup
+from generator.model.report import SAME_RATE_FACTOR, Level, Report, has_only_a_bound_on_rate, known_settings
+from generator.model.settings import PEAK_RATE, Settings, Value, is_learning_rate, short_name
+
+# What a rule about a board is, and how one is declared.
+
+
+@dataclass(frozen=True)
+class Remark:
+    """What a rule saw on one board, and what to do about it."""
+
+    message: str
+    advice: str
+
+
+Check = Callable[[Board], Remark | None]
+
+
+@dataclass(frozen=True)
+class BoardRule:
+    """`check` takes a board with at least two seed groups, and gives None if it has nothing to say."""
+
+    name: str
+    title: str
+    level: Level
+    description: str
+    check: Check
+
+
+def board_rule(*, name: str, level: Level, title: str, description: str) -> Callable[[Check], BoardRule]:
+    """A decorator that turns a check into a `BoardRule`, so that all about a rule stands above its code."""
+
+    def declare(check: Check) -> BoardRule:
+        return BoardRule(name=name, title=title, level=level, description=description, check=check)
+
+    return declare
+
+
+# The leader may lead only because it saw more data.
+
+
+UNEQUAL_FACTOR = 1.5
+SMALLEST_WHOLE_AMOUNT = 100
+
+
+@dataclass(frozen=True)
+class _Budgets:
+    """How much data the leader and a rival saw, in a `unit` that both record."""
+
+    unit: str
+    leader: float
+    rival: float
+
+
+@board_rule(
+    name="unequal-budget",
+    title="Unequal amounts of data",
+    level="note",
+    description="The leader saw far more data than a rival, so the order may show that alone.",
+)
+def unequal_budget(board: Board) -> Remark | None:
+    leader = board.seed_groups[0]
+    share_used = _share_until_score(leader)
+    for rival in board.seed_groups[1:]:
+        if rival.rank == leader.rank or not _used_its_budget(rival):
+            continue
+        all_budgets = _budgets(leader, rival)
+        if not all_budgets:
+            continue
+        # Every unit has to agree: ten epochs of a small set are no more data than one of a large set.
+        if all(share_used * budgets.leader >= UNEQUAL_FACTOR * budgets.rival for budgets in all_budgets):
+            return _budget_remark(leader, rival, all_budgets[0])
+    return None
+
+
+def _budget_remark(leader: SeedGroup, rival: SeedGroup, budgets: _Budgets) -> Remark:
+    factor = words.times(budgets.leader / budgets.rival)
+    return Remark(
+        message=(
+            f"The leader ({leader.name}) saw {factor} as many {budgets.unit} as a rival ({rival.name}): "
+            f"{_budget_text(budgets.leader)} against {_budget_text(budgets.rival)}. That alone may explain its lead."
+        ),
+        advice=f"Train that rival for as many {budgets.unit}, and compare again.",
+    )
+
+
+def _budget_text(amount: float) -> str:
+    """`14.3`, `3` or `1.44 million`."""
+    if amount >= SMALLEST_WHOLE_AMOUNT:
+        return words.magnitude(round(amount))
+    return f"{amount:.3g}"
+
+
+def _used_its_budget(group: SeedGroup) -> bool:
+    """Whether the runs ended because their plan did. One that stopped early had data enough."""
+    return all(report.progress.status in ("finished", "unknown") for report in group.reports)
+
+
+def _share_until_score(group: SeedGroup) -> float:
+    """The share of their steps that the runs took to reach their scores. What they saw later gave them nothing."""
+    shares = []
+    for place in group.places:
+        score = place.report.scoring.score
+        assert score is not None, "only a scored run has a place"
+        shares.append(score.step / max(place.report.progress.step, 1))
+    return statistics.fmean(shares)
+
+
+def _budgets(leader: SeedGroup, rival: SeedGroup) -> list[_Budgets]:
+    """The two groups' budgets in each unit that all their runs record."""
+    all_budgets = []
+    for unit, read_amount in _UNITS.items():
+        leader_amount = _mean_amount(leader, read_amount)
+        rival_amount = _mean_amount(rival, read_amount)
+        if leader_amount and rival_amount:
+            all_budgets.append(_Budgets(unit, leader_amount, rival_amount))
+    return all_budgets
+
+
+def _mean_amount(group: SeedGroup, read_amount: Callable[[Report], float | None]) -> float | None:
+    amounts = []
+    for place in group.places:
+        amount = read_amount(place.report)
+        if amount is None:
+            return None
+        amounts.append(amount)
+    return statistics.fmean(amounts)
+
+
+def _epochs(report: Report) -> float | None:
+    return report.progress.epoch
+
+
+def _tokens(report: Report) -> float | None:
+    return report.cost.tokens
+
+
+def _examples_per_device(report: Report) -> float | None:
+    batch_size = report.settings.get("per_device_train_batch_size")
+    accumulation = report.settings.get("gradient_accumulation_steps", 1)
+    if not isinstance(batch_size, int) or not isinstance(accumulation, int) or not report.progress.timeline.has_steps:
+        return None
+    return report.progress.step * batch_size * accumulation
+
+
+# In the order in which they are preferred for the message.
+_UNITS = {"epochs": _epochs, "tokens": _tokens, "examples per device": _examples_per_device}
+
+
+# The leaders are too close to tell apart without repeats.
+
+
+CLOSE_SHARE = 0.05  # where nothing measures the noise, another seed could well move a score by this much
+
+
+@board_rule(
+    name="needs-seeds",
+    title="Too close to call",
+    level="note",
+    description="The leaders can't be told apart without repeats.",
+)
+def needs_seeds(board: Board) -> Remark | None:
+    leader = board.seed_groups[0]
+    runner_up = board.seed_groups[1]
+    if leader.shows_no_gain:
+        return None  # there is nothing to choose yet
+    unrepeated = [group.name for group in (leader, runner_up) if len(group.places) < FEWEST_SEEDS]
+    if not unrepeated or not _are_close(leader, runner_up):
+        return None
+
+    repeats = "repeats"
+    if leader.spread is not None and runner_up.spread is not None:
+        repeats = "more repeats"
+    to_repeat = "both"
+    if len(unrepeated) == 1:
+        to_repeat = unrepeated[0]
+    leader_text, runner_up_text = words.apart(leader.mean, runner_up.mean)
+    return Remark(
+        message=(
+            f"The leader ({leader.name}) and the runner-up ({runner_up.name}) can't be told apart without {repeats}: "
+            f"{board.metric.label} {leader_text} and {runner_up_text}."
+        ),
+        advice=f"Run {to_repeat} with {FEWEST_SEEDS} seeds or more before choosing.",
+    )
+
+
+def _are_close(leader: SeedGroup, runner_up: SeedGroup) -> bool:
+    if have_too_few_seeds(leader, runner_up):
+        return True
+    noise = measure_noise(leader, runner_up)
+    if noise is not None:
+        return noise.explains_gap
+    return robust.change(runner_up.mean, leader.mean) <= CLOSE_SHARE
+
+
+# The values that a board's runs tried for each numeric setting, and which of them led.
+
+
+FEWEST_RANDOM_VALUES = 5  # with fewer, a search that varies everything at once says little about one setting
+
+# How long to train and which model to take are choices of cost, not values to tune.
+_NOT_TUNED = ("num_train_epochs", "max_steps", "hidden_size", "num_hidden_layers")
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """One setting's `best` value, and the others tried below and above it, the nearest first."""
+
+    key: str
+    best: float
+    lower: list[float]
+    higher: list[float]
+
+    @property
+    def values(self) -> list[float]:
+        return sorted([*self.lower, self.best, *self.higher])
+
+
+def find_sweeps(board: Board) -> list[Sweep]:
+    """A sweep for each numeric setting that was varied around the leader's value, learning rates first."""
+    if board.seed_groups[1].rank == 1:
+        return []  # no one value led
+
+    leader_settings = known_settings(board.seed_groups[0].best_run)
+    # A value at which training diverged has been tried too.
+    reports = [group.best_run for group in board.seed_groups] + list(board.diverged)
+    all_settings = [known_settings(report) for report in reports]
+    # One rate that is only a lower bound may lie on either side of the leader's.
+    are_rates_known = not any(has_only_a_bound_on_rate(report) for report in reports)
+
+    sweeps = []
+    for key in sorted(board.varied_known, key=is_learning_rate, reverse=True):
+        best = _scalable_value(leader_settings.get(key))
+        if best is None or key in _NOT_TUNED or (is_learning_rate(key) and not are_rates_known):
+            continue
+        tried = _values_tried(key, all_settings)
+        if len(tried) >= FEWEST_RANDOM_VALUES or _was_varied_alone(key, leader_settings, all_settings, board):
+            sweeps.append(_sweep(key, best, tried))
+    return sweeps
+
+
+def _was_varied_alone(key: str, leader_settings: Settings, all_settings: Sequence[Settings], board: Board) -> bool:
+    """Whether some run differs from the leader in this setting and no other."""
+    other_keys = [other for other in board.varied_known if other != key]
+    like_leader = [settings for settings in all_settings if _agree(settings, leader_settings, other_keys)]
+    return len(_values_tried(key, like_leader)) > 1
+
+
+def _sweep(key: str, best: float, tried: set[float]) -> Sweep:
+    others = [value for value in tried if not _is_same(key, value, best)]
+    lower = sorted((value for value in others if value < best), reverse=True)
+    higher = sorted(value for value in others if value > best)
+    return Sweep(key, best, lower, higher)
+
+
+def _scalable_value(value: Value | None) -> float | None:
+    """The value, if it is a number that can be scaled: no text, no flag, and nothing below zero."""
+    if isinstance(value, bool) or not isinstance(value, int | float) or value < 0:
+        return None
+    return value
+
+
+def _values_tried(key: str, all_settings: Sequence[Settings]) -> set[float]:
+    amounts = (_scalable_value(settings.get(key)) for settings in all_settings)
+    return {amount for amount in amounts if amount is not None}
+
+
+def _agree(first: Settings, second: Settings, keys: Sequence[str]) -> bool:
+    """Whether these settings are equal, where both are known. A plan's length follows from its batch size."""
+    for key in keys:
+        if key in first and key in second and key != "max_steps" and not _is_same(key, first[key], second[key]):
+            return False
+    return True
+
+
+def _is_same(key: str, first: Value, second: Value) -> bool:
+    if key == PEAK_RATE and isinstance(first, float) and isinstance(second, float):
+        return max(first, second) <= SAME_RATE_FACTOR * min(first, second)
+    return first == second
+
+
+# The best value of a setting may lie beyond those tried, or between them.
+
+
+MOST_SETTINGS_NAMED = 3
+
+FEWEST_VALUES_FOR_AN_EDGE = 3  # of two, one is always best; that is only worth saying of a learning rate
+SMALLEST_RATE_STEP = 2
+LARGEST_STEP = 3
+
+COARSE_FACTOR = 5
+
+_SPELLED_OUT = {"lr": "learning rate", "peak lr": "peak learning rate", "batch": "batch size"}
+
+
+@board_rule(
+    name="edge-of-range",
+    title="Best at the edge of the range",
+    level="note",
+    description="The leader's value of a setting is the largest or the smallest tried.",
+)
+def edge_of_range(board: Board) -> Remark | None:
+    if board.seed_groups[0].shows_no_gain:
+        return None  # a value at which nothing was learned points in no direction
+    sentences = []
+    trials = []
+    for sweep in find_sweeps(board):
+        next_value = _value_beyond_edge(sweep)
+        if next_value is not None:
+            sentences.append(_edge_sentence(sweep))
+            trials.append(_trial(sweep, [next_value]))
+    return _range_remark(sentences, trials)
+
+
+def _value_beyond_edge(sweep: Sweep) -> float | None:
+    """The value one step past the best, if that is the largest or smallest tried and there is room beyond it."""
+    is_at_edge = bool(sweep.lower) != bool(sweep.higher)
+    has_enough_values = len(sweep.values) >= FEWEST_VALUES_FOR_AN_EDGE or is_learning_rate(sweep.key)
+    if not is_at_edge or not has_enough_values or sweep.best == 0:
+        return None
+
+    step = _usual_step(sweep)
+    if sweep.higher:
+        return _as_typed(sweep.best / step, sweep)
+    next_value = _as_typed(sweep.best * step, sweep)
+    may_be_a_share = sweep.best <= 1 and not is_learning_rate(sweep.key)
+    if may_be_a_share and next_value is not None and next_value >= 1:
+        return None
+    return next_value
+
+
+def _usual_step(sweep: Sweep) -> float:
+    """The usual factor between neighbouring values, kept within what makes a useful next step."""
+    positive = [value for value in sweep.values if value > 0]
+    if len(positive) == 1:
+        return LARGEST_STEP
+    step: float = (positive[-1] / positive[0]) ** (1 / (len(positive) - 1))
+    if is_learning_rate(sweep.key):
+        step = max(step, SMALLEST_RATE_STEP)
+    return min(step, LARGEST_STEP)
+
+
+def _edge_sentence(sweep: Sweep) -> str:
+    edge = "largest"
+    if sweep.higher:
+        edge = "smallest"
+    return f"The leader's {_name(sweep)}, {_text(sweep.best, sweep)}, is the {edge} tried."
+
+
+@board_rule(
+    name="coarse-grid",
+    title="Wide gaps around the best value",
+    level="note",
+    description="The values tried next to the leader's are far from it.",
+)
+def coarse_grid(board: Board) -> Remark | None:
+    sentences = []
+    trials = []
+    for sweep in find_sweeps(board):
+        far_neighbours = _far_neighbours(sweep)
+        midpoints = _midpoints(sweep, far_neighbours)
+        if midpoints:
+            sentences.append(_gap_sentence(sweep, far_neighbours))
+            trials.append(_trial(sweep, midpoints))
+    return _range_remark(sentences, trials)
+
+
+def _far_neighbours(sweep: Sweep) -> list[float]:
+    """The nearest values below and above the best, where they are far from it. Zero is at no factor from anything."""
+    if sweep.best == 0:
+        return []
+    neighbours = [*sweep.lower[:1], *sweep.higher[:1]]
+    return [value for value in neighbours if value > 0 and round(_factor(value, sweep.best), 2) >= COARSE_FACTOR]
+
+
+def _midpoints(sweep: Sweep, neighbours: Sequence[float]) -> list[float]:
+    """The values halfway to these neighbours, on a log scale."""
+    midpoints = [_as_typed(math.sqrt(neighbour * sweep.best), sweep) for neighbour in neighbours]
+    return [value for value in midpoints if value is not None]
+
+
+def _gap_sentence(sweep: Sweep, far_neighbours: Sequence[float]) -> str:
+    gaps = []
+    for neighbour in far_neighbours:
+        side = "lower"
+        if neighbour > sweep.best:
+            side = "higher"
+        factor = words.times(_factor(neighbour, sweep.best))
+        gaps.append(f"{_text(neighbour, sweep)} is {factor} {side}")
+    best = _text(sweep.best, sweep)
+    return f"The leader's {_name(sweep)}, {best}, is far from the next tried: {words.listing(gaps)}."
+
+
+def _factor(first: float, second: float) -> float:
+    return max(first, second) / min(first, second)
+
+
+def _as_typed(value: float, sweep: Sweep) -> float | None:
+    """The value as one would type it: whole, or with one digit if that is close. None if that gives nothing new."""
+    if all(isinstance(tried, int) for tried in sweep.values):
+        rounded: float = round(value)
+    else:
+        rounded = float(f"{value:.1g}")
+        if rounded in sweep.values or not is_learning_rate(sweep.key):
+            rounded = float(f"{value:.2g}")
+    if rounded == 0 or rounded in sweep.values:
+        return None
+    return rounded
+
+
+def _name(sweep: Sweep) -> str:
+    """The setting's name in a sentence, which has room for more than a column's heading."""
+    return _SPELLED_OUT.get(short_name(sweep.key), short_name(sweep.key))
+
+
+def _text(value: float, sweep: Sweep) -> str:
+    return words.setting(value, sweep.key)
+
+
+def _trial(sweep: Sweep, values: Sequence[float]) -> str:
+    """`learning rate 4e-4 and 1e-2`."""
+    return f"{_name(sweep)} {words.listing([_text(value, sweep) for value in values])}"
+
+
+def _range_remark(sentences: Sequence[str], trials: Sequence[str]) -> Remark | None:
+    if not sentences:
+        return None
+    message = " ".join(sentences[:MOST_SETTINGS_NAMED])
+    return Remark(message, advice=f"Try {'; and '.join(trials[:MOST_SETTINGS_NAMED])}.")
+
+
+# What a board shows as a whole, and what to try next.
+
+
+_RULES = (unequal_budget, edge_of_range, coarse_grid, needs_seeds)
+
+BOARD_RULES = {rule.name: rule for rule in _RULES}
+
+
+def examine_board(board: Board) -> tuple[BoardFinding, ...]:
+    """The board's findings. Each starts from the leader, so there are none if that is dead or has no rival.
+
+    For the same reason, a rule that is ignored for the leader is ignored for the board.
+    """
+    if len(board.seed_groups) < 2 or board.seed_groups[0].is_dead:
+        return ()
+    if any(report.identity.is_only_a_baseline for report in board.reports):
+        return ()  # the runs are under test, and no sweep to be carried on
+
+    ignored = board.seed_groups[0].best_run.diagnosis.ignored
+    findings = []
+    for rule in _RULES:
+        if rule.name in ignored:
+            continue
+        remark = rule.check(board)
+        if remark is not None:
+            findings.append(BoardFinding(rule.name, rule.title, rule.level, remark.message, remark.advice))
+    return tuple(findings)

@@ -1,0 +1,325 @@
+"""Which steps' weights exist, and which of them to use."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from generator.analysis.stats import robust
+from generator.analysis.trainer_behaviour import SaveSchedule, saved_at_end_of_plan, was_deleted
+from generator.analysis.trainer_selection import (
+    Choice,
+    find_best_checkpoint,
+    find_final_step,
+    is_contradicted_after_training,
+)
+from generator.model.metrics import Metric
+from generator.model.results import FINAL, IN_OWN_FOLDER
+from generator.model.run import Run
+from generator.model.scoring import Checkpoint, Evidence, Score, observed_if
+from generator.model.series import Floats, Series
+
+# Which steps' weights exist: in a checkpoint folder, or in the run's own folder.
+
+
+# What became of a step's weights. They are `elsewhere` if they were saved, but are not among the run's folders.
+Fate = Literal["saved", "elsewhere", "deleted", "overwritten", "never", "unknown"]
+
+FINAL_WEIGHTS = FINAL.name
+OWN_FOLDER = "."
+
+_WHY_MISSING = {
+    "elsewhere": "whose checkpoint is not in this folder",
+    "deleted": "whose checkpoint was deleted by save_total_limit",
+    "overwritten": "whose checkpoint was overwritten by another run",
+    "never": "which was not saved",
+    "unknown": "which is not known to have been saved",
+}
+
+
+@dataclass(frozen=True)
+class Checkpoints:
+    """What became of each step's weights, going by the folders that were seen and by the Trainer's habits.
+
+    `best_checkpoint` is the step that the Trainer took for best, and `final_step` the one that it held when it ended.
+    """
+
+    run: Run
+    schedule: SaveSchedule
+    best_checkpoint: int | None
+    final_step: int | None
+
+    @property
+    def are_known(self) -> bool:
+        """Whether the run's records tell anything about what was saved."""
+        run = self.run
+        if "state" in run.read_from or run.checkpoint_folders:
+            return True
+        if not run.owns_folder and not run.foreign_checkpoints:
+            return False  # another run may have written over any of it
+        return self.schedule.is_known
+
+    def was_scheduled(self, step: int) -> bool:
+        """Whether a save is known to have been due at this step."""
+        return self.schedule.includes(step)
+
+    def fate(self, step: int) -> Fate:
+        """What became of this step's weights, wherever they lie."""
+        if self.are_final(step) or self._lies_beside_state(step):
+            return "saved"
+        return self._fate_of_checkpoint(step)
+
+    def why_missing(self, step: int) -> str:
+        """A clause, with its comma, on why a step's weights are not at hand; empty if they are, or nothing is known."""
+        fate = self.fate(step)
+        if fate == "saved" or not self.are_known:
+            return ""
+        return f", {_WHY_MISSING[fate]}"
+
+    def are_final(self, step: int) -> bool:
+        """Whether this step's weights are in the run's own folder. Only the record of a proper end vouches for that."""
+        if step != self.final_step or not self.are_known or not self.run.owns_folder:
+            return False
+        return self.run.history.totals is not None or "card" in self.run.read_from
+
+    def at(self, step: int, value: float | None = None) -> Checkpoint:
+        """Describe this step's weights, on which `value` was measured."""
+        folder = self._folder(step)
+        name = self.name(step)
+        return Checkpoint(step, value, name, self.evidence(step), folder)
+
+    def evidence(self, step: int) -> Evidence:
+        """Tell whether weights that count as saved were seen, or only follow from the Trainer's habits."""
+        return observed_if(self._folder(step) is not None or self._are_surely_final(step))
+
+    def name(self, step: int) -> str:
+        """What to look for to get this step's weights, such as `checkpoint-400`."""
+        run = self.run
+        if step in run.checkpoint_folders:
+            return run.checkpoint_folders[step]
+        if step == self.final_step and not self._is_known_by_its_checkpoint(step):
+            return FINAL_WEIGHTS
+        if run.checkpoint_folders and self._lies_beside_state(step):
+            return IN_OWN_FOLDER.name
+        if not run.timeline.has_steps:
+            return f"the weights of {run.timeline.place(step)}"
+        return f"checkpoint-{step}"
+
+    def saved_around(self, step: int) -> list[int]:
+        """Steps whose weights exist, in order. The nearest on either side of this step are among them."""
+        run = self.run
+        candidates = {run.step, *run.checkpoint_folders}
+        candidates.update(self.schedule.saves_around(step))
+        candidates.update(self.schedule.saves_around(run.step))
+        candidates.update(known for known in (self.best_checkpoint, self.final_step) if known)
+        reached = [candidate for candidate in sorted(candidates) if 0 < candidate <= run.step]
+        return [candidate for candidate in reached if self.fate(candidate) == "saved"]
+
+    def _folder(self, step: int) -> str | None:
+        """Return the folder that was seen to hold this step's weights, relative to the run's."""
+        run = self.run
+        if step in run.checkpoint_folders:
+            return run.checkpoint_folders[step]
+        was_saved_at_top = "state" in run.read_from or "card" in run.read_from
+        if was_saved_at_top and self._are_surely_final(step):
+            return OWN_FOLDER
+        if run.checkpoint_folders and self._lies_beside_state(step):
+            return OWN_FOLDER
+        return None
+
+    def _are_surely_final(self, step: int) -> bool:
+        """Tell whether these are the final weights, with no sign that the Trainer failed to reload them."""
+        if not self.are_final(step):
+            return False
+        return step == self.run.step or not is_contradicted_after_training(self.run, step)
+
+    def _lies_beside_state(self, step: int) -> bool:
+        """Whether the run was read from a checkpoint's state of this step. Only the closing state has totals."""
+        run = self.run
+        return step == run.step and run.read_from == ("state",) and run.history.totals is None
+
+    def _fate_of_checkpoint(self, step: int) -> Fate:
+        """What became of the folder `checkpoint-<step>`."""
+        run = self.run
+        if step in run.checkpoint_folders:
+            return "saved"
+        is_closing_save = step == run.step and saved_at_end_of_plan(run, self.schedule)
+        if self.schedule.excludes(step) and not is_closing_save:
+            return self._fate_off_schedule(step)
+        is_known_save = self.schedule.is_known or step == self.best_checkpoint
+        if not self.are_known or not is_known_save:
+            return "unknown"
+        if was_deleted(run, self.schedule, self.best_checkpoint, step):
+            return "deleted"
+        if step in run.foreign_checkpoints:
+            return "overwritten"
+        has_other_checkpoints = bool(run.checkpoint_folders or run.foreign_checkpoints)
+        if has_other_checkpoints:
+            return "elsewhere"
+        return "saved"
+
+    def _fate_off_schedule(self, step: int) -> Fate:
+        """No save was due, but the last step's weights may still be the final ones, if it is unsure which those are."""
+        if step == self.run.step and self.run.ended and self.final_step in (None, step):
+            return "unknown"
+        return "never"
+
+    def _is_known_by_its_checkpoint(self, step: int) -> bool:
+        """Whether the final weights go by their checkpoint's name, for want of a sign that they were saved."""
+        if "state" not in self.run.read_from or self._are_surely_final(step):
+            return False
+        was_saved = self.schedule.includes(step) or step == self.best_checkpoint
+        if not self.are_final(step):
+            return was_saved
+        return was_saved and self._fate_of_checkpoint(step) == "saved"
+
+
+def find_checkpoints(run: Run, schedule: SaveSchedule, choice: Choice | None) -> Checkpoints:
+    best_checkpoint = find_best_checkpoint(run, choice, schedule)
+    return Checkpoints(run, schedule, best_checkpoint, find_final_step(run, choice, best_checkpoint, schedule))
+
+
+# Which of the weights that exist to take.
+
+
+def merits(metric: Metric, series: Series) -> Floats:
+    """The series' values, signed so that more is better."""
+    if metric.direction == "min":
+        return -series.values
+    return series.values
+
+
+def nearest(checkpoints: Checkpoints, wanted_step: int, last_sound_step: int) -> Checkpoint | None:
+    """The sound weights that are nearest to the wanted step; the earlier of two."""
+    steps = [step for step in checkpoints.saved_around(wanted_step) if step <= last_sound_step]
+    if not steps:
+        return None
+    nearest_step = min(steps, key=lambda step: abs(step - wanted_step))
+    return checkpoints.at(nearest_step)
+
+
+def by_evaluation(checkpoints: Checkpoints, metric: Metric, series: Series, losses: Series) -> Checkpoint | None:
+    """The weights with the best evaluation: the earliest of equals or, of perfect ones, that with the lowest loss."""
+    best_first = np.argsort(-merits(metric, series), kind="stable")
+    for row in best_first:
+        step = series.step(row)
+        if checkpoints.fate(step) != "saved":
+            continue
+        value = series.value(row)
+        if _is_perfect(metric, value):
+            step = _saved_with_lowest_loss(checkpoints, series[series.values == value], losses) or step
+        return checkpoints.at(step, value)
+    return None
+
+
+PERFECT_SCORES = (1.0, 100.0)  # as a share, and in percent
+
+
+def _is_perfect(metric: Metric, value: float) -> bool:
+    """Whether the metric can get no better, and so can't tell weights apart any more."""
+    if metric.direction == "min":
+        return value == 0
+    return value in PERFECT_SCORES
+
+
+def _saved_with_lowest_loss(checkpoints: Checkpoints, rivals: Series, losses: Series) -> int | None:
+    """Of the rivals' steps whose weights exist, that with the lowest loss; None if they have no loss."""
+    if checkpoints.run.is_reinforcement:
+        return None  # its loss says nothing about quality
+    losses = losses.finite
+    rival_losses = losses[np.isin(losses.steps, rivals.steps)]
+    for row in np.argsort(rival_losses.values, kind="stable"):
+        if checkpoints.fate(rival_losses.step(row)) == "saved":
+            return rival_losses.step(row)
+    return None
+
+
+AVERAGED_SHARE = 0.1
+
+
+def averaged_rows(series: Series) -> int:
+    """How many rows a training series is averaged over, because it is noisy: a tenth of them."""
+    return max(1, round(AVERAGED_SHARE * len(series)))
+
+
+def by_training(checkpoints: Checkpoints, metric: Metric, series: Series, last_sound_step: int) -> Checkpoint | None:
+    """The latest sound weights, unless a training series, such as a reward, was clearly better at earlier ones.
+
+    Weights are judged by the series' mean over the rows that lead up to them.
+    """
+    latest = nearest(checkpoints, last_sound_step, last_sound_step)
+    if latest is None:
+        return None
+    latest_rows = rows_up_to(series, latest.step)
+    if not latest_rows:
+        return latest
+
+    best_step = _best_saved_stretch(checkpoints, metric, series, latest.step)
+    if best_step is not None:
+        best_rows = rows_up_to(series, best_step)
+        if _is_clearly_better(merits(metric, best_rows), merits(metric, latest_rows)):
+            return checkpoints.at(best_step, robust.mean(best_rows.values))
+    if latest_rows.step(-1) != latest.step:
+        return latest
+    return checkpoints.at(latest.step, robust.mean(latest_rows.values))
+
+
+def rows_up_to(series: Series, step: int) -> Series:
+    """The rows that a training series is averaged over at this step."""
+    return series.until(step)[-averaged_rows(series) :]
+
+
+MOST_RIVALS = 50
+
+
+def _best_saved_stretch(checkpoints: Checkpoints, metric: Metric, series: Series, latest_step: int) -> int | None:
+    """The step of the earlier weights that the best full stretch of rows leads up to."""
+    saved_steps = set(checkpoints.run.checkpoint_folders)
+    if not saved_steps:
+        for probe in np.linspace(0, latest_step, MOST_RIVALS).astype(int).tolist():
+            saved_steps.update(checkpoints.schedule.saves_around(probe))
+
+    mean_merits = {}
+    for step in sorted(saved_steps):
+        if step >= latest_step or checkpoints.fate(step) != "saved":
+            continue
+        rows = rows_up_to(series, step)
+        if len(rows) == averaged_rows(series):
+            mean_merits[step] = robust.mean(merits(metric, rows))
+    return max(mean_merits, key=lambda step: mean_merits[step], default=None)
+
+
+LEAST_COMPARED_ROWS = 3
+CLEAR_STANDARD_ERRORS = 4.0  # the best of many stretches beats the last by two or three through luck alone
+CLEAR_SHARE = 0.05  # of the value
+
+
+def _is_clearly_better(rival_merits: Floats, latest_merits: Floats) -> bool:
+    """Whether the rival rows lead by more than their scatter explains, and by enough to matter."""
+    if len(latest_merits) < LEAST_COMPARED_ROWS:
+        return False
+    lead = robust.mean(rival_merits) - robust.mean(latest_merits)
+    rival_variance = rival_merits.var(ddof=1) / len(rival_merits)
+    latest_variance = latest_merits.var(ddof=1) / len(latest_merits)
+    if lead <= CLEAR_STANDARD_ERRORS * math.sqrt(rival_variance + latest_variance):
+        return False
+    return lead > CLEAR_SHARE * abs(robust.mean(rival_merits))
+
+
+# Shares of the best value. An error or a loss lies near zero, where the same harm is a larger share.
+FAR_HIGHER = 0.25
+FAR_LOWER = 0.10
+
+
+def is_far_worse(checkpoint: Checkpoint, metric: Metric, series: Series, best: Score) -> bool:
+    """Tell whether these weights are no stand-in for the best. Unevaluated ones go by the evaluations around them."""
+    value = checkpoint.value
+    if value is None and checkpoint.step < best.step:
+        return False  # they are less trained, but nothing has harmed them
+    if value is None:
+        value = float(np.interp(checkpoint.step, series.steps, series.values))
+    share_lost = robust.change(value, best.value)
+    if metric.direction == "min":
+        return share_lost > FAR_HIGHER
+    return share_lost > FAR_LOWER

@@ -1,1 +1,0 @@
-"""Rules about reinforcement learning, as TRL logs it."""

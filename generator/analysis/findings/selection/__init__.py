@@ -1,1 +1,0 @@
-"""Rules about which weights were kept."""

@@ -1,0 +1,228 @@
+"""The learning-rate schedule, as far as the log shows it."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from generator.analysis.stats import robust
+from generator.model import words
+from generator.model.history import BY_STEP, EvalSet, History, Timeline
+from generator.model.metrics import Metric
+from generator.model.run import Run
+from generator.model.scoring import Evidence, observed_if
+from generator.model.series import EMPTY, Floats, Series, Steps, union
+
+# What several facts read from a run's log.
+
+
+def evaluation_loss_series(run: Run) -> list[Series]:
+    """Every loss that was logged at evaluations."""
+    return [series for key, series in run.history.evaluation.items() if key.endswith("_loss")]
+
+
+def loss_key_beside(history: History, key: str) -> str:
+    """The key for the loss of the evaluation set that this key was measured on."""
+    eval_set = history.eval_set(key)
+    if eval_set is None:
+        return "eval_loss"
+    return f"{eval_set.prefix}_loss"
+
+
+def evaluated_steps(history: History, eval_set: EvalSet) -> Steps:
+    """The steps at which this set was evaluated: those of its timings or, where it has none, of its values."""
+    if eval_set.runtime:
+        return eval_set.runtime.steps
+    steps = eval_set.runtime.steps
+    for key in eval_set.keys:
+        steps = union(steps, history.series(key).steps)
+    return steps
+
+
+LEAST_STEPS_AFTER_OPENING = 10  # with a shorter wait for the next evaluation, step 1 is simply the first of a series
+
+
+def opening_step(run: Run, evaluations: Series) -> int:
+    """Return the last step whose evaluation is of the untrained model. Some loops take that at step 1, and not at 0."""
+    if not run.timeline.has_steps or not evaluations.between(1, 1):
+        return 0
+    later = evaluations.after(1)
+    next_step = later.step(0) if later else max(run.step, run.max_steps or 0)
+    return 1 if next_step >= LEAST_STEPS_AFTER_OPENING else 0
+
+
+ABOUT_ZERO = 0.05
+OPENING_SHARE = 0.25  # of the log
+LEAST_POLICY_ROWS = 3
+
+
+def has_policy_loss(run: Run) -> bool:
+    """Tell whether a run with no reward in its log has a loss like a policy's, which says nothing of progress.
+
+    Such a loss lies about zero from the start. It takes both signs, or else opens at exactly 0 and drifts with its KL
+    term.
+    """
+    losses = run.history.series("loss").finite.values
+    if run.is_reinforcement or len(losses) < LEAST_POLICY_ROWS or not losses.any():
+        return False
+    opening = robust.head(losses, OPENING_SHARE)
+    if max(abs(robust.median(opening)), abs(robust.median(losses))) > ABOUT_ZERO:
+        return False
+    if losses.min() < 0 < losses.max():
+        return bool(np.count_nonzero(np.diff(losses < 0)) > 1)  # a loss that falls through zero crosses it once
+    return bool(losses[0] == 0 and losses.max() <= ABOUT_ZERO)
+
+
+def unplaced_keys(run: Run, metrics: Mapping[str, Metric]) -> tuple[str, ...]:
+    """Return the logged keys that were not understood as evaluations, though they may be."""
+    history = run.history
+    keys = [key for key in history.training if _may_be_evaluation(run, metrics[key])]
+    keys += [key for key in history.unplotted_keys if key.startswith("eval")]
+    return tuple(keys)
+
+
+def _may_be_evaluation(run: Run, metric: Metric) -> bool:
+    """Tell whether a series has its own steps or, outside the Trainer, a name that is not known in full."""
+    if not metric.is_quality or metric.key in ("loss", run.reward_key) or "train" in metric.key.lower():
+        return False
+    training = run.history.series(run.training_key)
+    if len(run.history.training[metric.key]) < len(training) or not training:
+        return True
+    return run.trainer is None and metric.kind == "task" and metric.is_detail
+
+
+# The learning-rate schedule, as far as the log shows it.
+
+
+LEAST_ROWS = 3
+RESTART_FACTOR = 1.5
+
+
+def learning_rate(run: Run) -> Series:
+    """The finite learning rates that the run logged. PPO has its own names for them."""
+    training = run.history.training
+    rate = training.get("learning_rate") or training.get("lr") or training.get("ppo/learning_rate") or EMPTY
+    return rate.finite
+
+
+SAME_RATE = 1e-6  # of the rate; event files hold it as float32, and a state as float64
+WIDEST_GAP_AT_PEAK = 0.15  # of the plan; a linear decay loses no more than this share between two such rows
+
+
+def peak_evidence(rate: Series, last_step: int) -> Evidence | None:
+    """Tell whether the highest logged rate is the peak: it was held, or rows close by on both sides are lower."""
+    if not rate:
+        return None
+    if _is_at_peak(rate).sum() > 1:
+        return "observed"
+    peak_row = int(rate.values.argmax())
+    if peak_row == len(rate) - 1:
+        return "inferred"
+    gaps = np.diff(rate.steps, prepend=0)[peak_row : peak_row + 2]
+    return observed_if(gaps.max() <= WIDEST_GAP_AT_PEAK * last_step)
+
+
+def _is_at_peak(rate: Series) -> NDArray[np.bool_]:
+    peak = float(rate.values.max())
+    return rate.values >= peak - SAME_RATE * abs(peak)
+
+
+def is_warming_up(rate: Series) -> bool:
+    """Whether the rate has never fallen, and is still rising in the last row."""
+    if len(rate) < LEAST_ROWS:
+        return False
+    rounding = SAME_RATE * rate.values.max()
+    never_fell = bool((np.diff(rate.values) >= -rounding).all())
+    return never_fell and bool(rate.value(0) + rounding < rate.value(-2) < rate.value(-1) - rounding)
+
+
+def restarts_near(rate: Series, first: int, last: int) -> bool:
+    """Whether the rate, having fallen, climbs again between these steps."""
+    rates_inside = rate.between(first, last).values
+    rates_before = rate.until(first).values
+    if len(rates_inside) == 0 or len(rates_before) == 0:
+        return False
+    well_above_lowest = RESTART_FACTOR * np.minimum.accumulate(rates_inside)
+    had_fallen = rates_before.max() > well_above_lowest
+    climbs = rates_inside > well_above_lowest
+    return bool((had_fallen & climbs).any())
+
+
+Shape = Literal["constant", "cycles", "linear", "cosine", "other"]
+
+FITTED_ROWS = 200
+CLIMB_SHARE = 0.02  # of the peak
+LEAST_ROWS_TO_FIT = 5
+BARELY_DECAYED = 0.9  # of the peak
+FIT_TOLERANCE = 0.04  # of the fall
+
+
+def _shape_from_peak(rate: Series, max_steps: int | None) -> Shape:
+    """The shape of a rate whose first row is its peak."""
+    peak = rate.value(0)
+    if _is_at_peak(rate).all():
+        return "constant"
+    sample = rate[:: max(1, len(rate) // FITTED_ROWS)]
+    if (np.diff(sample.values) > CLIMB_SHARE * peak).any():
+        return "cycles"
+    if len(sample) < LEAST_ROWS_TO_FIT or sample.value(-1) > BARELY_DECAYED * peak:
+        return "other"
+
+    planned_end = max(max_steps or 0, sample.step(-1))
+    progress = (sample.steps - sample.step(0)) / (planned_end - sample.step(0))
+    linear_error = _worst_fit_error(sample.values, progress)
+    cosine_error = _worst_fit_error(sample.values, (1 - np.cos(np.pi * progress)) / 2)
+    if min(linear_error, cosine_error) >= FIT_TOLERANCE * (peak - sample.value(-1)):
+        return "other"
+    if linear_error <= cosine_error:
+        return "linear"
+    return "cosine"
+
+
+def _worst_fit_error(values: Floats, shape: Floats) -> float:
+    """The furthest that a value lies from the shape, once that is shifted and scaled to fit by least squares."""
+    centred_shape = shape - robust.mean(shape)
+    centred_values = values - robust.mean(values)
+    scale = (centred_shape @ centred_values) / (centred_shape @ centred_shape)
+    return float(np.abs(centred_values - scale * centred_shape).max())
+
+
+_SEQUELS: dict[Shape, str] = {
+    "constant": "constant",
+    "cycles": "cycles or restarts, ending at {last}",
+    "linear": "a linear decay to {last}",
+    "cosine": "a cosine decay to {last}",
+    "other": "a decay to {last}",
+}
+
+
+def describe_schedule(rate: Series, max_steps: int | None, timeline: Timeline = BY_STEP) -> str | None:
+    """The schedule in a sentence; None if too little of it was logged."""
+    if len(rate) < LEAST_ROWS or rate.values.max() <= 0:
+        return None
+    peak_row = int(_is_at_peak(rate).argmax())
+    peak = _rate_in_words(rate.value(peak_row))
+    if _is_at_peak(rate).all():
+        return f"Constant at {peak}."
+    if is_warming_up(rate):
+        return f"Still warming up, to {peak} by {timeline.place(rate.step(-1))}."
+
+    shape = _shape_from_peak(rate[peak_row:], max_steps)
+    sequel = _SEQUELS[shape].format(last=_rate_in_words(rate.value(-1)))
+    if peak_row > 0 and peak_evidence(rate, max_steps or rate.step(-1)) == "inferred":
+        return f"Warm-up to at least {peak}, then {sequel}."
+    if peak_row > 0:
+        return f"Warm-up to {peak} by {timeline.place(rate.step(peak_row))}, then {sequel}."
+    if shape == "cycles":
+        return f"Starts at {peak}, then {sequel}."
+    return f"{peak} when first logged, then {sequel}."
+
+
+SCIENTIFIC_BELOW = 0.1
+
+
+def _rate_in_words(rate: float) -> str:
+    if 0 < rate < SCIENTIFIC_BELOW:
+        return words.scientific(rate)
+    return f"{rate:.3g}"

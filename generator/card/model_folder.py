@@ -1,0 +1,203 @@
+"""What the files in a model's folder say about the training that made its weights."""
+
+import math
+import os
+import shutil
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from generator.model import settings, words
+from generator.model.errors import ReportError, UnreadableError
+from generator.model.run import Run
+from generator.model.settings import Settings
+from generator.readers import card, state
+from generator.readers.base import Record, Rounding
+from generator.readers.sidecars import ARGUMENTS, is_checkpoint, read_arguments
+from generator.sources.joining.account import Account
+from generator.sources.joining.agreement import Agreement, compare
+from generator.sources.reading import read_model_folder
+
+# Reading and replacing a card's files in a model's folder.
+
+
+README = "README.md"
+
+
+def readme_name(folder: Path) -> str:
+    """The name of the folder's README, however its letters are cased. Without one, the name that it should get."""
+    try:
+        spellings = sorted(name for name in os.listdir(folder) if name.lower() == README.lower())
+    except OSError as error:
+        raise ReportError(f"{folder}: can't be listed ({error.strerror}); check its permissions") from None
+    if not spellings or README in spellings:
+        return README
+    return spellings[0]
+
+
+def read_existing(folder: Path, names: Iterable[str]) -> dict[str, bytes]:
+    """The content of those files that exist, by name."""
+    try:
+        return {name: (folder / name).read_bytes() for name in names if (folder / name).exists()}
+    except OSError as error:
+        raise ReportError(f"{error.filename}: can't be read ({error.strerror}); check its permissions") from None
+
+
+def replace_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Writes the files. Every one is complete before the first is moved in, so a full disk changes nothing."""
+    targets_by_draft: dict[Path, Path] = {}
+    try:
+        for name, content in files.items():
+            target = Path(os.path.realpath(folder / name))  # a link stays a link
+            draft = target.with_name(f".{target.name}.{os.getpid()}.draft")
+            targets_by_draft[draft] = target
+            draft.write_bytes(content)
+            if target.exists():
+                shutil.copymode(target, draft)
+        for draft, target in targets_by_draft.items():
+            draft.replace(target)
+    except OSError as error:
+        remedy = "check the space and permissions"
+        raise ReportError(f"{folder}: can't write {', '.join(files)} ({error.strerror}); {remedy}") from None
+    finally:
+        for draft in targets_by_draft:
+            with suppress(OSError):
+                draft.unlink()
+
+
+# What the files in a model's folder say about the training that made its weights, and whether they fit a run.
+
+
+# The coarsest of any record: a console log keeps four digits, and a README four decimals.
+COARSEST_ROUNDING = Rounding(digits=4, decimals=4)
+SETTING_TOLERANCE = 1e-3  # relative
+# The highest logged learning rate lies within these multiples of the one that was set, unless few were logged.
+LEAST_PEAK_RATE = 0.5
+MOST_PEAK_RATE = 1.05
+ROWS_TO_SEE_THE_PEAK = 10
+CHOICE_OF_WEIGHTS = ("load_best_model_at_end", "metric_for_best_model", "greater_is_better")
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    """`logs` are the runs that the state and the README at its top record, by file name.
+
+    The Trainer writes those two and `arguments` along with the weights. One that can't be read tells nothing.
+    """
+
+    path: Path
+    logs: dict[str, Run]
+    arguments: Settings
+
+    @property
+    def state(self) -> Run | None:
+        return self.logs.get(state.STATE_FILE)
+
+    @property
+    def is_checkpoint(self) -> bool:
+        """Tell whether the folder has a checkpoint's name or state. Only a checkpoint's state lacks the totals."""
+        has_checkpoint_state = self.state is not None and not self.state.history.totals
+        return has_checkpoint_state or is_checkpoint(self.path.resolve().name)
+
+    def vouches_for(self, run: Run) -> bool:
+        """Whether its logs hold values of this run, and none that differ."""
+        agreements = [_compare(log, run) for log in self.logs.values()]
+        if any(agreement.conflict for agreement in agreements):
+            return False
+        return any(agreement.values for agreement in agreements)
+
+    def sign_of_another_run(self, run: Run, configured_keys: Collection[str]) -> str | None:
+        """What shows that the weights are not this run's, if anything does. The config's own settings show nothing."""
+        for name, log in self.logs.items():
+            if _compare(log, run).conflict:
+                return f"holds the {name} of another run"
+        difference = _differing_argument(self.arguments, run, configured_keys)
+        if difference:
+            return f"holds the {ARGUMENTS} of another run ({difference})"
+        return None
+
+    def checkpoint_of_another_run(self, run: Run) -> str | None:
+        """The name of a checkpoint folder in it that another run left."""
+        for checkpoint in sorted(self.path.glob("checkpoint-*")):
+            recorded = read_model_folder(checkpoint)
+            if recorded and _compare(recorded, run).conflict:
+                return checkpoint.name
+        return None
+
+
+def inspect_folder(path: Path) -> ModelFolder:
+    logs = {}
+    recorded = read_model_folder(path)
+    if recorded:
+        logs[state.STATE_FILE] = recorded
+    readme = path / readme_name(path)
+    with suppress(OSError, UnreadableError):
+        for record in card.FORMAT.read(readme):
+            logs[readme.name] = record.run
+    arguments: Settings = {}
+    with suppress(UnreadableError):
+        arguments = read_arguments(path / ARGUMENTS)
+    return ModelFolder(path, logs, arguments)
+
+
+def _compare(first: Run, second: Run) -> Agreement:
+    return compare(_as_account(first), _as_account(second))
+
+
+def _as_account(run: Run) -> Account:
+    has_stale_loss = set(run.read_from) <= {"card", "notebook"}
+    return Account(Record(run, rounding=COARSEST_ROUNDING, has_stale_loss=has_stale_loss, start_step=0), ())
+
+
+def _differing_argument(arguments: Settings, run: Run, configured_keys: Collection[str]) -> str | None:
+    """An argument that the run's settings, its plan or its logged learning rate contradict, in words."""
+    for key in settings.TRAINING:
+        theirs = _number(arguments, key)
+        ours = _number(run.settings, key)
+        if theirs is None or ours is None or key in configured_keys:
+            continue
+        if not math.isclose(theirs, ours, rel_tol=SETTING_TOLERANCE):
+            return _difference(key, theirs, ours)
+    return _differing_choice(arguments, run) or _differing_plan(arguments, run) or _differing_peak(arguments, run)
+
+
+def _differing_choice(arguments: Settings, run: Run) -> str | None:
+    """Runs that trained alike, and logged the same, can still have ended with the weights of different steps."""
+    for key in CHOICE_OF_WEIGHTS:
+        if key in arguments and key in run.settings and arguments[key] != run.settings[key]:
+            return _difference(key, arguments[key], run.settings[key])
+    return None
+
+
+def _differing_plan(arguments: Settings, run: Run) -> str | None:
+    """A rerun overwrites the arguments that the run's settings were read from, but not the plan in its state."""
+    max_steps = _number(arguments, "max_steps")
+    if max_steps and run.max_steps and run.timeline.has_steps and max_steps != run.max_steps:
+        return _difference("max_steps", max_steps, run.max_steps)
+    epochs = _number(arguments, "num_train_epochs")
+    if epochs and run.planned_epochs and math.ceil(epochs) != math.ceil(run.planned_epochs):  # a state rounds them up
+        return _difference("num_train_epochs", epochs, run.planned_epochs)
+    return None
+
+
+def _differing_peak(arguments: Settings, run: Run) -> str | None:
+    rate = _number(arguments, "learning_rate")
+    logged_rates = run.history.series("learning_rate").finite
+    if not rate or "learning_rate" in run.settings or len(logged_rates) < ROWS_TO_SEE_THE_PEAK:
+        return None
+    peak = float(logged_rates.values.max())
+    if LEAST_PEAK_RATE * rate <= peak <= MOST_PEAK_RATE * rate:
+        return None
+    return _difference("learning_rate", rate, peak)
+
+
+def _number(values: Settings, key: str) -> float | None:
+    value = values.get(key)
+    if isinstance(value, int | float) and math.isfinite(value):
+        return value
+    return None
+
+
+def _difference(key: str, theirs: settings.Value, ours: settings.Value) -> str:
+    return f"{key} is {words.setting(theirs, key)} there, and {words.setting(ours, key)} in the run"

@@ -1,1 +1,0 @@
-"""Model cards, and the files that put a site on GitHub Pages."""

@@ -1,0 +1,138 @@
+"""Read what the Trainer prints as it trains, saved by a shell, `nohup` or SLURM."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from generator.model.history import TICKS_PER_EPOCH
+from generator.model.run import RecordKind, Run
+from generator.readers.base import Format, Record, run_from_rows, with_results
+from generator.readers.console.launches import Launch, LaunchProgress, launch_progress, split_launches
+from generator.readers.console.lines import PrintedRow, is_printed_history, rounding_of
+from generator.readers.console.steps import Placing, place_rows
+from generator.readers.files import decode
+from generator.readers.rows import MAX_STEP, Row
+
+# Printed rows -> a record for each launch.
+
+
+NO_STEPS = "The printed rows have no steps, and nothing around them tells their steps, so this run goes by epoch."
+ESTIMATED_STEPS = "Some steps are worked out from epochs, so they, and checkpoints' names, can be a little off."
+
+
+def printed_records(log: bytes, rows: list[PrintedRow], kind: RecordKind) -> list[Record]:
+    """A record for each launch that printed these rows into the log, which is in UTF-8."""
+    return [_record(log, launch, kind) for launch in split_launches(log, rows) if _has_trained(launch)]
+
+
+def _has_trained(launch: Launch) -> bool:
+    """Whether the rows come from a training, and not from `evaluate()` alone."""
+    if launch.closing or launch.training_rows or launch.banner:
+        return True
+    epochs = {row.epoch for row in launch.rows}
+    return len(epochs) > 1 or launch.rows[0].bar is not None
+
+
+def _record(log: bytes, launch: Launch, kind: RecordKind) -> Record:
+    may_repeat = is_printed_history(launch.rows)
+    progress = launch_progress(log, launch)
+    placing = place_rows(launch, progress)
+    rows = _rows(launch, placing, progress.reached)
+    run = run_from_rows(rows, kind, by_trainer=True, step=progress.reached, max_steps=progress.planned)
+    run = replace(run, ended=run.ended or _has_ended_unclosed(launch, progress), notices=_notices(placing))
+    if launch.closing is not None and launch.closing.epoch > 0:
+        run = _ended_at(run, launch.closing.epoch)
+    for result in launch.results:
+        run = with_results(run, result.values)
+
+    start_step = None
+    if launch.banner is not None:
+        run = _with_planned_epochs(run, launch.banner.planned_epochs)
+        if placing is not None:
+            start_step = launch.banner.resumed_step
+    has_exact_steps = placing is not None and placing.is_exact
+    return Record(
+        run,
+        rounding=rounding_of(launch.rows),
+        has_exact_steps=has_exact_steps,
+        may_repeat=may_repeat,
+        start_step=start_step,
+    )
+
+
+def _has_ended_unclosed(launch: Launch, progress: LaunchProgress) -> bool | None:
+    """Whether a launch with no closing row is over. The Trainer prints that row however the training ends.
+
+    But a log can stop just short of the row, as a tracker's copy does.
+    """
+    if progress.planned and progress.reached:
+        return progress.reached >= progress.planned
+    planned_epochs = launch.banner.planned_epochs if launch.banner else None
+    if progress.has_full_bar or (planned_epochs and launch.last_row.epoch >= planned_epochs):
+        return None
+    return False
+
+
+def _rows(launch: Launch, placing: Placing | None, reached_step: int | None) -> list[Row]:
+    """The launch's rows up to its closing row: all with a step, or none."""
+    rows = [row.values for row in launch.rows]
+    if launch.closing is not None:
+        rows.append(launch.closing.values)
+    if placing is None:
+        for row in rows:
+            row.pop("step", None)
+            row.pop("global_step", None)
+        return rows
+    final_step = max(placing.steps[-1], reached_step or 0)
+    if launch.closing is not None and reached_step is None and launch.rows[-1].epoch > 0:
+        final_step = round(final_step * launch.closing.epoch / launch.rows[-1].epoch) or final_step
+    for row, step in zip(rows, [*placing.steps, final_step], strict=False):
+        row["step"] = step
+    return rows
+
+
+def _ended_at(run: Run, epoch: float) -> Run:
+    """The run as far as its closing row, which can come well after its last logged row."""
+    if run.timeline.has_steps:
+        return replace(run, epoch=epoch)
+    return replace(run, epoch=epoch, step=max(run.step, round(epoch * TICKS_PER_EPOCH)))
+
+
+def _notices(placing: Placing | None) -> tuple[str, ...]:
+    if placing is None:
+        return (NO_STEPS,)
+    if not placing.is_exact:
+        return (ESTIMATED_STEPS,)
+    return ()
+
+
+def _with_planned_epochs(run: Run, planned_epochs: int | None) -> Run:
+    if not planned_epochs or planned_epochs > MAX_STEP:
+        return run
+    return replace(run, planned_epochs=planned_epochs)
+
+
+# What the Trainer prints as it trains, saved by a shell, `nohup` or SLURM.
+
+
+MAX_LOG_BYTES = 500_000_000
+
+_FILE_PATTERNS = ("*.log", "*.out", "*.err", "*.o[0-9]*", "log*.txt", "*[_.-]log*.txt")
+_NAMES_OF_OTHER_FORMATS = (".json", ".jsonl", ".csv", ".tsv", ".ipynb", ".md")
+
+
+def _recognises(file_name: str, head: bytes) -> bool:
+    """Any text may be a log, since the first row can come after megabytes of other output."""
+    if file_name.lower().endswith(_NAMES_OF_OTHER_FORMATS):
+        return False
+    return "\0" not in decode(head)
+
+
+def _read(path: Path) -> list[Record]:
+    pass  # GATHERED
+    from generator.readers.console.lines import find_rows, printed_bytes
+
+    log = printed_bytes(path.read_bytes())
+    return printed_records(log, find_rows(log), "console")
+
+
+FORMAT = Format("console", _FILE_PATTERNS, _recognises, MAX_LOG_BYTES, _read)

@@ -1,0 +1,297 @@
+"""Read TensorBoard event files: one record for each launch."""
+
+import json
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from generator.model import settings
+from generator.model.run import Run
+from generator.readers.base import FLOAT32, Format, Record, run_from_columns, run_from_results
+from generator.readers.history import Column
+from generator.readers.names import SUMMARY_KEYS, trainer_keys
+from generator.readers.rows import (
+    CLOSING_KEYS,
+    EVALUATION_PREFIXES,
+    MAX_STEP,
+    WALL_TIME,
+    OwnCounters,
+    is_measurement,
+    own_counters,
+    positive_number,
+)
+from generator.readers.scrub import pick
+from generator.readers.sidecars import published_arguments
+from generator.readers.tfevents import EventFile, Scalars
+
+# What the Trainer's own event files tell beyond their scalars: its keys, its settings and its plan.
+
+
+ARGUMENTS_TAG = "args/text_summary"
+MODEL_CONFIG_TAG = "model_config/text_summary"
+
+ROUNDED_EPOCH_ERROR = 0.00501  # before version 4.40 the epoch has two decimals
+FLOAT32_ERROR = 2e-7  # of the value
+EPOCH_SHORTFALL = 0.02  # of the plan: under gradient accumulation a full run can end a little short of its last epoch
+
+_PREFIXES = {"train/": "", "eval/": "eval_", "test/": "test_"}
+
+
+def is_by_trainer(file: EventFile) -> bool:
+    """The Trainer logs the epoch with every row, and puts every key under one of three prefixes."""
+    tags = file.scalars.tags
+    if not all(tag.startswith(tuple(_PREFIXES)) for tag in tags):
+        return ARGUMENTS_TAG in file.texts and "train/epoch" in tags
+    has_timings = any(tag.endswith("_per_second") for tag in tags)
+    return ARGUMENTS_TAG in file.texts or has_timings or {"train/epoch", "train/learning_rate"} <= set(tags)
+
+
+def trainer_key(tag: str) -> str:
+    """The key that the Trainer logged under this tag."""
+    for tag_prefix, key_prefix in _PREFIXES.items():
+        if tag.startswith(tag_prefix):
+            return key_prefix + tag.removeprefix(tag_prefix)
+    return tag
+
+
+def end_of_training(launch: Scalars) -> int:
+    """Count the scalars before the closing row, which is known by its `total_flos`. All count if there is no such row.
+
+    The closing row begins with `train_runtime`, but any other row may have that key too.
+    """
+    marks = launch.places_of("train/total_flos")
+    if not len(marks) or launch.steps[marks[-1]] < launch.steps.max():
+        return len(launch)
+    start = int(marks[-1])
+    while start > 0 and trainer_key(launch.tag_at(start - 1)) in CLOSING_KEYS:
+        start -= 1
+        if launch.tag_at(start) == "train/train_runtime":
+            break
+    return start
+
+
+def with_arguments(run: Run, texts: dict[str, bytes]) -> Run:
+    """The run with the settings and the plan from the texts that `train()` writes as it begins."""
+    known = published_arguments(_json_object(texts.get(ARGUMENTS_TAG)))
+    known |= pick(_json_object(texts.get(MODEL_CONFIG_TAG)), settings.MODEL)
+    planned_epochs = positive_number(known.get("num_train_epochs"))
+    max_steps = _planned_steps(run, positive_number(known.get("max_steps")), planned_epochs)
+    reached_plan = max_steps is not None and run.step >= max_steps
+    ended = reached_plan or run.history.totals is not None  # the closing row is always written here
+    return replace(run, settings=known, max_steps=max_steps, planned_epochs=planned_epochs, ended=ended)
+
+
+def _json_object(text: bytes | None) -> dict[str, Any]:
+    try:
+        content = json.loads(text or b"{}")
+    except (ValueError, RecursionError):
+        return {}
+    if not isinstance(content, dict):
+        return {}
+    return content
+
+
+def _planned_steps(run: Run, stated_steps: float | None, planned_epochs: float | None) -> int | None:
+    """The stated plan. Where epochs set it, the steps that those take, if the log shows that exactly."""
+    if stated_steps:
+        return math.ceil(stated_steps)
+    if not planned_epochs or not run.epoch:
+        return None
+    steps_per_epoch = _steps_per_epoch(run)
+    if steps_per_epoch:
+        return min(math.ceil(planned_epochs * steps_per_epoch), MAX_STEP)
+    if run.history.totals is not None and run.epoch >= planned_epochs * (1 - EPOCH_SHORTFALL):
+        return run.step
+    return None
+
+
+def _steps_per_epoch(run: Run) -> int | None:
+    """The one whole number of steps an epoch that fits every logged epoch."""
+    epochs = run.history.epochs.after(0)
+    if not epochs:
+        return None
+    error = FLOAT32_ERROR * np.abs(epochs.values)
+    is_rounded = (np.abs(epochs.values - epochs.values.round(2)) <= error).all()
+    if is_rounded:
+        error = error + ROUNDED_EPOCH_ERROR
+    is_telling = epochs.values > 2 * error + 1 / MAX_STEP
+    if not is_telling.any():
+        return None
+    fewest = float((epochs.steps[is_telling] / (epochs.values + error)[is_telling]).max())
+    most = (epochs.steps[is_telling] / (epochs.values - error)[is_telling]).min()
+    if math.ceil(fewest) != math.floor(most):
+        return None
+    return math.ceil(fewest)
+
+
+# An event file's scalars -> a record for each launch in it.
+
+
+_PLACEHOLDER_TAG = "hp_metric"  # Lightning logs -1 under it
+# The Trainer rounds its timings, and an evaluation set's size is worked out from those digits. Float32 blurs them.
+_TIMING_DECIMALS = {"_runtime": 4, "_per_second": 3}
+DAMAGED = "An event file is damaged. The values in its damaged parts are left out."
+
+
+def records_of(file: EventFile, folder_name: str) -> list[Record]:
+    """A record for each launch in the file, which lies in a folder of this name."""
+    by_trainer = is_by_trainer(file)
+    keys = _keys_by_tag(file.scalars.tags, by_trainer, folder_name)
+    records: list[Record] = []
+    for launch in _launches(file.scalars, keys):
+        start_time = float(launch.wall_times[0])
+        if not records and file.start_time:
+            start_time = file.start_time
+        record = _record(launch, keys, file, by_trainer)
+        if record is not None:
+            records.append(replace(record, start_time=start_time))
+    if file.last_damage is None or not records:
+        return records
+    steps_after_damage = file.scalars.steps[file.last_damage :]
+    may_have_lost_its_end = bool((steps_after_damage == file.scalars.steps[-1]).all())
+    if may_have_lost_its_end and not records[-1].run.ended:
+        records[-1] = replace(records[-1], run=replace(records[-1].run, ended=None))
+    return [replace(record, run=replace(record.run, notices=(*record.run.notices, DAMAGED))) for record in records]
+
+
+def _keys_by_tag(tags: list[str], by_trainer: bool, folder_name: str) -> dict[str, str]:
+    """The Trainer's key for each tag that is worth reading."""
+    if by_trainer:
+        return {tag: trainer_key(tag) for tag in tags}
+    if _is_from_add_scalars(tags, folder_name):
+        return {tags[0]: trainer_keys([folder_name])[folder_name]}
+
+    real_tags = [tag for tag in tags if tag != _PLACEHOLDER_TAG]
+    return {tag: key for tag, key in trainer_keys(real_tags).items() if key != "step"}
+
+
+def _is_from_add_scalars(tags: list[str], folder_name: str) -> bool:
+    """`add_scalars("Loss", {"val": …})` writes the tag `Loss` into `Loss_val`, so only the folder tells the phase."""
+    if len(tags) != 1:
+        return False
+    return folder_name.startswith(tags[0].replace("/", "_") + "_")
+
+
+def _launches(scalars: Scalars, keys: dict[str, str]) -> list[Scalars]:
+    """The scalars, cut wherever the training loss starts over or steps back."""
+    if not len(scalars):
+        return []
+    loss_tags = [tag for tag, key in keys.items() if key == "loss"]
+    if not loss_tags:
+        return [scalars]
+    loss_places = scalars.places_of(loss_tags[0])
+    loss_steps = scalars.steps[loss_places]
+    starts = [0]
+    for row in np.flatnonzero(loss_steps[1:] < loss_steps[:-1]).tolist():
+        # The new launch may log other tags before its first loss.
+        between = scalars.steps[loss_places[row] : loss_places[row + 1] + 1]
+        starts.append(int(loss_places[row] + np.argmax(between < loss_steps[row])))
+    ends = [*starts[1:], len(scalars)]
+    return [scalars[start:end] for start, end in zip(starts, ends, strict=True)]
+
+
+def _record(launch: Scalars, keys: dict[str, str], file: EventFile, by_trainer: bool) -> Record | None:
+    end = len(launch)
+    counters = OwnCounters()
+    if by_trainer:
+        end = end_of_training(launch)
+    else:
+        launch, keys, counters = _on_one_counter(launch, keys)
+    columns = _columns(launch[:end], keys)
+    later_values = _last_values(_columns(launch[end:], keys))
+    last_step = int(launch.steps.max())
+
+    if _only_evaluated(columns, later_values, file):
+        return Record(
+            run_from_results(_last_values(columns), "events", step=last_step), rounding=FLOAT32, only_evaluated=True
+        )
+    if not later_values and not any(is_measurement(key) for key in columns):
+        return None
+    run = _run(columns, later_values, launch[:end], last_step, by_trainer)
+    if by_trainer:
+        run = with_arguments(run, file.texts)
+    return Record(replace(run, notices=counters.notices), rounding=FLOAT32, has_exact_steps=not counters.moved)
+
+
+def _on_one_counter(launch: Scalars, keys: dict[str, str]) -> tuple[Scalars, dict[str, str], OwnCounters]:
+    """Move the tags that have a counter of their own to the training's steps, and drop those that can't be moved."""
+    places = {key: launch.places_of(tag) for tag, key in keys.items()}
+    counters = own_counters({key: (order, launch.steps[order]) for key, order in places.items()})
+    steps = launch.steps.copy()
+    for key, moved_steps in counters.moved.items():
+        steps[places[key]] = moved_steps
+    kept_keys = {tag: key for tag, key in keys.items() if key not in counters.left_out}
+    return replace(launch, steps=steps), kept_keys, counters
+
+
+def _run(
+    columns: dict[str, Column], later_values: dict[str, float], training: Scalars, last_step: int, by_trainer: bool
+) -> Run:
+    summary = None
+    if later_values:
+        summary = {key: later_values[key] for key in SUMMARY_KEYS if key in later_values}
+    results = {key: value for key, value in later_values.items() if key not in CLOSING_KEYS}
+    for key, column in list(columns.items()):
+        if by_trainer and key in SUMMARY_KEYS and key != "train_runtime":
+            del columns[key]  # from an earlier launch's closing row
+        elif key.startswith("test_") and len(column.steps) == 1 and not by_trainer:
+            results[key] = float(columns.pop(key).values[0])
+    columns[WALL_TIME] = Column(training.steps, training.wall_times)
+    return run_from_columns(columns, "events", by_trainer=by_trainer, summary=summary, results=results, step=last_step)
+
+
+def _only_evaluated(columns: dict[str, Column], later_values: dict[str, float], file: EventFile) -> bool:
+    """`evaluate()` after training makes a file of its own, with one step and no text of arguments."""
+    measured = [key for key in columns if is_measurement(key)]
+    if later_values or file.texts or not measured:
+        return False
+    if not all(key.startswith(EVALUATION_PREFIXES) for key in measured):
+        return False
+    steps = np.concatenate([columns[key].steps for key in measured])
+    return bool(steps.min() == steps.max())
+
+
+def _columns(scalars: Scalars, keys: dict[str, str]) -> dict[str, Column]:
+    columns = {}
+    for tag, key in keys.items():
+        places = scalars.places_of(tag)
+        if len(places):
+            columns[key] = Column(scalars.steps[places], _as_logged(key, scalars.values[places]))
+    return columns
+
+
+def _as_logged(key: str, values: np.ndarray) -> np.ndarray:
+    for ending, decimals in _TIMING_DECIMALS.items():
+        if key.endswith(ending):
+            return values.round(decimals)
+    return values
+
+
+def _last_values(columns: dict[str, Column]) -> dict[str, float]:
+    return {key: float(column.values[-1]) for key, column in columns.items()}
+
+
+# TensorBoard event files, read without TensorFlow or TensorBoard.
+
+
+MAX_EVENTS_BYTES = 2_000_000_000
+
+_VERSION_MARK = b"brain.Event"
+_FIRST_EVENT_BYTES = 64
+
+
+def _recognises(file_name: str, head: bytes) -> bool:
+    return "tfevents" in file_name or _VERSION_MARK in head[:_FIRST_EVENT_BYTES]
+
+
+def _read(path: Path) -> list[Record]:
+    pass  # GATHERED
+    from generator.readers.tfevents import read_scalars
+
+    return records_of(read_scalars(path), path.parent.name)
+
+
+FORMAT = Format("events", ("*tfevents*",), _recognises, MAX_EVENTS_BYTES, _read)

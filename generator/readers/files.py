@@ -1,0 +1,136 @@
+"""Read a file as bytes, text or JSON, or say why that fails."""
+
+import json
+import os
+import re
+import stat
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import from_json
+
+from generator.model.errors import UnreadableError
+
+# A file's bytes -> text.
+
+
+def decode(content: bytes) -> str:
+    """The text in UTF-8, or in UTF-16 as PowerShell and Excel write it. A byte that is no text gets a stand-in."""
+    return content.decode(json.detect_encoding(content), errors="replace")
+
+
+# A file's bytes -> JSON, or the reason why not.
+
+
+MAX_SIDECAR_BYTES = 20_000_000
+
+# What a web page's file view adds to each line of a copy: table bars, and sometimes the line's number.
+_DECORATION = re.compile(r"^[|\s]*(?:\d+[|\s]+(?=[\"{}\[\]]))?")
+_MORE_JSON = re.compile(r'.{0,2}[,"\]]', re.DOTALL)
+
+
+def check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise UnreadableError(f"larger than the limit of {limit // 10**6:,} MB; check that it is the right file")
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """The file's content. Raises UnreadableError if it is past the limit, or is not the real file."""
+    try:
+        check_size(_regular_file_size(path), limit)
+        content = path.read_bytes()
+    except OSError as error:
+        raise unreadable(error) from None
+    check_not_lfs_pointer(content)
+    return content
+
+
+def read_head(path: Path, size: int) -> bytes:
+    """The file's first bytes."""
+    try:
+        _regular_file_size(path)
+        with open(path, "rb") as file:
+            return file.read(size)
+    except OSError as error:
+        raise unreadable(error) from None
+
+
+def _regular_file_size(path: Path) -> int:
+    """A pipe or a device is refused, since reading one may never end."""
+    status = os.stat(path)
+    if not stat.S_ISREG(status.st_mode):
+        raise UnreadableError("not a regular file; point at a saved file")
+    return status.st_size
+
+
+def empty_file() -> UnreadableError:
+    return UnreadableError("the file is empty; wait if a run is writing it, or else copy it again")
+
+
+def is_lfs_pointer(head: bytes) -> bool:
+    return head.startswith(b"version https://git-lfs")
+
+
+def check_not_lfs_pointer(head: bytes) -> None:
+    if is_lfs_pointer(head):
+        raise UnreadableError("a Git LFS pointer, not the file itself; run `git lfs pull`")
+
+
+def unreadable(error: OSError) -> UnreadableError:
+    """The system's refusal, as cause and remedy."""
+    if isinstance(error, PermissionError):
+        return UnreadableError("permission denied; ask its owner for read access (`chmod +r`)")
+    return UnreadableError(f"can't be read ({error.strerror}); check that it is still there")
+
+
+def read_json(path: Path, limit: int) -> Any:
+    """The file's JSON. Bare NaN and Infinity are taken, since the Trainer writes them."""
+    content = read_bytes(path, limit)
+    try:
+        return from_json(content, cache_strings="keys")
+    except ValueError as error:
+        if content.startswith(b"{") and str(error).startswith(("EOF", "recursion")):
+            raise _invalid(error) from None
+    return _resaved_json(content)
+
+
+def _resaved_json(content: bytes) -> Any:
+    """The JSON in a file that a person saved from an editor, or pasted from a web page."""
+    text = decode(content)
+    if not text.strip("\0 \t\r\n"):
+        raise empty_file()
+    if text.lstrip().startswith("<"):
+        raise UnreadableError("a saved web page, not JSON; download the raw file instead")
+    try:
+        return from_json(_unpasted(text))
+    except ValueError as error:
+        raise _invalid(error) from None
+
+
+def _unpasted(text: str) -> str:
+    """The JSON within text that was copied from a web page. Lines keep their numbers, for messages."""
+    lines = [_DECORATION.sub("", line).rstrip("| \t\r\xa0") for line in text.split("\n")]
+    first_line = _first_line_of_json(lines)
+    body = "\n" * first_line + "\n".join(lines[first_line:])
+    before_brace, closing_brace, after_brace = body.rpartition("}")
+    # Words may follow the closing brace on a page; more JSON there means that the copy was cut short.
+    if not closing_brace or _MORE_JSON.match(after_brace):
+        return body
+    return before_brace + closing_brace
+
+
+def _first_line_of_json(lines: list[str]) -> int:
+    for number, line in enumerate(lines):
+        if line.startswith("{"):
+            return number
+    return 0
+
+
+def _invalid(error: ValueError) -> UnreadableError:
+    """The parser's complaint, as cause and remedy. It raises one type for all, so only its words can tell."""
+    cause = str(error)
+    if cause.startswith("EOF"):
+        return UnreadableError("the file is cut off; wait if a run is writing it, or else copy it again")
+    if cause.startswith("recursion limit"):
+        return UnreadableError("nested more than 200 levels deep; check that it is the right file")
+    return UnreadableError(f"not valid JSON ({cause}); use the file as the Trainer wrote it")

@@ -1,0 +1,331 @@
+"""Sort a log's columns into training series, evaluations and results measured after training."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from generator.model.history import EvalSet, History, Totals, size_from_timings
+from generator.model.series import EMPTY, Floats, Series, Steps
+from generator.readers.rows import (
+    CLOSING_KEYS,
+    COUNTERS,
+    EVALUATION_PREFIXES,
+    MAX_STEP,
+    MAX_VALUE,
+    TOKEN_KEYS,
+    WALL_TIME,
+    Table,
+    check_key_count,
+    is_closing_row,
+    is_measurement,
+    row_steps,
+    tabulate,
+)
+from generator.readers.scrub import public_metric_name, with_public_names
+
+# Which evaluation data set each key was measured on.
+
+
+_PLAIN_PREFIXES = ("eval", "test", "predict")
+# The Trainer's example scripts add `eval_samples` to their results, and people's own `n` or `num_examples`.
+_STATED_SIZE = re.compile(r"(?P<prefix>|.*?[_./])(?:(?:num_|n_)?(?:samples|examples)|n)")
+
+
+def timed_prefixes(keys: Collection[str]) -> list[str]:
+    """The evaluation sets that logged a runtime among these keys."""
+    prefixes = []
+    for key in keys:
+        if not key.endswith("_runtime"):
+            continue
+        prefix = key.removesuffix("_runtime")
+        if prefix == "train" and "loss" in keys:
+            continue  # a training row with the time so far
+        if prefix.startswith("eval") or f"{prefix}_samples_per_second" in keys:
+            prefixes.append(prefix)
+    return prefixes
+
+
+def prefix_of(key: str, prefixes: Iterable[str]) -> str | None:
+    """The longest prefix that the key has, since `eval_sea` is also a prefix of `eval_sea_charts_loss`."""
+    fitting = [prefix for prefix in prefixes if key.startswith(f"{prefix}_")]
+    return max(fitting, key=len, default=None)
+
+
+def with_sets_named(tables: list[Table]) -> list[Table]:
+    """The tables, where a key that several evaluation sets share has each set's name put into it.
+
+    TRL logs `eval_reward` once for each set, and only the other keys in the row say for which.
+    """
+    prefixes = [_only_named_set(table) for table in tables]
+    sets_by_key: dict[str, set[str]] = defaultdict(set)
+    for table, prefix in zip(tables, prefixes, strict=True):
+        for key in table.columns:
+            if prefix and key.startswith("eval_") and is_measurement(key) and not key.startswith(f"{prefix}_"):
+                sets_by_key[key].add(prefix)
+    shared_keys = {key for key, sets in sets_by_key.items() if len(sets) > 1}
+
+    named_tables = []
+    for table, prefix in zip(tables, prefixes, strict=True):
+        columns = {}
+        for key, values in table.columns.items():
+            if prefix and key in shared_keys:
+                columns[prefix + key.removeprefix("eval")] = values
+            else:
+                columns[key] = values
+        named_tables.append(Table(table.positions, columns))
+    return named_tables
+
+
+def _only_named_set(table: Table) -> str | None:
+    prefixes = timed_prefixes(table.columns)
+    if len(prefixes) == 1 and prefixes[0].startswith("eval_"):
+        return prefixes[0]
+    return None
+
+
+def sizes_by_key(row: Mapping[str, float]) -> dict[str, int]:
+    """How many examples each value of a row of results was measured on, where the row tells."""
+    sizes_by_prefix = {}
+    for prefix in timed_prefixes(row):
+        timing = (row[f"{prefix}_runtime"], row.get(f"{prefix}_samples_per_second", 0))
+        sizes_by_prefix[f"{prefix}_"] = size_from_timings([timing])
+    for key, value in row.items():
+        stated = _STATED_SIZE.fullmatch(key)
+        if stated and 1 <= value <= MAX_STEP and not sizes_by_prefix.get(stated["prefix"]):
+            sizes_by_prefix[stated["prefix"]] = int(value)
+
+    sizes = {}
+    for key in row:
+        fitting = [prefix for prefix in sizes_by_prefix if key.startswith(prefix)]
+        if not fitting:
+            continue
+        size = sizes_by_prefix[max(fitting, key=len)]
+        if size:
+            sizes[key] = size
+    return sizes
+
+
+def eval_set(prefix: str, keys: Iterable[str], evaluation: Mapping[str, Series]) -> EvalSet:
+    """The set with these keys, and with the timings that `evaluation` has for it."""
+    return EvalSet(
+        prefix=prefix,
+        keys=tuple(key for key in keys if is_measurement(key)),
+        runtime=evaluation.get(f"{prefix}_runtime", EMPTY).finite,
+        samples_per_second=evaluation.get(f"{prefix}_samples_per_second", EMPTY).finite,
+    )
+
+
+def with_untimed_sets(history: History) -> History:
+    """The history with a set for every evaluation key. A set without timings is known by its loss."""
+    loose_keys = [key for key in history.evaluation if history.eval_set(key) is None]
+    prefixes = list(_PLAIN_PREFIXES)
+    if "eval_loss" not in history.evaluation:  # beside it, `eval_nll_loss` is just another metric
+        prefixes += [key.removesuffix("_loss") for key in loose_keys if key.endswith("_loss")]
+
+    keys_by_prefix: dict[str, list[str]] = {}
+    for key in loose_keys:
+        prefix = prefix_of(key, prefixes)
+        if prefix is not None:
+            keys_by_prefix.setdefault(prefix, []).append(key)
+
+    sets = []
+    for timed in history.eval_sets:
+        further_keys = keys_by_prefix.pop(timed.prefix, [])
+        sets.append(replace(timed, keys=(*timed.keys, *further_keys)))
+    sets += [eval_set(prefix, keys, {}) for prefix, keys in keys_by_prefix.items()]
+    return replace(history, eval_sets=tuple(sets))
+
+
+# A log -> History: which values are training, which evaluation, and which came after training.
+
+
+SHORTEST_RUNTIME = 1e-4  # in seconds; the Trainer rounds anything shorter to 0
+
+
+@dataclass(frozen=True)
+class Column:
+    """The values under one key (float64) with their steps (int64), in the order logged. Steps may repeat."""
+
+    steps: Steps
+    values: Floats
+
+
+class _Log:
+    """Collects what was logged during training, and tells training from evaluation."""
+
+    def __init__(self) -> None:
+        self._training: dict[str, list[Column]] = defaultdict(list)
+        self._evaluation: dict[str, list[Column]] = defaultdict(list)
+        self._keys_by_set: dict[str, dict[str, None]] = defaultdict(dict)
+
+    def add(self, key: str, piece: Column, set_prefixes: Collection[str]) -> None:
+        prefix = prefix_of(key, set_prefixes)
+        if prefix:
+            self._keys_by_set[prefix][key] = None
+        if prefix or key.startswith(EVALUATION_PREFIXES):
+            self._evaluation[key].append(piece)
+        else:
+            self._training[key].append(piece)
+
+    def keys(self) -> set[str]:
+        return {*self._training, *self._evaluation}
+
+    def history(self, steps_of_rows: Steps | None) -> History:
+        """With `steps_of_rows`, the pieces hold row numbers in place of steps, so that they can be put in order."""
+        training = {}
+        for key, pieces in self._training.items():
+            training[key] = _series(_in_logged_order(pieces, steps_of_rows), is_evaluation=False)
+        evaluation = {}
+        for key, pieces in self._evaluation.items():
+            evaluation[key] = _series(_in_logged_order(pieces, steps_of_rows), is_evaluation=True)
+        return History(
+            training={key: series for key, series in training.items() if is_measurement(key)},
+            evaluation={key: series for key, series in evaluation.items() if is_measurement(key)},
+            eval_sets=tuple(eval_set(prefix, keys, evaluation) for prefix, keys in self._keys_by_set.items()),
+            epochs=training.get("epoch", EMPTY).finite,
+            tokens=_tokens(training),
+            wall_times=training.get(WALL_TIME, EMPTY).finite,
+            totals=None,
+            after_training={},
+            unplotted_keys=(),
+        )
+
+
+def read_history(rows: list[Any], last_step: int | None) -> History:
+    """The history in rows like those of `log_history`. `last_step` helps to place rows that have no step."""
+    tables, other_keys = tabulate(rows)
+    other_keys = {public_metric_name(key) for key in other_keys}
+    tables = with_sets_named([Table(table.positions, with_public_names(table.columns)) for table in tables])
+    steps = row_steps(tables, len(rows), last_step)
+    summaries = [table for table in tables if _is_summary(table, len(rows))]
+    closing = _closing_summary(summaries, steps)
+    end_of_training = len(rows)
+    totals = None
+    if closing is not None:
+        end_of_training = int(closing.positions[-1])
+        totals = _totals(closing.last_row())
+
+    log = _Log()
+    results: dict[str, float] = {}
+    result_sizes: dict[str, int] = {}
+    for table in tables:
+        if table in summaries:
+            continue
+        rows_in_training = int(table.positions.searchsorted(end_of_training))
+        if rows_in_training < len(table.positions):
+            results |= _finite_measurements(table.last_row())
+            result_sizes |= sizes_by_key(table.last_row())
+        if rows_in_training == 0:
+            continue
+        set_prefixes = timed_prefixes(table.columns)
+        for key, values in table.columns.items():
+            if key != "step":
+                log.add(key, Column(table.positions[:rows_in_training], values[:rows_in_training]), set_prefixes)
+
+    unplotted_keys = tuple(sorted(other_keys - log.keys() - COUNTERS))
+    history = replace(log.history(steps), totals=totals, unplotted_keys=unplotted_keys)
+    return replace(history, after_training=results, result_sizes=result_sizes)
+
+
+def history_from_columns(
+    columns: Mapping[str, Column], summary: Mapping[str, float] | None, results: Mapping[str, float]
+) -> History:
+    """The history in columns that hold only what was logged during training."""
+    check_key_count(len(columns))
+    columns = with_public_names(columns)
+    log = _Log()
+    set_prefixes = timed_prefixes(columns)
+    for key, column in columns.items():
+        has_step = (column.steps >= 0) & (column.steps <= MAX_STEP)
+        if has_step.any():
+            log.add(key, Column(column.steps[has_step], column.values[has_step]), set_prefixes)
+    results = with_public_names(results)
+    history = replace(
+        log.history(None), after_training=_finite_measurements(results), result_sizes=sizes_by_key(results)
+    )
+    if summary is None:
+        return history
+    return replace(history, totals=_totals(summary))
+
+
+def _is_summary(table: Table, row_count: int) -> bool:
+    """Whether `train()` appended these rows as it ended.
+
+    Evaluating with the prefix `train` logs much the same keys, but no `total_flos`, and not just in the last row.
+    """
+    keys = table.columns
+    if not is_closing_row(keys):
+        return False
+    if "total_flos" in keys:
+        return True
+    has_metrics = any(is_measurement(key) and key not in CLOSING_KEYS for key in keys)
+    is_last_row = table.positions.tolist() == [row_count - 1]
+    return is_last_row and not has_metrics
+
+
+def _closing_summary(summaries: list[Table], steps: Steps) -> Table | None:
+    """The summary that ends the training. One that later steps follow belongs to an earlier launch."""
+    if not summaries:
+        return None
+    last_summary = max(summaries, key=lambda table: table.positions[-1])
+    position = last_summary.positions[-1]
+    if steps[position:].max() > steps[position]:
+        return None
+    return last_summary
+
+
+def _totals(summary: Mapping[str, float]) -> Totals:
+    believable = {key: value for key, value in summary.items() if abs(value) < MAX_VALUE}
+    runtime = believable.get("train_runtime")
+    if runtime is not None and runtime < SHORTEST_RUNTIME:
+        runtime = None
+    return Totals(believable.get("train_loss"), runtime, believable.get("train_steps_per_second"))
+
+
+def _finite_measurements(row: Mapping[str, float]) -> dict[str, float]:
+    return {key: value for key, value in row.items() if is_measurement(key) and abs(value) < MAX_VALUE}
+
+
+def _tokens(training: Mapping[str, Series]) -> Series:
+    for key in TOKEN_KEYS:
+        if key in training:
+            return training[key].finite
+    return EMPTY
+
+
+def _in_logged_order(pieces: list[Column], steps_of_rows: Steps | None) -> Column:
+    if steps_of_rows is None:
+        return pieces[0]
+    if len(pieces) == 1:
+        return Column(steps_of_rows[pieces[0].steps], pieces[0].values)
+    row_numbers = np.concatenate([piece.steps for piece in pieces])
+    values = np.concatenate([piece.values for piece in pieces])
+    order = row_numbers.argsort(kind="stable")
+    return Column(steps_of_rows[row_numbers[order]], values[order])
+
+
+def _series(column: Column, *, is_evaluation: bool) -> Series:
+    """The column with one value a step. Where a step repeats, the later value wins: it is the redone one.
+
+    A second evaluation straight after the first is the exception, since it may score other data or weights.
+    """
+    values = column.values
+    is_huge = np.abs(values) > MAX_VALUE
+    if is_huge.any():
+        values = np.where(is_huge, np.copysign(np.inf, values), values)
+    series = Series(column.steps, values)
+
+    gaps = series.steps[1:] - series.steps[:-1]
+    smallest_gap = gaps.min(initial=1)
+    if smallest_gap > 0:
+        return series
+    if is_evaluation and smallest_gap == 0:
+        is_first_at_step = np.concatenate(([True], gaps > 0))
+        return series[is_first_at_step]
+    series = series[series.steps.argsort(kind="stable")]
+    is_last_at_step = np.concatenate((series.steps[1:] > series.steps[:-1], [True]))
+    return series[is_last_at_step]

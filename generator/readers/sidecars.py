@@ -1,0 +1,179 @@
+"""The files that the Trainer leaves beside its logs: their names, and the settings in them."""
+
+import io
+import pickle
+import pickletools
+import re
+import zipfile
+import zlib
+from collections.abc import Mapping
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from generator.model import settings
+from generator.model.errors import UnreadableError
+from generator.readers.files import MAX_SIDECAR_BYTES, check_size, read_bytes
+from generator.readers.scrub import pick
+
+# The names of the folders that the Trainer writes, and of the files that it leaves beside its records.
+
+
+ARGUMENTS = "training_args.bin"
+MODEL_CONFIG = "config.json"
+ADAPTER_CONFIG = "adapter_config.json"
+RESULTS_SUFFIX = "_results.json"
+
+# The harness adds the time to the name that it is given, or else to `results`. Version 0.4.2 adds nothing.
+_DATED_BY_HARNESS = re.compile(r".*_\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d(?:\.\d+)?\.json")
+_NAMED_LIKE_HARNESS = re.compile(r"results(?:_.*)?\.json")
+_MENTIONED_CHECKPOINT = re.compile(r"(?:checkpoint|ckpt|step)[-_]?(\d{1,15})(?!\d)")
+_CHECKPOINT = re.compile(r"checkpoint-(\d{1,15})|last-checkpoint")
+
+
+def is_checkpoint(folder_name: str) -> bool:
+    return _CHECKPOINT.fullmatch(folder_name) is not None
+
+
+def checkpoint_step(folder_name: str) -> int | None:
+    """The step in a checkpoint folder's name, if it has one."""
+    match = _CHECKPOINT.fullmatch(folder_name)
+    if match is None or match[1] is None:
+        return None
+    return int(match[1])
+
+
+def mentioned_step(text: str) -> int | None:
+    """The step of the checkpoint that a name or a path mentions last: `bench/checkpoint-200.json`."""
+    steps = _MENTIONED_CHECKPOINT.findall(text)
+    if not steps:
+        return None
+    return int(steps[-1])
+
+
+def is_dated_by_harness(file_name: str) -> bool:
+    return _DATED_BY_HARNESS.fullmatch(file_name) is not None
+
+
+def is_harness_file(file_name: str) -> bool:
+    """Whether lm-evaluation-harness may have written a file of this name. Only its content can tell for sure."""
+    if not file_name.endswith(".json"):
+        return False
+    return is_dated_by_harness(file_name) or _NAMED_LIKE_HARNESS.fullmatch(file_name) is not None
+
+
+def is_sidecar(file_name: str) -> bool:
+    """Whether this is a file that adds settings or results to the run beside it."""
+    if file_name in (ARGUMENTS, MODEL_CONFIG, ADAPTER_CONFIG):
+        return True
+    has_harness_name = file_name.startswith("results_") and is_dated_by_harness(file_name)
+    return has_harness_name or file_name.endswith(RESULTS_SUFFIX)
+
+
+# training_args.bin -> its values, without torch and without running anything that the file names.
+
+
+MAX_OPERATIONS = 20_000  # real files need about 1,000
+_ZIP_MARK = b"PK"
+_LEGACY_HEADERS = 3  # before its zip format, torch wrote a magic number, a version and system facts first
+
+# The documentation of pickle leaves open what a damaged stream raises.
+_BAD_PICKLE = (ArithmeticError, AttributeError, EOFError, LookupError, RuntimeError, TypeError, ValueError, OSError)
+_DAMAGE = (pickle.UnpicklingError, zipfile.BadZipFile, zlib.error, *_BAD_PICKLE)
+
+
+class _Inert:
+    """Stands in for every class and function in the pickle, and only remembers what it is given."""
+
+    arguments: tuple[Any, ...] = ()
+    state: Any = None
+
+    def __init__(self, *arguments: Any, **_: Any) -> None:
+        self.arguments = arguments
+
+    def __setstate__(self, state: Any) -> None:
+        self.state = state
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        """Subclasses of dict and list are filled after they are made; their contents aren't needed."""
+
+    def extend(self, values: Any) -> None:
+        """See `__setitem__`."""
+
+
+class _Unpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> type:
+        return type("Inert", (_Inert,), {})
+
+    def persistent_load(self, pid: Any) -> None:
+        return None
+
+
+def read_arguments(path: Path) -> dict[str, settings.Value]:
+    """The settings in the file that may be published."""
+    content = read_bytes(path, MAX_SIDECAR_BYTES)
+    try:
+        attributes = _load(content)
+        if type(attributes) is not dict:
+            attributes = attributes.state
+        values = {key: _plain(value) for key, value in attributes.items()}
+    except _DAMAGE:
+        raise UnreadableError("damaged, or not a file of training arguments; copy it again") from None
+    return published_arguments(values)
+
+
+def published_arguments(arguments: Mapping[str, Any]) -> dict[str, settings.Value]:
+    """Of all the Trainer's arguments, those that are on the allow-list and had an effect."""
+    arguments = {"eval_strategy": arguments.get("evaluation_strategy"), **arguments}
+    picked = pick(arguments, {key: key for key in (*settings.TRAINING, *settings.BOOKKEEPING)})
+    idle_keys = _idle_keys(picked)
+    return {key: value for key, value in picked.items() if key not in idle_keys}
+
+
+def _load(content: bytes) -> Any:
+    stream = io.BytesIO(content)
+    if not content.startswith(_ZIP_MARK):
+        for _ in range(_LEGACY_HEADERS):
+            _unpickle(stream)
+        return _unpickle(stream)
+    with zipfile.ZipFile(stream) as archive:
+        pickles = [member for member in archive.infolist() if member.filename.endswith("data.pkl")]
+        check_size(pickles[0].file_size, MAX_SIDECAR_BYTES)
+        return _unpickle(io.BytesIO(archive.read(pickles[0])))
+
+
+def _unpickle(stream: io.BytesIO) -> Any:
+    """The stream's next object. Opcodes are checked first, as the unpickler allocates whatever an index asks for."""
+    start = stream.tell()
+    last_opcode = None
+    for opcode, argument, _ in islice(pickletools.genops(stream), MAX_OPERATIONS):
+        if opcode.name.endswith("PUT") and (argument or 0) > MAX_OPERATIONS:
+            raise pickle.UnpicklingError
+        last_opcode = opcode.name
+    if last_opcode != "STOP":
+        raise pickle.UnpicklingError
+    checked = stream.getvalue()[start : stream.tell()]
+    return _Unpickler(io.BytesIO(checked)).load()
+
+
+def _plain(value: Any) -> Any:
+    """The value, with an enum as its text. One is pickled as a call with its value, or as `getattr` of its name."""
+    if not isinstance(value, _Inert):
+        return value
+    if value.arguments and isinstance(value.arguments[-1], str):
+        return value.arguments[-1].lower()
+    return None
+
+
+def _idle_keys(values: settings.Settings) -> set[str]:
+    """The arguments that kept a default which had no effect, such as 3 epochs beside `max_steps`."""
+    idle_keys = set()
+    max_steps = values.get("max_steps")
+    if isinstance(max_steps, int | float) and max_steps > 0:
+        idle_keys.add("num_train_epochs")
+    else:
+        idle_keys.add("max_steps")
+    for action in ("eval", "save"):
+        if values.get(f"{action}_strategy", "steps") != "steps":
+            idle_keys.add(f"{action}_steps")
+    return idle_keys

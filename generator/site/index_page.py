@@ -1,0 +1,165 @@
+"""The finished values that the index and the compare page show."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from generator.model import words
+from generator.model.board import Board, Standings
+from generator.model.report import Report
+from generator.site.markup import plain_text
+from generator.site.table_view import TableView, table_view
+from generator.tables import selections
+from generator.tables.run_columns import status_label
+from generator.tables.selections import how_scored
+from generator.tables.table import Heading, groups_with_seeds, other_runs
+
+# The finished values for one board on the index.
+
+
+@dataclass(frozen=True)
+class BoardView:
+    """A reader may hide the `optional` columns, and rank by the `rankable` ones."""
+
+    table: TableView
+    optional: Sequence[Heading]
+    rankable: Sequence[Heading]
+
+
+def board_view(board: Board) -> BoardView:
+    table = table_view(selections.board_on_page(board), groups_with_seeds(board), notes=[how_scored(board)])
+    optional = [heading for heading in table.headings if heading.is_optional]
+    rankable = [heading for heading in optional if heading.kind == "metric" and heading.best]
+    return BoardView(table, optional, rankable)
+
+
+# The finished values that the index shows.
+
+
+BOARDS_WITHOUT_CONTENTS = 2  # more get a list of links
+LONGEST_NAME_IN_HINT = 30  # a longer one would not fit across a phone
+
+
+@dataclass(frozen=True)
+class Menu:
+    """A filter with a fixed set of choices. `choices` gives the text for each value."""
+
+    name: str
+    label: str
+    choices: Mapping[str, str]
+
+
+def index_page_values(standings: Standings, description: str) -> dict[str, Any]:
+    """All that index.html lays out, but the frame and the boards' charts."""
+    return {
+        "description": description,
+        "summary": _summary(standings, description),
+        "standings": standings,
+        "filter_hint": _filter_hint(standings),
+        "filter_examples": _filter_examples(standings),
+        "menus": _menus(standings),
+        "has_contents": len(standings.boards) > BOARDS_WITHOUT_CONTENTS,
+        "board_views": {board.id: board_view(board) for board in standings.boards},
+        "other_runs": _other_runs(standings),
+        "other_runs_title": selections.other_runs_title(standings),
+    }
+
+
+def _summary(standings: Standings, description: str) -> str:
+    """The page in a sentence, for search engines and link previews."""
+    described = plain_text(description)
+    if described:
+        return described
+    if standings.boards:
+        return standings.boards[0].lead
+    return f"A report on {words.count(len(standings.reports), 'training run')}."
+
+
+def _filter_hint(standings: Standings) -> str | None:
+    """The search box's placeholder, or None where there is nothing to filter."""
+    if len(standings.reports) <= 1:
+        return None
+    return f"Filter {words.count(len(standings.reports), 'run')}"
+
+
+def _filter_examples(standings: Standings) -> list[str]:
+    name = min((report.identity.name for report in standings.reports), key=len)
+    if len(name) > LONGEST_NAME_IN_HINT:
+        name = "run 1"
+    return ["epochs=5", "lr<1e-4", "status=finished", f'"{name}"']
+
+
+def _menus(standings: Standings) -> Sequence[Menu]:
+    statuses = {report.progress.status for report in standings.reports}
+    tags: set[str] = set()
+    for report in standings.reports:
+        tags.update(report.identity.tags)
+    menus = []
+    if len(statuses) > 1:
+        menus.append(Menu("status", "Status", {status: status_label(status) for status in sorted(statuses)}))
+    if tags:
+        menus.append(Menu("tag", "Tag", {tag: tag for tag in sorted(tags)}))
+    return menus
+
+
+def _other_runs(standings: Standings) -> TableView | None:
+    if not standings.unranked:
+        return None
+    return table_view(selections.OTHER_RUNS_ON_PAGE, other_runs(standings))
+
+
+# The runs that the compare page offers. Each run's own series come from `charts.data`.
+
+
+def catalogue(standings: Standings) -> list[dict[str, Any]]:
+    """Every run that can be compared, best first. `seeds` is shared by the runs of one setting."""
+    seed_groups = _seed_groups(standings)
+    return [
+        {
+            "id": report.identity.id,
+            "name": report.identity.name,
+            "status": report.progress.status,
+            "board": _board_title(report, standings),
+            "score": _score_text(report),
+            "contends": not report.has_diverged and not report.is_dead,
+            "seeds": seed_groups.get(report.identity.id),
+            "plan": _plan(report),
+        }
+        for report in standings.in_order
+    ]
+
+
+def _seed_groups(standings: Standings) -> dict[str, dict[str, str]]:
+    """By run id, the key and the name of its setting, where that has several seeds."""
+    groups = {}
+    for board in standings.boards:
+        for index, group in enumerate(board.seed_groups):
+            if len(group.places) == 1:
+                continue
+            for report in group.reports:
+                groups[report.identity.id] = {"key": f"{board.id}/{index}", "name": group.name}
+    return groups
+
+
+def _plan(report: Report) -> list[tuple[str, str]]:
+    """Gives the planned length, which differs with the batch size and the data even where no recorded setting does."""
+    progress = report.progress
+    if progress.max_steps and progress.timeline.has_steps:
+        return [("planned steps", f"{progress.max_steps:,}")]
+    if progress.planned_epochs:
+        return [("planned epochs", words.setting(progress.planned_epochs))]
+    return []
+
+
+def _board_title(report: Report, standings: Standings) -> str | None:
+    board, _ = standings.seat(report)
+    if board is None:
+        return None
+    return board.title
+
+
+def _score_text(report: Report) -> str | None:
+    scoring = report.scoring
+    if scoring.score is None or scoring.headline is None:
+        return None
+    return f"{scoring.headline.label} {words.number(scoring.score.value)}"

@@ -1,1 +1,0 @@
-"""Users' Markdown -> HTML that fits into a page, and reads as it does on GitHub."""

@@ -1,0 +1,146 @@
+"""The finished values that a write-up's page shows: its prose, links, charts and tables."""
+
+import os
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+from markupsafe import Markup
+
+from generator.charts.figure_options import FigureOptions, choose, find_run, require_axis, seed_groups_of
+from generator.config.blocks import BlockOptions, ChartBlock, TableBlock, read_block
+from generator.model import words
+from generator.model.board import Standings
+from generator.model.metrics import describe
+from generator.site.markdown_extensions import Block
+from generator.site.markup import ELSEWHERE
+from generator.site.prose import caption_as_html, write_up_as_prose
+from generator.site.table_view import TableView, table_block
+from generator.site.templating import Frame
+from generator.site.write_ups import WriteUp
+from generator.tables.export import find_board
+
+# Links in a write-up. They are typed to work among the files, as on GitHub, and must work in the site too.
+
+
+def link_address(write_up: WriteUp, site: Frame, typed_address: str) -> str:
+    """The address in the site, for a link to another write-up or to a file in `static`.
+
+    Any other stays as typed. One that leads to a file of the user's that is not published gets a warning.
+    """
+    path, hash_sign, anchor = typed_address.partition("#")
+    if not path or ELSEWHERE.match(path):
+        return typed_address
+    target = os.path.abspath(write_up.file.parent / unquote(path))
+    for site_path, file in _published_files(site).items():
+        if os.path.abspath(file) == target:
+            return site.root + quote(site_path) + hash_sign + anchor
+    is_users_file = os.path.isfile(target) or target.endswith(".md")
+    if is_users_file:
+        problem = f"the link to `{unquote(path)}` leads nowhere in the site; put that file in `pages` or `static`"
+        site.images.gallery.warnings.append(f"{write_up.file}: {problem}")
+    return typed_address
+
+
+def _published_files(site: Frame) -> dict[str, Path]:
+    return {write_up.page: write_up.file for write_up in site.write_ups} | site.images.gallery.static_paths
+
+
+# The finished values that a write-up's page shows: its prose, with live charts and tables between.
+
+
+SUMMARY_LETTERS = 200
+
+_CAPTION_WORDS = {"chart": "Figure", "table": "Table"}
+
+
+@dataclass(frozen=True)
+class LiveChart:
+    """`options` are for the page's script, and `summary` is the chart's text alternative."""
+
+    options: dict[str, Any]
+    title: str
+    summary: str
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """A chart or a table, under a `name` such as `Figure 2`. `prose` is the text that follows it."""
+
+    name: str
+    caption: Markup
+    prose: Markup
+    chart: LiveChart | None = None
+    table: TableView | None = None
+
+    @property
+    def anchor(self) -> str:
+        return self.name.lower().replace(" ", "-")
+
+
+def write_up_values(write_up: WriteUp, standings: Standings, site: Frame) -> dict[str, Any]:
+    """All that write_up.html lays out, but the frame. Raises ReportError for a mistake in a block."""
+    place_image = partial(site.images.place, [write_up.file.parent], str(write_up.file))
+    place_link = partial(link_address, write_up, site)
+    as_html = partial(caption_as_html, place_image=place_image, place_link=place_link)
+    prose = write_up_as_prose(write_up.text, place_image, place_link)
+    opening, *sequels = prose.parts
+
+    exhibits = []
+    counts: Counter[str] = Counter()
+    for block, sequel in zip(prose.blocks, sequels, strict=True):
+        counts[block.kind] += 1
+        name = f"{_CAPTION_WORDS[block.kind]} {counts[block.kind]}"
+        exhibits.append(_exhibit(write_up, block, name, sequel, standings, as_html))
+    return {
+        "write_up": write_up,
+        "summary": opening.striptags().removeprefix(write_up.title).strip()[:SUMMARY_LETTERS],
+        "opening": opening,
+        "exhibits": exhibits,
+    }
+
+
+def _exhibit(
+    write_up: WriteUp, block: Block, name: str, sequel: Markup, standings: Standings, as_html: Callable[[str], Markup]
+) -> Exhibit:
+    if block.kind == "chart":
+        chart = read_block(ChartBlock, block.options, write_up.file, block.line)
+        return Exhibit(name, as_html(chart.options.caption), sequel, chart=_live_chart(chart, standings))
+    table = read_block(TableBlock, block.options, write_up.file, block.line)
+    return Exhibit(name, as_html(table.options.caption), sequel, table=_live_table(table, standings))
+
+
+def _live_chart(block: BlockOptions[ChartBlock], standings: Standings) -> LiveChart:
+    options = block.options
+    for index, name in enumerate(options.runs):
+        with block.errors_at("runs", index):
+            find_run(standings, name)
+    with block.errors_at("metric"):
+        choice = choose(standings, FigureOptions(options.metric, options.runs))
+    if options.x is not None:
+        with block.errors_at("x"):
+            require_axis(choice.reports, options.x)
+
+    label = choice.reports[0].metrics.get(choice.key, describe(choice.key)).label
+    reports = choice.reports
+    if choice.averages_seeds:
+        reports = [report for _, seeds in seed_groups_of(standings, reports) for report in seeds]  # best setting first
+    view = options.model_dump(include={"x", "smooth", "log", "xlabel", "ylabel"})
+    return LiveChart(
+        options={"metric": choice.key, "runs": [report.identity.id for report in reports], **view},
+        title=options.title or words.capital(label),
+        summary=f"A chart of the {label} of {words.listing([report.identity.name for report in choice.reports])}.",
+    )
+
+
+def _live_table(block: BlockOptions[TableBlock], standings: Standings) -> TableView:
+    options = block.options
+    if options.board is not None:
+        with block.errors_at("board"):
+            find_board(standings, options.board)
+    with block.errors_at("columns"):
+        return table_block(standings, options.board, options.columns)

@@ -1,1 +1,0 @@
-"""Records -> runs. A launch and its resumes make an account, and the accounts that agree make a run."""

@@ -1,0 +1,140 @@
+"""Walk folders, expand patterns, and make the names in a path safe to publish."""
+
+import fnmatch
+import glob
+import heapq
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from generator.readers.sidecars import is_checkpoint
+
+_WILDCARD = re.compile(r"[*?[]")
+_HIDDEN_PREFIXES = (".", "tmp-checkpoint-")
+# lm-evaluation-harness names a folder after the model's path, so `./out` and `../out` give hidden ones by accident.
+_HARNESS_PREFIXES = (".__", "..__")
+_TOOL_FOLDERS = ("node_modules", "__pycache__", "site-packages")
+_ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
+
+
+@dataclass(frozen=True)
+class Folder:
+    """A folder with the names in it. One that `is_locked` can't be listed."""
+
+    path: Path
+    names: frozenset[str]
+    is_locked: bool = False
+
+
+def walk(top: Path, seen: set[str], *, into_checkpoints: bool) -> Iterator[Folder]:
+    """Each folder below `top` once, however many links lead to it. `seen` gathers the real paths of those visited."""
+    pending = [(top, os.path.realpath(top))]
+    links: list[tuple[Path, str]] = []  # followed last, so that a run is known by its real name and not as `latest`
+    while pending or links:
+        if pending:
+            path, real_path = pending.pop()
+        else:
+            path, real_path = heapq.heappop(links)
+        if real_path in seen:
+            continue
+        seen.add(real_path)
+        try:
+            entries = list(os.scandir(path))
+        except PermissionError:
+            yield Folder(path, frozenset(), is_locked=True)
+            continue
+        except OSError:
+            continue
+        names = frozenset(entry.name for entry in entries)
+        if names & _ENVIRONMENT_MARKS:
+            continue
+        yield Folder(path, names)
+
+        for entry in entries:
+            if not may_enter(entry, into_checkpoints=into_checkpoints):
+                continue
+            if not entry.is_symlink():
+                pending.append((path / entry.name, os.path.join(real_path, entry.name)))
+                continue
+            target = os.path.realpath(entry)
+            leads_upwards = Path(real_path).is_relative_to(target)
+            if not leads_upwards:
+                heapq.heappush(links, (path / entry.name, target))
+
+
+def may_enter(entry: os.DirEntry[str], *, into_checkpoints: bool) -> bool:
+    """Whether this is a folder to search. Hidden ones and those of tools are not."""
+    try:
+        if not entry.is_dir():
+            return False
+    except PermissionError:
+        pass  # a link into a locked folder, which is reported when it is listed
+    except OSError:
+        return False
+    if entry.name.startswith(_HARNESS_PREFIXES):
+        return True
+    if entry.name.startswith(_HIDDEN_PREFIXES) or entry.name in _TOOL_FOLDERS:
+        return False
+    return into_checkpoints or not is_checkpoint(entry.name)
+
+
+def is_pattern(text: str) -> bool:
+    return _WILDCARD.search(text) is not None
+
+
+def split_pattern(parts: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The parts of a path before its first wildcard, and the rest."""
+    for index, part in enumerate(parts):
+        if is_pattern(part):
+            return parts[:index], parts[index:]
+    return parts, ()
+
+
+def expand(base: Path, pattern: str) -> tuple[Path, list[Path]]:
+    """The folder above the pattern's first wildcard, and the paths that the pattern matches."""
+    fixed_parts, wild_parts = split_pattern(Path(os.path.expanduser(pattern)).parts)
+    top = Path(os.path.abspath(base.joinpath(*fixed_parts)))
+    paths = [top]
+    for part in wild_parts:
+        matches = []
+        for path in paths:
+            matches += _matches_in(path, part)
+        paths = matches
+    return top, sorted(set(paths), key=natural_order)
+
+
+def _matches_in(path: Path, pattern_part: str) -> list[Path]:
+    """What one part of a pattern matches in this folder."""
+    if pattern_part == "**":  # glob's own `**` follows symlink loops, and enters virtual environments
+        return [folder.path for folder in walk(path, set(), into_checkpoints=True)]
+
+    names = glob.glob(pattern_part, root_dir=path)
+    names += fnmatch.filter(_hidden_harness_folders(path), pattern_part)
+    return [path / name for name in names]
+
+
+def _hidden_harness_folders(path: Path) -> list[str]:
+    """The names of the harness's folders here that begin with a dot, which glob passes over."""
+    return [name for name in names_in(path) if name.startswith(_HARNESS_PREFIXES) and os.path.isdir(path / name)]
+
+
+def names_in(folder: Path) -> list[str]:
+    """The names in the folder, sorted; none if it can't be listed."""
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []
+
+
+def natural_order(path: Path) -> list[list[int | str]]:
+    """A key that sorts `run2` before `run10`."""
+    return [_words_and_numbers(part) for part in path.parts]
+
+
+def _words_and_numbers(name: str) -> list[int | str]:
+    pieces: list[int | str] = list(re.split(r"([0-9]+)", name))
+    for index in range(1, len(pieces), 2):
+        pieces[index] = int(pieces[index])
+    return pieces

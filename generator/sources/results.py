@@ -1,0 +1,394 @@
+"""Find the result files that belong to a run, and which weights each one measured."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from generator.model import words
+from generator.model.errors import UnreadableError
+from generator.model.results import EARLIER_LAUNCH, TestedWeights, tested_checkpoint, with_preference
+from generator.model.run import Run
+from generator.readers import state
+from generator.readers.results import ResultSheet, read_results
+from generator.readers.scrub import publishable, split
+from generator.readers.sidecars import (
+    RESULTS_SUFFIX,
+    checkpoint_step,
+    is_checkpoint,
+    is_dated_by_harness,
+    is_harness_file,
+    mentioned_step,
+)
+from generator.sources.jobs import Job
+from generator.sources.lineages import read_lineages
+from generator.sources.location import Location, readable
+from generator.sources.paths import expand, may_enter, names_in
+from generator.sources.result_merging import PlacedSheet, merge_sheets
+
+# Where a run's files of results lie.
+
+
+# The harness adds a folder named after the model to the one that it is given: `checkpoint-9/evals/mmlu/MODEL/`.
+DEEPEST_SEARCH = 4
+_RECORD_FOLDERS = ("wandb", "mlruns")  # large, and written by trackers alone
+
+
+def result_paths(job: Job) -> list[Path]:
+    """Every file that may hold results of the job's runs."""
+    return list(dict.fromkeys([*found_files(job.location), *named_files(job)]))
+
+
+def found_files(location: Location) -> list[Path]:
+    """The Trainer's files beside a state or a checkpoint, and the harness's at any depth in the run's folder."""
+    if location.is_lone_file:
+        return []
+    return sorted(_search(location, location.path, depth=0))
+
+
+def named_files(job: Job) -> list[Path]:
+    """What the config's `results` match."""
+    paths = []
+    for pattern in job.result_patterns:
+        paths += _matches(job.location, pattern)
+    return paths
+
+
+def unmatched_patterns(jobs: Sequence[Job]) -> list[str]:
+    """The patterns under `results` that match no file for any run. That only some runs have results is usual."""
+    is_matched: dict[str, bool] = {}
+    for job in jobs:
+        for pattern in job.result_patterns:
+            if not is_matched.get(pattern):
+                is_matched[pattern] = bool(_matches(job.location, pattern))
+    return [pattern for pattern in is_matched if not is_matched[pattern]]
+
+
+def is_run_folder(folder: Path) -> bool:
+    """Whether the Trainer wrote a state or checkpoints into this folder."""
+    if is_checkpoint(folder.name):
+        return False
+    return any(name == state.STATE_FILE or is_checkpoint(name) for name in names_in(folder))
+
+
+def _matches(location: Location, pattern: str) -> list[Path]:
+    """The files that the pattern matches. A folder stands for the JSON files in it and below it."""
+    _, paths = expand(location.folder, pattern)
+    files = []
+    for path in paths:
+        if os.path.isdir(path):
+            files += expand(path, "**/*.json")[1]
+        elif os.path.exists(path):
+            files.append(path)
+    return files
+
+
+def _search(location: Location, folder: Path, depth: int) -> Iterator[Path]:
+    """The files of results in this folder, which lies `depth` folders below the run's, and in those below it."""
+    try:
+        entries = list(os.scandir(folder))
+    except OSError:
+        return
+    is_own_folder = depth == 0 or is_checkpoint(folder.name)
+    if not is_own_folder and is_another_run(location, folder):
+        return
+
+    is_trainers_folder = is_own_folder or any(entry.name == state.STATE_FILE for entry in entries)
+    for entry in entries:
+        if _has_name_of_results(entry.name, is_trainers_folder=is_trainers_folder):
+            yield folder / entry.name
+        elif _is_worth_searching(entry, depth):
+            yield from _search(location, folder / entry.name, depth + 1)
+
+
+def _has_name_of_results(file_name: str, *, is_trainers_folder: bool) -> bool:
+    if is_harness_file(file_name):
+        return True
+    return is_trainers_folder and file_name.endswith(RESULTS_SUFFIX)
+
+
+def _is_worth_searching(entry: os.DirEntry[str], depth: int) -> bool:
+    if depth >= DEEPEST_SEARCH or entry.name in _RECORD_FOLDERS:
+        return False
+    return may_enter(entry, into_checkpoints=True)
+
+
+def is_another_run(location: Location, folder: Path) -> bool:
+    """Whether the folder is another run's, and not just a copy of weights within this one's, as `best_model` is."""
+    if not is_run_folder(folder):
+        return False
+    copy = folder / state.STATE_FILE
+    return copy not in location.inner_states or not _holds_same_run(location, copy)
+
+
+def _holds_same_run(location: Location, other_state: Path) -> bool:
+    """Whether a state records one of the location's own runs."""
+    own_runs = read_lineages(location.states)
+    return any(own_runs.of(lineage.run) for lineage in read_lineages([other_state]).found)
+
+
+# Which weights a file of results measured, going by the model that it names and by where it lies.
+
+
+MOST_INNER_PARTS = 2  # of a model's path, after the run's folder: `checkpoint-200/merged`
+
+
+@dataclass(frozen=True)
+class NamedModel:
+    """The model that a harness file names. `name` may be published.
+
+    `inner_parts` is its path within the run's folder, or None if the path doesn't lead there. The checkpoints of one
+    folder have one `family`, which is empty for the run's own.
+    """
+
+    name: str
+    is_foreign: bool = False  # it is surely not this run's
+    inner_parts: tuple[str, ...] | None = None
+    family: tuple[str, ...] = ()
+    is_working_folder: bool = False  # it was given as `.`
+
+
+def identify(model: str, file: Path, location: Location, run: Run) -> NamedModel:
+    """Whose model the file names. The path was typed in some other folder, so only its end counts."""
+    parts = tuple(part for part in split(model) if part not in ("", ".", ".."))
+    name = _public_name(model)
+    if not parts or is_checkpoint(parts[0]):
+        return NamedModel(name, inner_parts=parts, is_working_folder=not parts)  # typed within the run's folder
+
+    is_named_as_base = name == run.settings.get("base_model")
+    for inner_count in range(min(MOST_INNER_PARTS + 1, len(parts))):
+        outer_parts = parts[: len(parts) - inner_count]
+        match = _find_run_folder(outer_parts, location)
+        if match is None:
+            continue
+        folder, matched_count = match
+        if is_named_as_base and matched_count == 1:
+            break  # a run's folder is often named after its base model
+        if os.path.realpath(folder) == os.path.realpath(location.path):
+            return NamedModel(name, inner_parts=parts[len(outer_parts) :])
+        if is_another_run(location, folder):
+            if _was_copied_from(folder, file, location):
+                break
+            return NamedModel(name, is_foreign=True)
+        return NamedModel(name, inner_parts=(*folder.relative_to(location.path).parts, *parts[len(outer_parts) :]))
+    family = tuple(part for part in parts if not is_checkpoint(part))
+    return NamedModel(name, is_foreign=is_named_as_base, family=family)
+
+
+def _was_copied_from(other_run: Path, file: Path, location: Location) -> bool:
+    """Whether this run's folder may once have had the other's name, as when last night's run is kept as a baseline.
+
+    The harness then left a folder of the same name in both.
+    """
+    if location.path not in file.parent.parents:
+        return False
+    return os.path.isdir(other_run / file.parent.relative_to(location.path))
+
+
+def _public_name(model: str) -> str:
+    return str(publishable(model, "model") or "a model")
+
+
+def _find_run_folder(parts: Sequence[str], location: Location) -> tuple[Path, int] | None:
+    """The run's folder, near this one, that the longest end of the path leads to, and that end's length."""
+    for start in range(len(parts)):
+        for ancestor in location.path.parents:
+            folder = ancestor.joinpath(*parts[start:])
+            if folder == location.path or is_run_folder(folder):
+                return folder, len(parts) - start
+    return None
+
+
+def weights_at(inner_parts: Sequence[str], run: Run, top_weights: TestedWeights | None) -> TestedWeights | None:
+    """The weights at this path in the run's folder; None if they are not this run's. `top_weights` lie at its top."""
+    if not inner_parts:
+        return top_weights
+    step = _checkpoint_step(inner_parts[0], run)
+    if step is not None and len(inner_parts) == 1:
+        return weights_of_step(step, run)
+    if top_weights is None and (step is None or weights_of_step(step, run) is None):
+        return None
+    return TestedWeights("other", f"the weights in {readable('/'.join(inner_parts))}")
+
+
+def weights_of_step(step: int, run: Run) -> TestedWeights | None:
+    """The run's checkpoint of this step; None if the run never got there."""
+    if not run.timeline.has_steps:
+        return TestedWeights("other", f"checkpoint-{step}")
+    if step > run.step:
+        return None
+    return tested_checkpoint(step)
+
+
+def step_told_by_file(sheet: ResultSheet, relative_path: Path, run: Run) -> int | None:
+    """The step of the checkpoint that a file names in its content or in its path, or that it lies in."""
+    if sheet.step is not None:
+        return sheet.step
+    for part in reversed(relative_path.parts):
+        step = mentioned_step(part) or _checkpoint_step(part, run)
+        if step is not None:
+            return step
+    return None
+
+
+def _checkpoint_step(folder_name: str, run: Run) -> int | None:
+    """The step of the checkpoint in this folder. That of `last-checkpoint` is only known from its state."""
+    for step, name in run.checkpoint_folders.items():
+        if name == folder_name:
+            return step
+    return checkpoint_step(folder_name)
+
+
+# A run, and the files of results that it may have -> the run with those that are its own.
+
+
+SAME_RUNTIME = 0.01  # a console log rounds the runtime
+
+
+@dataclass(frozen=True)
+class _File:
+    """A file that was read. `path` is relative to the run's folder, and `model` the one that it names."""
+
+    path: Path
+    sheet: ResultSheet
+    model: NamedModel | None
+    is_inside: bool
+
+
+def with_result_files(run: Run, job: Job, top_weights: TestedWeights | None) -> Run:
+    """The run with the results in its folder, and those that the config names.
+
+    `top_weights` are those at the top of its folder, or None if they may be another run's.
+    """
+    files, notices = _read_files(job, run)
+    if not files and not notices:
+        return run
+    if top_weights and _were_written_by_another_launch(files, run):
+        top_weights = EARLIER_LAUNCH
+
+    files, unused_models = _without_other_models(files, job)
+    if unused_models:
+        names = words.listing([f"`{name}`" for name in unused_models])
+        notices.append(f"Results for {names} were left out, since nothing shows that those are this run's weights.")
+
+    sheets = []
+    for file in files:
+        weights = _weights(file, run, top_weights)
+        if weights is not None and not _is_rival_checkpoint(weights, run, job, top_weights):
+            sheets.append(PlacedSheet(file.path, file.sheet, weights))
+    run = merge_sheets(run, sheets)
+    results = tuple(with_preference(result, job.shared_methods) for result in run.filed_results)
+    return replace(run, filed_results=results, notices=(*run.notices, *notices))
+
+
+def _read_files(job: Job, run: Run) -> tuple[list[_File], list[str]]:
+    """The files that hold results, and a notice for each one that should and doesn't."""
+    named = named_files(job)
+    files = []
+    notices = []
+    for path in dict.fromkeys([*found_files(job.location), *named]):
+        is_meant = path in named or path.name.endswith(RESULTS_SUFFIX)
+        try:
+            sheet = read_results(path)
+        except UnreadableError as error:
+            if is_meant or is_dated_by_harness(path.name):
+                notices.append(f"{readable(path.name)} was not used: {error}.")
+            continue
+        if not is_meant and not sheet.is_from_harness:
+            continue
+
+        file = _as_file(path, sheet, job, run)
+        if file.model or file.is_inside or _is_meant_for_run(file.path, job):
+            files.append(file)
+    return files, notices
+
+
+def _as_file(path: Path, sheet: ResultSheet, job: Job, run: Run) -> _File:
+    location = job.location
+    model = None
+    if sheet.model:
+        model = identify(sheet.model, path, location, run)
+    is_inside = not location.is_lone_file and path.is_relative_to(location.path)
+    return _File(Path(os.path.relpath(path, location.folder)), sheet, model, is_inside)
+
+
+def _is_meant_for_run(path: Path, job: Job) -> bool:
+    """Whether a file outside the run's folder is about it. A pattern gives the same such files to all its runs."""
+    if job.is_only_run_of_entry:
+        return True
+    run_name = job.location.path.name
+    if job.location.is_lone_file:
+        run_name = job.location.path.stem
+    return run_name in path.parts or re.sub(r"(?:_results)?\.json$", "", path.name) == run_name
+
+
+def _were_written_by_another_launch(files: Sequence[_File], run: Run) -> bool:
+    """Whether the Trainer's summary file tells of another training than the log's closing row does."""
+    totals = run.history.totals
+    if totals is None or totals.runtime is None:
+        return False
+    for file in files:
+        if file.path == Path(f"train{RESULTS_SUFFIX}") and file.sheet.train_runtime is not None:
+            return abs(file.sheet.train_runtime - totals.runtime) > SAME_RUNTIME * totals.runtime
+    return False
+
+
+def _without_other_models(files: Sequence[_File], job: Job) -> tuple[list[_File], list[str]]:
+    """The files that are about this run, and the names of the other models whose results lie in its folder.
+
+    A path that leads to no run may be this run's under another name: moved, merged or pushed to the Hub. It is taken
+    for that if the file was put with the run, and no file names any other model that could be.
+    """
+    families = {file.model.family for file in files if file.model and not file.model.is_foreign}
+    kept = []
+    unused_names = []
+    for file in files:
+        model = file.model
+        if model is None or model.inner_parts is not None:
+            kept.append(file)
+            continue
+        was_put_with_run = file.is_inside or _is_meant_for_run(file.path, job)
+        is_only_candidate = not model.is_foreign and len(families) == 1
+        if was_put_with_run and is_only_candidate:
+            kept.append(file)
+        elif was_put_with_run:
+            unused_names.append(model.name)
+    return kept, list(dict.fromkeys(unused_names))
+
+
+def _weights(file: _File, run: Run, top_weights: TestedWeights | None) -> TestedWeights | None:
+    """The weights that the file measured; None if they are not this run's."""
+    model = file.model
+    if model and model.inner_parts:
+        return weights_at(model.inner_parts, run, top_weights)
+    if model and model.inner_parts is None:
+        return _weights_of_moved_model(file, model, run, top_weights)
+
+    step = step_told_by_file(file.sheet, file.path, run)
+    if step is not None and (model is None or model.is_working_folder):
+        return weights_of_step(step, run)
+    return top_weights
+
+
+def _weights_of_moved_model(
+    file: _File, model: NamedModel, run: Run, top_weights: TestedWeights | None
+) -> TestedWeights | None:
+    """The weights of a model whose path leads to no run. A checkpoint is known all the same if it holds the file."""
+    step = checkpoint_step(model.name)
+    if step is not None and file.is_inside and file.path.parts[0] == model.name:
+        return weights_of_step(step, run)
+    if top_weights is None:
+        return None
+    if step is None:
+        return TestedWeights("doubtful", model.name)
+    if weights_of_step(step, run) is None:
+        return None
+    return TestedWeights("doubtful", f"another folder's {model.name}")
+
+
+def _is_rival_checkpoint(weights: TestedWeights, run: Run, job: Job, top_weights: TestedWeights | None) -> bool:
+    """Whether another run in the same folder wrote this checkpoint, or may have."""
+    if weights.step is None or weights.step in run.checkpoint_folders:
+        return False
+    return top_weights is None or os.path.isdir(job.location.path / weights.name)
