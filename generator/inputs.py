@@ -8,21 +8,21 @@ from pathlib import Path
 
 from generator.config.schema import Config
 from generator.model.errors import ReportError, UnreadableError
-from generator.pipeline.stages import Plan
+from generator.pipeline import Plan
 from generator.readers.files import MAX_SIDECAR_BYTES, decode, read_bytes
 from generator.readers.sidecars import is_checkpoint, is_sidecar
 from generator.site.images import Gallery, Watch, is_image
 from generator.site.markup import PageImages
 from generator.site.write_ups import write_up_files
-from generator.sources.jobs import Job
-from generator.sources.neighbours import watched_paths
+from generator.sources.read import input_paths
+from generator.sources.source import Source
 
 
-def run_files(job: Job) -> list[Path]:
-    """Return every file that the job's runs are read from: records, sidecar files and results."""
-    files = watched_paths(job)
+def run_files(source: Source) -> list[Path]:
+    """Return every file that the source's runs are read from: records, sidecar files and results."""
+    files = input_paths(source)
     checkpoints = [path for path in files if is_checkpoint(path.name)]
-    for folder in dict.fromkeys([*checkpoints, *(state.parent for state in job.location.states)]):
+    for folder in dict.fromkeys([*checkpoints, *(state.parent for state in source.states)]):
         files += [file for file in folder.glob("*") if is_sidecar(file.name)]
     return [file for file in dict.fromkeys(files) if os.path.isfile(file)]
 
@@ -32,10 +32,10 @@ def refuse_to_replace_input(plan: Plan, target: Path, remedy: str) -> None:
     real_target = Path(os.path.realpath(target))
     if not os.path.isfile(real_target):
         return
-    for job in plan.jobs:
-        is_input = _is_original if job.url else _is_same_file
-        if any(is_input(real_target, file) for file in run_files(job)):
-            raise ReportError(f"{target}: the run `{job.identity.id}` is read from it; {remedy}")
+    for source in plan.sources:
+        is_input = _is_original if source.url else _is_same_file
+        if any(is_input(real_target, file) for file in run_files(source)):
+            raise ReportError(f"{target}: the run `{source.identity.id}` is read from it; {remedy}")
     for file, role in _site_files(plan, with_images=is_image(target) or is_image(real_target)):
         if _is_same_file(real_target, file):
             raise ReportError(f"{target}: is {role}; {remedy}")
@@ -85,9 +85,9 @@ def _shown_images(plan: Plan) -> list[Path]:
     config = plan.config
     gallery = _ImageList(config)
     images = PageImages(gallery, root="")
-    for job in plan.jobs:
-        images.pictures(job.identity)
-        images.notes(job.identity.notes, job.identity)
+    for source in plan.sources:
+        images.pictures(source.identity)
+        images.notes(source.identity.notes, source.identity)
     for description in (config.description, *(board.description for board in config.boards.values())):
         images.notes(description)
     for file in write_up_files(config, Watch()):

@@ -12,7 +12,7 @@ import numpy as np
 
 import generator
 from generator import pipeline
-from generator.pipeline.runners import in_this_process
+from generator.workers import Workers
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
@@ -134,7 +134,7 @@ def summary_of(path):
 def standings_of(config, sources=(), detail="conclusions"):
     """The standings for these config keys and SOURCEs. A run that can't be read is an error."""
     with pipeline.planned(pipeline.configure(config, sources)) as plan:
-        return pipeline.judge(plan, in_this_process, strict=True, detail=detail)
+        return pipeline.judge(plan, Workers(), strict=True, detail=detail)
 
 
 def csv_rows(text):

@@ -12,7 +12,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import pytest
 
 import generator
-from generator.pipeline import rendering
+from generator.site import forks
 from tests.runs import ROOT, scored, snapshot, write
 
 # Builds as the command does, but stops for good once a worker has delivered, and says so.
@@ -56,7 +56,7 @@ def test_pages_that_workers_render_are_those_of_one_process(cli, tmp_path, monke
     (tmp_path / "runs" / "a" / "plot.png").write_bytes(b"a picture")
     (tmp_path / "site_config.yaml").write_text("runs: [runs, {path: runs/a, images: plot.png}]")
     if workers_fail:
-        monkeypatch.setattr(rendering, "serve_parent", lambda: os._exit(1))
+        monkeypatch.setattr(forks, "_run_quietly", lambda task: os._exit(1))
 
     assert cli("build", "-o", "alone", "--jobs", "1").status == 0
     assert cli("build", "-o", "shared", "--jobs", "2").status == 0

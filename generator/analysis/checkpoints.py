@@ -54,7 +54,7 @@ class Checkpoints:
     def are_known(self) -> bool:
         """Whether the run's records tell anything about what was saved."""
         run = self.run
-        if "state" in run.read_from or run.checkpoint_folders:
+        if run.records_saves or run.checkpoint_folders:
             return True
         if not run.owns_folder and not run.foreign_checkpoints:
             return False  # another run may have written over any of it
@@ -81,7 +81,7 @@ class Checkpoints:
         """Whether this step's weights are in the run's own folder. Only the record of a proper end vouches for that."""
         if step != self.final_step or not self.are_known or not self.run.owns_folder:
             return False
-        return self.run.history.totals is not None or "card" in self.run.read_from
+        return self.run.history.totals is not None or self.run.has_final_files
 
     def at(self, step: int, value: float | None = None) -> Checkpoint:
         """Describe this step's weights, on which `value` was measured."""
@@ -121,7 +121,7 @@ class Checkpoints:
         run = self.run
         if step in run.checkpoint_folders:
             return run.checkpoint_folders[step]
-        was_saved_at_top = "state" in run.read_from or "card" in run.read_from
+        was_saved_at_top = run.records_saves or run.has_final_files
         if was_saved_at_top and self._are_surely_final(step):
             return OWN_FOLDER
         if run.checkpoint_folders and self._lies_beside_state(step):
@@ -137,7 +137,7 @@ class Checkpoints:
     def _lies_beside_state(self, step: int) -> bool:
         """Whether the run was read from a checkpoint's state of this step. Only the closing state has totals."""
         run = self.run
-        return step == run.step and run.read_from == ("state",) and run.history.totals is None
+        return step == run.step and run.records_latest_save and run.history.totals is None
 
     def _fate_of_checkpoint(self, step: int) -> Fate:
         """What became of the folder `checkpoint-<step>`."""
@@ -167,7 +167,7 @@ class Checkpoints:
 
     def _is_known_by_its_checkpoint(self, step: int) -> bool:
         """Whether the final weights go by their checkpoint's name, for want of a sign that they were saved."""
-        if "state" not in self.run.read_from or self._are_surely_final(step):
+        if not self.run.records_saves or self._are_surely_final(step):
             return False
         was_saved = self.schedule.includes(step) or step == self.best_checkpoint
         if not self.are_final(step):

@@ -288,10 +288,12 @@ def _shows_its_end(run: Run) -> bool:
 
     Without them, an end is deduced from a notebook's last progress bar, or from where a model card's table stops.
     """
+    if run.may_end_in_rerun:
+        return False
     if run.history.totals is not None:
         return True
-    if "card" not in run.read_from:
-        return "state" in run.read_from or run.step >= (run.max_steps or 0)
+    if not run.has_final_files:
+        return run.records_saves or run.step >= (run.max_steps or 0)
     if run.max_steps:
         return run.history.last_step >= run.max_steps
     return bool(run.epoch and run.planned_epochs and run.epoch >= LAST_EPOCH_SHARE * run.planned_epochs)

@@ -19,9 +19,10 @@ from generator.model.progress import Cost, Progress, Training
 from generator.model.report import Layout, Log, Origin, Outline, Report
 from generator.model.results import Result, Results
 from generator.model.rewards import reward_functions
-from generator.model.run import Identity, RecordKind
+from generator.model.run import Identity
 from generator.model.scoring import Checkpoint, Evaluations, Score, Scoring, Weights, score_in_row
 from generator.model.series import EMPTY, Floats, Series, Steps, union
+from generator.readers import describe_records
 
 # The metrics that matter most in a run, and the table of their evaluations.
 
@@ -171,25 +172,15 @@ def _average_points(series: Series) -> Series:
 
 MOST_SUGGESTED = 6
 
-_RECORD_NAMES: dict[RecordKind, str] = {
-    "state": "a state",
-    "events": "event files",
-    "notebook": "a notebook",
-    "console": "a console log",
-    "table": "a table",
-    "card": "a model card",
-}
-
 
 def limits_of_record(facts: Facts) -> str | None:
     """One sentence on what a state would have told, and the run's records don't."""
-    read_from = facts.run.read_from
-    if "state" in read_from:
+    if facts.run.records_saves:
         return None
     unknowns = list(_unknowns(facts))
     if not unknowns:
         return None
-    records = words.listing([_RECORD_NAMES[kind] for kind in read_from], most=len(read_from))
+    records = describe_records(facts.run.read_from)
     return f"Not known from {records}: {words.listing(unknowns, most=len(unknowns))}."
 
 

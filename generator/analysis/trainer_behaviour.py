@@ -346,7 +346,7 @@ def _start_from_mean_loss(run: Run, loss: Series, mean_loss: float, schedule: Sa
 
 def _has_only_samples_of_loss(run: Run) -> bool:
     """A notebook's or a card's table has the last logged loss beside each evaluation, and not the mean since then."""
-    return bool(run.history.evaluation) and set(run.read_from) <= {"notebook", "card"}
+    return bool(run.history.evaluation) and run.has_stale_loss
 
 
 SAMPLED_SUM_TOLERANCE = 0.25

@@ -182,7 +182,7 @@ def find_best_checkpoint(run: Run, choice: Choice | None, schedule: SaveSchedule
     The state names it. Other records may go further than the state, or stand alone: then the choice is replayed.
     """
     named_step = run.selection.checkpoint
-    if run.read_from == ("state",) or choice is None:
+    if run.records_latest_save or choice is None:
         return named_step
     if not _can_replay(run, choice, schedule):
         return named_step
@@ -255,7 +255,7 @@ def find_final_step(run: Run, choice: Choice | None, best_checkpoint: int | None
 
 def _final_step_without_known_best(run: Run, choice: Choice | None, schedule: SaveSchedule) -> int | None:
     """The last step, if the Trainer surely had no best checkpoint to load: a state or a replay would have named it."""
-    if "state" in run.read_from or not run.history.evaluation:
+    if run.records_saves or not run.history.evaluation:
         return run.step
     if choice and _can_replay(run, choice, schedule):
         return run.step

@@ -5,7 +5,7 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
@@ -19,8 +19,7 @@ from generator.model.board import Standings
 from generator.model.errors import ReportError
 from generator.model.report import Report
 from generator.model.summary import FindingSummary, RunSummary, Summary
-from generator.pipeline.in_memory import judge_in_memory
-from generator.pipeline.runners import Runner, in_executor, in_this_process
+from generator.pipeline import judge_in_memory
 from generator.site.images import Gallery
 from generator.site.summary import summarise
 from generator.sources.ids import announce_clashes, announce_handovers, sources_with_runs
@@ -28,6 +27,7 @@ from generator.sources.memory import runs_in_memory
 from generator.tables.export import table_for_programs
 from generator.tables.for_programs import HISTORY_COLUMNS, history_rows
 from generator.tables.table import Table
+from generator.workers import Workers
 
 # Tables as pandas DataFrames. pandas is optional, and is imported only here.
 
@@ -221,22 +221,19 @@ def build_site(
     folder = site_config.locate(site_config.output)
     if output is not None:
         folder = Path(os.path.expanduser(output))
-    runner: Runner = in_this_process
-    if executor is not None:
-        runner = partial(in_executor, executor)
     gallery = Gallery(site_config)
     with pipeline.planned(site_config, folder) as plan:
-        standings = pipeline.build(plan, folder, runner, gallery, strict=strict)
+        standings = pipeline.build(plan, folder, Workers(executor), gallery, strict=strict)
     for warning in (*gallery.warnings, *_address_warnings(plan, standings)):
         warnings.warn(warning, stacklevel=2)
     return summarise(standings)
 
 
 def _address_warnings(plan: pipeline.Plan, standings: Standings) -> Iterator[str]:
-    clash_lines = announce_clashes(sources_with_runs(plan.jobs, standings.reports), plan.config)
+    clash_lines = announce_clashes(sources_with_runs(plan.sources, standings.reports), plan.config)
     if clash_lines:
         yield "\n".join(clash_lines)
-    handovers = announce_handovers(standings.reports, plan.jobs, plan.config, plan.last_build)
+    handovers = announce_handovers(standings.reports, plan.sources, plan.config, plan.last_build)
     if handovers:
         yield handovers
 
@@ -245,7 +242,7 @@ def summarize(*sources: str | os.PathLike[str]) -> Summary:
     """What `summary.json` would hold for these SOURCEs. Writes nothing. Raises `ReportError`."""
     config = pipeline.configure({"runs": []}, sources)
     with pipeline.planned(config) as plan:
-        standings = pipeline.judge(plan, in_this_process, strict=False)
+        standings = pipeline.judge(plan, Workers(), strict=False)
     return summarise(standings)
 
 
@@ -267,7 +264,7 @@ def load(
 
     if len(paths) == len(sources):
         with pipeline.planned(pipeline.configure(config, paths, rank_by)) as plan:
-            return LoadedReport(pipeline.judge(plan, in_this_process, strict=False, detail="log"))
+            return LoadedReport(pipeline.judge(plan, Workers(), strict=False, detail="log"))
     config_without_runs = pipeline.configure(config, [os.curdir], rank_by)
     return LoadedReport(judge_in_memory(runs_in_memory(sources), config_without_runs))
 

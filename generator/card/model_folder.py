@@ -13,11 +13,11 @@ from generator.model.errors import ReportError, UnreadableError
 from generator.model.run import Run
 from generator.model.settings import Settings
 from generator.readers import card, state
-from generator.readers.base import Record, Rounding
+from generator.readers.base import FileGroup, Record, Rounding
 from generator.readers.sidecars import ARGUMENTS, is_checkpoint, read_arguments
-from generator.sources.joining.account import Account
-from generator.sources.joining.agreement import Agreement, compare
-from generator.sources.reading import read_model_folder
+from generator.readers.state import STATE_FILE, read_state
+from generator.sources.agreement import Agreement, compare
+from generator.sources.merge import merge
 
 # Reading and replacing a card's files in a model's folder.
 
@@ -120,7 +120,7 @@ class ModelFolder:
     def checkpoint_of_another_run(self, run: Run) -> str | None:
         """The name of a checkpoint folder in it that another run left."""
         for checkpoint in sorted(self.path.glob("checkpoint-*")):
-            recorded = read_model_folder(checkpoint)
+            recorded = _state_in(checkpoint)
             if recorded and _compare(recorded, run).conflict:
                 return checkpoint.name
         return None
@@ -128,13 +128,13 @@ class ModelFolder:
 
 def inspect_folder(path: Path) -> ModelFolder:
     logs = {}
-    recorded = read_model_folder(path)
+    recorded = _state_in(path)
     if recorded:
         logs[state.STATE_FILE] = recorded
     readme = path / readme_name(path)
     with suppress(OSError, UnreadableError):
-        for record in card.FORMAT.read(readme):
-            logs[readme.name] = record.run
+        for record in card.read(FileGroup(readme)):
+            logs[readme.name] = merge([record])
     arguments: Settings = {}
     with suppress(UnreadableError):
         arguments = read_arguments(path / ARGUMENTS)
@@ -142,12 +142,11 @@ def inspect_folder(path: Path) -> ModelFolder:
 
 
 def _compare(first: Run, second: Run) -> Agreement:
-    return compare(_as_account(first), _as_account(second))
+    return compare(_as_record(first), _as_record(second))
 
 
-def _as_account(run: Run) -> Account:
-    has_stale_loss = set(run.read_from) <= {"card", "notebook"}
-    return Account(Record(run, rounding=COARSEST_ROUNDING, has_stale_loss=has_stale_loss, start_step=0), ())
+def _as_record(run: Run) -> Record:
+    return Record(run, rounding=COARSEST_ROUNDING, has_stale_loss=run.has_stale_loss, start_step=0)
 
 
 def _differing_argument(arguments: Settings, run: Run, configured_keys: Collection[str]) -> str | None:
@@ -201,3 +200,11 @@ def _number(values: Settings, key: str) -> float | None:
 
 def _difference(key: str, theirs: settings.Value, ours: settings.Value) -> str:
     return f"{key} is {words.setting(theirs, key)} there, and {words.setting(ours, key)} in the run"
+
+
+def _state_in(folder: Path) -> Run | None:
+    """Return the run that the state at the top of the folder records, if there is one."""
+    try:
+        return read_state(folder / STATE_FILE)
+    except UnreadableError:
+        return None

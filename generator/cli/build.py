@@ -5,9 +5,9 @@ from argparse import Namespace
 from pathlib import Path
 
 from generator import pipeline
-from generator.cli.inputs import chosen_config, chosen_runner, warn_about_inputs
+from generator.cli.inputs import chosen_config, warn_about_inputs
 from generator.cli.messages import DONE, complain, say
-from generator.cli.workers import page_worker_count
+from generator.cli.workers import Processes, page_worker_count
 from generator.config.loading import DEFAULT_FILE
 from generator.model import words
 from generator.model.board import Standings
@@ -21,15 +21,14 @@ def run(options: Namespace) -> int:
     if options.output:
         output = Path(os.path.expanduser(options.output))
     gallery = Gallery(config)
-    with pipeline.planned(config, output) as plan:
-        runner = chosen_runner(options)
-        page_workers = page_worker_count(options.jobs, len(plan.jobs))
-        standings = pipeline.build(plan, output, runner, gallery, strict=options.strict, page_workers=page_workers)
+    with pipeline.planned(config, output) as plan, Processes(options.jobs) as workers:
+        page_workers = page_worker_count(options.jobs, len(plan.sources))
+        standings = pipeline.build(plan, output, workers, gallery, strict=options.strict, page_workers=page_workers)
 
     warn_about_inputs(standings, plan)
     for warning in gallery.warnings:
         complain("warning", warning)
-    handovers = announce_handovers(standings.reports, plan.jobs, config, plan.last_build)
+    handovers = announce_handovers(standings.reports, plan.sources, config, plan.last_build)
     if handovers:
         complain("warning", handovers)
     if config.file is None and os.path.exists(DEFAULT_FILE):

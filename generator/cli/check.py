@@ -7,21 +7,22 @@ from argparse import Namespace
 
 from generator import pipeline
 from generator.analysis.gate import REGRESSION, Gate, apply_gate
-from generator.cli.inputs import chosen_config, chosen_runner, warn_about_inputs
+from generator.cli.baseline import judge_against
+from generator.cli.inputs import chosen_config, warn_about_inputs
 from generator.cli.markdown_report import markdown_report
 from generator.cli.messages import DONE, GATE_FAILED, complain, write
+from generator.cli.workers import Processes
 from generator.model.board import Standings
 from generator.model.errors import ReportError
-from generator.pipeline.baseline import judge_against
 from generator.site.summary import summarise
 
 MOST_FAILURES_TOLD = 20
 
 
 def run(options: Namespace) -> int:
-    with pipeline.planned(chosen_config(options)) as plan:
+    with pipeline.planned(chosen_config(options)) as plan, Processes(options.jobs) as workers:
         standings = judge_against(
-            plan, chosen_runner(options), strict=options.strict, baseline=options.baseline, tolerance=options.tolerance
+            plan, workers, strict=options.strict, baseline=options.baseline, tolerance=options.tolerance
         )
     _require_a_comparison(options, standings)
     gate = apply_gate(standings, options.fail_on)

@@ -14,17 +14,18 @@ from generator.card.model_folder import replace_files
 from generator.charts.figure import describe_figure
 from generator.charts.figure_options import FigureOptions
 from generator.charts.rendering import PictureFormat, render_picture
-from generator.cli.inputs import chosen_config, chosen_runner, warn_about_inputs
+from generator.cli.inputs import chosen_config, warn_about_inputs
 from generator.cli.messages import DONE, complain, say
+from generator.cli.workers import Processes
 from generator.config.loading import DEFAULT_FILE
 from generator.inputs import refuse_to_replace_input
 from generator.model import words
 from generator.model.board import Standings
 from generator.model.errors import ReportError
-from generator.pipeline.per_run import Detail
 from generator.tables import latex, markdown, spreadsheet
 from generator.tables.export import table_for_people, table_for_programs
 from generator.tables.for_programs import HISTORY_COLUMNS, history_rows
+from generator.workers import Detail
 
 # Figures, tables and the history as files. A file's ending chooses its format.
 
@@ -82,9 +83,9 @@ def run(options: Namespace) -> int:
     detail: Detail = "log"
     if options.what == "table":
         detail = "conclusions"
-    with pipeline.planned(chosen_config(options)) as plan:
+    with pipeline.planned(chosen_config(options)) as plan, Processes(options.jobs) as workers:
         refuse_to_replace_input(plan, output, "choose another file with -o")
-        standings = pipeline.judge(plan, chosen_runner(options), strict=options.strict, detail=detail)
+        standings = pipeline.judge(plan, workers, strict=options.strict, detail=detail)
 
     warn_about_inputs(standings, plan)
     ending = output.suffix.lower()

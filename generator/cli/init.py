@@ -1,20 +1,19 @@
 """`init`: write a first config and a GitHub Pages workflow."""
 
 from argparse import Namespace
-from functools import partial
 
 from generator import pipeline
 from generator.cli.inputs import warn_about_inputs
 from generator.cli.messages import DONE, say
 from generator.cli.scaffold import write_scaffold
-from generator.cli.workers import run_with_progress
+from generator.cli.workers import Processes
 from generator.model import words
 
 
 def run(options: Namespace) -> int:
     config = pipeline.configure({}, options.sources or ["."])
-    with pipeline.planned(config) as plan:
-        standings = pipeline.judge(plan, partial(run_with_progress, None), strict=False)
+    with pipeline.planned(config) as plan, Processes(None) as workers:
+        standings = pipeline.judge(plan, workers, strict=False)
         scaffold = write_scaffold(plan, standings)
 
     warn_about_inputs(standings, plan)

@@ -2,17 +2,14 @@
 
 import os
 from argparse import Namespace
-from functools import partial
 
 from generator import pipeline
 from generator.cli.messages import complain
-from generator.cli.workers import run_with_progress
 from generator.config.loading import DEFAULT_FILE
 from generator.config.schema import Config
 from generator.model.board import Standings
 from generator.model.errors import suggestion
-from generator.pipeline.runners import Runner
-from generator.sources.claims import excluded_paths
+from generator.sources.discover import excluded_paths
 from generator.sources.ids import announce_clashes, sources_with_runs
 from generator.sources.results import unmatched_patterns
 
@@ -24,22 +21,18 @@ def chosen_config(options: Namespace) -> Config:
     return pipeline.configure(options.config or DEFAULT_FILE, options.sources, options.rank_by)
 
 
-def chosen_runner(options: Namespace) -> Runner:
-    return partial(run_with_progress, options.jobs)
-
-
 def warn_about_inputs(standings: Standings, plan: pipeline.Plan) -> None:
     """Tell of runs that were skipped or left no record, of ids that clash, and of config keys with no effect."""
     for run in standings.skipped:
         complain("warning", f"skipped {run.path}: {run.reason}")
     for note in plan.notes:
         complain("note", note)
-    clashes = announce_clashes(sources_with_runs(plan.jobs, standings.reports), plan.config)
+    clashes = announce_clashes(sources_with_runs(plan.sources, standings.reports), plan.config)
     if clashes:
         complain("warning", *clashes)
     _warn_of_idle_excludes(plan.config)
     _warn_of_idle_metrics(standings, plan.config)
-    for pattern in unmatched_patterns(plan.jobs):
+    for pattern in unmatched_patterns(plan.sources):
         complain("warning", f"{plan.config.place('results')}: `{pattern}` matches no file; it is relative to each run")
 
 

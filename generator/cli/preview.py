@@ -1,46 +1,36 @@
 """A site that is kept up to date: only runs that changed are read again, and a failure keeps the last good site."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from generator import pipeline
+from generator.cli.workers import Processes
 from generator.config.schema import Config
 from generator.model.errors import NoRunsError, ReportError
-from generator.pipeline.per_run import Detail, Outcome
-from generator.pipeline.runners import Runner
 from generator.site.images import Gallery, Watch, file_stamp
-from generator.sources.jobs import Job
-from generator.sources.neighbours import watched_paths
+from generator.sources.read import input_paths
 from generator.sources.remote.mirror import Mirror
-
-
-@dataclass(frozen=True)
-class _Remembered:
-    """A job's outcome, and the stamp that its files had just before they were read."""
-
-    stamp: Hashable
-    outcome: Outcome
+from generator.sources.source import Source
+from generator.workers import Analysis, Reading, Task
 
 
 class Preview:
     """`version` counts the builds, and is 0 until there is a run. `problem` says what is wrong, if anything."""
 
-    def __init__(self, load: Callable[[], Config], runner: Runner, folder: Path, *, strict: bool) -> None:
+    def __init__(
+        self, load: Callable[[], Config], folder: Path, mirror: Mirror, *, jobs: int | None, strict: bool
+    ) -> None:
         self.site = folder / "site"
         self.version = 0
         self.problem = ""
         self.notes: Sequence[str] = ()
         self._load = load
-        self._runner = runner
+        self._workers = _CachingProcesses(jobs)
         self._strict = strict
-        self._mirror = Mirror(folder / "remote")
+        self._mirror = mirror
         self._has_started = False
         self._built_from: Hashable = None
         self._own_files = Watch()
-        self._remembered: dict[str, _Remembered] = {}
-        self._jobs_in_use: set[str] = set()
-        self._held_back: list[str] = []
 
     def refresh(self) -> None:
         """Build the site again if anything has changed.
@@ -67,54 +57,69 @@ class Preview:
         inputs = _stamp_of_plan(plan)
         if inputs == self._built_from and not self._own_files.has_seen_change():
             return
+
         self._built_from = inputs
-        self._held_back = []
-        self._jobs_in_use = set()
         gallery = Gallery(plan.config)
         self._own_files = gallery.watch
-        standings = pipeline.build(plan, self.site, self._run, gallery, strict=self._strict)
-        self._remembered = {key: self._remembered[key] for key in self._jobs_in_use}
+        with self._workers:
+            standings = pipeline.build(plan, self.site, self._workers, gallery, strict=self._strict)
         skipped = [f"{file.path}: {file.reason}" for file in standings.skipped]
-        self.problem = "\n".join(dict.fromkeys([*self._held_back, *skipped, *gallery.warnings]))
+        self.problem = "\n".join(dict.fromkeys([*self._workers.held_back, *skipped, *gallery.warnings]))
         self.version += 1
 
-    def _run(self, jobs: Sequence[Job], detail: Detail) -> Iterator[Outcome]:
-        """A Runner that reads only the jobs whose files have changed."""
-        keys = [repr(job) for job in jobs]
-        self._jobs_in_use.update(keys)
-        stamps = {}
-        stale_jobs = []
-        for key, job in zip(keys, jobs, strict=True):
-            stamp = _stamp(watched_paths(job))
-            if key not in self._remembered or self._remembered[key].stamp != stamp:
-                stamps[key] = stamp
-                stale_jobs.append(job)
-        for key, outcome in zip(stamps, self._runner(stale_jobs, detail), strict=True):
-            self._remember(key, _Remembered(stamps[key], outcome))
-        for key in keys:
-            yield self._remembered[key].outcome
 
-    def _remember(self, key: str, fresh: _Remembered) -> None:
-        """A file that has become unreadable is most likely being written, so its run stays as it was."""
-        had_runs = key in self._remembered and bool(self._remembered[key].outcome.reports)
-        if not (had_runs and fresh.outcome.skipped):
-            self._remembered[key] = fresh
-            return
-        for file in fresh.outcome.skipped:
-            self._held_back.append(f"{file.path}: {file.reason}. Its last good state is shown.")
+class _CachingProcesses(Processes):
+    """Workers that read only the sources whose files have changed, and analyse only the runs that have changed."""
+
+    def __init__(self, wanted: int | None) -> None:
+        super().__init__(wanted)
+        self.held_back: list[str] = []  # a line for each file whose last good content is shown
+        self._stamps: dict[str, Hashable] = {}  # by a source's repr: how its files were just before they were read
+        self._readings: dict[str, Reading] = {}
+        self._analyses: dict[Hashable, Analysis] = {}
+        self._earlier_analyses: dict[Hashable, Analysis] = {}
+
+    def read(self, sources: Sequence[Source]) -> Iterator[Reading]:
+        self.held_back = []
+        if self._analyses:
+            self._earlier_analyses, self._analyses = self._analyses, {}
+        keyed = {repr(source): source for source in sources}
+        stamps = {key: _stamp(input_paths(source)) for key, source in keyed.items()}
+        stale = [key for key in keyed if stamps[key] != self._stamps.get(key)]
+        for key, (candidates, skipped) in zip(stale, super().read([keyed[key] for key in stale]), strict=True):
+            if skipped and key in self._readings and self._readings[key][0]:
+                # A file that has become unreadable is most likely being written, so its run stays as it was.
+                self.held_back += [f"{file.path}: {file.reason}. Its last good state is shown." for file in skipped]
+                stamps[key] = self._stamps[key]
+            else:
+                self._readings[key] = (candidates, skipped)
+        self._stamps = stamps
+        self._readings = {key: self._readings[key] for key in keyed}
+        return (self._readings[repr(source)] for source in sources)
+
+    def analyse(self, tasks: Iterable[Task], count: int) -> Iterator[Analysis]:
+        keys = []
+        stale = {}
+        for task in tasks:
+            key = (repr(task.source), hash(task.candidates), _stamp(input_paths(task.source)))
+            keys.append(key)
+            if key in self._earlier_analyses:
+                self._analyses[key] = self._earlier_analyses[key]
+            else:
+                stale[key] = task
+        self._analyses.update(zip(stale, super().analyse(stale.values(), len(stale)), strict=True))
+        return (self._analyses[key] for key in keys)
 
 
 def _stamp_of_plan(plan: pipeline.Plan) -> Hashable:
-    """Changes whenever anything that the site is made from does."""
-    paths: list[Path] = []
-    for job in plan.jobs:
-        paths += watched_paths(job)
+    """Return a value that changes whenever anything that the site is made from does."""
+    paths = [path for source in plan.sources for path in input_paths(source)]
     if plan.config.templates_folder:
         paths += sorted(plan.config.templates_folder.glob("*"))
     return repr(plan), _stamp(paths)
 
 
 def _stamp(paths: Iterable[Path]) -> Hashable:
-    """Changes whenever one of these files is written, comes or goes."""
+    """Return a value that changes whenever one of these files is written, comes or goes."""
     stamps = {path: file_stamp(path) for path in paths}
     return tuple((path, stamp) for path, stamp in stamps.items() if stamp)

@@ -20,13 +20,13 @@ from generator.model.board import Standings
 from generator.model.errors import ReportError
 from generator.model.report import Report
 from generator.model.summary import MANIFEST
-from generator.pipeline.stages import Plan
+from generator.pipeline import Plan
 from generator.readers.scrub import file_holds_secret, without_credentials
 from generator.site.assets import TEMPLATES
 from generator.site.writer import owned_files
-from generator.sources.jobs import Job
 from generator.sources.paths import is_pattern, split_pattern
 from generator.sources.remote.download import is_url
+from generator.sources.source import Source
 
 # What git and pip know about the current repository and about this tool's origin.
 
@@ -73,15 +73,15 @@ def install_source() -> str | None:
     except metadata.PackageNotFoundError:
         return None
     record = json.loads(recorded or "{}")
-    source = without_credentials(record.get("url", ""))
-    if not source.startswith("https://"):
+    entry_path = without_credentials(record.get("url", ""))
+    if not entry_path.startswith("https://"):
         return None
     version_control = record.get("vcs_info")
     if version_control:
-        source = f"{version_control['vcs']}+{source}@{version_control['commit_id']}"
+        entry_path = f"{version_control['vcs']}+{entry_path}@{version_control['commit_id']}"
     if "subdirectory" in record:
-        source += f"#subdirectory={record['subdirectory']}"
-    return source
+        entry_path += f"#subdirectory={record['subdirectory']}"
+    return entry_path
 
 
 def _git(*arguments: str, feed: str = "") -> str:
@@ -110,75 +110,75 @@ def config_entries(plan: Plan, reports: Sequence[Report]) -> list[Entry]:
     A SOURCE that is one run gets an `id`: it would be named after its folder, which may be the clone itself. Others
     get a `prefix` if there are several, since two of them may come to hold runs of one name.
     """
-    sources = list(dict.fromkeys(portable(entry.path) for entry in plan.config.runs))
+    entry_paths = list(dict.fromkeys(portable(entry.path) for entry in plan.config.runs))
     taken_prefixes: set[str] = set()
     entries = []
-    for source in sources:
-        jobs = _jobs_at(source, plan)
-        is_one_run = len(jobs) == 1 and not _is_file_of_several_runs(jobs[0], reports)
+    for entry_path in entry_paths:
+        sources = _sources_at(entry_path, plan)
+        is_one_run = len(sources) == 1 and not _is_file_of_several_runs(sources[0], reports)
         if is_one_run:
-            entries.append(Entry(source, id=jobs[0].identity.id))
+            entries.append(Entry(entry_path, id=sources[0].identity.id))
         # An entry with an `id` finds that run alone, so any others within its folder need an entry of their own.
-        if is_one_run and source != "." and not _has_runs_within(jobs[0], plan):
+        if is_one_run and entry_path != "." and not _has_runs_within(sources[0], plan):
             continue
         prefix = None
-        if len(sources) > 1:
-            prefix = slugs.claim(_prefix(source, sources), taken_prefixes)
-        entries.append(Entry(source, prefix=prefix))
+        if len(entry_paths) > 1:
+            prefix = slugs.claim(_prefix(entry_path, entry_paths), taken_prefixes)
+        entries.append(Entry(entry_path, prefix=prefix))
     return entries
 
 
-def portable(source: str) -> str:
-    """The source as a committed config may hold it: with no credential, and relative if it lies in this folder."""
-    if is_url(source):
-        return without_credentials(source)
-    path = _absolute(source)
+def portable(entry_path: str) -> str:
+    """The entry_path as a committed config may hold it: with no credential, and relative if it lies in this folder."""
+    if is_url(entry_path):
+        return without_credentials(entry_path)
+    path = _absolute(entry_path)
     if path.is_relative_to(Path.cwd()):
         return path.relative_to(Path.cwd()).as_posix()
-    return source
+    return entry_path
 
 
-def _absolute(source: str) -> Path:
-    return Path(os.path.abspath(os.path.expanduser(source)))
+def _absolute(entry_path: str) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(entry_path)))
 
 
-def _jobs_at(source: str, plan: Plan) -> list[Job]:
+def _sources_at(entry_path: str, plan: Plan) -> list[Source]:
     """The runs that the SOURCE itself is: their folder, or a file or checkpoint of theirs."""
-    if is_pattern(source) and not os.path.exists(source):
+    if is_pattern(entry_path) and not os.path.exists(entry_path):
         return []
-    if is_url(source):
-        return [job for job in plan.jobs if job.url == source]
-    path = _absolute(source)
-    jobs = []
-    for job in plan.jobs:
-        record_folders = [record.parent for record in job.location.files if record.parent != job.location.path.parent]
-        if path in (job.location.path, *job.location.files, *record_folders):
-            jobs.append(job)
-    return jobs
+    if is_url(entry_path):
+        return [source for source in plan.sources if source.url == entry_path]
+    path = _absolute(entry_path)
+    sources = []
+    for source in plan.sources:
+        record_folders = [record.parent for record in source.files if record.parent != source.path.parent]
+        if path in (source.path, *source.files, *record_folders):
+            sources.append(source)
+    return sources
 
 
-def _is_file_of_several_runs(job: Job, reports: Sequence[Report]) -> bool:
+def _is_file_of_several_runs(source: Source, reports: Sequence[Report]) -> bool:
     """An `id` would mean the file's last run, and so pass on with every run that is added."""
-    runs_there = [report for report in reports if report.identity.place == job.identity.place]
-    return job.location.is_lone_file and len(runs_there) > 1
+    runs_there = [report for report in reports if report.identity.place == source.identity.place]
+    return source.is_lone_file and len(runs_there) > 1
 
 
-def _has_runs_within(job: Job, plan: Plan) -> bool:
-    return any(job.location.path in other.location.path.parents for other in plan.jobs)
+def _has_runs_within(source: Source, plan: Plan) -> bool:
+    return any(source.path in other.path.parents for other in plan.sources)
 
 
-def _prefix(source: str, sources: list[str]) -> str:
-    """The source's own name: `bert` for `outputs/bert/*`. Where another has that name too, the folder above joins."""
-    folders = _named_folders(source)
-    namesakes = [other for other in sources if _named_folders(other)[-1:] == folders[-1:]]
+def _prefix(entry_path: str, entry_paths: list[str]) -> str:
+    """The entry_path's own name: `bert` for `outputs/bert/*`. Where another has that name too, the folder above joins."""
+    folders = _named_folders(entry_path)
+    namesakes = [other for other in entry_paths if _named_folders(other)[-1:] == folders[-1:]]
     if len(namesakes) > 1:
         return slugs.slug("-".join(folders[-2:]))
     return slugs.slug("-".join(folders[-1:]))
 
 
-def _named_folders(source: str) -> tuple[str, ...]:
+def _named_folders(entry_path: str) -> tuple[str, ...]:
     """The parts of the path before its first wildcard."""
-    fixed_parts, _ = split_pattern(Path(source).parts)
+    fixed_parts, _ = split_pattern(Path(entry_path).parts)
     return fixed_parts
 
 
@@ -220,7 +220,7 @@ def write_scaffold(plan: Plan, standings: Standings) -> Scaffold:
 
 
 def _config_text(plan: Plan, standings: Standings, site_url: str | None, output: str) -> str:
-    first_job = plan.jobs[0]
+    first_source = plan.sources[0]
     headline = standings.in_order[0].scoring.headline
     return _render(
         "site_config.yaml.j2",
@@ -228,7 +228,7 @@ def _config_text(plan: Plan, standings: Standings, site_url: str | None, output:
         site_url=site_url,
         output=output,
         entries=config_entries(plan, standings.reports),
-        example_path=portable(first_job.url or str(first_job.location.path)),
+        example_path=portable(first_source.url or str(first_source.path)),
         example_metric=headline.key if headline else "eval_loss",
     )
 
@@ -308,13 +308,13 @@ def _steps_left(plan: Plan, workflow: str, site_url: str | None) -> Iterator[str
     if not site_url:
         yield f"Set `site_url` in {DEFAULT_FILE}, so that model cards can link to the site."
 
-    local_jobs = [job for job in plan.jobs if not job.url]
-    if any(not job.location.path.is_relative_to(Path.cwd()) for job in local_jobs):
+    local_sources = [source for source in plan.sources if not source.url]
+    if any(not source.path.is_relative_to(Path.cwd()) for source in local_sources):
         yield f"Copy the runs' records into this repository, but none with a secret, and point {DEFAULT_FILE} there."
     if _has_remote_source(plan):
         yield "If a Hub repository is private, add a read token as the repository secret HF_TOKEN."
 
-    files = [DEFAULT_FILE, WORKFLOW, *_needed_files(local_jobs)]
+    files = [DEFAULT_FILE, WORKFLOW, *_needed_files(local_sources)]
     secret_files = [file for file in files if file_holds_secret(Path(file))]
     clean_files = [file for file in files if file not in secret_files and not os.path.isabs(file)]
     if secret_files:
@@ -324,9 +324,9 @@ def _steps_left(plan: Plan, workflow: str, site_url: str | None) -> Iterator[str
     yield "On GitHub, choose Settings > Pages > Source: GitHub Actions. Then push."
 
 
-def _needed_files(jobs: list[Job]) -> list[str]:
+def _needed_files(sources: list[Source]) -> list[str]:
     """Return the files that the runs are read from. Those in this repository are relative to it."""
-    return sorted({portable(str(file)) for job in jobs for file in run_files(job)})
+    return sorted({portable(str(file)) for source in sources for file in run_files(source)})
 
 
 def _commit_around_secrets(clean_files: list[str], secret_files: list[str]) -> Iterator[str]:

@@ -17,13 +17,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import urlsplit
 
-from generator.cli.inputs import chosen_config, chosen_runner
+from generator.cli.inputs import chosen_config
 from generator.cli.messages import DONE, complain, say
 from generator.cli.preview import Preview
 from generator.config.schema import Config
 from generator.model.errors import ReportError
-from generator.pipeline.runners import Runner
 from generator.site.assets import TEMPLATES
+from generator.sources.remote.mirror import Mirror
 
 # The preview's web server. It listens on loopback only, and adds the script that refreshes open pages.
 
@@ -93,11 +93,11 @@ class _Handler(SimpleHTTPRequestHandler):
         """An open page asks twice a second."""
 
 
-def serve_preview(load: Callable[[], Config], runner: Runner, *, port: int, strict: bool) -> None:
+def serve_preview(load: Callable[[], Config], *, jobs: int | None, port: int, strict: bool) -> None:
     """Runs until Ctrl-C."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the temporary site is removed then too
-    with TemporaryDirectory(prefix="trainer-report-") as folder:
-        preview = Preview(load, runner, Path(folder), strict=strict)
+    with TemporaryDirectory(prefix="trainer-report-") as folder, Mirror() as mirror:
+        preview = Preview(load, Path(folder), mirror, jobs=jobs, strict=strict)
         try:
             server = ThreadingHTTPServer((HOST, port), partial(_Handler, preview))
         except OSError as error:
@@ -150,5 +150,5 @@ def _watch(preview: Preview) -> None:
 
 
 def run(options: Namespace) -> int:
-    serve_preview(partial(chosen_config, options), chosen_runner(options), port=options.port, strict=options.strict)
+    serve_preview(partial(chosen_config, options), jobs=options.jobs, port=options.port, strict=options.strict)
     return DONE

@@ -10,7 +10,7 @@ from generator.model import words
 from generator.model.metrics import Metric
 from generator.model.progress import Cost, Progress, Training
 from generator.model.results import Results
-from generator.model.run import Identity, RecordKind, Run
+from generator.model.run import Identity, Run
 from generator.model.scoring import Evaluations, Scoring, Weights
 from generator.model.series import Series
 from generator.model.settings import PEAK_RATE, Settings, Value, without_repeated_batch_size
@@ -181,7 +181,7 @@ class Origin:
     `unplaced_keys` are logged keys that were not understood, and may be evaluations.
     """
 
-    read_from: tuple[RecordKind, ...]
+    read_from: tuple[str, ...]
     notices: tuple[str, ...]
     configured_metrics: tuple[str, ...]
     limits: str | None = None

@@ -68,7 +68,6 @@ class Skipped:
 
 
 Paradigm = Literal["supervised", "preference", "reinforcement"]
-RecordKind = Literal["state", "events", "notebook", "console", "table", "card"]
 
 # The total reward, as TRL's trainers log it. The last two are its old PPOTrainer's.
 TRAINING_REWARDS = ("reward", "objective/rlhf_reward", "env/reward_mean", "ppo/mean_scores")
@@ -106,7 +105,7 @@ class Run:
     history: History
     step: int
     ended: bool | None
-    read_from: tuple[RecordKind, ...]
+    read_from: tuple[str, ...]
     trainer: TrainerNotes | None = None
     timeline: Timeline = BY_STEP
     max_steps: int | None = None
@@ -118,6 +117,11 @@ class Run:
     checkpoint_folders: Mapping[int, str] = field(default_factory=dict)
     foreign_checkpoints: frozenset[int] = frozenset()
     owns_folder: bool = True
+    records_saves: bool = False  # the Trainer's own notes on what it saved, and took for best, were read
+    records_latest_save: bool = False  # those notes are as recent as the rest of the log
+    has_final_files: bool = False  # a file was read that is only written along with the final weights
+    has_stale_loss: bool = False  # each loss is the last one logged before an evaluation, and not a mean since then
+    may_end_in_rerun: bool = False  # only a record elsewhere shows the end, and it may be that of a rerun
     notices: tuple[str, ...] = ()
     filed_results: tuple[Result, ...] = ()  # from files of results; those in the log are in `history`
 
@@ -168,7 +172,7 @@ class Run:
     @property
     def counts_epochs(self) -> bool:
         """Whether the logged epochs are real. On streamed data a state plans none, and logs its share of the steps."""
-        return bool(self.planned_epochs) or "state" not in self.read_from
+        return bool(self.planned_epochs) or not self.records_saves
 
     @property
     def selection(self) -> Selection:

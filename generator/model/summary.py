@@ -6,7 +6,6 @@ from generator.model.board import BaselineVerdict
 from generator.model.metrics import Direction
 from generator.model.progress import Status
 from generator.model.report import Level
-from generator.model.run import RecordKind
 from generator.model.settings import Value
 
 # The names of those files of a built site that are read again, or that a search for runs must pass over.
@@ -69,7 +68,7 @@ class RunSummary(TypedDict):
     steps_per_second: float | None
     hyperparameters: dict[str, Value]
     findings: list[FindingSummary]
-    read_from: list[RecordKind]
+    read_from: list[str]
     loss: LossSummary | None
     metrics: dict[str, float]
     results: dict[str, float]

@@ -1,103 +1,134 @@
-"""The list of readers, and the choice among them for a file."""
+"""The list of readers, and the choice among them for a file.
 
-import fnmatch
+To add a reader, write a module as `base.ReaderModule` describes, and list it in READERS. Searching, remote fetching,
+`serve` and the messages all work from this list.
+"""
+
 import os
-import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
+from generator.model import words
 from generator.model.errors import UnreadableError
-from generator.readers import card, console, events, json_tables, notebook, state
-from generator.readers.base import HEAD_BYTES, Format, Record
-from generator.readers.csv_tables import FORMAT
+from generator.readers.base import HEAD_BYTES, Reader, Record, has_name
 from generator.readers.files import check_not_lfs_pointer, check_size, empty_file, read_head, unreadable
+from generator.readers.state import STATE_FILE
 
-# The most trusted first: where two records of a run are equally exact, the earlier format gives the value.
-FORMATS: tuple[Format, ...] = (
-    state.FORMAT,
-    events.FORMAT,
-    notebook.FORMAT,
-    console.FORMAT,
-    json_tables.FORMAT,
-    FORMAT,
-    card.FORMAT,
-)
-KINDS = tuple(dict.fromkeys(known.kind for known in FORMATS))
+STATE = Reader("state", "the Trainer's state", "state", (STATE_FILE,))
+_CONSOLE_NAMES = ("*.log", "*.out", "*.err", "*.o[0-9]*", "log*.txt", "*[_.-]log*.txt")
+_JSON_NAMES = ("*.jsonl", "*.ndjson", "*history*.json", "*log*.json", "*metrics*.json")
 
-LOOKED_FOR = (
-    f"a {state.STATE_FILE}, TensorBoard event files, a notebook's outputs, a console log, the Trainer's README.md, "
-    "and a CSV or JSON Lines table of losses"
-)
+# The most trusted first: where two records of a run are equally exact, the earlier reader gives the value.
+READERS = [
+    STATE,
+    Reader("events", "TensorBoard event files", "events", run_folder_patterns=("*tfevents*",), owns_its_names=True),
+    Reader("notebook", "a notebook's output", "notebook", ("*.ipynb",), owns_its_names=True),
+    Reader("console", "a console log", "console", _CONSOLE_NAMES, takes_any_text=True),
+    Reader("table", "a table of logged values", "json_tables", _JSON_NAMES, ("trainer_log.jsonl", "logging.jsonl")),
+    Reader("table", "a table of logged values", "csv_tables", ("*.csv", "*.tsv")),
+    Reader("card", "a model card's table", "card", run_folder_patterns=("readme.md",)),
+]
 
-# No other program gives files these formats' names, so such a file is a record even if its content is wrong.
-_KINDS_KNOWN_BY_NAME = ("events", "notebook")
-_LOG_FORMATS = tuple(known for known in FORMATS if known.kind != "state")
-
-
-def _any_log_name() -> re.Pattern[str]:
-    patterns: list[str] = []
-    for known in _LOG_FORMATS:
-        patterns += known.file_patterns
-    return re.compile("|".join(fnmatch.translate(pattern) for pattern in patterns), re.IGNORECASE)
+# A log is a main file of any reader but the state's.
+_LOG_READERS = [reader for reader in READERS if reader is not STATE]
+_RUN_FOLDER_NAMES = tuple(pattern for reader in _LOG_READERS for pattern in reader.run_folder_patterns)
+_LOG_NAMES = (*(pattern for reader in _LOG_READERS for pattern in reader.patterns), *_RUN_FOLDER_NAMES)
+_NAMES_IN_ORDER = [reader.name for reader in READERS]
 
 
-_LOG_NAME = _any_log_name()
+def describe_records(reader_names: Iterable[str]) -> str:
+    """List what these readers read, for a sentence: `a console log and a model card's table`."""
+    wanted = set(reader_names)
+    labels = list(dict.fromkeys(reader.label for reader in READERS if reader.name in wanted))
+    return words.listing(labels, most=len(labels))
+
+
+LOOKED_FOR = describe_records(_NAMES_IN_ORDER).replace(STATE.label, f"a {STATE_FILE}")
+
+
+def trust(record: Record) -> int:
+    """Return the position of the record's reader in the list. The lower, the more trusted."""
+    return _NAMES_IN_ORDER.index(record.reader)
 
 
 def has_log_name(file_name: str) -> bool:
-    """Whether a file of this name is worth a look. A log is a file of any format but the state."""
-    return _LOG_NAME.match(file_name) is not None
+    """Tell whether a file of this name is worth a look."""
+    return has_name(file_name, _LOG_NAMES)
 
 
-def formats_by_name(file_name: str, head: bytes) -> list[Format]:
-    """The formats that a file which was found in a folder may have, going by its name and its first bytes."""
-    formats = []
-    for known in _LOG_FORMATS:
-        if not known.may_be_named(file_name):
-            continue
-        if known.kind in _KINDS_KNOWN_BY_NAME or (head and known.recognises(file_name, head)):
-            formats.append(known)
-    return formats
+def marks_run_folder(file_name: str) -> bool:
+    """Tell whether a log of this name is written into its run's own folder."""
+    return has_name(file_name, _RUN_FOLDER_NAMES)
 
 
-def formats_by_content(file_name: str, head: bytes) -> list[Format]:
-    """The formats that a file which the user named may have, the likeliest first. It may have any name."""
-    formats = formats_by_name(file_name, head)
-    if any(known.kind in _KINDS_KNOWN_BY_NAME for known in formats):
-        return formats
-    if state.FORMAT.recognises(file_name, head):
-        return [state.FORMAT]
-    for known in _LOG_FORMATS:
-        if known not in formats and head and known.recognises(file_name, head):
-            formats.append(known)
-    return formats
+def readers_by_name(file_name: str, head: bytes) -> list[Reader]:
+    """Return the readers for a file that was found in a folder, going by its name and its first bytes."""
+    named = [reader for reader in _LOG_READERS if reader.may_be_named(file_name)]
+    return [reader for reader in named if reader.owns_its_names or _recognises(reader, file_name, head)]
 
 
-def read_records(path: Path) -> list[Record]:
-    """The file's records, by the first format that finds any. Raises UnreadableError if the file is damaged."""
-    head = read_head(path, HEAD_BYTES)
+def readers_by_content(file_name: str, head: bytes) -> list[Reader]:
+    """Return the readers for a file that the user named, the likeliest first. The file may have any name."""
+    return list(_readers_in_turn(file_name, head))
+
+
+def files_read_with(log: Path) -> list[Path]:
+    """Return the log, and the companions that are read with it."""
+    groups = [reader.file_group(log) for reader in _LOG_READERS if reader.companions and reader.may_be_named(log.name)]
+    return [log, *(companion for group in groups for companion in group.companions)]
+
+
+def companion_patterns(log_name: str) -> list[str]:
+    """Return the patterns, relative to a log's folder, for the files that are read with a log of this name."""
+    named = [reader for reader in _LOG_READERS if reader.companions and reader.may_be_named(log_name)]
+    return [pattern for reader in named for pattern in reader.companion_patterns(log_name)]
+
+
+def read_records(log: Path) -> list[Record]:
+    """Return the log's records, from the first reader that finds any. Raises UnreadableError if it is damaged."""
+    head = read_head(log, HEAD_BYTES)
     if not head:
         raise empty_file()
     check_not_lfs_pointer(head)
+    has_general_name = any(reader.takes_any_text and reader.may_be_named(log.name) for reader in _LOG_READERS)
     errors = []
-    for known in formats_by_content(path.name, head):
+    for reader in _readers_in_turn(log.name, head):
         try:
-            records = _read_as(known, path)
+            records = _read_with(reader, log)
         except UnreadableError as error:
-            if known.may_be_named(path.name) or not console.FORMAT.may_be_named(path.name):
-                errors.append(error)  # a log that only looks like a table is not a damaged table
+            if reader.may_be_named(log.name) or not has_general_name:
+                errors.append(error)  # a console log that only looks like a table is not a damaged table
             continue
         if records:
-            return records
-        if known.kind != "console" and known.may_be_named(path.name):
+            return [replace(record, files=(log,)) for record in records]
+        if reader.may_be_named(log.name) and not reader.takes_any_text:
             break  # it is what its name says, and holds no run; but a `.log` can be a table, as Keras writes one
     if errors:
         raise errors[0]
     return []
 
 
-def _read_as(known: Format, path: Path) -> list[Record]:
+def _readers_in_turn(file_name: str, head: bytes) -> Iterator[Reader]:
+    """Yield the readers that may read the file, the likeliest first. Later ones are not imported until needed."""
+    by_name = readers_by_name(file_name, head)
+    if any(reader.owns_its_names for reader in by_name):
+        yield from by_name
+    elif _recognises(STATE, file_name, head):
+        yield STATE
+    else:
+        yield from by_name
+        yield from (reader for reader in _LOG_READERS if reader not in by_name and _recognises(reader, file_name, head))
+
+
+def _recognises(reader: Reader, file_name: str, head: bytes) -> bool:
+    return bool(head) and reader.module.recognises(file_name, head)
+
+
+def _read_with(reader: Reader, log: Path) -> list[Record]:
     try:
-        check_size(os.path.getsize(path), known.max_bytes)
-        return known.read(path)
+        files = reader.file_group(log)
+        check_size(sum(map(os.path.getsize, (log, *files.companions))), reader.module.MAX_BYTES)
+        return reader.module.read(files)
     except OSError as error:
         raise unreadable(error) from None

@@ -1,50 +1,76 @@
-"""What a reader is, and how it builds its records."""
+"""What a reader is, and how it builds its records.
 
-from collections.abc import Callable, Mapping, Sequence
+A reader looks at one group of files. Joining records, resumes and run names are the business of `sources`.
+
+Records use the Trainer's keys: `loss`, `learning_rate`, `grad_norm`, `epoch`, `eval_loss`, `eval_accuracy`, and for
+several evaluation sets `eval_clean_loss`. Any other key is a training series. A reader adds the facts that the rows
+can't give, such as `settings` or a known `ended`, with `dataclasses.replace`.
+"""
+
+import fnmatch
+import glob
+import importlib
+import os
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
+from functools import cache, cached_property
 from pathlib import Path
+from typing import NamedTuple, Protocol, cast
+
+import numpy as np
 
 from generator.model.errors import UnreadableError
 from generator.model.history import BY_EPOCH, BY_STEP, TICKS_PER_EPOCH, History, Timeline
-from generator.model.run import RecordKind, Run, TrainerNotes
+from generator.model.run import Run, TrainerNotes
+from generator.model.series import EMPTY, Floats, Series
 from generator.readers.history import Column, history_from_columns, read_history, with_untimed_sets
 from generator.readers.rows import MAX_STEP, MAX_VALUE, Row, is_closing_row, place_by_epoch
 
-# The interface between a format and the rest: a `Format` reads a file into `Record`s.
-#
-# To add a format, write a module that defines `FORMAT = Format(...)`, build its runs with `formats.runs`, and list it
-# in `formats.known`. A format looks at one file only. Joining records, resumes, neighbouring files and names are the
-# business of `sources`.
-
-
 HEAD_BYTES = 65_536
 
+HALF_A_DIGIT = 0.501  # of the last one kept, and a little for the arithmetic
+RELATIVE_SLACK = 1e-6  # a float32 on its way
+ABSOLUTE_SLACK = 1e-8
 
-@dataclass(frozen=True)
-class Rounding:
+# A log whose first row comes later than this many logging intervals did not start from the beginning.
+LATE_START_INTERVALS = 1.5
+
+
+class Rounding(NamedTuple):
     """How coarsely a record keeps its values: to so many significant digits, or so many decimals, or both.
 
-    Two records are joined if their values agree within their roundings, and the finer one gives each value.
+    Two records are merged if their values agree within their roundings, and the finer one gives each value.
     """
 
     digits: int | None = None
     decimals: int | None = None
+
+    def tolerance(self, values: Floats) -> Floats:
+        """Return how far each value may be from the true one."""
+        sizes = np.where(np.isfinite(values), np.abs(values), 0.0)
+        last_digit: Floats | float = 0.0
+        if self.digits is not None:
+            last_digit = 10 ** (np.floor(np.log10(np.maximum(sizes, ABSOLUTE_SLACK))) - self.digits + 1)
+        if self.decimals is not None:
+            last_digit = np.maximum(last_digit, 10.0**-self.decimals)
+        allowed: Floats = HALF_A_DIGIT * last_digit + RELATIVE_SLACK * sizes + ABSOLUTE_SLACK
+        return allowed
 
 
 EXACT = Rounding()
 FLOAT32 = Rounding(digits=7)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Record:
-    """What one file says about one launch of a run. A file with several launches gives one record for each.
+    """What one group of files says about one launch of a run. A file with several launches gives a record for each.
 
-    Start another record wherever the log starts over or steps back. Don't join a resume to what it resumed: `sources`
-    does that, wherever the two lie.
+    A reader starts another record wherever the log starts over or steps back. It doesn't join a resume to the launch
+    that was resumed: `sources` does that, wherever the two are.
     """
 
-    # What the file doesn't tell stays None. Settings must have passed the allow-list (`scrubbing.pick`).
+    # What the files don't give stays None. Settings must have been made safe to publish (see `scrub`).
     run: Run
 
     # A few publishable words that tell this record from the others in its file, such as `cell 12`. It becomes a part
@@ -59,6 +85,12 @@ class Record:
     # True if `loss` was not logged at the steps where it stands. A notebook's or a card's table repeats the last
     # logged loss beside each evaluation. Any other record of the run then gives the better curve.
     has_stale_loss: bool = False
+
+    # True if it holds every row up to its last step, from all launches, as the Trainer's state does.
+    is_cumulative: bool = False
+
+    # True if it is only written when training is over, along with the final weights, as the Trainer's README is.
+    is_written_after_training: bool = False
 
     # True if the rows may be a `log_history` that was printed afterwards. Launches in one file are otherwise never the
     # same run, however alike they are.
@@ -75,44 +107,130 @@ class Record:
     # It gives results to the run that it follows, and is no run by itself.
     only_evaluated: bool = False
 
+    # The main file of each launch that it covers. Readers leave this empty.
+    files: tuple[Path, ...] = ()
 
-@dataclass(frozen=True)
-class Format:
-    """One kind of file. Its module is imported at start-up, so a large reader is imported inside `read`."""
+    @property
+    def reader(self) -> str:
+        """The name of the reader that gave it."""
+        return self.run.read_from[0]
 
-    kind: RecordKind
+    @property
+    def knows_steps(self) -> bool:
+        """Whether its rows stand at the true steps, and not at estimates or at epochs."""
+        return self.has_exact_steps and self.run.timeline.has_steps
 
-    # The names under which it is looked for in a folder, in lower case: `*.ipynb`, `*tfevents*`.
-    file_patterns: tuple[str, ...]
+    @cached_property
+    def densest_series(self) -> Series:
+        """The series with the most rows, which shows best where the log starts and how often it was written."""
+        history = self.run.history
+        return max((*history.training.values(), *history.evaluation.values()), key=len, default=EMPTY)
 
-    # Takes a file's name and its first HEAD_BYTES (which may end in mid-character), and says whether the file may be
-    # of this format. It must be quick, must not raise, and should turn down other people's data files. A file that the
-    # user names is offered to every format, whatever its name. Empty files and Git LFS pointers are never offered.
-    recognises: Callable[[str, bytes], bool]
+    @property
+    def interval(self) -> int | None:
+        """The steps between two rows, if there are two."""
+        series = self.densest_series
+        if len(series) < 2:
+            return None
+        return series.step(-1) - series.step(-2)
 
-    # A larger file is refused before `read` is called.
-    max_bytes: int
+    @property
+    def includes_a_resume(self) -> bool:
+        return len(self.files) > 1 or self.start() > 0
 
-    # Gives the file's records in the order in which they were written, or none if it holds no run. Raises
-    # UnreadableError, with cause and remedy but no path, if it is damaged. A file that is still being written gives
-    # the rows that are complete. An OSError may pass: the caller explains it.
-    read: Callable[[Path], list[Record]]
+    def start(self, usual_interval: int | None = None) -> int:
+        """Return the steps that were done before its first launch began: 0 unless that launch was a resume.
+
+        A log with a single row has no interval to judge by, so the interval of the launch before may be given.
+        """
+        if self.start_step == 0:
+            return 0
+        if self.start_step is not None and self.run.timeline.has_steps:
+            return self.start_step
+        series = self.densest_series
+        interval = usual_interval
+        if len(series) > 1:
+            interval = max(series.step(1) - series.step(0), self.interval or 0)
+        if not series or interval is None or series.step(0) <= LATE_START_INTERVALS * interval:
+            return 0
+        return series.step(0) - interval
+
+
+class FileGroup(NamedTuple):
+    """The file by which a record was found, and the files that its reader's `companions` match."""
+
+    main: Path
+    companions: tuple[Path, ...] = ()
+
+
+class ReaderModule(Protocol):
+    """What a reader's module defines."""
+
+    # A larger group of files is refused before `read` is called.
+    MAX_BYTES: int
+
+    def recognises(self, file_name: str, head: bytes) -> bool:
+        """Tell from a file's name and its first HEAD_BYTES, which may end in mid-character, whether it may be ours.
+
+        It must be quick, must not raise, and should turn down other people's data files. A file that the user names is
+        offered to every reader, whatever its name. Empty files and Git LFS pointers are never offered.
+        """
+
+    def read(self, files: FileGroup) -> list[Record]:
+        """Return the records in the order in which they were written, or none if the files hold no run.
+
+        Files that are still being written give the rows that are complete. Damage raises UnreadableError, with cause
+        and remedy but no path. An OSError may pass: the caller explains it.
+        """
+
+
+class Reader(NamedTuple):
+    """One kind of record: what it is called, and which files hold it. Patterns for names are in lower case."""
+
+    name: str  # as `read_from` in summary.json has it
+    label: str  # as a sentence has it
+    module_name: str  # within this package; it is imported once a file needs it
+    patterns: tuple[str, ...] = ()  # the names of its main files
+    # More such names. These files are written into a run's own folder, so that folder names the run.
+    run_folder_patterns: tuple[str, ...] = ()
+    # Glob patterns, relative to the main file's folder, for the other files of a group. `{name}` is the main file's.
+    companions: tuple[str, ...] = ()
+    owns_its_names: bool = False  # no other program uses these names, so a file with other content is damaged
+    takes_any_text: bool = False  # its names and content are so general that a file may well be another reader's
+
+    @property
+    def module(self) -> ReaderModule:
+        return cast(ReaderModule, importlib.import_module(f"generator.readers.{self.module_name}"))
 
     def may_be_named(self, file_name: str) -> bool:
-        """Whether a file with this name is worth a look."""
-        lower_name = file_name.lower()
-        return any(fnmatchcase(lower_name, pattern) for pattern in self.file_patterns)
+        """Tell whether a file with this name is worth a look."""
+        return has_name(file_name, (*self.patterns, *self.run_folder_patterns))
+
+    def companion_patterns(self, main_name: str) -> list[str]:
+        return [pattern.format(name=glob.escape(main_name)) for pattern in self.companions]
+
+    def file_group(self, main: Path) -> FileGroup:
+        """Return the main file with the companions that it has on disk."""
+        companions = []
+        for pattern in self.companion_patterns(main.name):
+            companions += [
+                main.parent / name for name in sorted(glob.glob(pattern, root_dir=main.parent, recursive=True))
+            ]
+        return FileGroup(main, tuple(filter(os.path.isfile, companions)))
 
 
-# Rows or columns in the Trainer's vocabulary -> Run. Every format builds its runs here.
-#
-# Keys are the Trainer's: `loss`, `learning_rate`, `grad_norm`, `epoch`, `eval_loss`, `eval_accuracy`, and for several
-# evaluation sets `eval_clean_loss`. Any other key is a training series. Facts that the log itself can't give, such as
-# `settings`, `planned_epochs` or a known `ended`, are added afterwards with `dataclasses.replace`.
+def has_name(file_name: str, patterns: tuple[str, ...]) -> bool:
+    """Tell whether the name, in any letter case, matches one of the patterns."""
+    return bool(patterns) and _any_of(patterns).match(file_name) is not None
+
+
+@cache
+def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, patterns)), re.IGNORECASE)
 
 
 def run_from_rows(
-    rows: Sequence[Row], kind: RecordKind, *, by_trainer: bool, step: int | None = None, max_steps: int | None = None
+    rows: Sequence[Row], kind: str, *, by_trainer: bool, step: int | None = None, max_steps: int | None = None
 ) -> Run:
     """The run that one launch's rows record. They are dicts like those of `log_history`, in the order logged.
 
@@ -140,7 +258,7 @@ def run_from_rows(
 
 def run_from_columns(
     columns: Mapping[str, Column],
-    kind: RecordKind,
+    kind: str,
     *,
     by_trainer: bool,
     summary: Mapping[str, float] | None = None,
@@ -161,7 +279,7 @@ def run_from_columns(
     return run
 
 
-def run_from_results(results: Mapping[str, float], kind: RecordKind, *, step: int = 0) -> Run:
+def run_from_results(results: Mapping[str, float], kind: str, *, step: int = 0) -> Run:
     """The run of a record that `only_evaluated`. `step` is the one that the results were logged at, or 0 if unknown."""
     history = history_from_columns({}, None, results)
     return Run(history=history, step=step, ended=None, read_from=(kind,))
@@ -177,7 +295,7 @@ def _with_summary_marked(rows: Sequence[Row]) -> list[Row]:
 
 
 def _run(
-    history: History, kind: RecordKind, by_trainer: bool, step: int | None, max_steps: int | None, timeline: Timeline
+    history: History, kind: str, by_trainer: bool, step: int | None, max_steps: int | None, timeline: Timeline
 ) -> Run:
     step = min(max(step or 0, history.last_step), MAX_STEP)
     if max_steps is not None and not 0 < max_steps <= MAX_STEP:

@@ -4,12 +4,11 @@ import math
 import re
 from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
-from pathlib import Path
 
 from generator.model import settings
 from generator.model.run import Run
 from generator.model.settings import Settings
-from generator.readers.base import Format, Record, Rounding, run_from_rows, with_results
+from generator.readers.base import FileGroup, Record, Rounding, run_from_rows, with_results
 from generator.readers.files import decode
 from generator.readers.rows import Row, as_number, believable_number, positive_number
 from generator.readers.scrub import pick
@@ -306,7 +305,9 @@ def read_card(text: str) -> list[Record]:
     if table.unsure_count:
         run = replace(run, notices=(MIXED_COLUMNS,))
     # A resumed run's table has the rows of all its launches.
-    return [Record(run, rounding=_ROUNDING, has_stale_loss=not is_whole_log, start_step=0)]
+    return [
+        Record(run, rounding=_ROUNDING, has_stale_loss=not is_whole_log, start_step=0, is_written_after_training=True)
+    ]
 
 
 def _with_plan(run: Run, settings: Settings) -> Run:
@@ -350,18 +351,14 @@ def _later_results(last_evaluation: dict[str, str], last_row: Row) -> dict[str, 
 # The README that the Trainer writes for a model: its table of results, and its settings.
 
 
-MAX_CARD_BYTES = 10_000_000
+MAX_BYTES = 10_000_000
 
 
-def _recognises(file_name: str, head: bytes) -> bool:
+def recognises(file_name: str, head: bytes) -> bool:
     is_markdown = file_name.lower().endswith((".md", ".markdown", ".txt"))
     return is_markdown and is_by_trainer(decode(head))
 
 
-def _read(path: Path) -> list[Record]:
-    pass  # GATHERED
+def read(files: FileGroup) -> list[Record]:
 
-    return read_card(decode(path.read_bytes()))
-
-
-FORMAT = Format("card", ("readme.md",), _recognises, MAX_CARD_BYTES, _read)
+    return read_card(decode(files.main.read_bytes()))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from generator.model.errors import UnreadableError
-from generator.readers.base import Format, Record
+from generator.readers.base import FileGroup, Record
 from generator.readers.files import decode, read_bytes
 from generator.readers.rows import MAX_KEYS, WALL_TIME, Row
 from generator.readers.table_columns import (
@@ -48,7 +48,7 @@ def keys_by_run(names: list[str]) -> dict[str, dict[str, str]]:
 # CSV, with any of the usual separators, and perhaps a title above its header.
 
 
-MAX_CSV_BYTES = 100_000_000
+MAX_BYTES = 100_000_000
 LINES_ABOVE_HEADER = 20
 MOST_CHARTED_RUNS = 200
 
@@ -68,18 +68,18 @@ class _Header:
         return [name.lower() for name in self.names] == _DOWNLOAD_HEADER
 
 
-def _recognises(file_name: str, head: bytes) -> bool:
+def recognises(file_name: str, head: bytes) -> bool:
     text = decode(head)
     return not text.lstrip().startswith(("{", "[")) and _find_header(text) is not None
 
 
-def _read(path: Path) -> list[Record]:
-    text = decode(path.read_bytes())
+def read(files: FileGroup) -> list[Record]:
+    text = decode(files.main.read_bytes())
     header = _find_header(text)
     if header is None:
         return []
     if header.is_download:
-        return records_of(_downloaded_rows(path))
+        return records_of(_downloaded_rows(files.main))
     charted_runs = keys_by_run(header.names)
     if charted_runs:
         has_optimiser_steps = any(keys.get(header.names[0]) != "step" for keys in charted_runs.values())
@@ -188,11 +188,8 @@ def _downloaded_rows(path: Path) -> list[Row]:
 
     rows = []
     for tag, key in keys.items():
-        text = decode(read_bytes(tags[tag], MAX_CSV_BYTES))
+        text = decode(read_bytes(tags[tag], MAX_BYTES))
         header = _find_header(text)
         if header is not None and header.is_download:
             rows += _rows(text, header, dict(zip(header.names, (WALL_TIME, "step", key), strict=True)))
     return rows
-
-
-FORMAT = Format("table", ("*.csv", "*.tsv"), _recognises, MAX_CSV_BYTES, _read)

@@ -3,14 +3,13 @@
 import json
 import math
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from generator.model import settings
 from generator.model.run import Run
-from generator.readers.base import FLOAT32, Format, Record, run_from_columns, run_from_results
+from generator.readers.base import FLOAT32, FileGroup, Record, run_from_columns, run_from_results
 from generator.readers.history import Column
 from generator.readers.names import SUMMARY_KEYS, trainer_keys
 from generator.readers.rows import (
@@ -277,21 +276,17 @@ def _last_values(columns: dict[str, Column]) -> dict[str, float]:
 # TensorBoard event files, read without TensorFlow or TensorBoard.
 
 
-MAX_EVENTS_BYTES = 2_000_000_000
+MAX_BYTES = 2_000_000_000
 
 _VERSION_MARK = b"brain.Event"
 _FIRST_EVENT_BYTES = 64
 
 
-def _recognises(file_name: str, head: bytes) -> bool:
+def recognises(file_name: str, head: bytes) -> bool:
     return "tfevents" in file_name or _VERSION_MARK in head[:_FIRST_EVENT_BYTES]
 
 
-def _read(path: Path) -> list[Record]:
-    pass  # GATHERED
+def read(files: FileGroup) -> list[Record]:
     from generator.readers.tfevents import read_scalars
 
-    return records_of(read_scalars(path), path.parent.name)
-
-
-FORMAT = Format("events", ("*tfevents*",), _recognises, MAX_EVENTS_BYTES, _read)
+    return records_of(read_scalars(files.main), files.main.parent.name)

@@ -1,29 +1,27 @@
 """Read logs whose rows are JSON objects: one to a line, or all in one list."""
 
 import re
-from pathlib import Path
 from typing import Any
 
 from pydantic_core import from_json
 
 from generator.model.errors import UnreadableError
-from generator.readers.base import Format, Record
+from generator.readers.base import FileGroup, Record
 from generator.readers.files import decode, read_json
 from generator.readers.rows import Row, as_number, check_key_count
 from generator.readers.table_columns import PLANNED_STEPS, ROW_NUMBER, RUN_COLUMNS, column_keys, is_data_set, is_log
 from generator.readers.tables import TRACKER_STEP, records_of
 
-MAX_JSON_BYTES = 150_000_000
+MAX_BYTES = 150_000_000
 MOST_NAMES_LOOKED_AT = 300
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _NAME = re.compile(r'"([^"\\\n]{1,200})"\s*:')
 _SWIFT_PROGRESS = "global_step/max_steps"  # "100/438"
 _FACTORY_PLAN = "total_steps"
-_LIST_PATTERNS = ("*history*.json", "*log*.json", "*metrics*.json")
 
 
-def _recognises(file_name: str, head: bytes) -> bool:
+def recognises(file_name: str, head: bytes) -> bool:
     """Whether the first objects have the names of a log."""
     text = decode(head).lstrip()
     first_lines = _LINE_END.split(text, maxsplit=2)[:2]  # above the rows there may be a comment, which is an error
@@ -37,11 +35,11 @@ def _recognises(file_name: str, head: bytes) -> bool:
     return is_log(column_keys(names).values())
 
 
-def _read(path: Path) -> list[Record]:
-    text = decode(path.read_bytes())
+def read(files: FileGroup) -> list[Record]:
+    text = decode(files.main.read_bytes())
     if text.lstrip().startswith("["):
         row_word = "row"
-        values = dict(enumerate(read_json(path, MAX_JSON_BYTES), 1))
+        values = dict(enumerate(read_json(files.main, MAX_BYTES), 1))
     else:
         row_word = "line"
         values = _values_by_line(text)
@@ -100,6 +98,3 @@ def _under_keys(row: Row, keys: dict[str, str]) -> Row:
         else:
             renamed[key] = number
     return renamed
-
-
-FORMAT = Format("table", ("*.jsonl", "*.ndjson", *_LIST_PATTERNS), _recognises, MAX_JSON_BYTES, _read)

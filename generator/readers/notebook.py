@@ -7,13 +7,12 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from html.parser import HTMLParser
 from itertools import takewhile
-from pathlib import Path
 from typing import Any
 
 from generator.model.errors import UnreadableError
 from generator.model.history import EPOCH_ROUNDING
 from generator.model.run import Run
-from generator.readers.base import Format, Record, Rounding, run_from_rows, with_results
+from generator.readers.base import FileGroup, Record, Rounding, run_from_rows, with_results
 from generator.readers.console import ESTIMATED_STEPS, printed_records
 from generator.readers.console.lines import PrintedRow, find_rows, is_same_figure
 from generator.readers.files import decode
@@ -482,21 +481,16 @@ def _labelled(trainings: list[_Training]) -> list[Record]:
 # Jupyter, Colab and Kaggle notebooks: the Trainer's progress tables, and rows that it printed.
 
 
-MAX_NOTEBOOK_BYTES = 200_000_000
+MAX_BYTES = 200_000_000
 
 
-def _recognises(file_name: str, head: bytes) -> bool:
+def recognises(file_name: str, head: bytes) -> bool:
     if file_name.lower().endswith(".ipynb"):
         return True
     text = decode(head)
     return text.lstrip().startswith("{") and '"cell_type"' in text
 
 
-def _read(path: Path) -> list[Record]:
-    pass  # GATHERED
-    pass  # GATHERED
+def read(files: FileGroup) -> list[Record]:
 
-    return notebook_records(read_cells(path.read_bytes()))
-
-
-FORMAT = Format("notebook", ("*.ipynb",), _recognises, MAX_NOTEBOOK_BYTES, _read)
+    return notebook_records(read_cells(files.main.read_bytes()))

@@ -1,19 +1,22 @@
 """The files that the Trainer leaves beside its logs: their names, and the settings in them."""
 
 import io
+import os
 import pickle
 import pickletools
 import re
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from generator.model import settings
 from generator.model.errors import UnreadableError
-from generator.readers.files import MAX_SIDECAR_BYTES, check_size, read_bytes
+from generator.model.run import Run
+from generator.readers.files import MAX_SIDECAR_BYTES, check_size, read_bytes, read_json
 from generator.readers.scrub import pick
 
 # The names of the folders that the Trainer writes, and of the files that it leaves beside its records.
@@ -177,3 +180,31 @@ def _idle_keys(values: settings.Settings) -> set[str]:
         if values.get(f"{action}_strategy", "steps") != "steps":
             idle_keys.add(f"{action}_steps")
     return idle_keys
+
+
+def with_sidecars(run: Run, folders: Sequence[Path]) -> Run:
+    """Return the run with the hyperparameters in these folders. A file that can't be read costs only its own facts."""
+    notices = []
+
+    def first_readable(name: str, read: Callable[[Path], Mapping[str, Any]]) -> Mapping[str, Any]:
+        errors = []
+        for path in filter(os.path.lexists, (folder / name for folder in dict.fromkeys(folders))):
+            try:
+                return read(path)
+            except UnreadableError as error:
+                errors.append(error)
+        if errors:
+            notices.append(f"{name} was not used: {errors[0]}.")
+        return {}
+
+    model = pick(first_readable(MODEL_CONFIG, _read_mapping), settings.MODEL)
+    adapter = pick(first_readable(ADAPTER_CONFIG, _read_mapping), settings.ADAPTER)
+    arguments = first_readable(ARGUMENTS, read_arguments)
+    return replace(run, settings={**arguments, **model, **adapter, **run.settings}, notices=(*run.notices, *notices))
+
+
+def _read_mapping(path: Path) -> dict[str, Any]:
+    content = read_json(path, MAX_SIDECAR_BYTES)
+    if not isinstance(content, dict):
+        raise UnreadableError("JSON of another kind; use the file as it was written")
+    return content

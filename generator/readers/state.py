@@ -8,14 +8,14 @@ from typing import Any
 from generator.model.errors import UnreadableError
 from generator.model.run import Run, Selection, TrainerNotes
 from generator.model.settings import STATE_BATCH_SIZE, Settings
-from generator.readers.base import Format, Record
+from generator.readers.base import FileGroup, Record
 from generator.readers.files import decode, read_json
 from generator.readers.history import read_history
 from generator.readers.rows import MAX_VALUE, as_number, believable_number, positive_number
 from generator.readers.scrub import trial_settings
 
 STATE_FILE = "trainer_state.json"
-MAX_STATE_BYTES = 1_000_000_000
+MAX_BYTES = 1_000_000_000
 
 _REMEDY = "use the file as the Trainer wrote it"
 _SECOND_JSON_LINE = re.compile(r"\}\r?\n\{")
@@ -24,7 +24,7 @@ _CHECKPOINT_PATH = re.compile(r"checkpoint-(\d{1,15})[/\\]*$")
 
 def read_state(path: Path) -> Run:
     """The run that the state records. Its history covers every launch so far."""
-    return run_from_state(read_json(path, MAX_STATE_BYTES))
+    return run_from_state(read_json(path, MAX_BYTES))
 
 
 def run_from_state(state: Any) -> Run:
@@ -40,6 +40,8 @@ def run_from_state(state: Any) -> Run:
         step=step,
         ended=reached_plan or _was_told_to_stop(state) or history.totals is not None,
         read_from=("state",),
+        records_saves=True,
+        records_latest_save=True,
         max_steps=max_steps,
         epoch=positive_number(state.get("epoch")),
         planned_epochs=positive_number(state.get("num_train_epochs")),  # sys.maxsize when the data has no length
@@ -110,14 +112,11 @@ def _count(value: Any) -> int | None:
     return int(number)
 
 
-def _recognises(file_name: str, head: bytes) -> bool:
+def recognises(file_name: str, head: bytes) -> bool:
     """Whether the text has the state's key. So has the last line of ms-swift's JSON Lines, which is no state."""
     text = decode(head)
     return '"log_history"' in text and not _SECOND_JSON_LINE.search(text)
 
 
-def _read(path: Path) -> list[Record]:
-    return [Record(read_state(path), start_step=0)]
-
-
-FORMAT = Format("state", (STATE_FILE,), _recognises, MAX_STATE_BYTES, _read)
+def read(files: FileGroup) -> list[Record]:
+    return [Record(read_state(files.main), start_step=0, is_cumulative=True)]

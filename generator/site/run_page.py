@@ -13,8 +13,9 @@ from generator.model.board import Board, Standings
 from generator.model.metrics import Metric, by_importance
 from generator.model.report import Diagnosis, Finding, Panel, Report, Section
 from generator.model.rewards import RewardPart, Rewards
-from generator.model.run import Identity, RecordKind
+from generator.model.run import Identity
 from generator.model.settings import without_repeated_batch_size
+from generator.readers import describe_records
 from generator.site.card_section import section_for_weights, section_to_copy
 from generator.site.run_figures import run_figures
 from generator.site.run_tables import evaluation_table, result_groups
@@ -138,15 +139,6 @@ def _row(part: RewardPart) -> RewardRow:
 
 MOST_SERIES_WITHOUT_SEARCH = 12
 
-_RECORD_NAMES: dict[RecordKind, str] = {
-    "state": "the Trainer's state",
-    "events": "TensorBoard event files",
-    "notebook": "a notebook's output",
-    "console": "a console log",
-    "table": "a table of logged values",
-    "card": "a model card's table",
-}
-
 Pair = tuple[str, str]  # a name, and its value as text
 
 
@@ -183,7 +175,7 @@ def run_page_values(
         "run": report.identity,
         "verdict": _verdict(report, shipped_step),
         "status_label": _status(report),
-        "read_from": _read_from(report),
+        "read_from": describe_records(report.origin.read_from),
         "standing": standing,
         "compared_ids": _compared_ids(report, standing),
         "why_unranked": _why_unranked(report, standings),
@@ -212,11 +204,6 @@ def _snippet(report: Report, site_url: str | None, shipped_step: int | None) -> 
     if shipped_step is None:
         return section_to_copy(report, site_url)
     return section_for_weights(report, shipped_step, site_url)
-
-
-def _read_from(report: Report) -> str:
-    names = [_RECORD_NAMES[kind] for kind in report.origin.read_from]
-    return words.listing(names, most=len(_RECORD_NAMES))
 
 
 def _standing(report: Report, standings: Standings | None) -> Standing | None:

@@ -6,7 +6,7 @@ import math
 import os
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -21,8 +21,7 @@ from generator.model import slugs, words
 from generator.model.report import Report
 from generator.model.settings import Value
 from generator.model.summary import MANIFEST, SUMMARY
-from generator.pipeline.per_run import run_jobs
-from generator.sources.jobs import Job
+from generator.sources.source import Source
 
 # What the site in an output folder says about the runs that it shows.
 
@@ -102,32 +101,32 @@ ABSOLUTE_TOLERANCE = 1e-4
 Likeness = Literal["same", "other", "unsure"]
 
 
-def sources_with_runs(jobs: Sequence[Job], reports: Sequence[Report]) -> list[Job]:
-    """The jobs but those whose logs held no run, or only another job's."""
+def sources_with_runs(sources: Sequence[Source], reports: Sequence[Report]) -> list[Source]:
+    """The sources but those whose logs held no run, or only another source's."""
     places = {report.identity.place for report in reports}
-    return [job for job in jobs if job.location.states or job.identity.place in places]
+    return [source for source in sources if source.states or source.identity.place in places]
 
 
-def place_digests(jobs: Sequence[Job], config: Config) -> dict[str, str]:
-    """A digest of each job's place, by id. The manifest is published, so it may hold no path."""
+def place_digests(sources: Sequence[Source], config: Config) -> dict[str, str]:
+    """A digest of each source's place, by id. The manifest is published, so it may hold no path."""
     project = os.path.abspath(config.folder)
     digests = {}
-    for job in jobs:
-        place = config_path(job, project)
+    for source in sources:
+        place = config_path(source, project)
         if os.path.isabs(place):
-            place = "/".join(job.location.path.parts[-PARTS_OF_AN_OUTSIDE_PATH:])
-        digests[job.identity.id] = hashlib.sha256(place.encode(errors="replace")).hexdigest()[:DIGEST_LENGTH]
+            place = "/".join(source.path.parts[-PARTS_OF_AN_OUTSIDE_PATH:])
+        digests[source.identity.id] = hashlib.sha256(place.encode(errors="replace")).hexdigest()[:DIGEST_LENGTH]
     return digests
 
 
-def config_path(job: Job, project: str) -> str:
-    """The `path` of an entry for this job alone. Within the project's folder it is relative, so it suits any clone."""
-    if job.own_source == project:
+def config_path(source: Source, project: str) -> str:
+    """The `path` of an entry for this source alone. Within the project's folder it is relative, so it suits any clone."""
+    if source.own_path == project:
         return "."
     within_project = os.path.join(project, "")
-    if job.own_source.startswith(within_project):
-        return job.own_source.removeprefix(within_project).replace(os.sep, "/")
-    return job.own_source
+    if source.own_path.startswith(within_project):
+        return source.own_path.removeprefix(within_project).replace(os.sep, "/")
+    return source.own_path
 
 
 def likeness(report: Report, shown: ShownRun | None) -> Likeness:
@@ -192,93 +191,103 @@ def _are_close(first: float, second: float) -> bool:
 _CLASH_NUMBER = re.compile(r"-\d+$")
 
 
-def keep_ids(jobs: Sequence[Job], config: Config, last_build: LastBuild) -> list[Job]:
-    """The jobs, each with the id that it had in the last build. The others take the ids that are left, in order.
+# Reads a source, and returns the report on its first run.
+ReportOf = Callable[[Source], Report | None]
+
+
+def keep_ids(sources: Sequence[Source], config: Config, last_build: LastBuild, report_of: ReportOf) -> list[Source]:
+    """The sources, each with the id that it had in the last build. The others take the ids that are left, in order.
 
     An id sticks while the run still wants it, with or without a number after it. The config has the last word: a run
     that gets an `id` or another `prefix` there moves.
     """
     if not last_build.ids:
-        return list(jobs)
+        return list(sources)
     pinned_ids = {entry.id for entry in config.runs if entry.id}
     taken = {run_id.lower() for run_id in pinned_ids}
-    unpinned = [job for job in jobs if job.identity.id not in pinned_ids]
+    unpinned = [source for source in sources if source.identity.id not in pinned_ids]
     free_last_ids = [run_id for run_id in last_build.ids if run_id.lower() not in taken]
 
-    settled_ids = _last_ids(unpinned, free_last_ids, config, last_build)
+    settled_ids = _last_ids(unpinned, free_last_ids, config, last_build, report_of)
     taken.update(run_id.lower() for run_id in settled_ids.values())
     # A run whose own name is free has it before a namesake of another run is numbered into it.
-    for job in sorted(unpinned, key=lambda job: job.identity.id != job.wanted_id):
-        if job.identity.id not in settled_ids:
-            settled_ids[job.identity.id] = slugs.claim(job.wanted_id, taken)
-    return [_with_id(job, settled_ids.get(job.identity.id, job.identity.id)) for job in jobs]
+    for source in sorted(unpinned, key=lambda source: source.identity.id != source.wanted_id):
+        if source.identity.id not in settled_ids:
+            settled_ids[source.identity.id] = slugs.claim(source.wanted_id, taken)
+    return [_with_id(source, settled_ids.get(source.identity.id, source.identity.id)) for source in sources]
 
 
-def _last_ids(jobs: list[Job], last_ids: list[str], config: Config, last_build: LastBuild) -> dict[str, str]:
-    """The id in the last build of each job that had one, by the id that the job was planned with."""
-    places = place_digests(jobs, config)
-    jobs_by_wanted_id = defaultdict(list)
-    for job in jobs:
-        jobs_by_wanted_id[job.wanted_id].append(job)
+def _last_ids(
+    sources: list[Source], last_ids: list[str], config: Config, last_build: LastBuild, report_of: ReportOf
+) -> dict[str, str]:
+    """The id in the last build of each source that had one, by the id that the source was planned with."""
+    places = place_digests(sources, config)
+    sources_by_wanted_id = defaultdict(list)
+    for source in sources:
+        sources_by_wanted_id[source.wanted_id].append(source)
 
     kept: dict[str, str] = {}
-    unsettled: dict[str, list[Job]] = {}
+    unsettled: dict[str, list[Source]] = {}
     for last_id in last_ids:
-        candidates = list(jobs_by_wanted_id[last_id])
+        candidates = list(sources_by_wanted_id[last_id])
         if _CLASH_NUMBER.search(last_id):
-            candidates += jobs_by_wanted_id[_CLASH_NUMBER.sub("", last_id)]
-        in_same_place = [job for job in candidates if places[job.identity.id] == last_build.places.get(last_id)]
+            candidates += sources_by_wanted_id[_CLASH_NUMBER.sub("", last_id)]
+        in_same_place = [
+            source for source in candidates if places[source.identity.id] == last_build.places.get(last_id)
+        ]
         if len(in_same_place) == 1:
-            owner = _heir(in_same_place[0], candidates, last_id, last_build)
+            owner = _heir(in_same_place[0], candidates, last_id, last_build, report_of)
             kept[owner.identity.id] = last_id
         else:
             unsettled[last_id] = in_same_place or candidates
 
     # The run was moved, or the manifest is one without places.
     for last_id, candidates in unsettled.items():
-        free_candidates = [job for job in candidates if job.identity.id not in kept]
-        recognised = _owner_by_figures(free_candidates, last_id, last_build)
+        free_candidates = [source for source in candidates if source.identity.id not in kept]
+        recognised = _owner_by_figures(free_candidates, last_id, last_build, report_of)
         if recognised:
             kept[recognised.identity.id] = last_id
     return kept
 
 
-def _heir(owner: Job, candidates: list[Job], last_id: str, last_build: LastBuild) -> Job:
+def _heir(owner: Source, candidates: list[Source], last_id: str, last_build: LastBuild, report_of: ReportOf) -> Source:
     """The owner, unless it has only logs, and a record of its run has turned up that they will be joined to."""
-    if owner.location.states or owner.identity.id == last_id:
+    if owner.states or owner.identity.id == last_id:
         return owner
-    for job in candidates:
-        if job.identity.id == last_id and _likeness_of(job, last_id, last_build) == "same":
-            return job
+    for source in candidates:
+        if source.identity.id == last_id and _likeness_of(source, last_id, last_build, report_of) == "same":
+            return source
     return owner
 
 
-def _owner_by_figures(candidates: list[Job], last_id: str, last_build: LastBuild) -> Job | None:
+def _owner_by_figures(
+    candidates: list[Source], last_id: str, last_build: LastBuild, report_of: ReportOf
+) -> Source | None:
     """The candidate whose figures the last build showed under this id. One that has no rival needs no proof."""
     if len(candidates) == 1 and candidates[0].wanted_id == last_id:
         return candidates[0]
     possible_owners = []
-    for job in candidates:
-        job_likeness = _likeness_of(job, last_id, last_build)
-        if job_likeness == "same":
-            return job
-        if job_likeness == "unsure" and job.wanted_id == last_id:
-            possible_owners.append(job)
+    for source in candidates:
+        source_likeness = _likeness_of(source, last_id, last_build, report_of)
+        if source_likeness == "same":
+            return source
+        if source_likeness == "unsure" and source.wanted_id == last_id:
+            possible_owners.append(source)
     return next(iter(possible_owners), None)
 
 
-def _likeness_of(job: Job, last_id: str, last_build: LastBuild) -> Likeness:
-    """How the job's run compares with the one that had this id. This reads the run, so it is the last resort."""
-    (outcome,) = run_jobs([job], "conclusions")
-    if not outcome.reports:
+def _likeness_of(source: Source, last_id: str, last_build: LastBuild, report_of: ReportOf) -> Likeness:
+    """How the source's run compares with the one that had this id. This reads the run, so it is the last resort."""
+    report = report_of(source)
+    if report is None:
         return "other"
-    return likeness(outcome.reports[0], last_build.shown_runs.get(last_id))
+    return likeness(report, last_build.shown_runs.get(last_id))
 
 
-def _with_id(job: Job, run_id: str) -> Job:
-    if job.identity.id == run_id:
-        return job
-    return replace(job, identity=replace(job.identity, id=run_id))
+def _with_id(source: Source, run_id: str) -> Source:
+    if source.identity.id == run_id:
+        return source
+    return replace(source, identity=replace(source.identity, id=run_id))
 
 
 # Warnings about addresses that are not safe, and about those that have passed to another run.
@@ -287,33 +296,33 @@ def _with_id(job: Job, run_id: str) -> Job:
 MOST_PINS_SHOWN = 20
 
 
-def announce_clashes(jobs: Sequence[Job], config: Config) -> list[str]:
+def announce_clashes(sources: Sequence[Source], config: Config) -> list[str]:
     """The lines of a warning, if a run's id has a number because another run wants, or wanted, the same."""
-    contested_ids = {job.wanted_id.lower() for job in jobs if job.identity.id != job.wanted_id}
+    contested_ids = {source.wanted_id.lower() for source in sources if source.identity.id != source.wanted_id}
     if not contested_ids:
         return []
     pinned_ids = {entry.id for entry in config.runs}
-    unpinned = [job for job in jobs if job.identity.id not in pinned_ids]
-    to_pin = [job for job in unpinned if job.wanted_id.lower() in contested_ids]
+    unpinned = [source for source in sources if source.identity.id not in pinned_ids]
+    to_pin = [source for source in unpinned if source.wanted_id.lower() in contested_ids]
 
     problem = f"runs of one name clash at {_addresses(sorted(contested_ids))}"
     risk = "a build into another folder may give them other addresses"
     lines = [f"{problem}, so {risk}. To pin these, add to `runs` in {config.file or DEFAULT_FILE}:"]
     project = os.path.abspath(config.folder)
-    for job in to_pin[:MOST_PINS_SHOWN]:
-        lines.append(f"  - {{path: {json.dumps(config_path(job, project))}, id: {json.dumps(job.identity.id)}}}")
+    for source in to_pin[:MOST_PINS_SHOWN]:
+        lines.append(f"  - {{path: {json.dumps(config_path(source, project))}, id: {json.dumps(source.identity.id)}}}")
     if len(to_pin) > MOST_PINS_SHOWN:
         lines.append(f"  # and {len(to_pin) - MOST_PINS_SHOWN:,} more; a `prefix` on each source avoids such clashes")
     return lines
 
 
 def announce_handovers(
-    reports: Sequence[Report], jobs: Sequence[Job], config: Config, last_build: LastBuild
+    reports: Sequence[Report], sources: Sequence[Source], config: Config, last_build: LastBuild
 ) -> str | None:
     """A warning, if an address showed another run in the last build. A run that was only moved is the same run."""
     if not last_build.shown_runs:
         return None
-    places = place_digests(jobs, config)
+    places = place_digests(sources, config)
     passed_ids = []
     for report in reports:
         run_id = report.identity.id

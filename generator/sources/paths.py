@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from generator.readers.scrub import without_trial_secrets
 from generator.readers.sidecars import is_checkpoint
 
 _WILDCARD = re.compile(r"[*?[]")
@@ -17,6 +18,10 @@ _HIDDEN_PREFIXES = (".", "tmp-checkpoint-")
 _HARNESS_PREFIXES = (".__", "..__")
 _TOOL_FOLDERS = ("node_modules", "__pycache__", "site-packages")
 _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
+
+# TensorBoard's writers put the machine's name after the date in a folder's name, and after the time in a file's.
+DATED_FOLDER = re.compile(r"(?P<date>[A-Z][a-z]{2}\d\d_\d\d-\d\d-\d\d)_.*")
+_EVENT_FILE = re.compile(r"(?P<start>.*?tfevents(?:\.\d+)?)\..*")
 
 
 @dataclass(frozen=True)
@@ -138,3 +143,24 @@ def _words_and_numbers(name: str) -> list[int | str]:
     for index in range(1, len(pieces), 2):
         pieces[index] = int(pieces[index])
     return pieces
+
+
+def readable(name: str) -> str:
+    """The name as text. A file name may hold bytes that are none."""
+    return name.encode(errors="replace").decode()
+
+
+def public_folder(name: str) -> str:
+    """A folder's name, as it may stand in a run's id and name."""
+    return without_trial_secrets(readable(name))
+
+
+def without_host(name: str) -> str:
+    """A file's or a folder's name, without the machine's name that TensorBoard puts in it."""
+    dated_folder = DATED_FOLDER.fullmatch(name)
+    if dated_folder:
+        return dated_folder["date"]
+    event_file = _EVENT_FILE.fullmatch(name)
+    if event_file:
+        return event_file["start"]
+    return name

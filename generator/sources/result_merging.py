@@ -10,7 +10,7 @@ from generator.model.results import FINAL, TEST_SPLITS, Result, TestedWeights
 from generator.model.run import Run
 from generator.readers.results import ResultSheet
 from generator.readers.sidecars import RESULTS_SUFFIX
-from generator.sources.location import readable
+from generator.sources.paths import readable
 
 ALL_SPLITS = "all"  # `save_metrics` copies each split's results into all_results.json
 

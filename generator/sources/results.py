@@ -21,11 +21,10 @@ from generator.readers.sidecars import (
     is_harness_file,
     mentioned_step,
 )
-from generator.sources.jobs import Job
-from generator.sources.lineages import read_lineages
-from generator.sources.location import Location, readable
-from generator.sources.paths import expand, may_enter, names_in
+from generator.sources.paths import expand, may_enter, names_in, readable
 from generator.sources.result_merging import PlacedSheet, merge_sheets
+from generator.sources.source import Source
+from generator.sources.states import StateGroups
 
 # Where a run's files of results lie.
 
@@ -35,33 +34,33 @@ DEEPEST_SEARCH = 4
 _RECORD_FOLDERS = ("wandb", "mlruns")  # large, and written by trackers alone
 
 
-def result_paths(job: Job) -> list[Path]:
-    """Every file that may hold results of the job's runs."""
-    return list(dict.fromkeys([*found_files(job.location), *named_files(job)]))
+def result_paths(source: Source) -> list[Path]:
+    """Every file that may hold results of the source's runs."""
+    return list(dict.fromkeys([*found_files(source), *named_files(source)]))
 
 
-def found_files(location: Location) -> list[Path]:
+def found_files(source: Source) -> list[Path]:
     """The Trainer's files beside a state or a checkpoint, and the harness's at any depth in the run's folder."""
-    if location.is_lone_file:
+    if source.is_lone_file:
         return []
-    return sorted(_search(location, location.path, depth=0))
+    return sorted(_search(source, source.path, depth=0))
 
 
-def named_files(job: Job) -> list[Path]:
+def named_files(source: Source) -> list[Path]:
     """What the config's `results` match."""
     paths = []
-    for pattern in job.result_patterns:
-        paths += _matches(job.location, pattern)
+    for pattern in source.result_patterns:
+        paths += _matches(source, pattern)
     return paths
 
 
-def unmatched_patterns(jobs: Sequence[Job]) -> list[str]:
+def unmatched_patterns(sources: Sequence[Source]) -> list[str]:
     """The patterns under `results` that match no file for any run. That only some runs have results is usual."""
     is_matched: dict[str, bool] = {}
-    for job in jobs:
-        for pattern in job.result_patterns:
+    for source in sources:
+        for pattern in source.result_patterns:
             if not is_matched.get(pattern):
-                is_matched[pattern] = bool(_matches(job.location, pattern))
+                is_matched[pattern] = bool(_matches(source, pattern))
     return [pattern for pattern in is_matched if not is_matched[pattern]]
 
 
@@ -72,9 +71,9 @@ def is_run_folder(folder: Path) -> bool:
     return any(name == state.STATE_FILE or is_checkpoint(name) for name in names_in(folder))
 
 
-def _matches(location: Location, pattern: str) -> list[Path]:
+def _matches(source: Source, pattern: str) -> list[Path]:
     """The files that the pattern matches. A folder stands for the JSON files in it and below it."""
-    _, paths = expand(location.folder, pattern)
+    _, paths = expand(source.folder, pattern)
     files = []
     for path in paths:
         if os.path.isdir(path):
@@ -84,14 +83,14 @@ def _matches(location: Location, pattern: str) -> list[Path]:
     return files
 
 
-def _search(location: Location, folder: Path, depth: int) -> Iterator[Path]:
+def _search(source: Source, folder: Path, depth: int) -> Iterator[Path]:
     """The files of results in this folder, which lies `depth` folders below the run's, and in those below it."""
     try:
         entries = list(os.scandir(folder))
     except OSError:
         return
     is_own_folder = depth == 0 or is_checkpoint(folder.name)
-    if not is_own_folder and is_another_run(location, folder):
+    if not is_own_folder and is_another_run(source, folder):
         return
 
     is_trainers_folder = is_own_folder or any(entry.name == state.STATE_FILE for entry in entries)
@@ -99,7 +98,7 @@ def _search(location: Location, folder: Path, depth: int) -> Iterator[Path]:
         if _has_name_of_results(entry.name, is_trainers_folder=is_trainers_folder):
             yield folder / entry.name
         elif _is_worth_searching(entry, depth):
-            yield from _search(location, folder / entry.name, depth + 1)
+            yield from _search(source, folder / entry.name, depth + 1)
 
 
 def _has_name_of_results(file_name: str, *, is_trainers_folder: bool) -> bool:
@@ -114,18 +113,18 @@ def _is_worth_searching(entry: os.DirEntry[str], depth: int) -> bool:
     return may_enter(entry, into_checkpoints=True)
 
 
-def is_another_run(location: Location, folder: Path) -> bool:
+def is_another_run(source: Source, folder: Path) -> bool:
     """Whether the folder is another run's, and not just a copy of weights within this one's, as `best_model` is."""
     if not is_run_folder(folder):
         return False
     copy = folder / state.STATE_FILE
-    return copy not in location.inner_states or not _holds_same_run(location, copy)
+    return copy not in source.inner_states or not _holds_same_run(source, copy)
 
 
-def _holds_same_run(location: Location, other_state: Path) -> bool:
-    """Whether a state records one of the location's own runs."""
-    own_runs = read_lineages(location.states)
-    return any(own_runs.of(lineage.run) for lineage in read_lineages([other_state]).found)
+def _holds_same_run(source: Source, other_state: Path) -> bool:
+    """Whether a state records one of the source's own runs."""
+    own_runs = StateGroups(source.states)
+    return any(own_runs.of(group.run) for group in StateGroups([other_state]).groups)
 
 
 # Which weights a file of results measured, going by the model that it names and by where it lies.
@@ -149,7 +148,7 @@ class NamedModel:
     is_working_folder: bool = False  # it was given as `.`
 
 
-def identify(model: str, file: Path, location: Location, run: Run) -> NamedModel:
+def identify(model: str, file: Path, source: Source, run: Run) -> NamedModel:
     """Whose model the file names. The path was typed in some other folder, so only its end counts."""
     parts = tuple(part for part in split(model) if part not in ("", ".", ".."))
     name = _public_name(model)
@@ -159,43 +158,43 @@ def identify(model: str, file: Path, location: Location, run: Run) -> NamedModel
     is_named_as_base = name == run.settings.get("base_model")
     for inner_count in range(min(MOST_INNER_PARTS + 1, len(parts))):
         outer_parts = parts[: len(parts) - inner_count]
-        match = _find_run_folder(outer_parts, location)
+        match = _find_run_folder(outer_parts, source)
         if match is None:
             continue
         folder, matched_count = match
         if is_named_as_base and matched_count == 1:
             break  # a run's folder is often named after its base model
-        if os.path.realpath(folder) == os.path.realpath(location.path):
+        if os.path.realpath(folder) == os.path.realpath(source.path):
             return NamedModel(name, inner_parts=parts[len(outer_parts) :])
-        if is_another_run(location, folder):
-            if _was_copied_from(folder, file, location):
+        if is_another_run(source, folder):
+            if _was_copied_from(folder, file, source):
                 break
             return NamedModel(name, is_foreign=True)
-        return NamedModel(name, inner_parts=(*folder.relative_to(location.path).parts, *parts[len(outer_parts) :]))
+        return NamedModel(name, inner_parts=(*folder.relative_to(source.path).parts, *parts[len(outer_parts) :]))
     family = tuple(part for part in parts if not is_checkpoint(part))
     return NamedModel(name, is_foreign=is_named_as_base, family=family)
 
 
-def _was_copied_from(other_run: Path, file: Path, location: Location) -> bool:
+def _was_copied_from(other_run: Path, file: Path, source: Source) -> bool:
     """Whether this run's folder may once have had the other's name, as when last night's run is kept as a baseline.
 
     The harness then left a folder of the same name in both.
     """
-    if location.path not in file.parent.parents:
+    if source.path not in file.parent.parents:
         return False
-    return os.path.isdir(other_run / file.parent.relative_to(location.path))
+    return os.path.isdir(other_run / file.parent.relative_to(source.path))
 
 
 def _public_name(model: str) -> str:
     return str(publishable(model, "model") or "a model")
 
 
-def _find_run_folder(parts: Sequence[str], location: Location) -> tuple[Path, int] | None:
+def _find_run_folder(parts: Sequence[str], source: Source) -> tuple[Path, int] | None:
     """The run's folder, near this one, that the longest end of the path leads to, and that end's length."""
     for start in range(len(parts)):
-        for ancestor in location.path.parents:
+        for ancestor in source.path.parents:
             folder = ancestor.joinpath(*parts[start:])
-            if folder == location.path or is_run_folder(folder):
+            if folder == source.path or is_run_folder(folder):
                 return folder, len(parts) - start
     return None
 
@@ -256,18 +255,18 @@ class _File:
     is_inside: bool
 
 
-def with_result_files(run: Run, job: Job, top_weights: TestedWeights | None) -> Run:
+def with_result_files(run: Run, source: Source, top_weights: TestedWeights | None) -> Run:
     """The run with the results in its folder, and those that the config names.
 
     `top_weights` are those at the top of its folder, or None if they may be another run's.
     """
-    files, notices = _read_files(job, run)
+    files, notices = _read_files(source, run)
     if not files and not notices:
         return run
     if top_weights and _were_written_by_another_launch(files, run):
         top_weights = EARLIER_LAUNCH
 
-    files, unused_models = _without_other_models(files, job)
+    files, unused_models = _without_other_models(files, source)
     if unused_models:
         names = words.listing([f"`{name}`" for name in unused_models])
         notices.append(f"Results for {names} were left out, since nothing shows that those are this run's weights.")
@@ -275,19 +274,19 @@ def with_result_files(run: Run, job: Job, top_weights: TestedWeights | None) -> 
     sheets = []
     for file in files:
         weights = _weights(file, run, top_weights)
-        if weights is not None and not _is_rival_checkpoint(weights, run, job, top_weights):
+        if weights is not None and not _is_rival_checkpoint(weights, run, source, top_weights):
             sheets.append(PlacedSheet(file.path, file.sheet, weights))
     run = merge_sheets(run, sheets)
-    results = tuple(with_preference(result, job.shared_methods) for result in run.filed_results)
+    results = tuple(with_preference(result, source.shared_methods) for result in run.filed_results)
     return replace(run, filed_results=results, notices=(*run.notices, *notices))
 
 
-def _read_files(job: Job, run: Run) -> tuple[list[_File], list[str]]:
+def _read_files(source: Source, run: Run) -> tuple[list[_File], list[str]]:
     """The files that hold results, and a notice for each one that should and doesn't."""
-    named = named_files(job)
+    named = named_files(source)
     files = []
     notices = []
-    for path in dict.fromkeys([*found_files(job.location), *named]):
+    for path in dict.fromkeys([*found_files(source), *named]):
         is_meant = path in named or path.name.endswith(RESULTS_SUFFIX)
         try:
             sheet = read_results(path)
@@ -298,28 +297,27 @@ def _read_files(job: Job, run: Run) -> tuple[list[_File], list[str]]:
         if not is_meant and not sheet.is_from_harness:
             continue
 
-        file = _as_file(path, sheet, job, run)
-        if file.model or file.is_inside or _is_meant_for_run(file.path, job):
+        file = _as_file(path, sheet, source, run)
+        if file.model or file.is_inside or _is_meant_for_run(file.path, source):
             files.append(file)
     return files, notices
 
 
-def _as_file(path: Path, sheet: ResultSheet, job: Job, run: Run) -> _File:
-    location = job.location
+def _as_file(path: Path, sheet: ResultSheet, source: Source, run: Run) -> _File:
     model = None
     if sheet.model:
-        model = identify(sheet.model, path, location, run)
-    is_inside = not location.is_lone_file and path.is_relative_to(location.path)
-    return _File(Path(os.path.relpath(path, location.folder)), sheet, model, is_inside)
+        model = identify(sheet.model, path, source, run)
+    is_inside = not source.is_lone_file and path.is_relative_to(source.path)
+    return _File(Path(os.path.relpath(path, source.folder)), sheet, model, is_inside)
 
 
-def _is_meant_for_run(path: Path, job: Job) -> bool:
+def _is_meant_for_run(path: Path, source: Source) -> bool:
     """Whether a file outside the run's folder is about it. A pattern gives the same such files to all its runs."""
-    if job.is_only_run_of_entry:
+    if source.is_only_run_of_entry:
         return True
-    run_name = job.location.path.name
-    if job.location.is_lone_file:
-        run_name = job.location.path.stem
+    run_name = source.path.name
+    if source.is_lone_file:
+        run_name = source.path.stem
     return run_name in path.parts or re.sub(r"(?:_results)?\.json$", "", path.name) == run_name
 
 
@@ -334,7 +332,7 @@ def _were_written_by_another_launch(files: Sequence[_File], run: Run) -> bool:
     return False
 
 
-def _without_other_models(files: Sequence[_File], job: Job) -> tuple[list[_File], list[str]]:
+def _without_other_models(files: Sequence[_File], source: Source) -> tuple[list[_File], list[str]]:
     """The files that are about this run, and the names of the other models whose results lie in its folder.
 
     A path that leads to no run may be this run's under another name: moved, merged or pushed to the Hub. It is taken
@@ -348,7 +346,7 @@ def _without_other_models(files: Sequence[_File], job: Job) -> tuple[list[_File]
         if model is None or model.inner_parts is not None:
             kept.append(file)
             continue
-        was_put_with_run = file.is_inside or _is_meant_for_run(file.path, job)
+        was_put_with_run = file.is_inside or _is_meant_for_run(file.path, source)
         is_only_candidate = not model.is_foreign and len(families) == 1
         if was_put_with_run and is_only_candidate:
             kept.append(file)
@@ -387,8 +385,8 @@ def _weights_of_moved_model(
     return TestedWeights("doubtful", f"another folder's {model.name}")
 
 
-def _is_rival_checkpoint(weights: TestedWeights, run: Run, job: Job, top_weights: TestedWeights | None) -> bool:
+def _is_rival_checkpoint(weights: TestedWeights, run: Run, source: Source, top_weights: TestedWeights | None) -> bool:
     """Whether another run in the same folder wrote this checkpoint, or may have."""
     if weights.step is None or weights.step in run.checkpoint_folders:
         return False
-    return top_weights is None or os.path.isdir(job.location.path / weights.name)
+    return top_weights is None or os.path.isdir(source.path / weights.name)

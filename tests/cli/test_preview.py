@@ -4,23 +4,27 @@ import pytest
 
 from generator import ReportError
 from generator.cli.preview import Preview
-from generator.pipeline.runners import in_this_process
-from generator.pipeline.stages import configure
+from generator.pipeline import configure
+from generator.sources.read import read_source
+from generator.sources.remote.mirror import Mirror
+from generator.workers import Workers
 from tests.runs import scored, snapshot, until, write
 
 
 @pytest.fixture
-def preview(tmp_path):
+def preview(tmp_path, monkeypatch):
     """`preview.read` lists the runs that each refresh has read."""
     write(tmp_path / "runs" / "a")
     write(tmp_path / "runs" / "b" / "checkpoint-100", until(scored(0.5), 100))
     (tmp_path / "c.yaml").write_text("runs: runs")
 
-    def runner(jobs, detail):
-        preview.read.append([job.identity.id for job in jobs])
-        return in_this_process(jobs, detail)
+    def read(workers, sources):
+        preview.read.append([source.identity.id for source in sources])
+        return map(read_source, sources)
 
-    preview = Preview(lambda: configure(tmp_path / "c.yaml"), runner, tmp_path / "preview", strict=False)
+    monkeypatch.setattr(Workers, "read", read)
+
+    preview = Preview(lambda: configure(tmp_path / "c.yaml"), tmp_path / "preview", Mirror(), jobs=1, strict=False)
     preview.read = []
     preview.refresh()
     return preview
@@ -54,7 +58,7 @@ def test_a_fault_is_told_and_keeps_the_last_good_site_until_it_is_mended(preview
 
 
 def test_it_waits_for_a_missing_folder_and_then_follows_a_growing_log(tmp_path):
-    preview = Preview(lambda: configure({}, [tmp_path / "out"]), in_this_process, tmp_path / "preview", strict=False)
+    preview = Preview(lambda: configure({}, [tmp_path / "out"]), tmp_path / "preview", Mirror(), jobs=1, strict=False)
     preview.refresh()
     assert (preview.version, "no such file or folder" in preview.problem) == (0, True)
     log = tmp_path / "out" / "train.log"
@@ -72,6 +76,6 @@ def test_it_waits_for_a_missing_folder_and_then_follows_a_growing_log(tmp_path):
 
 
 def test_a_wrong_config_at_the_start_is_an_error(tmp_path):
-    preview = Preview(lambda: configure({"rnus": "x"}), in_this_process, tmp_path, strict=False)
+    preview = Preview(lambda: configure({"rnus": "x"}), tmp_path, Mirror(), jobs=1, strict=False)
     with pytest.raises(ReportError, match="did you mean `runs`"):
         preview.refresh()

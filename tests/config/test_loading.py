@@ -1,7 +1,7 @@
 import pytest
 
 from generator import ReportError
-from generator.pipeline.stages import configure
+from generator.pipeline import configure
 
 
 @pytest.fixture

@@ -108,8 +108,8 @@ def test_a_cut_card_gives_its_complete_rows():
 def test_a_readme_that_the_trainer_did_not_write_is_turned_down():
     text = real_card("healthy")
     readme = "# My project\n\n" + text[text.index("### Training results") :]
-    assert card.FORMAT.recognises("README.md", text.encode())
-    assert not card.FORMAT.recognises("README.md", readme.encode())
+    assert card.recognises("README.md", text.encode())
+    assert not card.recognises("README.md", readme.encode())
     assert read_card(readme) == []
 
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from generator.model.errors import UnreadableError
 from generator.readers import console
+from generator.readers.base import FileGroup
 from generator.readers.console import ESTIMATED_STEPS, NO_STEPS
 from generator.readers.rows import MAX_KEYS
 from generator.readers.state import read_state
@@ -111,7 +112,7 @@ def read(tmp_path_factory):
         if isinstance(content, str):
             content = content.encode()
         path.write_bytes(content)
-        return console.FORMAT.read(path)
+        return console.read(FileGroup(path))
 
     return records
 
@@ -278,9 +279,9 @@ def test_other_output_holds_no_run(read, text):
 
 
 def test_any_text_may_be_a_log_but_no_binary_file():
-    assert console.FORMAT.recognises("slurm-1.out", b"Collecting torch\n")
-    assert not console.FORMAT.recognises("a.out", b"\x7fELF\x02\x01\x01\0\0\0")
-    assert not console.FORMAT.recognises("trainer_log.jsonl", b'{"loss": 1}')
+    assert console.recognises("slurm-1.out", b"Collecting torch\n")
+    assert not console.recognises("a.out", b"\x7fELF\x02\x01\x01\0\0\0")
+    assert not console.recognises("trainer_log.jsonl", b'{"loss": 1}')
 
 
 TRAININGS = st.builds(
@@ -344,7 +345,7 @@ def test_a_log_that_kaggle_saved_as_json_is_read(tmp_path, ending):
     writes = [json.dumps({"stream_name": "stdout", "time": 1.5, "data": line}) for line in lines]
     path = tmp_path / "kernel.log"
     path.write_text("[" + "\n,".join(writes).replace("'", "\\u0027") + ending)
-    (record,) = console.FORMAT.read(path)
+    (record,) = console.read(FileGroup(path))
     assert record.run.history.series("eval_loss").steps.tolist() == [50, 100, 150, 200]
 
 
@@ -353,7 +354,7 @@ def test_a_log_with_too_many_keys_is_refused(tmp_path):
     path = tmp_path / "train.log"
     path.write_text("\n".join(map(str, rows)))
     with pytest.raises(UnreadableError, match="more than 5,000 different keys"):
-        console.FORMAT.read(path)
+        console.read(FileGroup(path))
 
 
 def test_a_log_that_ends_between_a_row_and_its_bar_keeps_its_steps(tmp_path):
@@ -361,7 +362,7 @@ def test_a_log_that_ends_between_a_row_and_its_bar_keeps_its_steps(tmp_path):
     fifth_row = b"'epoch': '1.163'}\n"
     path = tmp_path / "train.log"
     path.write_bytes(log.partition(fifth_row)[0] + fifth_row)
-    (record,) = console.FORMAT.read(path)
+    (record,) = console.read(FileGroup(path))
     assert record.run.history.series("loss").steps.tolist() == [10, 20, 30, 40, 50]
 
 
@@ -376,6 +377,6 @@ def test_version_5_is_known_by_its_rounding_when_it_opens_with_an_evaluation(tmp
     training_row = "{'loss': '0.6889', 'learning_rate': '0.004833', 'epoch': '0.5'}"
     log = tmp_path / "train.log"
     log.write_text(f"{first_row}\n{training_row}\n")
-    (record,) = console.FORMAT.read(log)
+    (record,) = console.read(FileGroup(log))
     assert record.rounding.digits == 4
     assert not record.run.history.eval_sets[0].samples_per_second

@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 from tensorboardX.proto.event_pb2 import Event
 
 from generator.model.errors import UnreadableError
-from generator.readers.events import DAMAGED, FORMAT
+from generator.readers import events
+from generator.readers.base import FileGroup
+from generator.readers.events import DAMAGED
 from generator.readers.rows import MOVED_STEPS
 from tests.event_files import START_TIME, as_trainer_scalars, write_events, write_messages
 from tests.runs import state, until
@@ -16,7 +18,7 @@ FINISHED = state(evals={"eval_loss": [1.0, 0.75, 0.5, 0.625]}, summary=True)
 
 
 def only_run(path):
-    (record,) = FORMAT.read(path)
+    (record,) = events.read(FileGroup(path))
     return record.run
 
 
@@ -50,13 +52,13 @@ def test_a_plan_that_rounded_epochs_leave_open_is_unknown(tmp_path):
 
 def test_an_evaluation_after_training_is_no_run(tmp_path):
     scalars = [(400, "eval/loss", 0.5), (400, "eval/samples_per_second", 9), (400, "train/epoch", 1)]
-    (record,) = FORMAT.read(write_events(tmp_path, scalars))
+    (record,) = events.read(FileGroup(write_events(tmp_path, scalars)))
     assert record.only_evaluated
     assert record.run.history.after_training == {"eval_loss": 0.5}
 
 
 def test_a_launch_that_logged_nothing_has_no_record(tmp_path):
-    assert FORMAT.read(write_events(tmp_path, [], arguments={"seed": 1})) == []
+    assert events.read(FileGroup(write_events(tmp_path, [], arguments={"seed": 1}))) == []
 
 
 @pytest.mark.parametrize(
@@ -86,7 +88,7 @@ def test_lightnings_two_intervals_give_one_curve_each(tmp_path):
 
 def test_a_loop_that_starts_over_in_one_file_gives_two_records(tmp_path):
     scalars = [(step, tag, 1 / step) for step in (1, 2, 3, 1, 2) for tag in ("lr", "loss")]
-    records = FORMAT.read(write_events(tmp_path, scalars))
+    records = events.read(FileGroup(write_events(tmp_path, scalars)))
     assert [record.run.history.training["learning_rate"].steps.tolist() for record in records] == [[1, 2, 3], [1, 2]]
 
 
@@ -129,7 +131,7 @@ def test_another_kind_of_file_is_refused(tmp_path):
     path = tmp_path / "events.out.tfevents.1"
     path.write_text("<html>This is a saved web page.</html>")
     with pytest.raises(UnreadableError, match="not a TensorBoard event file"):
-        FORMAT.read(path)
+        events.read(FileGroup(path))
 
 
 def logged_values(run):
@@ -206,4 +208,4 @@ def test_damage_anywhere_gives_only_logged_values_or_a_clear_error(tmp_path, dam
         content[place : place + len(noise)] = noise
     path.write_bytes(content)
     with contextlib.suppress(UnreadableError):
-        assert all(logged_values(record.run) <= intact for record in FORMAT.read(path))
+        assert all(logged_values(record.run) <= intact for record in events.read(FileGroup(path)))

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from generator.model.errors import UnreadableError
 from generator.readers import notebook
+from generator.readers.base import FileGroup
 from generator.readers.notebook import LOST_BEGINNING, RAGGED_ROWS, notebook_records, read_cells
 from generator.readers.state import read_state
 from tests.runs import LOGS
@@ -59,7 +60,7 @@ def steps(record, key="eval_loss"):
 
 @pytest.mark.parametrize("name", ["healthy", "diverged", "early-stopped", "epochs", "two-sets", "retrained"])
 def test_a_real_notebook_agrees_with_its_state(name):
-    run = notebook.FORMAT.read(LOGS / name / "notebook" / "train.ipynb")[-1].run
+    run = notebook.read(FileGroup(LOGS / name / "notebook" / "train.ipynb"))[-1].run
     state = read_state(LOGS / name / "state" / "trainer_state.json")
     assert (run.step, run.max_steps, run.ended) == (state.step, state.max_steps, True)
     assert run.history.evaluation.keys() == state.history.evaluation.keys()

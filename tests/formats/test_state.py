@@ -70,7 +70,7 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, content, cause):
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "s.json").open("wb") as file:
-        file.truncate(state_module.MAX_STATE_BYTES + 1)
+        file.truncate(state_module.MAX_BYTES + 1)
     with pytest.raises(UnreadableError, match="limit of 1,000 MB"):
         read_state(tmp_path / "s.json")
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from generator.model.errors import UnreadableError
-from generator.readers import json_tables
-from generator.readers.csv_tables import FORMAT
+from generator.readers import csv_tables, json_tables
+from generator.readers.base import FileGroup
 
 CLEAN = "step,loss,eval_loss\n500,1.5,\n1000,1.25,1.375\n1500,0.75,1.125\n"
 
@@ -21,10 +21,10 @@ def read(tmp_path):
     def read(text, name="log.csv", encoding="utf-8"):
         path = tmp_path / name
         path.write_bytes(text.encode(encoding))
-        table_format = json_tables.FORMAT if ".json" in name else FORMAT
+        table_format = json_tables if ".json" in name else csv_tables
         if not table_format.recognises(name, path.read_bytes()):
             return None
-        return table_format.read(path)
+        return table_format.read(FileGroup(path))
 
     return read
 

@@ -4,7 +4,7 @@ import pytest
 @pytest.fixture
 def no_picture(monkeypatch):
     """Drawing the picture is slow, so it is left to the tests that look at it."""
-    monkeypatch.setattr("generator.publishing.card.draw_picture", lambda *arguments: b"picture")
+    monkeypatch.setattr("generator.card.draw_picture", lambda *arguments: b"picture")
 
 
 @pytest.fixture

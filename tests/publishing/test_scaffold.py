@@ -8,7 +8,6 @@ import pytest
 import yaml
 
 from generator.cli import scaffold
-from generator.cli.scaffold import metadata
 from tests.results.files import benchmark
 from tests.runs import LOGS, ROOT, snapshot, state, write
 
@@ -55,7 +54,7 @@ def test_the_workflow_installs_from_where_the_tool_came_or_says_which_line_to_fi
     cli, tmp_path, monkeypatch, record, origin
 ):
     monkeypatch.setattr(
-        metadata, "distribution", lambda name: SimpleNamespace(read_text=lambda file: json.dumps(record))
+        scaffold.metadata, "distribution", lambda name: SimpleNamespace(read_text=lambda file: json.dumps(record))
     )
     write(tmp_path / "a")
     out = cli("init").out

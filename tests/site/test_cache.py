@@ -8,7 +8,7 @@ from tests.runs import write
 def cache_folder(tmp_path, monkeypatch):
     folder = tmp_path / "cache"
     folder.mkdir()
-    monkeypatch.setattr("generator.site.cache.user_cache_path", lambda *_, **__: folder)
+    monkeypatch.setattr("generator.site.assets.user_cache_path", lambda *_, **__: folder)
     return folder
 
 

@@ -12,9 +12,9 @@ from huggingface_hub import constants, file_download, hf_hub_url, utils
 
 import generator
 from generator import ReportError, pipeline
-from generator.pipeline.runners import in_this_process
 from generator.sources.remote import download as remote
 from generator.sources.remote.hub import parse_address
+from generator.workers import Workers
 from tests.runs import LOGS, TRAINER, snapshot, state, until, write
 from tests.servers import serving
 
@@ -166,8 +166,8 @@ def test_without_the_extra_the_message_says_how_to_get_it(monkeypatch, tmp_path)
 @pytest.mark.parametrize("url", ["hf://owner/pushed", "hf://buckets/owner/pushed"])
 def test_what_push_to_hub_leaves_is_one_run(server, url):
     with pipeline.planned(pipeline.configure({}, [url])) as plan:
-        (report,) = pipeline.judge(plan, in_this_process, strict=True).reports
-        copied_names = [path.name for path in plan.jobs[0].location.path.rglob("*")]
+        (report,) = pipeline.judge(plan, Workers(), strict=True).reports
+        copied_names = [path.name for path in plan.sources[0].path.rglob("*")]
     assert (report.identity.id, report.origin.read_from) == ("pushed", ("events", "card"))
     assert "train.csv" not in copied_names
 

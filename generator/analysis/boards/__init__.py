@@ -7,7 +7,7 @@ from generator.analysis.boards.baseline import choose_baselines, compare_with_ba
 from generator.analysis.boards.grouping import form_rosters
 from generator.analysis.boards.members import Roster
 from generator.analysis.boards.ranking import lead_sentences, place_runs, place_unfinished_runs, rank_seed_groups
-from generator.analysis.boards.rules import BOARD_RULES, examine_board
+from generator.analysis.boards.rules import examine_board
 from generator.analysis.boards.seeds import form_seed_groups, one_run_for_each_trial, sets_of_repeats, varied_settings
 from generator.analysis.boards.warnings import cautions, reasons_for_no_rank
 from generator.config.schema import BoardConfig, Config

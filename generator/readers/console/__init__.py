@@ -1,11 +1,10 @@
 """Read what the Trainer prints as it trains, saved by a shell, `nohup` or SLURM."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from generator.model.history import TICKS_PER_EPOCH
-from generator.model.run import RecordKind, Run
-from generator.readers.base import Format, Record, run_from_rows, with_results
+from generator.model.run import Run
+from generator.readers.base import FileGroup, Record, run_from_rows, with_results
 from generator.readers.console.launches import Launch, LaunchProgress, launch_progress, split_launches
 from generator.readers.console.lines import PrintedRow, is_printed_history, rounding_of
 from generator.readers.console.steps import Placing, place_rows
@@ -19,7 +18,7 @@ NO_STEPS = "The printed rows have no steps, and nothing around them tells their 
 ESTIMATED_STEPS = "Some steps are worked out from epochs, so they, and checkpoints' names, can be a little off."
 
 
-def printed_records(log: bytes, rows: list[PrintedRow], kind: RecordKind) -> list[Record]:
+def printed_records(log: bytes, rows: list[PrintedRow], kind: str) -> list[Record]:
     """A record for each launch that printed these rows into the log, which is in UTF-8."""
     return [_record(log, launch, kind) for launch in split_launches(log, rows) if _has_trained(launch)]
 
@@ -32,7 +31,7 @@ def _has_trained(launch: Launch) -> bool:
     return len(epochs) > 1 or launch.rows[0].bar is not None
 
 
-def _record(log: bytes, launch: Launch, kind: RecordKind) -> Record:
+def _record(log: bytes, launch: Launch, kind: str) -> Record:
     may_repeat = is_printed_history(launch.rows)
     progress = launch_progress(log, launch)
     placing = place_rows(launch, progress)
@@ -114,25 +113,20 @@ def _with_planned_epochs(run: Run, planned_epochs: int | None) -> Run:
 # What the Trainer prints as it trains, saved by a shell, `nohup` or SLURM.
 
 
-MAX_LOG_BYTES = 500_000_000
+MAX_BYTES = 500_000_000
 
-_FILE_PATTERNS = ("*.log", "*.out", "*.err", "*.o[0-9]*", "log*.txt", "*[_.-]log*.txt")
 _NAMES_OF_OTHER_FORMATS = (".json", ".jsonl", ".csv", ".tsv", ".ipynb", ".md")
 
 
-def _recognises(file_name: str, head: bytes) -> bool:
+def recognises(file_name: str, head: bytes) -> bool:
     """Any text may be a log, since the first row can come after megabytes of other output."""
     if file_name.lower().endswith(_NAMES_OF_OTHER_FORMATS):
         return False
     return "\0" not in decode(head)
 
 
-def _read(path: Path) -> list[Record]:
-    pass  # GATHERED
+def read(files: FileGroup) -> list[Record]:
     from generator.readers.console.lines import find_rows, printed_bytes
 
-    log = printed_bytes(path.read_bytes())
+    log = printed_bytes(files.main.read_bytes())
     return printed_records(log, find_rows(log), "console")
-
-
-FORMAT = Format("console", _FILE_PATTERNS, _recognises, MAX_LOG_BYTES, _read)

@@ -18,8 +18,7 @@ from generator.readers import state
 from generator.readers.base import HEAD_BYTES
 from generator.readers.files import MAX_SIDECAR_BYTES, check_size
 from generator.readers.sidecars import is_checkpoint, is_sidecar
-from generator.sources.location import public_folder, without_host
-from generator.sources.paths import is_pattern, split_pattern
+from generator.sources.paths import is_pattern, public_folder, split_pattern, without_host
 
 CONNECTIONS = 8
 TIMEOUT_SECONDS = 30
@@ -32,7 +31,6 @@ UNREACHABLE = "the server can't be reached; check the address and the connection
 
 _URL = re.compile(r"[A-Za-z][\w+.-]+://|(?:www\.)?(?:huggingface|hf)\.co/")
 _LEAVES_THE_COPY = re.compile(r"^/|[\\\0]|^\w:|(?:^|/)\.\.(?:/|$)")
-_LARGEST_RECORD = max(found.max_bytes for found in readers.FORMATS)
 
 Chunks = Generator[bytes, None, None]
 Answer = TypeVar("Answer")
@@ -202,9 +200,9 @@ def _limit(file_name: str, head: bytes, was_named: bool) -> int | None:
     """How large the file may be; None if it is not wanted after all."""
     if is_sidecar(file_name):
         return MAX_SIDECAR_BYTES
-    formats = readers.formats_by_name(file_name, head[:HEAD_BYTES])
-    if formats:
-        return max(found.max_bytes for found in formats)
+    matching = readers.readers_by_name(file_name, head[:HEAD_BYTES])
+    if matching:
+        return max(reader.module.MAX_BYTES for reader in matching)
     if was_named or not readers.has_log_name(file_name):
-        return _LARGEST_RECORD
+        return max(reader.module.MAX_BYTES for reader in readers.READERS)
     return None

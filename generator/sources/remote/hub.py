@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from huggingface_hub import HfApi, constants, errors, get_session, hf_hub_url
-from huggingface_hub.utils import build_hf_headers, hf_raise_for_status
+from huggingface_hub.utils import build_hf_headers, hf_raise_for_status  # type: ignore[attr-defined]
 
 from generator.model.errors import BadSourceError, UnreadableError
 from generator.readers.base import HEAD_BYTES
@@ -63,9 +63,6 @@ def parse_address(url: str) -> HubAddress:
 # `list_repo_tree` has no time-out, and it and `hf_hub_download` sleep through a rate limit. So the listing comes from
 # `repo_info`, and the files through the library's session. That is a client of `requests` before version 1, and of
 # `httpx` or its successor since, so none of them is imported here.
-
-
-# type: ignore[attr-defined]
 
 
 _LOG_IN = "log in with `hf auth login`, or set HF_TOKEN, as a user who may read it"

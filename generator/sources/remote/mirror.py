@@ -2,15 +2,19 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
 
 from generator.model.errors import BadSourceError, UnreadableError
 from generator.model.run import Skipped
 from generator.readers.scrub import without_credentials
-from generator.sources.discovery import Discovery, discover
 from generator.sources.remote import download as remote
+from generator.sources.search import search
+from generator.sources.source import Source
 
 _HUB = re.compile(r"hf://|(?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/")
 _NEEDS_EXTRA = 'reading URLs needs the `remote` extra; in this tool\'s checkout, run `pip install ".[remote]"`'
@@ -20,34 +24,43 @@ _NEEDS_EXTRA = 'reading URLs needs the `remote` extra; in this tool\'s checkout,
 class _Copy:
     """What the local copy of a URL holds, and the files that it lacks."""
 
-    discovery: Discovery
+    sources: list[Source]
     failed_downloads: list[Skipped]
 
 
 class Mirror:
-    """Copies each URL once, into a folder of its own below `folder`."""
+    """Copies each URL once, into a temporary folder that lasts as long as the `with` block."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self) -> None:
+        self._folders = ExitStack()
         self._copies: dict[str, _Copy | UnreadableError] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._folders.close()
 
     def fetch(self, urls: list[str]) -> None:
         """Copy the URLs that are not here yet, several at a time."""
         new_urls = [url for url in dict.fromkeys(urls) if url not in self._copies]
-        folders = [self._folder / str(len(self._copies) + index) for index in range(len(new_urls))]
+        if not new_urls:
+            return
+        top = Path(self._folders.enter_context(TemporaryDirectory(prefix="trainer-report-")))
+        folders = [top / str(index) for index in range(len(new_urls))]
         with ThreadPoolExecutor(remote.CONNECTIONS) as pool:
             copies = list(pool.map(_copy, new_urls, folders))
         self._copies.update(zip(new_urls, copies, strict=True))
 
-    def discover(self, url: str) -> Discovery:
+    def sources(self, url: str) -> list[Source]:
         """What the copy of a fetched URL holds. Raises UnreadableError if it could not be made."""
         copy = self._copies[url]
         if isinstance(copy, UnreadableError):
             raise copy
-        return copy.discovery
+        return copy.sources
 
     def failed_downloads(self, url: str) -> list[Skipped]:
-        """Return the files that the copy of a fetched URL lacks. If the whole URL failed, `discover` says so."""
+        """Return the files that the copy of a fetched URL lacks. If the whole URL failed, `sources` says so."""
         copy = self._copies.get(url)
         return copy.failed_downloads if isinstance(copy, _Copy) else []
 
@@ -56,14 +69,14 @@ def _copy(url: str, folder: Path) -> _Copy | UnreadableError:
     try:
         listing = remote.with_retries(partial(_list_files, url))
         failures = remote.download(listing, folder)
-        discovery = discover(folder, listing.source)
+        sources, _ = search(folder, listing.source)
     except UnreadableError as error:
         return error
     failed_downloads = [
         Skipped(name, f"{without_credentials(url)} ({name})", f"could not be downloaded: {reason}")
         for name, reason in failures.items()
     ]
-    return _Copy(discovery, failed_downloads)
+    return _Copy(sources, failed_downloads)
 
 
 def _list_files(url: str) -> remote.Listing:

@@ -1,8 +1,8 @@
 import pytest
 
+from generator import pipeline
 from generator.analysis.boards import form_standings
-from generator.pipeline import stages
-from generator.pipeline.runners import in_this_process
+from generator.workers import Workers
 from tests.runs import write
 
 
@@ -21,9 +21,9 @@ def standings(tmp_path):
     """Gives the standings for config keys. Runs default to the folder `runs/`."""
 
     def standings(*, baseline=None, tolerance=None, **keys):
-        config = stages.configure({"runs": [tmp_path / "runs"], **keys})
-        with stages.planned(config) as plan:
-            reports = stages.judge(plan, in_this_process, strict=True).reports
+        config = pipeline.configure({"runs": [tmp_path / "runs"], **keys})
+        with pipeline.planned(config) as plan:
+            reports = pipeline.judge(plan, Workers(), strict=True).reports
         return form_standings(reports, [], config, baseline, tolerance)
 
     return standings

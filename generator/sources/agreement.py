@@ -1,5 +1,6 @@
-"""Whether two accounts logged the same values, within their rounding."""
+"""Compare the values of two records, within their rounding."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,12 +8,8 @@ from numpy.typing import NDArray
 
 from generator.model.run import TRAINING_REWARDS
 from generator.model.series import Floats, Series
-from generator.readers.base import Rounding
-from generator.sources.joining.account import Account
+from generator.readers.base import Record
 
-HALF_A_DIGIT = 0.501  # of the last one kept, and a little for the arithmetic
-RELATIVE_SLACK = 1e-6  # a float32 on its way
-ABSOLUTE_SLACK = 1e-8
 SHORTEST_SHIFTED_OVERLAP = 3  # fewer values could agree somewhere in a long log by chance
 MOST_SHIFTS_TRIED = 20
 SHORTEST_FLAT_OVERLAP = 3
@@ -22,9 +19,10 @@ Rows = NDArray[np.intp]
 
 @dataclass
 class Agreement:
-    """`values` are the telling ones on which two accounts agree before any `conflict`.
+    """How far two records agree.
 
-    `steps` maps each step of the first account at which they agree to the same place in the second.
+    `values` are the distinct values, other than 0 and NaN, on which they agree before any `conflict`. `steps` maps
+    each step of the first record at which they agree to the same position in the second.
     """
 
     values: set[float] = field(default_factory=set)
@@ -37,20 +35,47 @@ class Agreement:
         return len(self.steps) >= SHORTEST_FLAT_OVERLAP and len(self.values) <= 1 and not self.conflict
 
 
-def compare(first: Account, second: Account) -> Agreement:
-    """How the two accounts' losses, rewards and evaluations compare, as far as both go.
+def compare(first: Record, second: Record) -> Agreement:
+    """Compare the two records' losses, rewards and evaluations, as far as both go.
 
     In a dead run those may never change. Then the rest of the training log decides, such as the learning rate.
     """
     agreement = _compare_keys(first, second, _comparable_keys(first, second))
-    if not agreement.is_flat or first.kind == second.kind:
+    if not agreement.is_flat or first.reader == second.reader:
         return agreement
     shared_keys = first.run.history.training.keys() & second.run.history.training.keys()
     rest = _compare_keys(first, second, sorted(shared_keys - {"loss"}))
     return Agreement(agreement.values | rest.values, agreement.steps, rest.conflict)
 
 
-def _compare_keys(first: Account, second: Account, keys: list[str]) -> Agreement:
+def have_same_timings(first: Record, second: Record) -> bool | None:
+    """Tell whether any evaluation took equally long in both records; None if they don't both time one.
+
+    A rerun with the same seed can repeat every value, but not the time that an evaluation took.
+    """
+    their_sets = {eval_set.prefix: eval_set for eval_set in second.run.history.eval_sets}
+    are_equal: list[bool] = []
+    for eval_set in first.run.history.eval_sets:
+        if eval_set.prefix in their_sets:
+            ours, theirs = _starting_alike(eval_set.runtime, their_sets[eval_set.prefix].runtime)
+            our_rows, their_rows = _paired_rows(first, second, ours, theirs)
+            are_equal += _are_equal(first, second, ours.values[our_rows], theirs.values[their_rows]).tolist()
+    if not are_equal:
+        return None
+    return any(are_equal)
+
+
+def _comparable_keys(first: Record, second: Record) -> list[str]:
+    training_keys = list(TRAINING_REWARDS)
+    if first.has_stale_loss == second.has_stale_loss:
+        training_keys.append("loss")
+    ours = first.run.history
+    theirs = second.run.history
+    keys = [key for key in training_keys if key in ours.training and key in theirs.training]
+    return keys + [key for key in ours.evaluation if key in theirs.evaluation]
+
+
+def _compare_keys(first: Record, second: Record, keys: list[str]) -> Agreement:
     agreement = Agreement()
     for key in keys:
         ours = first.run.history.series(key)
@@ -61,8 +86,6 @@ def _compare_keys(first: Account, second: Account, keys: list[str]) -> Agreement
         ours = ours[our_rows]
         theirs = theirs[their_rows]
         is_equal = _are_equal(first, second, ours.values, theirs.values)
-        if not is_equal.all() and key != "loss":
-            is_equal |= _stands_in_another_column(first, ours, second, theirs)
         if not is_equal.all():
             agreement.conflict = True
             first_difference = int(is_equal.argmin())
@@ -75,66 +98,25 @@ def _compare_keys(first: Account, second: Account, keys: list[str]) -> Agreement
 
 
 def _starting_alike(ours: Series, theirs: Series) -> tuple[Series, Series]:
-    """The two without an evaluation at step 0 that only one has. A state lacks one from before `train()`."""
+    """Drop an evaluation at step 0 that only one series has. A state lacks an evaluation from before `train()`."""
     if ours.at(0) is None or theirs.at(0) is None:
         return ours.after(0), theirs.after(0)
     return ours, theirs
 
 
-def tolerance(values: Floats, rounding: Rounding) -> Floats:
-    """How far each value may lie from the true one."""
-    sizes = np.abs(np.nan_to_num(values, nan=0, posinf=0, neginf=0))
-    last_digit = np.zeros(len(values))
-    if rounding.digits is not None:
-        first_digit = 10 ** np.floor(np.log10(np.maximum(sizes, ABSOLUTE_SLACK)))
-        last_digit = first_digit / 10 ** (rounding.digits - 1)
-    if rounding.decimals is not None:
-        last_digit = np.maximum(last_digit, 10.0**-rounding.decimals)
-    allowed: Floats = HALF_A_DIGIT * last_digit + RELATIVE_SLACK * sizes + ABSOLUTE_SLACK
-    return allowed
-
-
-def _comparable_keys(first: Account, second: Account) -> list[str]:
-    training_keys = list(TRAINING_REWARDS)
-    if first.record.has_stale_loss == second.record.has_stale_loss:
-        training_keys.append("loss")
-    ours = first.run.history
-    theirs = second.run.history
-    keys = [key for key in training_keys if key in ours.training and key in theirs.training]
-    return keys + [key for key in ours.evaluation if key in theirs.evaluation]
-
-
-def _are_equal(first: Account, second: Account, ours: Floats, theirs: Floats) -> NDArray[np.bool_]:
-    allowed = tolerance(ours, first.record.rounding) + tolerance(theirs, second.record.rounding)
+def _are_equal(first: Record, second: Record, ours: Floats, theirs: Floats) -> NDArray[np.bool_]:
+    allowed = first.rounding.tolerance(ours) + second.rounding.tolerance(theirs)
     both_broke = ~np.isfinite(ours) & ~np.isfinite(theirs)
     with np.errstate(invalid="ignore"):
         are_close: NDArray[np.bool_] = np.abs(ours - theirs) <= allowed
     return are_close | both_broke
 
 
-def _stands_in_another_column(first: Account, ours: Series, second: Account, theirs: Series) -> NDArray[np.bool_]:
-    """For each row, whether a card has the other account's value under another heading.
-
-    The Trainer takes its README's headings from the first row, and the rows after a resume come in another order.
-    """
-    if second.kind == "card":
-        first, ours, second, theirs = second, theirs, first, ours
-    found = np.zeros(len(ours), dtype=bool)
-    if first.kind != "card":
-        return found
-    for column in first.run.history.evaluation.values():
-        if np.isin(ours.steps, column.steps).all():
-            cells = column.values[column.steps.searchsorted(ours.steps)]
-            found |= _are_equal(first, second, cells, theirs.values)
-    return found
-
-
-def _paired_rows(first: Account, second: Account, ours: Series, theirs: Series) -> tuple[Rows, Rows]:
-    """The rows of two series that stand for the same moments: by step where both know it, and else by their order."""
-    if first.has_exact_steps and second.has_exact_steps:
+def _paired_rows(first: Record, second: Record, ours: Series, theirs: Series) -> tuple[Rows, Rows]:
+    """Return the rows of two series that are the same moments: by step if both records know it, and else by order."""
+    if first.knows_steps and second.knows_steps:
         _, our_rows, their_rows = np.intersect1d(ours.steps, theirs.steps, assume_unique=True, return_indices=True)
         return our_rows, their_rows
-
     our_start: int | None = 0
     their_start: int | None = 0
     if first.start() > 0:
@@ -147,8 +129,8 @@ def _paired_rows(first: Account, second: Account, ours: Series, theirs: Series) 
     return our_start + rows, their_start + rows
 
 
-def _row_where_it_begins(late: Account, other: Account, late_series: Series, other_series: Series) -> int | None:
-    """The row of the other series from which on it agrees with the one that starts late."""
+def _row_where_it_begins(late: Record, other: Record, late_series: Series, other_series: Series) -> int | None:
+    """Return the row of the other series from which on it agrees with the series that starts late."""
     if not late_series:
         return None
     starts_alike = _are_equal(late, other, late_series.values[:1], other_series.values)
@@ -158,4 +140,24 @@ def _row_where_it_begins(late: Account, other: Account, late_series: Series, oth
             return None
         if _are_equal(late, other, late_series.values[:overlap], other_series.values[row : row + overlap]).all():
             return int(row)
+    return None
+
+
+def overlap_in_time(first: Record, second: Record) -> bool | None:
+    """Tell whether the two records were being written at the same time; None if either has no wall times."""
+    ours = first.run.history.wall_times
+    theirs = second.run.history.wall_times
+    if not ours or not theirs:
+        return None
+    return ours.value(0) <= theirs.value(-1) and theirs.value(0) <= ours.value(-1)
+
+
+def is_same_launch(first: Sequence[Record], second: Sequence[Record]) -> bool | None:
+    """Tell whether the timings show that two groups of records come from one launch; None if they show nothing."""
+    signs = {have_same_timings(ours, theirs) for ours in first for theirs in second}
+    signs |= {overlap_in_time(ours, theirs) or None for ours in first for theirs in second}
+    if True in signs:
+        return True
+    if False in signs:
+        return False
     return None

@@ -1,17 +1,19 @@
-"""Standings -> staged pages. Forked workers can take over the runs' pages, which are most of the work.
+"""Stage the site's pages. Forked workers can take over the runs' pages, which are most of the work.
 
 A fork has the standings and the staging folder already, so nothing is sent to it and nothing comes back.
 """
 
 import multiprocessing
+import os
+import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
 from generator.model.board import Standings
 from generator.model.report import Report
-from generator.pipeline.processes import serve_parent
 from generator.site.images import Gallery
 from generator.site.pages import render_run_pages, render_site
 from generator.site.writer import Site
@@ -74,3 +76,16 @@ def _run_quietly(task: Task) -> None:
         task()
     except Exception:
         sys.exit(1)
+
+
+def serve_parent() -> None:
+    """Ctrl-C is the parent's to handle. If it is killed, workers must go too: forked ones hold its lock."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    if parent is not None:
+        parent.join()
+        os._exit(1)

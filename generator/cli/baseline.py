@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from generator import readers
 from generator.analysis.boards import form_standings
 from generator.config.schema import Config, RunConfig
 from generator.model import slugs, words
@@ -12,24 +13,24 @@ from generator.model.board import Standings
 from generator.model.errors import ReportError, suggestion
 from generator.model.report import Report, by_name_and_id
 from generator.model.results import shared_methods
-from generator.pipeline.runners import Runner, in_this_process
-from generator.pipeline.stages import Plan, judge, planned
+from generator.pipeline import Plan, judge, planned
 from generator.readers.scrub import without_credentials
 from generator.sources.remote.download import is_url
+from generator.workers import Workers
 
 
 def judge_against(
-    plan: Plan, runner: Runner, *, strict: bool, baseline: str | None, tolerance: float | None
+    plan: Plan, workers: Workers, *, strict: bool, baseline: str | None, tolerance: float | None
 ) -> Standings:
     """The standings, with every run compared with `baseline`: a run's id or name, or else a SOURCE.
 
     Without one, the config's baselines serve.
     """
     if baseline is None and tolerance is None:
-        return judge(plan, runner, strict=strict)
+        return judge(plan, workers, strict=strict)
     # Ranking waits for the baseline, which may be the only run that has the metric.
     unranked_config = plan.config.model_copy(update={"rank_by": None})
-    standings = judge(replace(plan, config=unranked_config), runner, strict=strict)
+    standings = judge(replace(plan, config=unranked_config), workers, strict=strict)
     reports = standings.reports
     if baseline is None:
         return form_standings(reports, standings.skipped, plan.config, tolerance=tolerance)
@@ -46,9 +47,9 @@ def judge_against(
     if chosen.identity.is_only_a_baseline:
         reports = (*reports, chosen)
     methods = shared_methods([report.results for report in reports], chosen.results)
-    if methods and not plan.jobs[0].shared_methods:  # judge again, on the results measured like the baseline's
-        plan = replace(plan, jobs=[replace(job, shared_methods=methods) for job in plan.jobs])
-        return judge_against(plan, runner, strict=strict, baseline=baseline, tolerance=tolerance)
+    if methods and not plan.sources[0].shared_methods:  # judge again, on the results measured like the baseline's
+        plan = replace(plan, sources=[replace(source, shared_methods=methods) for source in plan.sources])
+        return judge_against(plan, workers, strict=strict, baseline=baseline, tolerance=tolerance)
     return form_standings(reports, standings.skipped, plan.config, chosen.identity.id, tolerance)
 
 
@@ -71,26 +72,28 @@ def _by_url(wanted: str, plan: Plan, reports: Sequence[Report]) -> Report | None
     """The run that was fetched from this URL already, if it is the only one there."""
     if not is_url(wanted):
         return None
-    ids = [job.identity.id for job in plan.jobs if job.url == without_credentials(wanted)]
+    ids = [source.identity.id for source in plan.sources if source.url == without_credentials(wanted)]
     if len(ids) != 1:
         return None
     return by_name_and_id(reports).get(ids[0])
 
 
-def _read(source: str, plan: Plan, reports: Sequence[Report]) -> Report:
+def _read(path: str, plan: Plan, reports: Sequence[Report]) -> Report:
     """The one run at this SOURCE. It is read alone, so it stays a run of its own even if another repeats it exactly."""
-    if not (is_url(source) or "*" in source or os.path.lexists(os.path.expanduser(source))):
+    if not (is_url(path) or "*" in path or os.path.lexists(os.path.expanduser(path))):
         ids = [report.identity.id for report in reports]
-        raise ReportError(f"--baseline: `{source}` is no path, and no readable run's id; {suggestion(source, ids)}")
+        raise ReportError(f"--baseline: `{path}` is no path, and no readable run's id; {suggestion(path, ids)}")
     try:
-        with planned(_config_for(source, plan)) as source_plan:
+        with planned(_config_for(path, plan)) as source_plan:
             # A file that the config names outside a run's folder may be another run's, unless it names this one.
-            methods = plan.jobs[0].shared_methods
-            jobs = [replace(job, is_only_run_of_entry=False, shared_methods=methods) for job in source_plan.jobs]
-            found = judge(replace(source_plan, jobs=jobs), in_this_process, strict=True).reports
+            methods = plan.sources[0].shared_methods
+            sources = [
+                replace(source, is_only_run_of_entry=False, shared_methods=methods) for source in source_plan.sources
+            ]
+            found = judge(replace(source_plan, sources=sources), Workers(), strict=True).reports
     except ReportError as error:
         raise ReportError("\n".join(f"--baseline: {line}" for line in str(error).split("\n"))) from None
-    with_states = [report for report in found if "state" in report.origin.read_from]
+    with_states = [report for report in found if readers.STATE.name in report.origin.read_from]
     if len(with_states) == 1:
         return with_states[0]  # older logs may lie beside it
     if len(found) > 1:
@@ -99,14 +102,14 @@ def _read(source: str, plan: Plan, reports: Sequence[Report]) -> Report:
     return found[0]
 
 
-def _config_for(source: str, plan: Plan) -> Config:
+def _config_for(path: str, plan: Plan) -> Config:
     """The config that reads only this SOURCE. Where all runs share a board or a metric, it gets them too."""
-    boards = {job.identity.board for job in plan.jobs}
-    wanted_metrics = {job.ranked_on or job.metric for job in plan.jobs}
+    boards = {source.identity.board for source in plan.sources}
+    wanted_metrics = {source.ranked_on or source.metric for source in plan.sources}
     result_patterns: list[str] = []
-    for job in plan.jobs:
-        result_patterns += job.result_patterns
-    entry = RunConfig.model_construct(path=source, results=list(dict.fromkeys(result_patterns)))
+    for source in plan.sources:
+        result_patterns += source.result_patterns
+    entry = RunConfig.model_construct(path=path, results=list(dict.fromkeys(result_patterns)))
     if len(boards) == 1:
         entry = entry.model_copy(update={"board": boards.pop()})
     if len(wanted_metrics) == 1:

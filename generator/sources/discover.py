@@ -1,0 +1,315 @@
+"""Turn the config's `runs` into sources: each folder or file once, with the keys of every entry that found it."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from generator.config.schema import Config, RunConfig
+from generator.model import slugs
+from generator.model.errors import BadSourceError, EmptySourceError, NoRunsError, ReportError, UnreadableError
+from generator.model.run import Dataset, Skipped
+from generator.readers.scrub import without_credentials
+from generator.sources.paths import expand, natural_order, public_folder, readable, without_host
+from generator.sources.remote.download import is_url
+from generator.sources.remote.mirror import Mirror
+from generator.sources.search import default_identity, search
+from generator.sources.source import Source
+
+# An entry of `runs`, and one source that it found.
+_Hit = tuple[RunConfig, Source]
+
+
+def discover(config: Config, mirror: Mirror) -> tuple[list[Source], list[Skipped], list[str]]:
+    """Return the sources, the downloads that failed, and notes on what the user may miss among the runs.
+
+    Remote SOURCEs are copied into `mirror`. An entry that finds nothing is an error.
+    """
+    mirror.fetch([entry.path for entry in config.runs if is_url(entry.path)])
+    hits: list[_Hit] = []
+    unreachable: list[Skipped] = []
+    notes: list[str] = []
+    problems = []
+    may_fill_later = True
+    for index, entry in enumerate(config.runs):
+        mention = _mention(config, index)
+        try:
+            sources, entry_notes = _search_entry(config, entry, mirror)
+        except BadSourceError as error:
+            problems.append(f"{mention}: {error}")
+            may_fill_later = may_fill_later and isinstance(error, EmptySourceError) and not is_url(entry.path)
+            continue
+        except UnreadableError as error:
+            unreachable.append(_unreachable(entry, error))
+            continue
+        if _names_a_run(entry) and len(sources) > 1:
+            remedy = "`id` and `name` need a path that is one run; remove them, or list the runs one by one"
+            problems.append(f"{mention} holds {len(sources)} runs, but {remedy}")
+            may_fill_later = False
+        hits += [(entry, source) for source in _as_found_by(entry, mention, sources)]
+        unreachable += mirror.failed_downloads(entry.path)
+        notes += entry_notes
+
+    if problems and may_fill_later:
+        raise NoRunsError("\n".join(problems))
+    if problems:
+        raise ReportError("\n".join(problems))
+    return _configured_sources(config, hits), list(dict.fromkeys(unreachable)), list(dict.fromkeys(notes))
+
+
+def excluded_paths(config: Config, pattern: str) -> list[Path]:
+    """Return what one entry of `exclude` stands for, taken both as a path and as a pattern."""
+    _, matched_paths = expand(config.folder, pattern)
+    return [Path(os.path.abspath(config.locate(pattern))), *matched_paths]
+
+
+def _search_entry(config: Config, entry: RunConfig, mirror: Mirror) -> tuple[list[Source], list[str]]:
+    notes: list[str] = []  # those of a remote copy would name its local paths
+    if is_url(entry.path):
+        sources = mirror.sources(entry.path)
+    elif config.lists_runs:
+        sources, notes = search(config.folder, entry.path)
+    else:
+        sources, notes = search(Path(), entry.path)
+    if _names_a_run(entry):
+        sources = _meant_by_a_name(sources)
+    return sources, notes
+
+
+def _names_a_run(entry: RunConfig) -> bool:
+    return bool(entry.id or entry.name)
+
+
+def _meant_by_a_name(sources: list[Source]) -> list[Source]:
+    """Return the source that an entry's `id` or `name` means, or all that it might mean.
+
+    A state comes before any log, so the logs elsewhere below the entry's path can only add to the state's run.
+    """
+    with_states = [source for source in sources if source.states]
+    logs = tuple(log for source in sources if not source.states for log in source.logs)
+    if with_states:
+        meant = [source for source in with_states if source.is_top] or with_states
+        return [replace(source, extra_logs=logs) for source in meant]
+    if len(sources) == 1:
+        return sources
+    folder = Path(os.path.commonpath([source.path for source in sources]))
+    name_parts = (readable(folder.name or "run"),)
+    return [Source(folder, default_identity(folder, name_parts), name_parts, is_top=True, logs=logs)]
+
+
+def _as_found_by(entry: RunConfig, mention: str, sources: list[Source]) -> Iterator[Source]:
+    """Give each of an entry's sources its short name, and note where it came from."""
+    url = None
+    if is_url(entry.path):
+        url = without_credentials(entry.path)
+    mentions = (mention,)
+    for source, name in zip(sources, _short_names(sources), strict=True):
+        yield replace(
+            source,
+            identity=replace(source.identity, name=name),
+            url=url,
+            own_path=_url_of(source, url) if url else str(source.path),
+            mentions=mentions,
+            is_only_run_of_entry=not entry.results or len(sources) == 1,
+        )
+
+
+def _mention(config: Config, index: int) -> str:
+    """Return how a message names an entry of `runs`."""
+    path = config.runs[index].path
+    if is_url(path):
+        path = without_credentials(path)
+    if config.lists_runs and config.file:
+        return config.place(f"runs[{index}]: ") + path
+    return path
+
+
+def _unreachable(entry: RunConfig, error: UnreadableError) -> Skipped:
+    url = without_credentials(entry.path)
+    last_part = url.rstrip("/").rpartition("/")[2]
+    return Skipped(entry.name or last_part, url, str(error))
+
+
+def _url_of(source: Source, entry_url: str) -> str:
+    if source.is_top:
+        return entry_url
+    parts_below = source.path.parts[-len(source.name_parts) :]
+    return "/".join([entry_url.rstrip("/"), *parts_below])
+
+
+def _configured_sources(config: Config, hits: list[_Hit]) -> list[Source]:
+    """Return each source that `exclude` leaves, once, with its id, its name and its config keys."""
+    excluded = {path for pattern in config.exclude for path in excluded_paths(config, pattern)}
+    hits_by_place: dict[str, list[_Hit]] = defaultdict(list)
+    # Sources with states take their ids first, so that no log can take an id from them.
+    for entry, source in sorted(hits, key=lambda hit: not hit[1].states):
+        kept = _without_excluded(source, excluded)
+        if kept is not None:
+            hits_by_place[_real_place(entry, source)].append((entry, kept))
+
+    combined = [hit for same_place in hits_by_place.values() for hit in _combine(same_place)]
+    taken_ids = {entry.id.lower() for entry in config.runs if entry.id}
+    names = _distinct_names(combined)
+    return [_with_config(config, *hit, name, taken_ids) for hit, name in zip(combined, names, strict=True)]
+
+
+def _without_excluded(source: Source, excluded: set[Path]) -> Source | None:
+    """Return the source without its excluded files, or None if the files that identify it are all excluded."""
+    if not excluded:
+        return source
+
+    def kept(paths: Sequence[Path]) -> tuple[Path, ...]:
+        return tuple(path for path in paths if excluded.isdisjoint((path, *path.parents)))
+
+    if not kept(source.files):
+        return None
+    return replace(source, states=kept(source.states), logs=kept(source.logs), extra_logs=kept(source.extra_logs))
+
+
+def _real_place(entry: RunConfig, source: Source) -> str:
+    """Return a key that is the same for every entry that finds this source, also through a link."""
+    if source.url is None:
+        return os.path.realpath(source.path)
+    return _url_of(source, entry.path)  # as it was typed, since two URLs may differ in their queries alone
+
+
+def _combine(hits: list[_Hit]) -> list[_Hit]:
+    """Combine the entries that found one place. Each entry with an `id` or a `name` makes a source of its own."""
+    if len(hits) == 1:
+        return hits
+    sources = [source for _, source in hits]
+    first = replace(
+        sources[0],
+        mentions=tuple(source.mentions[0] for source in sources),
+        is_only_run_of_entry=all(source.is_only_run_of_entry for source in sources),
+    )
+    shared_entries = [entry for entry, _ in hits if not _names_a_run(entry)]
+    named = [(entry, source) for entry, source in hits if _names_a_run(entry)]
+    if named:
+        return [(_merge_entries([*shared_entries, entry]), _with_files_of(source, first)) for entry, source in named]
+
+    # A link may have led another entry here under another name.
+    states = {first.path / file.relative_to(source.path) for source in sources for file in source.states}
+    logs = {first.path / file.relative_to(source.path) for source in sources for file in source.logs}
+    all_files = replace(first, states=tuple(sorted(states)), logs=tuple(sorted(logs, key=natural_order)))
+    return [(_merge_entries(shared_entries), all_files)]
+
+
+def _with_files_of(source: Source, first: Source) -> Source:
+    """Return the source under the default id and name that the first entry gave its place."""
+    return replace(
+        source,
+        identity=replace(first.identity, place=source.identity.place),
+        own_path=first.own_path,
+        mentions=first.mentions,
+        is_only_run_of_entry=first.is_only_run_of_entry,
+    )
+
+
+def _merge_entries(entries: list[RunConfig]) -> RunConfig:
+    """Return the entries as one. Later entries win, but their lists and mappings add up."""
+    merged = entries[0]
+    for entry in entries[1:]:
+        update = {key: getattr(entry, key) for key in entry.model_fields_set}
+        update["tags"] = merged.tags + entry.tags
+        update["images"] = merged.images + entry.images
+        update["results"] = merged.results + entry.results
+        update["ignore_findings"] = merged.ignore_findings + entry.ignore_findings
+        update["hyperparameters"] = merged.hyperparameters | entry.hyperparameters
+        merged = merged.model_copy(update=update)
+    return merged
+
+
+def _with_config(config: Config, entry: RunConfig, source: Source, name: str, taken_ids: set[str]) -> Source:
+    wanted_id = source.identity.id
+    if entry.prefix:
+        wanted_id = f"{entry.prefix}-{wanted_id}"
+    identity = replace(
+        source.identity,
+        id=entry.id or slugs.claim(wanted_id, taken_ids),
+        name=(entry.name or "").strip() or name,
+        board=entry.board,
+        tags=tuple(dict.fromkeys(entry.tags)),
+        notes=entry.notes,
+        images=tuple(entry.images),
+        task=entry.task,
+        dataset=Dataset(**dict(entry.dataset)) if entry.dataset else None,
+    )
+    return replace(
+        source,
+        identity=identity,
+        wanted_id=entry.id or wanted_id,
+        is_named=_names_a_run(entry),
+        metric=entry.metric,
+        ranked_on=_board_metric(config, entry),
+        known_metrics=config.metrics,
+        hyperparameters=entry.hyperparameters,
+        ignored_rules=frozenset(config.ignore_findings + entry.ignore_findings),
+        result_patterns=tuple(entry.results),
+    )
+
+
+def _board_metric(config: Config, entry: RunConfig) -> str | None:
+    if entry.board is None:
+        return config.rank_by
+    if entry.board and entry.board in config.boards:
+        return config.boards[entry.board].metric
+    return None
+
+
+def _short_names(sources: Sequence[Source]) -> list[str]:
+    """Name each of one entry's sources by its path, without the folders that all of them share.
+
+    Sources with states, which come first, are named among themselves, so that a new log changes no name of theirs.
+    """
+    with_states = [source.name_parts for source in sources if source.states]
+    without_states = [source.name_parts for source in sources if not source.states]
+    return _without_shared_parts(with_states) + _without_shared_parts(without_states)
+
+
+def _without_shared_parts(paths: list[tuple[str, ...]]) -> list[str]:
+    if len(paths) < 2:
+        return ["/".join(path) for path in paths]
+    shared_parts = _shared_parts(paths)
+    return ["/".join([part for part in path if part not in shared_parts] or path[-1:]) for path in paths]
+
+
+def _distinct_names(hits: Sequence[_Hit]) -> list[str]:
+    """Return each source's name. Sources of one name get the nearest folder in which their paths differ before it.
+
+    So the runs in `a/output` and `b/output` are not both called `output`. A log never changes the name of a state.
+    """
+    namesakes: dict[str, list[Source]] = defaultdict(list)
+    for entry, source in hits:
+        if not entry.name:
+            namesakes[source.identity.name].append(source)
+
+    shared_by_all = {name: _shared_origin(sources) for name, sources in namesakes.items()}
+    shared_by_states = {
+        name: _shared_origin([source for source in sources if source.states]) for name, sources in namesakes.items()
+    }
+    names = []
+    for _, source in hits:
+        name = source.identity.name
+        shared_parts = (shared_by_states if source.states else shared_by_all).get(name)
+        if shared_parts is not None:
+            own_parts = [without_host(public_folder(part)) for part in _origin(source) if part not in shared_parts]
+            name = "/".join([*own_parts[-1:], name])
+        names.append(name)
+    return names
+
+
+def _shared_origin(sources: Sequence[Source]) -> set[str] | None:
+    """Return the parts that the sources' paths or URLs all have, or None if there are not several sources."""
+    if len(sources) < 2:
+        return None
+    return _shared_parts([_origin(source) for source in sources])
+
+
+def _origin(source: Source) -> list[str]:
+    return (source.url or source.path.as_posix()).split("/")
+
+
+def _shared_parts(paths: Sequence[Sequence[str]]) -> set[str]:
+    return set(paths[0]).intersection(*paths[1:])

@@ -1,0 +1,211 @@
+"""Find the few records worth comparing, so that matching thousands of records doesn't compare every pair.
+
+A fingerprint holds a few short excerpts of a run's series: their first rows and their last. If two records overlap,
+the last rows of the one that ends first are somewhere in the other. So all excerpts go into one sorted index, and each
+record's series are looked up in that index once.
+"""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from generator import readers
+from generator.model.series import Floats
+from generator.readers.base import Record, Rounding
+
+EXCERPT_ROWS = 8
+SHORTEST_OVERLAP = 2  # rows; one value alone turns up in most long logs by chance
+MOST_EVALUATION_KEYS = 2
+MOST_CANDIDATES = 8  # for each record; more than these would be too alike to choose from
+
+# A checkpoint can be later than the last row, and a killed launch can lose the rows that it had not yet flushed.
+LARGEST_GAP_INTERVALS = 2
+
+
+class Excerpt(NamedTuple):
+    """A few consecutive values of one series, last value first, as the bytes of a float64 array."""
+
+    key: str
+    rounding: Rounding
+    values: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Fingerprint:
+    """The little that must stay in memory to find a run's other records."""
+
+    is_primary: bool  # it has a state, or a name that the user gave it, so it never joins another run
+    starts_late: bool  # all its records are resumes
+    has_ended: bool
+    trust: int  # the position of its most trusted reader in the list of readers
+    max_steps: int | None
+    first_step: int
+    resumable_until: int  # the latest step at which a resume of this run can log its first row
+    excerpts: tuple[Excerpt, ...]
+
+
+RecordsOf = Callable[[int], Sequence[Record]]
+
+
+def fingerprint(records: Sequence[Record], is_primary: bool) -> Fingerprint:
+    """Return the fingerprint of one run's records."""
+    furthest = max(records, key=lambda record: record.run.step)
+    series = furthest.densest_series
+    first_step = series.step(0) if series else 0
+    return Fingerprint(
+        is_primary=is_primary,
+        starts_late=all(record.start() > 0 for record in records),
+        has_ended=any(record.run.ended for record in records),
+        trust=min(readers.trust(record) for record in records),
+        max_steps=furthest.run.max_steps,
+        first_step=first_step,
+        resumable_until=furthest.run.step + (LARGEST_GAP_INTERVALS + 1) * (furthest.interval or first_step),
+        excerpts=tuple(dict.fromkeys(excerpt for record in records for excerpt in _excerpts(record))),
+    )
+
+
+def likely_matches(fingerprints: Sequence[Fingerprint], records_of: RecordsOf) -> dict[int, list[int]]:
+    """Return, for each fingerprint that is not primary, the few others that may be of the same run."""
+    everyone = range(len(fingerprints))
+    joiners = [index for index in everyone if not fingerprints[index].is_primary]
+    if not joiners or len(fingerprints) <= MOST_CANDIDATES:
+        return {index: list(everyone) for index in joiners}
+
+    sharing = _sharing_values(fingerprints, records_of)
+    unfinished = _UnfinishedRuns(fingerprints)
+    return {index: [*sharing.get(index, ()), *unfinished.resumed_by(fingerprints[index])] for index in joiners}
+
+
+def _excerpts(record: Record) -> Iterator[Excerpt]:
+    history = record.run.history
+    evaluation_keys = sorted(history.evaluation, key=lambda key: key != "eval_loss")[:MOST_EVALUATION_KEYS]
+    for key in (record.run.training_key, *evaluation_keys):
+        values = _comparable_values(record, key)
+        for rows in (values[:EXCERPT_ROWS], values[-EXCERPT_ROWS:]):
+            if len(rows):
+                yield Excerpt(key, record.rounding, rows[::-1].tobytes())
+
+
+def _comparable_values(record: Record, key: str) -> Floats:
+    """Return the values after step 0, which only some records log, with zero for each that is not finite."""
+    values = record.run.history.series(key).after(0).values
+    return np.where(np.isfinite(values), values, 0.0)
+
+
+def _sharing_values(fingerprints: Sequence[Fingerprint], records_of: RecordsOf) -> dict[int, list[int]]:
+    """Return, for each fingerprint, those with which it shares the most excerpts.
+
+    An excerpt that many runs have, such as the first rows of a sweep with one seed, only counts if no other does.
+    """
+    owners: dict[Excerpt, list[int]] = defaultdict(list)
+    for index, found in enumerate(fingerprints):
+        for excerpt in found.excerpts:
+            owners[excerpt].append(index)
+
+    by_rare_excerpts: dict[int, Counter[int]] = defaultdict(Counter)
+    by_common_excerpts: dict[int, Counter[int]] = defaultdict(Counter)
+    for excerpt, holders in _holders(owners, len(fingerprints), records_of).items():
+        votes = by_rare_excerpts if len(holders) <= MOST_CANDIDATES else by_common_excerpts
+        for owner in owners[excerpt]:
+            for holder in _nearest(holders, owner, fingerprints):
+                votes[owner][holder] += 1
+                votes[holder][owner] += 1
+
+    best = {}
+    for index, shared in (by_common_excerpts | by_rare_excerpts).items():
+        best[index] = [other for other, _ in shared.most_common(MOST_CANDIDATES)]
+    return best
+
+
+def _nearest(holders: list[int], owner: int, fingerprints: Sequence[Fingerprint]) -> list[int]:
+    """Return the holders that the owner may join or take in. Of many, take its neighbours in the order of paths."""
+    position = bisect_left(holders, owner)
+    nearest = holders[max(position - MOST_CANDIDATES, 0) : position + MOST_CANDIDATES]
+    if fingerprints[owner].is_primary:
+        return [holder for holder in nearest if not fingerprints[holder].is_primary]
+    # Primary fingerprints come first, so a joiner's neighbours are seldom among them.
+    return [holder for holder in dict.fromkeys([*holders[:MOST_CANDIDATES], *nearest]) if holder != owner]
+
+
+def _holders(excerpts: Iterable[Excerpt], count: int, records_of: RecordsOf) -> dict[Excerpt, list[int]]:
+    """Return, for each excerpt, the indices of the runs whose records hold it, in order."""
+    alike: dict[tuple[str, Rounding], list[Excerpt]] = defaultdict(list)
+    for excerpt in excerpts:
+        alike[excerpt.key, excerpt.rounding].append(excerpt)
+    indexes: dict[str, list[_ExcerptIndex]] = defaultdict(list)
+    for (key, _), group in alike.items():
+        indexes[key].append(_ExcerptIndex(group))
+
+    holders: dict[Excerpt, list[int]] = defaultdict(list)
+    for run_index in range(count):
+        held: list[Excerpt] = []
+        for record in records_of(run_index):
+            history = record.run.history
+            for key in filter(indexes.__contains__, (*history.training, *history.evaluation)):
+                values = _comparable_values(record, key)
+                for index in indexes[key]:
+                    held += index.found_in(values, record.rounding)
+        for excerpt in dict.fromkeys(held):
+            holders[excerpt].append(run_index)
+    return holders
+
+
+class _ExcerptIndex:
+    """Excerpts of one key and one rounding, sorted by their last value."""
+
+    def __init__(self, excerpts: Sequence[Excerpt]) -> None:
+        rows = np.full((len(excerpts), EXCERPT_ROWS), np.nan)
+        for row, excerpt in zip(rows, excerpts, strict=True):
+            values = np.frombuffer(excerpt.values)
+            row[: len(values)] = values
+        order = np.argsort(rows[:, 0], kind="stable")
+        self._excerpts = [excerpts[position] for position in order.tolist()]
+        self._values_back = rows[order].T.copy()  # row k holds each excerpt's k-th value from its end
+        self._rounding = excerpts[0].rounding
+
+    def found_in(self, values: Floats, rounding: Rounding) -> list[Excerpt]:
+        """Return the excerpts that are among these values, within both roundings."""
+        allowed = rounding.tolerance(values) + self._rounding.tolerance(values)
+        starts = self._values_back[0].searchsorted(values - allowed, side="left")
+        counts = self._values_back[0].searchsorted(values + allowed, side="right") - starts
+
+        # Pair each row with every excerpt that ends in its value. Then step back, and drop the pairs that differ.
+        rows = np.repeat(np.arange(len(values)), counts)
+        excerpts = np.arange(len(rows)) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
+        for back in range(1, EXCERPT_ROWS):
+            if len(rows) == 0:
+                break
+            expected = self._values_back[back][excerpts]
+            earlier = np.maximum(rows - back, 0)
+            differs = np.abs(values[earlier] - expected) > allowed[earlier]  # never past the end of a short excerpt
+            is_before_start = rows < back
+            if back < min(SHORTEST_OVERLAP, len(values)):
+                differs |= is_before_start & ~np.isnan(expected)
+            else:
+                differs &= ~is_before_start
+            rows, excerpts = rows[~differs], excerpts[~differs]
+        return [self._excerpts[position] for position in sorted(set(excerpts.tolist()))]
+
+
+class _UnfinishedRuns:
+    """The runs that a later launch may resume without repeating any of their values."""
+
+    def __init__(self, fingerprints: Sequence[Fingerprint]) -> None:
+        rows = [
+            (index, found.max_steps, found.first_step, found.resumable_until)
+            for index, found in enumerate(fingerprints)
+            if found.max_steps and not found.has_ended
+        ]
+        self._indices, self._plans, self._first_steps, self._last_steps = np.array(rows, np.int64).reshape(-1, 4).T
+
+    def resumed_by(self, later: Fingerprint) -> list[int]:
+        """Return the runs that have the launch's plan and stop where it starts; none if there are too many to tell."""
+        starts_within = (self._first_steps < later.first_step) & (later.first_step <= self._last_steps)
+        indices: list[int] = self._indices[starts_within & (self._plans == (later.max_steps or 0))].tolist()
+        if len(indices) > MOST_CANDIDATES:
+            return []
+        return indices

@@ -1,0 +1,164 @@
+"""Decide which records are of the same run."""
+
+from collections.abc import Mapping, Sequence
+
+from generator.readers.base import Record
+from generator.sources.agreement import Agreement, compare, is_same_launch, overlap_in_time
+from generator.sources.fingerprints import Fingerprint, RecordsOf, likely_matches
+from generator.sources.resumes import have_same_settings, may_resume
+
+Records = Sequence[Record]
+
+# How many different values must agree. Records in different sources need more, since runs with one seed start alike.
+EVIDENCE_IN_ONE_SOURCE = 1
+EVIDENCE_ACROSS_SOURCES = 2
+EVIDENCE_BEFORE_REDONE_ROWS = 3
+
+
+def find_duplicates(
+    fingerprints: Sequence[Fingerprint], records_of: RecordsOf, source_indices: Sequence[int] | None = None
+) -> dict[int, int]:
+    """Map each group of records that belongs to another group's run to that group, its merge target, by index.
+
+    `records_of` loads a group. `source_indices` gives each group's source, unless all are from one source.
+    """
+    likely = likely_matches(fingerprints, records_of)
+    members = {index: [index] for index, found in enumerate(fingerprints) if found.is_primary}
+    targets: dict[int, int] = {}
+    for index in sorted(likely, key=lambda index: _turn(fingerprints[index])):
+        candidates = {targets.get(other, other) for other in likely[index]} & members.keys()
+        if source_indices:
+            candidates = {other for other in candidates if source_indices[other] != source_indices[index]}
+        runs = {other: [record for member in members[other] for record in records_of(member)] for other in candidates}
+        target = None
+        if runs:
+            target = _best_target(records_of(index), dict(sorted(runs.items())), are_apart=bool(source_indices))
+        if target is None:
+            members[index] = [index]
+        else:
+            targets[index] = target
+            members[target].append(index)
+    return targets
+
+
+def _turn(found: Fingerprint) -> tuple[bool, int, bool, int]:
+    """Return a key that lets whole runs and trusted readers choose first, and resumes in the order of their steps.
+
+    The start of a run may fit several runs.
+    """
+    return found.starts_late, found.first_step if found.starts_late else 0, not found.has_ended, found.trust
+
+
+def _best_target(records: Records, runs: Mapping[int, Records], *, are_apart: bool) -> int | None:
+    """Return the index of the run that these records agree with most, or that they alone resume."""
+    needed = EVIDENCE_ACROSS_SOURCES if are_apart else EVIDENCE_IN_ONE_SOURCE
+    fits = {}
+    resumed = []
+    for index, run in runs.items():
+        evidence = _evidence(records, run, are_apart)
+        if evidence is not None and evidence >= needed:
+            if not (are_apart and _is_longer_rerun(records, run)):
+                fits[index] = (evidence, _shared_folder_count(records, run), -abs(_reach(records) - _reach(run)))
+        elif _resumes(run, records, are_apart, agrees=evidence is not None):
+            resumed.append(index)
+    if fits:
+        return max(fits, key=lambda index: fits[index])
+    if len(resumed) == 1:  # with no value in common, only a lone candidate can be believed
+        return resumed[0]
+    return None
+
+
+def _evidence(records: Records, run: Records, are_apart: bool) -> int | None:
+    """Count the values on which the records agree with the run. Return None if they can't be of that run."""
+    was_resumed = any(record.includes_a_resume for record in (*records, *run))
+    most_values = 0
+    for ours in records:
+        if any(_are_other_launches(ours, theirs, are_apart, was_resumed) for theirs in run):
+            return None
+        agreements = {theirs: compare(ours, theirs) for theirs in run}
+        if _is_contradicted(ours, agreements):
+            return None
+        for agreement in agreements.values():
+            value_count = len(agreement.values)
+            if ours.is_written_after_training and agreement.is_flat:
+                value_count = EVIDENCE_IN_ONE_SOURCE  # a dead run's README has nothing else to go by
+            most_values = max(most_values, value_count)
+    return most_values
+
+
+def _is_contradicted(record: Record, agreements: dict[Record, Agreement]) -> bool:
+    """Tell whether the record conflicts with any of the others, for no reason that a resume explains."""
+    # Rows that the state shows to have been redone differ from the run's other records as well.
+    if any(_was_redone(record, other, agreement) for other, agreement in agreements.items()):
+        return False
+    return any(agreement.conflict for agreement in agreements.values())
+
+
+def _was_redone(launch: Record, other: Record, agreement: Agreement) -> bool:
+    """Tell whether a launch that was cut off departs from a state only in its last rows, which a resume redid."""
+    if not agreement.conflict or not other.is_cumulative or launch.run.ended or not launch.knows_steps:
+        return False
+    return launch.run.step <= other.run.step and len(agreement.values) >= EVIDENCE_BEFORE_REDONE_ROWS
+
+
+def _are_other_launches(first: Record, second: Record, are_apart: bool, was_resumed: bool) -> bool:
+    """Tell whether the two are different runs whatever they logged, as a rerun with the same seed is.
+
+    A run that `was_resumed`, as any of its records may show, can go on past an earlier end and with another plan.
+    """
+    is_one_file = not set(first.files).isdisjoint(second.files)
+    if is_one_file and not (first.may_repeat or second.may_repeat):
+        return True
+    if first.reader == second.reader and overlap_in_time(first, second) is False:
+        return True
+    if are_apart and not have_same_settings(first, second):
+        return True
+    if was_resumed:
+        return False
+    if _ended_before(first, second) or _ended_before(second, first):
+        return True
+    plans = {first.run.max_steps, second.run.max_steps} - {None}
+    return are_apart and len(plans) > 1
+
+
+def _ended_before(short: Record, long: Record) -> bool:
+    """Tell whether one record closed its training at a step that the other passed."""
+    if short.run.history.totals is None or not (short.knows_steps and long.knows_steps):
+        return False
+    return long.run.step > short.run.step + (short.interval or short.run.step)
+
+
+def _is_longer_rerun(records: Records, run: Records) -> bool:
+    """Tell whether records from another source go past an unfinished run's last row, and come from another launch.
+
+    A rerun with the same seed repeats every value, so joining the two would call a killed run finished. Timings decide
+    where both have them. Without timings, a file that marks another output folder was written by another launch.
+    """
+    if any(record.run.ended for record in run) or _reach(records) <= _reach(run):
+        return False
+    if any(record.includes_a_resume for record in records):
+        return False
+    same_launch = is_same_launch(records, run)
+    if same_launch is not None:
+        return not same_launch
+    return any(record.is_written_after_training for record in records)
+
+
+def _resumes(run: Records, records: Records, are_apart: bool, *, agrees: bool) -> bool:
+    """Tell whether the records resume the run. A resume can only replace rows that its own reader gave."""
+    earlier = max(run, key=lambda record: record.run.step)
+    later = max(records, key=lambda record: record.run.step)
+    if not may_resume(earlier, later) or not (agrees or earlier.reader == later.reader):
+        return False
+    if not are_apart:
+        return agrees
+    has_same_plan = earlier.run.max_steps is not None and earlier.run.max_steps == later.run.max_steps
+    return has_same_plan and not earlier.run.ended
+
+
+def _reach(records: Records) -> int:
+    return max((record.run.step for record in records if record.run.timeline.has_steps), default=0)
+
+
+def _shared_folder_count(first: Records, second: Records) -> int:
+    return len(set(first[0].files[0].parents) & set(second[0].files[0].parents))

@@ -1,0 +1,315 @@
+"""Read one source into candidates for runs, and make its runs once other sources' records have been added."""
+
+import pickle
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from generator import readers
+from generator.model import slugs
+from generator.model.errors import UnreadableError
+from generator.model.results import FINAL, IN_OWN_FOLDER, TestedWeights
+from generator.model.run import Identity, Run, Skipped
+from generator.readers.base import Record
+from generator.readers.sidecars import ARGUMENTS, checkpoint_step, is_checkpoint, is_sidecar, with_sidecars
+from generator.sources.agreement import is_same_launch
+from generator.sources.fingerprints import Fingerprint, fingerprint
+from generator.sources.match import find_duplicates
+from generator.sources.merge import merge
+from generator.sources.paths import DATED_FOLDER, names_in, natural_order, readable, without_host
+from generator.sources.results import result_paths, with_result_files
+from generator.sources.resumes import join_resumes
+from generator.sources.source import Source
+from generator.sources.states import StateRecord, checkpoint_of, read_states
+
+EVENTS_FOLDER = "runs"  # where the Trainer puts its event files, within the output folder
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A run as one source shows it. It may turn out to be a duplicate of another source's run.
+
+    Its records are pickled, so that they can wait on disk until every source has been read.
+    """
+
+    identity: Identity
+    fingerprint: Fingerprint
+    pickled_records: tuple[bytes, ...]  # its own, and then those of its duplicates
+    owns_folder: bool  # the weights and sidecar files at the top of the source's folder are this run's
+    notices: tuple[str, ...] = ()
+    is_duplicate: bool = False
+
+    def records(self) -> list[Record]:
+        return [record for pickled in self.pickled_records for record in pickle.loads(pickled)]
+
+
+def read_source(source: Source) -> tuple[list[Candidate], list[Skipped]]:
+    """Return a candidate for each run in the source or, if there is none, the files that could not be read.
+
+    Logs that were merely found, and hold no run, give neither.
+    """
+    states, failures = read_states(source)
+    logs, log_failures = _read_logs(source)
+    failures |= log_failures
+    groups = _group_records(source, states, logs)
+    if not groups:
+        return [], _skipped(source, failures)
+
+    owner = _folder_owner(groups)
+    notices = tuple(f"{_public_path(source, path)} was not used: {reason}." for path, reason in failures.items())
+    candidates = []
+    for records, identity in zip(groups, _identities(source, groups, owner), strict=True):
+        is_primary = _state_of(records) is not None or (source.is_named and identity == source.identity)
+        pickled = pickle.dumps(records, pickle.HIGHEST_PROTOCOL)
+        candidates.append(Candidate(identity, fingerprint(records, is_primary), (pickled,), records is owner, notices))
+        notices = ()
+    return candidates, []
+
+
+def make_runs(source: Source, candidates: Sequence[Candidate]) -> list[tuple[Identity, Run]]:
+    """Merge each candidate's records into a run, and add the checkpoints, sidecars and results in the folder."""
+    groups = [candidate.records() for candidate in candidates]
+    runs = [_merged_run(source, *pair) for pair in zip(candidates, groups, strict=True)]
+    runs = _share_folder(source, runs, groups)
+    folder_has_owner = any(run.owns_folder for run in runs)
+
+    named_runs = []
+    for candidate, records, run in zip(candidates, groups, runs, strict=True):
+        if candidate.is_duplicate:
+            continue
+        top_weights = None
+        if run.owns_folder or not folder_has_owner:
+            top_weights = _top_weights(candidate, _state_of(records), run)
+        run = replace(run, settings={**run.settings, **source.hyperparameters})
+        run = with_result_files(run, source, top_weights)
+        named_runs.append((candidate.identity, replace(run, notices=(*run.notices, *candidate.notices))))
+    return named_runs
+
+
+def read_runs(source: Source) -> list[tuple[Identity, Run]]:
+    """Return the runs in one source, without the records that other sources may hold of them."""
+    candidates, _ = read_source(source)
+    return make_runs(source, candidates)
+
+
+def input_paths(source: Source) -> list[Path]:
+    """Return every file and checkpoint folder that the source's runs depend on."""
+    paths = [*source.states, *source.inner_states, *result_paths(source)]
+    for log in (*source.logs, *source.extra_logs):
+        paths += readers.files_read_with(log)
+    if source.is_lone_file:
+        return paths
+    for folder in dict.fromkeys([source.path, *(state.parent for state in source.states)]):
+        paths += [folder / name for name in names_in(folder) if is_sidecar(name) or is_checkpoint(name)]
+    return paths
+
+
+def _read_logs(source: Source) -> tuple[list[Record], dict[Path, str]]:
+    """Return the records in the source's logs, oldest first and with resumes joined, and why any log failed."""
+    launches_by_file = []
+    failures = {}
+    for log in sorted({*source.logs, *source.extra_logs}, key=natural_order):
+        try:
+            launches_by_file.append(readers.read_records(log))
+        except UnreadableError as error:
+            if log in source.logs:
+                failures[log] = str(error)
+    return join_resumes(launches_by_file), failures
+
+
+def _group_records(source: Source, states: Sequence[Record], logs: Sequence[Record]) -> list[list[Record]]:
+    """Return the records of each run: the runs with states first, and then the others in the order they ran."""
+    if not logs:
+        return [[state] for state in states]
+    # Where a rerun logged the same values, the files that it overwrote are those of the later launch.
+    records = [*states, *reversed(logs)]
+    fingerprints = [fingerprint([record], is_primary=index < len(states)) for index, record in enumerate(records)]
+    targets = find_duplicates(fingerprints, lambda index: [records[index]])
+    groups = {index: [record] for index, record in enumerate(records) if index not in targets}
+    for duplicate, target in targets.items():
+        groups[target].append(records[duplicate])
+
+    with_states = list(groups.values())[: len(states)]
+    without_states = [group for group in list(groups.values())[len(states) :] if _own_records(source, group)]
+    order = {record: index for index, record in enumerate(logs)}
+    return with_states + sorted(without_states, key=lambda group: order[_own_records(source, group)[0]])
+
+
+def _own_records(source: Source, records: Sequence[Record]) -> list[Record]:
+    """Return the records from the source's own logs, with those that only repeat another record last."""
+    own = [record for record in records if any(file in source.logs for file in record.files)]
+    return sorted(own, key=lambda record: record.may_repeat)
+
+
+def _state_of(records: Sequence[Record]) -> StateRecord | None:
+    if isinstance(records[0], StateRecord):
+        return records[0]
+    return None
+
+
+def _has_final_files(records: Sequence[Record]) -> bool:
+    """Tell whether one of the records was written along with the final weights, as the Trainer's README is."""
+    return any(record.is_written_after_training for record in records)
+
+
+def _folder_owner(groups: Sequence[list[Record]]) -> list[Record] | None:
+    """Return the run that the weights and sidecar files at the top of the folder belong to, if that is known."""
+    if len(groups) == 1 or _state_of(groups[0]):
+        return groups[0]
+    return next(filter(_has_final_files, groups), None)
+
+
+def _identities(source: Source, groups: Sequence[list[Record]], owner: list[Record] | None) -> list[Identity]:
+    """Give the source's main run the source's own identity. Every other run adds a label to that identity."""
+    main = owner
+    if main is None and source.is_named:
+        main = groups[-1]
+    labels = [checkpoint_of(records[0].files[0]) or "root" for records in groups if _state_of(records)]
+    labels += _log_labels(source, [_own_records(source, records)[0] for records in groups[len(labels) :]])
+
+    identities = []
+    for records, label in zip(groups, labels, strict=True):
+        identity = source.identity
+        if records is not main:
+            identity = replace(identity, id=f"{identity.id}-{slugs.slug(label)}", name=f"{identity.name}/{label}")
+        identities.append(identity)
+    return identities
+
+
+def _log_labels(source: Source, first_records: Sequence[Record]) -> list[str]:
+    """Return a different label for each of a source's runs that have no state, given the first record of each."""
+    runs_in_file = Counter(record.files[0] for record in first_records)
+    labels = []
+    for record in first_records:
+        words = []
+        if not source.is_lone_file:
+            words.append(_file_label(record.files[0]))
+        if runs_in_file[record.files[0]] > 1:
+            words.append(record.label)
+        labels.append(" ".join(word for word in words if word) or "run")
+
+    totals = Counter(labels)
+    so_far: Counter[str] = Counter()
+    numbered = []
+    for label in labels:
+        so_far[label] += 1
+        numbered.append(label if totals[label] == 1 else f"{label} {so_far[label]}")
+    return numbered
+
+
+def _file_label(file: Path) -> str:
+    if DATED_FOLDER.fullmatch(file.parent.name):
+        return without_host(file.parent.name)
+    if "tfevents" in file.name:  # the rest of its name says only when and where it was written
+        return ""
+    return readable(file.stem)
+
+
+def _merged_run(source: Source, candidate: Candidate, records: Sequence[Record]) -> Run:
+    """Return the merged run, with the checkpoints and hyperparameters that its folder adds."""
+    run = merge(records)
+    if len(candidate.pickled_records) > 1:
+        run = replace(run, may_end_in_rerun=_may_end_in_rerun(source, records))
+    state = _state_of(records)
+    if state and run.step == state.run.step:
+        return replace(run, notices=(*state.gaps, *run.notices))
+    if state:
+        reached = {step: name for step, name in state.later_checkpoints.items() if step <= run.step}
+        return replace(run, checkpoint_folders={**run.checkpoint_folders, **reached})
+    if source.is_lone_file or not candidate.owns_folder:
+        return run
+
+    checkpoints = {}
+    for name in names_in(source.path):
+        step = checkpoint_step(name)
+        if step is not None and run.timeline.has_steps and step <= run.step:
+            checkpoints[step] = name
+    folders = [source.path, *(source.path / name for name in checkpoints.values())]
+    return with_sidecars(replace(run, checkpoint_folders=checkpoints), folders)
+
+
+def _may_end_in_rerun(source: Source, records: Sequence[Record]) -> bool:
+    """Tell whether the source shows an unfinished run, and nothing but equal values ties other records to it."""
+    own = [record for record in records if record.files[0].is_relative_to(source.path)]
+    others = [record for record in records if record not in own]
+    if not own or merge(own).ended is not False or any(record.includes_a_resume for record in others):
+        return False
+    return not is_same_launch(own, others)
+
+
+def _share_folder(source: Source, runs: list[Run], groups: Sequence[Sequence[Record]]) -> list[Run]:
+    """Mark what each run has to leave to the others, where several were trained into one output folder."""
+    if len(runs) < 2 or not _is_output_folder(source, runs, groups):
+        return runs
+    last_to_end = _last_to_end(runs, groups)
+    all_steps = {step for run in runs for step in run.checkpoint_folders}
+    return [
+        replace(
+            run, foreign_checkpoints=frozenset(all_steps - set(run.checkpoint_folders)), owns_folder=run is last_to_end
+        )
+        for run in runs
+    ]
+
+
+def _is_output_folder(source: Source, runs: Sequence[Run], groups: Sequence[Sequence[Record]]) -> bool:
+    """Tell whether the runs saved their weights here. A folder that only collects logs says nothing about that."""
+    if source.is_lone_file:
+        return False
+    if any(_state_of(records) or _has_final_files(records) for records in groups):
+        return True
+    names = names_in(source.path)
+    return ARGUMENTS in names or (EVENTS_FOLDER in names and all(run.trainer for run in runs))
+
+
+def _last_to_end(runs: Sequence[Run], groups: Sequence[Sequence[Record]]) -> Run | None:
+    """Return the run that ended last, whose weights are at the top of the folder; None if that is unknown."""
+    ended = [(run, records) for run, records in zip(runs, groups, strict=True) if run.ended]
+    if ended and all(run.history.wall_times for run, _ in ended):
+        return max((run for run, _ in ended), key=lambda run: run.history.wall_times.value(-1))
+    if len(ended) == 1:
+        return ended[0][0]
+    with_final_files = [run for run, records in ended if _has_final_files(records)]
+    with_closing_state = [run for run, records in ended if _state_of(records) and run.history.totals is not None]
+    possible = with_final_files or with_closing_state
+    if len(possible) == 1:
+        return possible[0]
+    return None
+
+
+def _top_weights(candidate: Candidate, state: StateRecord | None, run: Run) -> TestedWeights | None:
+    """Return the weights at the top of the run's folder, or None if they may be another run's."""
+    if state is None:
+        return FINAL if candidate.owns_folder and run.ended is not False else None
+    if state.top_weights == IN_OWN_FOLDER and run.ended and run.owns_folder:
+        return FINAL  # the run's other records show that it went on to the end
+    return state.top_weights
+
+
+def _skipped(source: Source, failures: dict[Path, str]) -> list[Skipped]:
+    if not failures and source.was_named:
+        failures = {source.logs[0]: f"holds no run; looked for {readers.LOOKED_FOR}"}
+    skipped = []
+    for path, reason in failures.items():
+        public_name = _public_name(source, path)
+        if source.url:
+            skipped.append(Skipped(public_name, f"{source.url} ({public_name})", reason))
+        else:
+            skipped.append(Skipped(public_name, readable(str(path)), reason))
+    return skipped
+
+
+def _public_name(source: Source, path: Path) -> str:
+    """Name one of the source's files, with the run's name in place of the folders above it."""
+    name = source.identity.name
+    if not source.is_lone_file:
+        return f"{name}/{_public_path(source, path)}"
+    if name == path.stem:
+        return _public_path(source, path)
+    return f"{name} ({_public_path(source, path)})"
+
+
+def _public_path(source: Source, path: Path) -> str:
+    """Return the file's path within the run's folder, with no host name in it."""
+    parts = path.relative_to(source.path).parts or (path.name,)
+    return "/".join(without_host(readable(part)) for part in parts)

@@ -1,0 +1,159 @@
+"""Join each resume to the launch that it resumed, and each later evaluation to the launch that it measured."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from generator.model import settings
+from generator.model.history import map_series, overlay
+from generator.readers.base import Record
+from generator.sources.agreement import compare
+from generator.sources.fingerprints import LARGEST_GAP_INTERVALS
+
+_PLAN = ("max_steps", "num_train_epochs")  # a resume may lengthen the plan
+SAME_SETTING = 1e-3  # the relative difference that printing a hyperparameter can make
+SAME_LEARNING_RATE = 0.02
+
+
+def join_resumes(launches_by_file: Iterable[Sequence[Record]]) -> list[Record]:
+    """Return one record for each launch and its resumes, in the order in which they last ran.
+
+    Files go by the time at which they begin. Those that don't say keep their order, but resumes come last.
+    """
+    files = [launches for launches in launches_by_file if launches]
+    files.sort(key=lambda launches: (launches[0].start_time or 0, launches[0].start()))
+    records: list[Record] = []
+    for launch in chain.from_iterable(files):
+        if launch.only_evaluated:
+            _add_results(records, launch)
+        elif launch.densest_series:
+            _add_launch(records, launch)
+    return records
+
+
+def may_resume(earlier: Record, later: Record) -> bool:
+    """Tell whether `later` starts where `earlier` had already been, with the same hyperparameters."""
+    if later.run.timeline != earlier.run.timeline:
+        return False
+    start = later.start(earlier.interval)
+    largest_gap = LARGEST_GAP_INTERVALS * (earlier.interval or later.interval or 0)
+    if start == 0 or not earlier.start() < start <= earlier.run.step + largest_gap:
+        return False
+    if later.start() == 0 and not _may_go_on_with_one_row(earlier, later):
+        return False
+    return have_same_settings(earlier, later) and _have_same_schedule(earlier, later)
+
+
+def have_same_settings(first: Record, second: Record) -> bool:
+    """Tell whether the two agree on every hyperparameter that shapes the result, and that both record."""
+    for key in settings.TRAINING:
+        ours = first.run.settings.get(key)
+        theirs = second.run.settings.get(key)
+        if key in _PLAN or ours is None or theirs is None:
+            continue
+        if isinstance(ours, str) or isinstance(theirs, str):
+            if first.reader == second.reader and ours != theirs:  # other readers spell names differently
+                return False
+        elif not math.isclose(ours, theirs, rel_tol=SAME_SETTING):
+            return False
+    return True
+
+
+def _may_go_on_with_one_row(earlier: Record, later: Record) -> bool:
+    """Tell whether a log of one row is a resume. It may as well be a new run that logs seldom."""
+    if earlier.run.ended:
+        return later.densest_series.step(0) > earlier.run.step
+    plans = {earlier.run.max_steps, later.run.max_steps} - {None}
+    return len(plans) < 2
+
+
+def _have_same_schedule(earlier: Record, later: Record) -> bool:
+    """Tell whether redone steps had the same learning rates. Many logs show their hyperparameters in no other way."""
+    if earlier.run.max_steps != later.run.max_steps or not (earlier.knows_steps and later.knows_steps):
+        return True
+    before = earlier.run.history.series("learning_rate")
+    after = later.run.history.series("learning_rate")
+    _, rows_before, rows_after = np.intersect1d(before.steps, after.steps, return_indices=True)
+    return bool(np.allclose(before.values[rows_before], after.values[rows_after], rtol=SAME_LEARNING_RATE, atol=0))
+
+
+def _add_launch(records: list[Record], launch: Record) -> None:
+    resumable = []
+    if launch.start() > 0 or launch.interval is None:
+        resumable = [record for record in records if _are_written_alike(record, launch) and may_resume(record, launch)]
+    if not resumable:
+        records.append(launch)
+        return
+    latest_first = reversed(resumable)
+    resumed = max(latest_first, key=lambda record: _likelihood(record, launch))
+    records.remove(resumed)
+    records.append(_resumed(resumed, launch))
+
+
+def _are_written_alike(first: Record, second: Record) -> bool:
+    """Tell whether one may continue the other. The end of a history that was printed afterwards resumes no launch."""
+    return first.reader == second.reader and first.may_repeat == second.may_repeat
+
+
+def _likelihood(earlier: Record, later: Record) -> tuple[bool, bool, bool, bool]:
+    """Return a key that is greatest for the launch that was resumed."""
+    redone = compare(later, earlier)
+    return (
+        bool(redone.values) and not redone.conflict,
+        earlier.files[-1] == later.files[0],
+        earlier.run.max_steps == later.run.max_steps,
+        not earlier.run.ended,
+    )
+
+
+def _add_results(records: list[Record], evaluation: Record) -> None:
+    """Give an evaluation's results to the launch just before it, unless the evaluation was made at another step."""
+    same_reader = [record for record in records if record.reader == evaluation.reader]
+    same_file = [record for record in same_reader if record.files[-1] == evaluation.files[0]]
+    step = evaluation.run.step
+    candidates = [record for record in same_file or same_reader if record.run.step == step]
+    if same_file and (step == 0 or not same_file[-1].knows_steps):
+        candidates = same_file
+    if not candidates:
+        return
+
+    trained = candidates[-1]
+    history = trained.run.history
+    # A later evaluation under the same names may be of the next model, before its training.
+    results = {**evaluation.run.history.after_training, **history.after_training}
+    sizes = {**evaluation.run.history.result_sizes, **history.result_sizes}
+    run = replace(trained.run, history=replace(history, after_training=results, result_sizes=sizes))
+    records[records.index(trained)] = replace(trained, run=run)
+
+
+def _resumed(earlier: Record, later: Record) -> Record:
+    """Return the two as one record. The later launch's rows replace those that it redid."""
+    first_redone_step = later.densest_series.step(0)
+    if later.start_step and later.run.timeline.has_steps:
+        first_redone_step = min(first_redone_step, later.start_step + 1)
+    kept = map_series(earlier.run.history, lambda series: series.before(first_redone_step))
+    history = overlay(kept, later.run.history)
+    run = replace(
+        later.run,
+        history=replace(history, totals=later.run.history.totals, after_training=later.run.history.after_training),
+        settings={**later.run.settings, **_without_plan(earlier.run.settings, later.run.settings)},
+        max_steps=later.run.max_steps or earlier.run.max_steps,
+        trainer=later.run.trainer or earlier.run.trainer,
+        notices=tuple(dict.fromkeys((*earlier.run.notices, *later.run.notices))),
+    )
+    return replace(
+        earlier,
+        run=run,
+        has_exact_steps=earlier.has_exact_steps and later.has_exact_steps,
+        start_step=earlier.start(),
+        files=(*earlier.files, *later.files),
+    )
+
+
+def _without_plan(earlier: settings.Settings, later: settings.Settings) -> dict[str, settings.Value]:
+    """Return the earlier launch's hyperparameters, less its plan if the later launch has its own."""
+    has_own_plan = any(key in later for key in _PLAN)
+    return {key: value for key, value in earlier.items() if not (has_own_plan and key in _PLAN)}

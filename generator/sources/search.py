@@ -1,0 +1,318 @@
+"""Search a local path or pattern for sources. Only the first bytes of a file are read."""
+
+import difflib
+import glob
+import os
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from generator import readers
+from generator.model import slugs
+from generator.model.errors import BadSourceError, EmptySourceError, UnreadableError
+from generator.model.run import Identity
+from generator.model.summary import LEADERBOARD, MANIFEST
+from generator.readers.base import HEAD_BYTES
+from generator.readers.files import is_lfs_pointer, read_head
+from generator.readers.sidecars import ARGUMENTS, is_checkpoint, is_sidecar
+from generator.readers.state import STATE_FILE
+from generator.sources.paths import (
+    DATED_FOLDER,
+    Folder,
+    expand,
+    is_pattern,
+    natural_order,
+    public_folder,
+    readable,
+    walk,
+    without_host,
+)
+from generator.sources.source import Source
+
+WEIGHTS = (".safetensors", ".bin", ".pt", ".pth", ".ckpt", ".gguf", ".onnx", ".h5", ".msgpack")
+HOW_TO_KEEP_A_RECORD = 'next time, call `trainer.save_state()` or set `report_to="tensorboard"`'
+NO_RUN_HERE = (
+    f"no run here or further down; looked for {readers.LOOKED_FOR}. For files with other names give a pattern, such "
+    f"as `FOLDER/*.json`. If the run left none of these: {HOW_TO_KEEP_A_RECORD}"
+)
+
+_NEVER_LOGS = (*WEIGHTS, ".model", ".png")
+_PLAIN_SUFFIXES = (".json", ".txt")
+_SIMILAR_ENOUGH = 0.8
+_MODEL_FILE = re.compile(r"(?:adapter_|pytorch_)?model(?:-\d+-of-\d+)?\.(?:safetensors|bin)")
+# Folders within a run's folder that hold its logs. Early transformers put its settings in one named after the time.
+_LOG_FOLDER = re.compile(r"runs|logs?|tb|tb_logs|tensorboard|\d{10}\.\d+")
+
+
+def search(base: Path, pattern: str) -> tuple[list[Source], list[str]]:
+    """Return the sources at a path or pattern, those with states first, and notes on what the user may miss.
+
+    The notes hold whole paths, so they are for the terminal alone. Raises BadSourceError if nothing is found.
+    """
+    top = Path(os.path.abspath(base / os.path.expanduser(pattern)))
+    if os.path.lexists(top):
+        found = _search_path(top)
+    elif is_pattern(pattern):
+        top, paths = expand(base, pattern)
+        found = _search_matches(top, paths, pattern)
+    else:
+        raise _missing(top, pattern)
+    sources = found.sources()
+    if not sources:
+        raise EmptySourceError(NO_RUN_HERE)
+    return sources, found.notes(sources)
+
+
+def _search_path(path: Path) -> "_Search":
+    found = _Search(path)
+    if os.path.isdir(path):
+        found.add_tree(path)
+    elif path.name.endswith(_NEVER_LOGS):
+        raise BadSourceError("not a record of training; point at the run's folder")
+    elif path.suffix in (".yaml", ".yml"):
+        raise BadSourceError("a config, not a run; pass it with -c")
+    else:
+        found.add_named_file(path)
+    return found
+
+
+def _search_matches(top: Path, paths: list[Path], pattern: str) -> "_Search":
+    """Search what a pattern matched. Its files count as named by the user, unless it lists a whole folder of runs.
+
+    A pattern such as `outputs/*` also matches notes and data, so there only `.json` files are taken for states.
+    """
+    if not paths:
+        raise EmptySourceError("this pattern matches nothing; it may use `*`, `**`, `?` and `[…]`")
+    found = _Search(top)
+    files = []
+    for path in paths:
+        if os.path.isdir(path):
+            found.add_tree(path)
+        elif path.name == STATE_FILE:
+            found.add_named_file(path)
+        elif not path.name.endswith(_NEVER_LOGS) and not is_sidecar(path.name):
+            files.append(path)
+
+    lists_run_folders = pattern.rstrip("/").endswith("*") and found.has_files
+    state_suffixes = _state_suffixes(found.run_folders, paths[0].parent)
+    for path in files:
+        if not lists_run_folders or path.suffix in state_suffixes:
+            found.add_named_file(path)
+        else:
+            found.add_found_file(path)
+    return found
+
+
+def _state_suffixes(folders_with_states: list[Path], listed_folder: Path) -> tuple[str, ...]:
+    """Return the suffixes of the files that are taken for states when they are beside run folders."""
+    if listed_folder in folders_with_states:
+        return ()  # they are one run's tokenizer and the like
+    if folders_with_states:
+        return (".json",)
+    return _PLAIN_SUFFIXES
+
+
+def _missing(path: Path, pattern: str) -> BadSourceError:
+    if re.match(r"[A-Za-z]:/", pattern) and os.name != "nt":
+        return BadSourceError("a Windows drive that this machine doesn't have; give a relative path")
+    names = glob.glob("*", root_dir=path.parent)
+    similar = difflib.get_close_matches(path.name, names, n=1, cutoff=_SIMILAR_ENOUGH)
+    if similar:
+        return EmptySourceError(f"no such file or folder; did you mean `{similar[0]}`?")
+    return EmptySourceError("no such file or folder; check the spelling")
+
+
+class _Search:
+    """The states and logs that were found below `top`, until they are sorted into sources."""
+
+    def __init__(self, top: Path) -> None:
+        self._top = top
+        self._seen: set[str] = set()
+        self._states: dict[Path, set[Path]] = defaultdict(set)
+        self._logs: set[Path] = set()
+        self._named_logs: set[Path] = set()
+        self._model_folders: set[Path] = set()
+        self._trainer_folders: set[Path] = set()
+        self._site_folders: set[Path] = set()
+        self._lfs_pointers: list[Path] = []
+
+    def add_tree(self, root: Path) -> None:
+        """Search this folder and every folder below it."""
+        for folder in walk(root, self._seen, into_checkpoints=False):
+            states = _states_in(folder)
+            if states:
+                self._states[_run_folder(folder.path)].update(states)
+            elif _holds_a_model(folder):
+                self._model_folders.add(folder.path)
+            if ARGUMENTS in folder.names:
+                self._trainer_folders.add(folder.path)
+            if MANIFEST in folder.names or folder.path.parent in self._site_folders:
+                self._site_folders.add(folder.path)
+            elif not is_checkpoint(folder.path.name):
+                for name in filter(readers.has_log_name, folder.names):
+                    self.add_found_file(folder.path / name)
+
+    def add_found_file(self, path: Path) -> None:
+        """Take the file if its name and its first bytes are those of a log."""
+        if path.name.startswith(".") or path.name == LEADERBOARD or not os.path.isfile(path):
+            return
+        head = _head(path)
+        is_pointer = is_lfs_pointer(head)
+        if is_pointer:
+            head = b""  # only its name can tell
+        if readers.readers_by_name(path.name, head):
+            self._logs.add(path)
+        elif is_pointer:
+            self._lfs_pointers.append(path)
+
+    def add_named_file(self, path: Path) -> None:
+        """Take a file that the user pointed at, whatever it holds."""
+        if path.name == STATE_FILE:
+            self._states[_run_folder(path.parent)].add(path)
+            return
+        candidates = readers.readers_by_content(path.name, _head(path))
+        may_be_damaged_state = not candidates and path.suffix.lower() == ".json"
+        if candidates == [readers.STATE] or may_be_damaged_state:
+            self._states[path].add(path)
+        else:
+            self._logs.add(path)
+            self._named_logs.add(path)
+
+    @property
+    def has_files(self) -> bool:
+        return bool(self._states or self._logs)
+
+    @property
+    def run_folders(self) -> list[Path]:
+        """The folders in which states were found."""
+        return [path for path, states in self._states.items() if path not in states]
+
+    def sources(self) -> list[Source]:
+        """Return the sources with states in natural order, and then the others."""
+        logs = self._logs_by_source()
+        paths_with_states = sorted(self._states, key=natural_order)
+        inner_states: dict[Path, list[Path]] = defaultdict(list)
+        outer_states = {}
+        for path in paths_with_states:
+            may_be_copy = path.parent in self._states and self._states[path] == {path / STATE_FILE}
+            if may_be_copy:
+                inner_states[path.parent].append(path / STATE_FILE)
+                outer_states[path] = tuple(sorted(self._states[path.parent]))
+
+        sources = []
+        for path in (*paths_with_states, *sorted(logs.keys() - self._states.keys(), key=natural_order)):
+            states = tuple(sorted(self._states.get(path, ())))
+            own_logs = tuple(sorted(logs.get(path, ()), key=natural_order))
+            name_parts = _name_parts(self._top, path, states, own_logs)
+            source = Source(
+                path=path,
+                identity=default_identity(path, name_parts),
+                name_parts=name_parts,
+                is_top=self._top.is_relative_to(path),
+                was_named=not self._named_logs.isdisjoint(own_logs),
+                states=states,
+                logs=own_logs,
+                inner_states=tuple(inner_states.get(path, ())),
+                outer_states=outer_states.get(path, ()),
+            )
+            sources.append(source)
+        return sources
+
+    def _logs_by_source(self) -> dict[Path, list[Path]]:
+        """Give each log to the run folder that it is in. A log outside any run folder is a source of its own."""
+        run_folders = {*self._states, *self._trainer_folders}
+        homes = {log: self._home(log, run_folders) for log in self._logs}
+        with_fixed_names = {log for log in self._logs if readers.marks_run_folder(log.name)}
+        run_folders.update(homes[log] for log in with_fixed_names)
+
+        logs = defaultdict(list)
+        for log, home in homes.items():
+            if log in with_fixed_names or (home in run_folders and log not in self._named_logs):
+                logs[home].append(log)
+            else:
+                logs[log].append(log)
+        return logs
+
+    def _home(self, log: Path, run_folders: set[Path]) -> Path:
+        """Return the folder of the run that wrote this log: `out` for `out/runs/<date>_<host>/events…`."""
+        folder = log.parent
+        while folder not in run_folders and not self._top.is_relative_to(folder):
+            if not (_LOG_FOLDER.fullmatch(folder.name) or DATED_FOLDER.fullmatch(folder.name)):
+                break
+            folder = folder.parent
+        return folder
+
+    def notes(self, sources: list[Source]) -> list[str]:
+        """Say what the user may miss among the runs, and why."""
+        notes = []
+        for folder in sorted(self._models_without_record(sources), key=natural_order):
+            notes.append(f"{readable(str(folder))}: a model with no record of its training; {HOW_TO_KEEP_A_RECORD}")
+        if self._lfs_pointers:
+            subject = readable(str(min(self._lfs_pointers)))
+            if len(self._lfs_pointers) > 1:
+                subject += f" (and {len(self._lfs_pointers) - 1:,} more)"
+            notes.append(f"{subject}: a Git LFS pointer; if it stands for a log, run `git lfs pull`")
+        return notes
+
+    def _models_without_record(self, sources: list[Source]) -> list[Path]:
+        """Return the model folders with no source nearby. A folder such as `final` has its run's record."""
+        if not self._model_folders:
+            return []
+        recorded = {source.path for source in sources}
+        above_records = {path.parent for path in recorded}
+        bare_folders = []
+        for folder in self._model_folders:
+            has_record = folder in recorded or folder in above_records or folder.parent in recorded
+            if not has_record and folder.parent not in self._model_folders:
+                bare_folders.append(folder)
+        return bare_folders
+
+
+def default_identity(path: Path, name_parts: Sequence[str]) -> Identity:
+    """Return the identity of a source that the config says nothing about."""
+    name = "/".join(name_parts)
+    return Identity(id=slugs.slug(name), name=name, place=str(path))
+
+
+def _name_parts(top: Path, path: Path, states: Sequence[Path], logs: Sequence[Path]) -> tuple[str, ...]:
+    """Return the publishable parts of the path that name a source: those below the SOURCE, or else its own name."""
+    parts = path.parts[len(top.parts) :] or (path.name or "run",)
+    is_lone_log = not states and path in logs
+    is_lone_state = path in states and path.suffix.lower() in _PLAIN_SUFFIXES
+    if is_lone_log or is_lone_state:
+        parts = (*parts[:-1], path.stem)
+    if not states:
+        parts = tuple(map(without_host, parts))
+    return tuple(map(public_folder, parts))
+
+
+def _states_in(folder: Folder) -> list[Path]:
+    """Return the folder's own state and those of its checkpoints."""
+    states = []
+    if folder.is_locked or STATE_FILE in folder.names:  # reading a locked one will say what is wrong
+        states.append(folder.path / STATE_FILE)
+    for name in folder.names:
+        if is_checkpoint(name) and os.path.lexists(folder.path / name / STATE_FILE):
+            states.append(folder.path / name / STATE_FILE)
+    return states
+
+
+def _holds_a_model(folder: Folder) -> bool:
+    if ARGUMENTS in folder.names:
+        return True
+    return any(_MODEL_FILE.fullmatch(name) or is_checkpoint(name) for name in folder.names)
+
+
+def _run_folder(folder: Path) -> Path:
+    if is_checkpoint(folder.name):
+        return folder.parent
+    return folder
+
+
+def _head(path: Path) -> bytes:
+    """Return the file's first bytes, or none if it can't be read. Reading it whole will say why."""
+    try:
+        return read_head(path, HEAD_BYTES)
+    except UnreadableError:
+        return b""

@@ -1,0 +1,67 @@
+"""A source: one run folder or one file to read, with the config keys that apply to it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from generator.config.schema import MetricConfig
+from generator.model.results import Result
+from generator.model.run import Identity
+from generator.model.settings import Settings
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A run folder with the files to read in it, or a file on its own. It can hold several runs, or none.
+
+    A search fills in the files and a default identity. The config then gives the rest.
+    """
+
+    path: Path
+    identity: Identity
+    name_parts: tuple[str, ...]  # its path below the SOURCE that found it, or its own name if it is that SOURCE
+    is_top: bool = False  # the SOURCE is this source, or a file or checkpoint of it
+    was_named: bool = False  # the user pointed at its files, so a file that holds no run is an error
+
+    states: tuple[Path, ...] = ()
+    logs: tuple[Path, ...] = ()  # the files of every other reader
+    extra_logs: tuple[Path, ...] = ()  # they are elsewhere, and may add to a run here, but give no run of their own
+    # A folder such as `best_model` within a run's folder may hold a copy of its state. Only the histories show that.
+    inner_states: tuple[Path, ...] = ()
+    outer_states: tuple[Path, ...] = ()
+
+    url: str | None = None  # the SOURCE, without credentials, if `path` is a local copy
+    own_path: str = ""  # the path or URL that finds this source alone
+    mentions: tuple[str, ...] = ()  # how messages name the config entries that found it
+    wanted_id: str = ""  # its id, unless another run has that id
+    is_named: bool = False  # the config gives its id or its name
+
+    metric: str | None = None  # the metric in its own entry
+    ranked_on: str | None = None  # its board's metric
+    shared_methods: tuple[Result, ...] = ()  # the ways of measuring a result to prefer, to compare like for like
+    known_metrics: Mapping[str, MetricConfig] = field(default_factory=dict)
+    hyperparameters: Settings = field(default_factory=dict)
+    ignored_rules: frozenset[str] = frozenset()
+    result_patterns: tuple[str, ...] = ()
+    is_only_run_of_entry: bool = False  # no entry with `results` found other runs too
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """The files that identify the source: its states or, if it has none, its logs."""
+        return self.states or self.logs
+
+    @property
+    def all_files(self) -> tuple[Path, ...]:
+        """Every state and log that is read for the source."""
+        return (*self.states, *self.logs, *self.extra_logs)
+
+    @property
+    def is_lone_file(self) -> bool:
+        return self.files == (self.path,)
+
+    @property
+    def folder(self) -> Path:
+        """The run's folder, or the folder that holds the lone file."""
+        if self.is_lone_file:
+            return self.path.parent
+        return self.path

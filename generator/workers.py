@@ -1,0 +1,116 @@
+"""The work on each source, and the workers that do it: this process, or any executor.
+
+Both stages are pure functions with small results, so they run as well on a Dask cluster as in a pool of processes.
+"""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
+
+from generator.analysis.facts import derive_facts
+from generator.analysis.report import write_report
+from generator.model.errors import ReportError
+from generator.model.report import Report
+from generator.model.run import Skipped
+from generator.sources.read import Candidate, make_runs, read_source
+from generator.sources.source import Source
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
+
+LARGEST_BATCH = 16
+BATCHES_PER_CORE = 12  # enough to keep the cores busy to the end
+BATCHES_IN_FLIGHT = 16  # for each core; this bounds what waits in memory
+
+# How much of each run is wanted: its conclusions alone, those with the data for its page, or every logged value.
+Detail = Literal["conclusions", "page", "log"]
+
+Reading = tuple[list[Candidate], list[Skipped]]
+# Each run's report, with the content of its data file. That is empty unless its page was wanted.
+Analysis = list[tuple[Report, bytes]]
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+
+class Task(NamedTuple):
+    """One source to analyse, with its candidates as merging left them."""
+
+    source: Source
+    candidates: tuple[Candidate, ...]
+    detail: Detail
+
+
+def analyse_source(task: Task) -> Analysis:
+    """Make the source's runs, and write a report on each."""
+    source = task.source
+    analysis = []
+    for identity, run in make_runs(source, task.candidates):
+        facts = derive_facts(run, (source.ranked_on, source.metric), source.known_metrics)
+        report = write_report(facts, identity, source.metric, source.ignored_rules, source.known_metrics)
+        data_file = b""
+        if task.detail != "conclusions":
+            report, data_file = _with_charts(report, task.detail)
+        if task.detail != "log":
+            report = report.without_log()
+        analysis.append((report, data_file))
+    return analysis
+
+
+def _with_charts(report: Report, detail: Detail) -> tuple[Report, bytes]:
+    # Slow to load, and of no use to `check`.
+    from generator.charts.data import chart_data, script
+    from generator.charts.panels import with_panels
+
+    report = with_panels(report)
+    if detail == "page":
+        return report, script("addRun", chart_data(report))
+    return report, b""
+
+
+class Workers:
+    """Reads and analyses sources in an executor or, without one, in this process. Results keep their order."""
+
+    def __init__(self, executor: "Executor | None" = None) -> None:
+        self._executor = executor
+
+    def read(self, sources: Sequence[Source]) -> Iterator[Reading]:
+        return self._map(read_source, sources, len(sources))
+
+    def analyse(self, tasks: Iterable[Task], count: int) -> Iterator[Analysis]:
+        """Analyse `count` tasks. They are taken from the iterable only as workers become free."""
+        return self._map(analyse_source, tasks, count)
+
+    def _map(self, stage: Callable[[Item], Outcome], items: Iterable[Item], count: int) -> Iterator[Outcome]:
+        if self._executor is None:
+            return map(stage, items)
+        return _in_executor(self._executor, stage, iter(items), count)
+
+
+def _in_executor(
+    executor: "Executor", stage: Callable[[Item], Outcome], items: Iterator[Item], count: int
+) -> Iterator[Outcome]:
+    """Send the items in batches, since sending each alone costs more than the work on it."""
+    from concurrent.futures import BrokenExecutor
+
+    cores = os.cpu_count() or 1
+    batch_size = max(1, min(LARGEST_BATCH, count // (BATCHES_PER_CORE * cores)))
+    pending: deque[Future[list[Outcome]]] = deque()
+    try:
+        while batch := list(islice(items, batch_size)):
+            pending.append(executor.submit(_run_batch, stage, batch))
+            if len(pending) == BATCHES_IN_FLIGHT * cores:
+                yield from pending.popleft().result()
+        while pending:
+            yield from pending.popleft().result()
+    except BrokenExecutor:
+        raise ReportError("a worker process died, perhaps for lack of memory; try again with `--jobs 1`") from None
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def _run_batch(stage: Callable[[Item], Outcome], batch: list[Item]) -> list[Outcome]:
+    return [stage(item) for item in batch]
