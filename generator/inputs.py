@@ -86,7 +86,7 @@ def _shown_images(plan: Plan) -> list[Path]:
     gallery = _ImageList(config)
     images = PageImages(gallery, root="")
     for source in plan.sources:
-        images.pictures(source.identity)
+        images.of_run(source.identity)
         images.notes(source.identity.notes, source.identity)
     for description in (config.description, *(board.description for board in config.boards.values())):
         images.notes(description)

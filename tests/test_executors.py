@@ -53,7 +53,7 @@ def test_spawned_workers_give_the_same_bytes_as_one_process(example_site, tmp_pa
 def test_pages_that_workers_render_are_those_of_one_process(cli, tmp_path, monkeypatch, workers_fail):
     for name in "abcd":
         write(tmp_path / "runs" / name)
-    (tmp_path / "runs" / "a" / "plot.png").write_bytes(b"a picture")
+    (tmp_path / "runs" / "a" / "plot.png").write_bytes(b"an image")
     (tmp_path / "site_config.yaml").write_text("runs: [runs, {path: runs/a, images: plot.png}]")
     if workers_fail:
         monkeypatch.setattr(forks, "_run_quietly", lambda task: os._exit(1))

@@ -15,16 +15,16 @@ atexit.register(lambda: print(*sys.modules))
 sys.exit(main(sys.argv[1:]))
 """
 
-FOR_PICTURES = {"altair", "vl_convert"}
+FOR_IMAGES = {"altair", "vl_convert"}
 FOR_PROSE = {"markdown", "nh3", "latex2mathml"}
 FOR_URLS = {"fsspec", "huggingface_hub"}
 FOR_OTHER_RECORDS = {
     "google.protobuf",
-    "generator.formats.card.records",
-    "generator.formats.console.records",
-    "generator.formats.notebook.records",
+    "generator.readers.card",
+    "generator.readers.console",
+    "generator.readers.notebook",
 }
-NOT_FOR_STATES = {"pandas", "yaml", *FOR_PICTURES, *FOR_PROSE, *FOR_URLS, *FOR_OTHER_RECORDS}
+NOT_FOR_STATES = {"pandas", "yaml", *FOR_IMAGES, *FOR_PROSE, *FOR_URLS, *FOR_OTHER_RECORDS}
 
 
 @pytest.mark.parametrize(

@@ -24,12 +24,12 @@ class Failure:
 class Trial:
     """How the runs fared under one condition. `outcome` says that in a clause.
 
-    `cautions` name what may have let a bad run through.
+    `warnings` name what may have let a bad run through.
     """
 
     failures: Sequence[Failure]
     outcome: str
-    cautions: Sequence[str] = ()
+    warnings: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,11 @@ class Gate:
         return list(dict.fromkeys(failures))
 
     @property
-    def cautions(self) -> list[str]:
-        cautions: list[str] = []
+    def warnings(self) -> list[str]:
+        warnings: list[str] = []
         for trial in self.trials:
-            cautions += trial.cautions
-        return cautions
+            warnings += trial.warnings
+        return warnings
 
     @property
     def outcome(self) -> str:

@@ -110,11 +110,11 @@ def _epochs_at(facts: Facts, steps: Steps) -> Floats | None:
     return np.interp(steps, epochs.steps, epochs.values)
 
 
-# The few dozen points that stand for a run in a small picture.
+# The few dozen points that stand for a run in a small image.
 
 
 MOST_POINTS = 40
-LEAST_POINTS = 3  # with fewer, the picture shows the training loss instead
+LEAST_POINTS = 3  # with fewer, the image shows the training loss instead
 
 
 def draw_outline(facts: Facts) -> Outline:
@@ -153,7 +153,7 @@ def _few_points(facts: Facts, key: str) -> Series:
 
 
 def _pick_points(series: Series) -> Series:
-    """Evenly spaced rows, with the lowest and the highest, so that the best evaluation stays in the picture."""
+    """Evenly spaced rows, with the lowest and the highest, so that the best evaluation stays in the image."""
     even_rows = np.linspace(0, len(series) - 1, MOST_POINTS).astype(np.intp)
     extreme_rows = [series.values.argmin(), series.values.argmax()]
     return series[union(even_rows, np.array(extreme_rows))]

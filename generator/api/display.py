@@ -7,7 +7,7 @@ from generator.analysis.rules import RULES
 from generator.charts.description import Curves
 from generator.charts.figure import describe_figure
 from generator.charts.figure_options import FigureOptions
-from generator.charts.rendering import render_picture
+from generator.charts.rendering import render_image
 from generator.model import words
 from generator.model.board import Standings
 from generator.model.errors import ReportError
@@ -20,7 +20,7 @@ MOST_RUNS = 20  # with more, the others are left to the table
 
 
 @dataclass(frozen=True)
-class Picture:
+class ChartImage:
     """A chart as an image's address; or, with none, why it could not be drawn."""
 
     data_url: str | None
@@ -44,7 +44,7 @@ def standings_as_text(standings: Standings) -> str:
 
 def run_as_html(report: Report) -> str:
     template = environment().get_template("notebook/run.html")
-    return template.render(report=report, picture=_picture(_run_figures(report)), rules=RULES)
+    return template.render(report=report, image=_image(_run_figures(report)), rules=RULES)
 
 
 def standings_as_html(standings: Standings) -> str:
@@ -61,7 +61,7 @@ def standings_as_html(standings: Standings) -> str:
             standings=standings,
             table=table_for_people(standings),
             most_rows=MOST_RUNS,
-            picture=_picture(figures),
+            image=_image(figures),
             troubled=troubled[:MOST_RUNS],
         )
     )
@@ -80,14 +80,14 @@ def _run_figures(report: Report) -> list[Curves]:
     return figures
 
 
-def _picture(figures: Sequence[Curves]) -> Picture | None:
+def _image(figures: Sequence[Curves]) -> ChartImage | None:
     if not figures:
         return None
     from generator.charts.compose import side_by_side  # Altair is slow to load
 
     try:
-        png = render_picture(side_by_side(figures).to_dict(validate=False), "png")
+        png = render_image(side_by_side(figures).to_dict(validate=False), "png")
     except ReportError as error:
-        return Picture(None, str(error))
+        return ChartImage(None, str(error))
     titles = " and ".join(figure.title for figure in figures)
-    return Picture(as_data_url("image/png", png), f"Chart: {titles}")
+    return ChartImage(as_data_url("image/png", png), f"Chart: {titles}")

@@ -22,7 +22,7 @@ from generator.card.weights import (
     stated_comment,
     stated_earlier,
 )
-from generator.charts.card_image import draw_picture
+from generator.charts.card_image import draw_image
 from generator.charts.data import chart_data, script
 from generator.inputs import refuse_to_replace_input
 from generator.model import words
@@ -31,8 +31,8 @@ from generator.model.report import Report
 from generator.readers.card import START, is_by_trainer
 from generator.site.assets import shared_files
 from generator.site.card_section import (
+    IMAGE,
     PAGE,
-    PICTURE,
     is_of_other_step,
     page_url,
     section_for_weights,
@@ -94,7 +94,7 @@ def one_file_page(report: Report, shipped_step: int, gallery: Gallery) -> bytes:
     return environment().get_template("run.html").render(values, site=site, inline=inline).encode()
 
 
-# Attach a run's report to a model card: a picture, the page as one file, and a section of the README.
+# Attach a run's report to a model card: an image, the page as one file, and a section of the README.
 
 
 _OUR_PAGE = b'<meta name="generator" content="Trainer Report">'
@@ -129,7 +129,7 @@ def prepare_card(run: str, config_file: str | None, folder: Path, stated: Stated
     report = subject.report
     sign_of_another_run = model_folder.sign_of_another_run(report.log.run, subject.configured_keys)
     name = readme_name(folder)
-    before = read_existing(folder, (name, PAGE, PICTURE))
+    before = read_existing(folder, (name, PAGE, IMAGE))
     for file_name in before:
         # The card's own files may be inputs too, as a README is. A link leads to a file that is not the card's.
         if (folder / file_name).resolve().name != file_name:
@@ -184,7 +184,7 @@ def _find_weights(
 def _attachments(report: Report, step: int, gallery: Gallery) -> dict[str, bytes]:
     files = {PAGE: one_file_page(report, step, gallery)}
     if report.layout.panels:
-        files[PICTURE] = draw_picture(report, step)
+        files[IMAGE] = draw_image(report, step)
     return files
 
 
@@ -195,7 +195,7 @@ def _refuse_to_replace(folder: Path, names: Collection[str], before: Mapping[str
 
 
 def _was_carded(before: Mapping[str, bytes], readme_name: str) -> bool:
-    """Whether the folder's files are ours. The picture bears no mark, so the page or the README vouches for it."""
+    """Whether the folder's files are ours. The image bears no mark, so the page or the README vouches for it."""
     if PAGE in before:
         return _OUR_PAGE in before[PAGE]
     return START.encode() in before.get(readme_name, b"")

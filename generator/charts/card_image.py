@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from generator.charts.description import Curves, Line, Mark
-from generator.charts.rendering import render_picture
+from generator.charts.rendering import render_image
 from generator.charts.run_charts import best_rings, best_step, describe_line, panel_looks, shows_score
 from generator.charts.series import bucket_means, extremes
 from generator.model import words
@@ -15,15 +15,15 @@ TREND_POINTS = 100
 DENSE_POINTS = 200  # a training series with more is drawn faintly, behind its trend
 
 
-def draw_picture(report: Report, shipped_step: int) -> bytes:
-    """The picture for weights from this step. Its ground is light and opaque, so that it reads in a dark card too."""
+def draw_image(report: Report, shipped_step: int) -> bytes:
+    """The image for weights from this step. Its ground is light and opaque, so that it reads in a dark card too."""
     from generator.charts.compose import side_by_side
 
-    chart = side_by_side(describe_picture(report, shipped_step))
-    return render_picture(chart.to_dict(validate=False), "png")
+    chart = side_by_side(describe_image(report, shipped_step))
+    return render_image(chart.to_dict(validate=False), "png")
 
 
-def describe_picture(report: Report, shipped_step: int) -> list[Curves]:
+def describe_image(report: Report, shipped_step: int) -> list[Curves]:
     """The run's first chart and, if that is another, the chart of its score."""
     main_panels = [panel for panel in report.layout.panels if panel.section in ("lead", "task")]
     panels = main_panels[:1] + [panel for panel in main_panels[1:] if shows_score(report, panel)]
@@ -41,7 +41,7 @@ def describe_picture(report: Report, shipped_step: int) -> list[Curves]:
 
 
 def _lines(report: Report, panel: Panel) -> list[Line]:
-    """The page's lines, with as many points as a small picture shows, and without a broken run's false zeros."""
+    """The page's lines, with as many points as a small image shows, and without a broken run's false zeros."""
     log = report.log
     lines = []
     for key, look in zip(panel.keys, panel_looks(panel), strict=False):

@@ -68,7 +68,7 @@ class Canvas:
 # The layers of the three kinds of chart, in Altair, from the bottom up.
 #
 # Fields have fixed names, because a metric's name as a field (`f1@0.5`) would silently draw nothing. What depends on
-# the domains or the width is a Vega expression, so that it holds in a picture and in the browser's changing view alike.
+# the domains or the width is a Vega expression, so that it holds in an image and in the browser's changing view alike.
 # The first layer carries the scales and axes of all.
 
 
@@ -264,7 +264,7 @@ ROW_WIDTH = 760
 NOTE_LETTERS = 90  # a longer line would widen the figure
 HEIGHT = 250
 _PAGE_PADDING = {"left": 56, "right": 28, "top": 20, "bottom": 40}
-_PICTURE_PADDING = 16
+_IMAGE_PADDING = 16
 
 _LAYERS = {"curves": curve_layers, "scatter": scatter_layers, "parallel": parallel_layers}
 _DATASETS: dict[Kind, tuple[str, ...]] = {
@@ -336,7 +336,7 @@ def _title(description: Description, scene: Scene, palette: Palette) -> alt.Titl
 
 
 def _standing_alone(chart: Composed, palette: Palette) -> Composed:
-    chart["padding"] = _PICTURE_PADDING
+    chart["padding"] = _IMAGE_PADDING
     chart["config"] = _theme(palette, background=palette["paper"], font="sans-serif")
     return chart
 

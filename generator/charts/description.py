@@ -250,7 +250,7 @@ MARK_STYLES: dict[MarkKind, MarkStyle] = {
     "warning": MarkStyle("warning", _DOTTED, dy=-12, centred=True),
     "error": MarkStyle("error", _DOTTED, dy=-12, centred=True),
     "best": MarkStyle("ink", _DASHED, dy=16, gap=5),
-    # A picture has no list of findings beside it, so its marks are spelt out, each on a row of its own.
+    # An image has no list of findings beside it, so its marks are spelt out, each on a row of its own.
     "weights": MarkStyle("ink", _DOTTED, dy=-8),
     "best-weights": MarkStyle("ink", _DASHED, dy=-8),
     "best-above-weights": MarkStyle("ink", _DASHED, dy=-22),

@@ -1,4 +1,4 @@
-"""The program that `rendering` starts: it reads a Vega-Lite spec, and writes a picture in the named format."""
+"""The program that `rendering` starts: it reads a Vega-Lite spec, and writes an image in the named format."""
 
 import sys
 
@@ -7,10 +7,10 @@ import vl_convert
 PIXELS_PER_POINT = 2  # so that a PNG is sharp on a dense screen
 
 
-def convert(spec: str, picture_format: str) -> bytes:
-    if picture_format == "png":
+def convert(spec: str, image_format: str) -> bytes:
+    if image_format == "png":
         return vl_convert.vegalite_to_png(spec, scale=PIXELS_PER_POINT, allowed_base_urls=[])
-    if picture_format == "pdf":
+    if image_format == "pdf":
         return vl_convert.vegalite_to_pdf(spec, allowed_base_urls=[])
     return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]).encode()
 

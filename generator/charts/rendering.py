@@ -1,4 +1,4 @@
-"""A Vega-Lite spec -> a picture's bytes.
+"""A Vega-Lite spec -> an image's bytes.
 
 The renderer runs in a child process. Its JavaScript engine reserves many gigabytes of address space, and where that
 is limited, as on a cluster's login node, it aborts the whole process with no exception to catch.
@@ -13,21 +13,21 @@ from typing import Any, Literal
 
 from generator.model.errors import ReportError
 
-PictureFormat = Literal["png", "svg", "pdf"]
+ImageFormat = Literal["png", "svg", "pdf"]
 
 _RENDERER = Path(__file__).with_name("renderer.py")
 _MEMORY_SIGNS = ("out of memory", "memoryerror", "failed to map segment", "cannot allocate memory")
 
 
-def render_picture(spec: Mapping[str, Any], picture_format: PictureFormat) -> bytes:
+def render_image(spec: Mapping[str, Any], image_format: ImageFormat) -> bytes:
     """The chart as a file's content. The spec must hold its data, as nothing is fetched. Raises `ReportError`."""
-    command = [sys.executable, "-P", str(_RENDERER), picture_format]  # -P: our modules shadow no library's
+    command = [sys.executable, "-P", str(_RENDERER), image_format]  # -P: our modules shadow no library's
     try:
         child = subprocess.run(command, input=json.dumps(spec).encode(), capture_output=True, check=False)
     except OSError as error:
-        raise ReportError(f"can't draw the picture: its renderer didn't start ({error.strerror})") from None
+        raise ReportError(f"can't draw the image: its renderer didn't start ({error.strerror})") from None
     if child.returncode != 0:
-        raise ReportError(f"can't draw the picture: {_why_it_failed(child)}")
+        raise ReportError(f"can't draw the image: {_why_it_failed(child)}")
     return child.stdout
 
 

@@ -31,8 +31,8 @@ def run(options: Namespace) -> int:
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # what GitHub reads, whatever the machine's own is
     write(_report(options.format, standings, gate))
     warn_about_inputs(standings, plan)
-    for caution in gate.cautions:
-        complain("warning", caution)
+    for warning in gate.warnings:
+        complain("warning", warning)
     if not gate.failures:
         return DONE
     _tell_failures(gate)

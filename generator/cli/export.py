@@ -13,7 +13,7 @@ from generator import pipeline
 from generator.card.model_folder import replace_files
 from generator.charts.figure import describe_figure
 from generator.charts.figure_options import FigureOptions
-from generator.charts.rendering import PictureFormat, render_picture
+from generator.charts.rendering import ImageFormat, render_image
 from generator.cli.inputs import chosen_config, warn_about_inputs
 from generator.cli.messages import DONE, complain, say
 from generator.cli.workers import Processes
@@ -30,16 +30,16 @@ from generator.workers import Detail
 # Figures, tables and the history as files. A file's ending chooses its format.
 
 
-_PICTURE_FORMATS: dict[str, PictureFormat] = {".png": "png", ".svg": "svg", ".pdf": "pdf"}
+_IMAGE_FORMATS: dict[str, ImageFormat] = {".png": "png", ".svg": "svg", ".pdf": "pdf"}
 
 
 def chart_file(standings: Standings, options: FigureOptions, ending: str) -> bytes:
-    """The figure as a picture, or as Vega-Lite that holds its data. The standings need the runs' logs."""
+    """The figure as an image, or as Vega-Lite that holds its data. The standings need the runs' logs."""
     from generator.charts.compose import complete_chart  # Altair is slow to load
 
     spec = complete_chart(describe_figure(standings, options)).to_dict(validate=False)
-    if ending in _PICTURE_FORMATS:
-        return render_picture(spec, _PICTURE_FORMATS[ending])
+    if ending in _IMAGE_FORMATS:
+        return render_image(spec, _IMAGE_FORMATS[ending])
     return f"{json.dumps(spec, indent=1, allow_nan=False)}\n".encode()
 
 

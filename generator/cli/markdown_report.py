@@ -21,7 +21,7 @@ MOST_ITEMS = 25
 
 def markdown_report(standings: Standings, gate: Gate) -> str:
     blocks = [_outcome(standings, gate)]
-    blocks += [_caution(f"{caution}.") for caution in gate.cautions]
+    blocks += [_warning(f"{warning}.") for warning in gate.warnings]
     if standings.comparisons:
         blocks += _comparison(standings, gate)
     else:
@@ -60,8 +60,8 @@ def _leaderboards(standings: Standings) -> Iterator[str]:
     for board in standings.boards:
         yield f"### {as_markdown(board.title)}"
         yield with_code(board.lead)
-        for caution in board.cautions:
-            yield _caution(caution)
+        for warning in board.warnings:
+            yield _warning(warning)
         for interim in board.leading_interims:
             yield with_code(interim.sentence)
         yield _table(table_for_people(standings, board.id))
@@ -70,8 +70,8 @@ def _leaderboards(standings: Standings) -> Iterator[str]:
         yield _table(tabulate(selections.OTHER_RUNS_IN_BRIEF, other_runs(standings)))
 
 
-def _caution(sentence: str) -> str:
-    return f"**Caution:** {with_code(sentence)}"
+def _warning(sentence: str) -> str:
+    return f"**Warning:** {with_code(sentence)}"
 
 
 def _table(table: Table) -> str:

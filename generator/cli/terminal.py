@@ -50,8 +50,8 @@ def _print_standings(console: Console, standings: Standings) -> None:
 def _print_board(console: Console, board: Board) -> None:
     console.print(_text(board.title, "bold"))
     _print_paragraph(console, _text(board.lead))
-    for caution in board.cautions:
-        _print_paragraph(console, _text(f"Caution: {caution}", "yellow"))
+    for warning in board.warnings:
+        _print_paragraph(console, _text(f"Warning: {warning}", "yellow"))
     for interim in board.leading_interims:
         _print_paragraph(console, _text(interim.sentence))
     console.print()

@@ -160,7 +160,7 @@ class Board(_PlacedRuns):
     baseline: Place | None
     lead: str
     basis: str
-    cautions: tuple[str, ...]
+    warnings: tuple[str, ...]
     prefix: str
     interims: tuple[Interim, ...] = ()
     findings: tuple[BoardFinding, ...] = ()

@@ -213,7 +213,7 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Outline:
-    """A few dozen points that stand for the run in a small picture.
+    """A few dozen points that stand for the run in a small image.
 
     `curve` is the series under `key`, and `label` its name. If it is too short, `loss_curve` stands in for it.
     """

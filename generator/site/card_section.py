@@ -89,7 +89,7 @@ def _standard_error(result: Result) -> str:
 # A run as a section of a model card, in Markdown.
 
 
-PICTURE = "training-curves.png"
+IMAGE = "training-curves.png"
 PAGE = "training-report.html"
 HEADING = "## Training report"
 MAIN_SETTINGS = (
@@ -114,7 +114,7 @@ def section_to_copy(report: Report, site_url: str | None) -> str:
     return _paragraphs(
         HEADING,
         as_markdown(_verdict_to_copy(report)),
-        _picture(report),
+        _image(report),
         _evaluation_table(report, step, _tabulated_at(report, step)),
         *result_sections(report, shipped_step=None),
         _settings_table(report),
@@ -138,7 +138,7 @@ def section_for_weights(report: Report, step: int, site_url: str | None) -> str:
         HEADING,
         f"{which_weights}.",
         f"> {as_markdown(verdict_for_weights(report, step).text)}",
-        _picture(report),
+        _image(report),
         _evaluation_table(report, step, measured),
         *result_sections(report, shipped_step=step),
         _settings_table(report),
@@ -199,11 +199,11 @@ def _tabulated_at(report: Report, step: int) -> list[Measurement]:
     return [(metric, value) for metric, value in measured.items() if math.isfinite(value)]
 
 
-def _picture(report: Report) -> str | None:
+def _image(report: Report) -> str | None:
     if not report.layout.panels:
         return None
     description = as_markdown(report.layout.panels[0].summary)
-    return f"![{description}]({PICTURE})"
+    return f"![{description}]({IMAGE})"
 
 
 def _evaluation_table(report: Report, step: int, measured: Sequence[Measurement]) -> str | None:

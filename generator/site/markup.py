@@ -62,7 +62,7 @@ ELSEWHERE = re.compile(r"(?i)[a-z][a-z0-9+.-]+:|//")  # an address with a scheme
 
 
 @dataclass(frozen=True)
-class Picture:
+class ShownImage:
     name: str
     address: str
 
@@ -75,9 +75,9 @@ class PageImages:
     root: str
     embeds: bool = False
 
-    def pictures(self, run: Identity) -> list[Picture]:
+    def of_run(self, run: Identity) -> list[ShownImage]:
         """What the run's `images` name."""
-        return [Picture(image.name, self._address(image)) for image in self.gallery.run_images(run)]
+        return [ShownImage(image.name, self._address(image)) for image in self.gallery.run_images(run)]
 
     def notes(self, text: str, run: Identity | None = None) -> Markup:
         """The config's Markdown as HTML. Its images are looked for beside the config, and then in the run's folder."""

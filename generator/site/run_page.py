@@ -148,7 +148,7 @@ class Standing:
 
     board: Board
     rank_text: str
-    cautions: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
     better: Identity | None = None
     worse: Identity | None = None
 
@@ -219,13 +219,13 @@ def _standing(report: Report, standings: Standings | None) -> Standing | None:
     rank_text = f"Rank {rank:,} of {len(board.places):,}"
     if report.is_dead:
         rank_text += ", by a score that is no result,"
-    cautions: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
     if rank == 1:
-        cautions = board.cautions  # they are about who leads
+        warnings = board.warnings  # they are about who leads
     return Standing(
         board=board,
         rank_text=rank_text,
-        cautions=cautions,
+        warnings=warnings,
         better=_run_at(board, index - 1),
         worse=_run_at(board, index + 1),
     )

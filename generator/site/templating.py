@@ -21,7 +21,7 @@ from generator.site.assets import TEMPLATES, template_cache
 from generator.site.markup import PageImages
 from generator.site.write_ups import WriteUp
 
-# A curve as a small inline picture, which needs no script.
+# A curve as a small inline image, which needs no script.
 
 
 WIDTH = 88
@@ -43,10 +43,10 @@ def sparkline(report: Report) -> Markup:
     if report.outline.loss_curve or metric is None or metric.key != report.outline.key:
         return Markup(f'{_OPENING} aria-label="Curve">{drawing}</svg><small>training loss</small>')
     label = f"{escape(metric.label)} by {report.progress.timeline.unit}"
-    picture = Markup(f'{_OPENING} aria-label="{label}">{drawing}</svg>')
+    image = Markup(f'{_OPENING} aria-label="{label}">{drawing}</svg>')
     if report.scoring.result:
-        return picture + Markup("<small>{}</small>").format(metric.label)  # the score itself has no curve
-    return picture
+        return image + Markup("<small>{}</small>").format(metric.label)  # the score itself has no curve
+    return image
 
 
 def _points(curve: Series, last_step: int) -> NDArray[np.int_]:

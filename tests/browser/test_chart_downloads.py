@@ -24,14 +24,14 @@ def test_a_diverged_runs_spec_marks_the_finding_and_has_no_false_zero(visit_run)
     assert 0 not in [row["y"] for row in spec["datasets"]["lines"]]
 
 
-def test_a_picture_of_compared_runs_spells_out_their_findings(visit_site):
+def test_an_image_of_compared_runs_spells_out_their_findings(visit_site):
     page = visit_site(
         "compare.html?run=diverged_nan&run=healthy_cls", runs=[TRAINER / "diverged_nan", TRAINER / "healthy_cls"]
     )
     assert "(a) diverged_nan: The loss blew up into NaN." in saved(page, "Training loss", "SVG")
 
 
-def test_a_pictures_legend_tells_apart_lines_of_one_colour(visit_site, tmp_path):
+def test_an_images_legend_tells_apart_lines_of_one_colour(visit_site, tmp_path):
     names = [f"run{number}" for number in range(8)]
     runs = [write(tmp_path / name, state(falling() + number)) for number, name in enumerate(names)]
     page = visit_site("compare.html?" + "&".join(f"run={name}" for name in names), runs=runs)

@@ -78,7 +78,7 @@ def test_users_text_stays_text_and_long_names_fit(visit, build, tmp_path):
 
 
 def test_the_cards_page_is_one_file_that_draws_its_charts(visit, cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("generator.card.draw_picture", lambda *arguments: b"picture")
+    monkeypatch.setattr("generator.card.draw_image", lambda *arguments: b"image")
     (tmp_path / "c.yaml").write_text(json.dumps({"runs": [{"path": str(TRAINER / "healthy_cls"), "name": ODD}]}))
     assert cli("card", "healthy_cls", "-c", "c.yaml", "--into", ".").status == 0
     page = visit((tmp_path / "training-report.html").as_uri())

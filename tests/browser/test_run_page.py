@@ -118,7 +118,7 @@ def test_downloads_are_made_in_the_browser(visit):
     loss = chart(page, "Loss")
     rows = csv_rows(downloaded(page, page.locator("#download-csv")).decode())
     assert (len(rows), rows[35]["step"], rows[35]["eval_loss"]) == (39, "3600", "0.288705")
-    assert downloaded(page, page.locator("#download-picture")).startswith(b"\x89PNG")
+    assert downloaded(page, page.locator("#download-image")).startswith(b"\x89PNG")
     loss.get_by_text("Save").click()
     spec = downloaded(page, loss.get_by_role("button", name="Vega-Lite JSON"))
     assert (len(json.loads(spec)["datasets"]["dots"]), b"var(--" in spec) == (39, False)

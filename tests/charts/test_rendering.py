@@ -4,28 +4,28 @@ import sys
 import pytest
 
 from generator import ReportError
-from generator.charts.rendering import render_picture
+from generator.charts.rendering import render_image
 
 SPEC = {"title": "Größe", "mark": "point", "data": {"values": [{"x": 1}]}}
 
 
-@pytest.mark.parametrize(("picture_format", "sign"), [("png", b"\x89PNG"), ("pdf", b"%PDF"), ("svg", "Größe".encode())])
-def test_a_spec_becomes_a_picture(picture_format, sign):
-    assert sign in render_picture(SPEC, picture_format)
+@pytest.mark.parametrize(("image_format", "sign"), [("png", b"\x89PNG"), ("pdf", b"%PDF"), ("svg", "Größe".encode())])
+def test_a_spec_becomes_an_image(image_format, sign):
+    assert sign in render_image(SPEC, image_format)
 
 
 def test_a_spec_that_the_renderer_rejects_gives_one_line():
-    with pytest.raises(ReportError, match=r"\Acan't draw the picture: .*conversion failed.*\Z"):
-        render_picture({"mark": "no such mark"}, "svg")
+    with pytest.raises(ReportError, match=r"\Acan't draw the image: .*conversion failed.*\Z"):
+        render_image({"mark": "no such mark"}, "svg")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces `ulimit -v`")
 def test_a_limit_on_address_space_gives_a_message_and_no_stack_trace(tmp_path):
     program = f"""
 from generator import ReportError
-from generator.charts.rendering import render_picture
+from generator.charts.rendering import render_image
 try:
-    render_picture({SPEC!r}, "png")
+    render_image({SPEC!r}, "png")
 except ReportError as error:
     print(error)
 """

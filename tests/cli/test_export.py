@@ -31,10 +31,10 @@ def test_a_figure_takes_the_titles_that_were_asked_for_as_text(cli, tmp_path):
         assert f">{text}<" in drawing
 
 
-def test_a_picture_has_a_white_ground(cli, tmp_path):
+def test_an_image_has_a_white_ground(cli, tmp_path):
     cli("export", "chart", SWEEP, "-o", "sweep.PNG")
-    with Image.open(tmp_path / "sweep.PNG") as picture:
-        assert picture.convert("RGBA").getpixel((0, 0)) == (255, 255, 255, 255)
+    with Image.open(tmp_path / "sweep.PNG") as image:
+        assert image.convert("RGBA").getpixel((0, 0)) == (255, 255, 255, 255)
 
 
 def test_a_figure_can_be_a_pdf(cli, tmp_path):

@@ -112,7 +112,7 @@ def test_a_published_svg_holds_the_drawing_only_as_an_image(cli, tmp_path, confi
 
 
 def test_the_one_file_report_embeds_images_and_the_header_s_logo(cli, tmp_path, configure):
-    pictures = [
+    images = [
         draw(tmp_path / "static" / "logo.png", "red"),
         draw(tmp_path / "sketch.png", "green"),
         draw(tmp_path / "runs" / "a" / "matrix.png", "blue"),
@@ -127,13 +127,13 @@ def test_the_one_file_report_embeds_images_and_the_header_s_logo(cli, tmp_path, 
     result = cli("card", "a", "--into", "runs/a", "--step", "400")
     page = (tmp_path / "runs" / "a" / "training-report.html").read_text(encoding="utf-8")
     embedded = re.findall(r'<img [^>]*src="data:image/png;base64,([^"]+)"', page)
-    assert [base64.b64decode(text) for text in embedded] == pictures
+    assert [base64.b64decode(text) for text in embedded] == images
     assert "`gone.png` matches no image" in result.out
 
 
 @pytest.mark.parametrize("address", ["figures/my plot.png", "figures/my%20plot.png?raw=true", r"figures\my plot.png"])
 def test_an_image_is_found_however_its_address_is_typed(cli, tmp_path, configure, address):
-    picture = draw(tmp_path / "figures" / "my plot.png")
+    image = draw(tmp_path / "figures" / "my plot.png")
     configure(f"runs: runs\ndescription: '![]({address})'")
     assert cli("build").err == ""
-    assert shown_images(tmp_path / "output" / "index.html") == [picture]
+    assert shown_images(tmp_path / "output" / "index.html") == [image]

@@ -5,7 +5,7 @@ import pprint
 
 import pytest
 
-from tests.formats.test_notebook import BY_EPOCH, BY_STEP, printed, returned, table
+from tests.readers.test_notebook import BY_EPOCH, BY_STEP, printed, returned, table
 from tests.runs import LOGS
 from tests.sources.records import losses, runs_in
 

@@ -9,7 +9,7 @@ from generator.analysis.boards.members import Roster
 from generator.analysis.boards.ranking import lead_sentences, place_runs, place_unfinished_runs, rank_seed_groups
 from generator.analysis.boards.rules import examine_board
 from generator.analysis.boards.seeds import form_seed_groups, one_run_for_each_trial, sets_of_repeats, varied_settings
-from generator.analysis.boards.warnings import cautions, reasons_for_no_rank
+from generator.analysis.boards.warnings import reasons_for_no_rank, warnings
 from generator.config.schema import BoardConfig, Config
 from generator.model import slugs, words
 from generator.model.board import Board, Place, Standings
@@ -86,7 +86,7 @@ def _form_board(board_id: str, roster: Roster, baselines: Mapping[str, Report], 
         lead=lead_sentences(seed_groups, roster.metric),
         basis=_basis(roster),
         prefix=roster.prefix,
-        cautions=tuple(cautions(roster, places)),
+        warnings=tuple(warnings(roster, places)),
         interims=place_unfinished_runs(roster),
     )
 

@@ -41,11 +41,11 @@ class Contradiction:
     is_worst_on_task: bool
 
 
-def cautions(roster: Roster, places: Sequence[Place]) -> Iterator[str]:
+def warnings(roster: Roster, places: Sequence[Place]) -> Iterator[str]:
     """A sentence or two for each reason to distrust the order of these places."""
     if roster.origin != "inferred":
-        yield from _comparability_cautions(roster)
-    yield from _result_cautions(roster)
+        yield from _comparability_warnings(roster)
+    yield from _result_warnings(roster)
     if roster.metric.key == "loss":
         yield (
             "Training loss is unsafe to rank by: gradient accumulation can scale it, it depends on each run's data, "
@@ -61,10 +61,10 @@ def cautions(roster: Roster, places: Sequence[Place]) -> Iterator[str]:
     if roster.metric.kind == "loss" and not has_folds and not has_results:
         contradiction = _find_contradiction([place.report for place in places])
         if contradiction is not None:
-            yield _contradiction_caution(contradiction, roster)
+            yield _contradiction_warning(contradiction, roster)
 
 
-def _result_cautions(roster: Roster) -> Iterator[str]:
+def _result_warnings(roster: Roster) -> Iterator[str]:
     """What to distrust in a board that is ranked on results from after training."""
     results = []
     doubtful_names = []
@@ -77,7 +77,7 @@ def _result_cautions(roster: Roster) -> Iterator[str]:
             doubtful_names.append(roster.short_name(report))
 
     sizes = {result.examples for result in results if result.examples}
-    if len(sizes) <= 1 and not are_measured_alike(results):  # different sizes have a caution of their own
+    if len(sizes) <= 1 and not are_measured_alike(results):  # different sizes have a warning of their own
         yield f"These runs were measured in different ways ({describe_conditions(results)}): they are not comparable."
     elif results and all(result.is_limited for result in results):
         yield "These results cover only a part of the task's examples, since the harness was given `--limit`."
@@ -88,7 +88,7 @@ def _result_cautions(roster: Roster) -> Iterator[str]:
         )
 
 
-def _comparability_cautions(roster: Roster) -> Iterator[str]:
+def _comparability_warnings(roster: Roster) -> Iterator[str]:
     """The ways in which runs that the config put together were scored differently."""
     sizes = sorted({size for size in comparable_sizes(roster.ranked).values() if size})
     if len(sizes) > 1:
@@ -156,7 +156,7 @@ def _find_contradiction(by_loss: Sequence[Report]) -> Contradiction | None:
     return None
 
 
-def _contradiction_caution(contradiction: Contradiction, roster: Roster) -> str:
+def _contradiction_warning(contradiction: Contradiction, roster: Roster) -> str:
     task_metric = contradiction.task_metric
     leader_name = roster.short_name(contradiction.lowest_loss)
     leader_value = words.number(contradiction.lowest_loss.scoring.at_score[task_metric.key])

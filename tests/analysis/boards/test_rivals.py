@@ -86,18 +86,18 @@ def test_preference_losses_are_ranked_only_within_one_beta(add, standings):
 def test_preference_methods_can_be_ranked_on_their_accuracy(board):
     by_accuracy = board(runs=[BOARDS / "preference-losses"], rank_by="eval_rewards/accuracies")
     assert len(by_accuracy.places) == 4
-    assert by_accuracy.cautions == ()
+    assert by_accuracy.warnings == ()
 
 
-def test_ranking_them_on_their_losses_carries_a_caution(board):
+def test_ranking_them_on_their_losses_carries_a_warning(board):
     by_loss = board(runs=[BOARDS / "preference-losses"], rank_by="eval_loss")
-    assert "define their eval loss differently, so no order by it holds" in by_loss.cautions[0]
+    assert "define their eval loss differently, so no order by it holds" in by_loss.warnings[0]
 
 
-def test_an_unrecorded_preference_method_carries_a_caution(add, board):
+def test_an_unrecorded_preference_method_carries_a_warning(add, board):
     add("a", scored(0.5, train=PREFERENCE))
     add("b", scored(0.6, train=PREFERENCE))
-    assert "depends on the method and on `beta`" in board().cautions[0]
+    assert "depends on the method and on `beta`" in board().warnings[0]
 
 
 def test_a_smoothed_loss_is_not_ranked_against_a_plain_one(add, standings):
@@ -113,18 +113,18 @@ def test_rewards_are_ranked_only_within_one_folder_and_one_set_of_rewards(add, s
     assert ranked_ids(standings()) == [["x-b", "x-a"]]
 
 
-def test_rank_by_joins_any_runs_under_a_caution(add, standings):
+def test_rank_by_joins_any_runs_under_a_warning(add, standings):
     add("a", scored(0.9, "eval_f1", samples=10))
     add("b", scored(0.6, samples=20))
     add("never", state())
 
     by_training_loss = standings(rank_by="loss")
     assert ranked_ids(by_training_loss) == [["a", "b", "never"]]
-    assert by_training_loss.boards[0].cautions[-1].startswith("Training loss is unsafe to rank by")
+    assert by_training_loss.boards[0].warnings[-1].startswith("Training loss is unsafe to rank by")
 
     by_eval_loss = standings(rank_by="eval_loss")
     assert ranked_ids(by_eval_loss) == [["b", "a"]]
-    assert "evaluated on different data (10 and 20 examples)" in by_eval_loss.boards[0].cautions[0]
+    assert "evaluated on different data (10 and 20 examples)" in by_eval_loss.boards[0].warnings[0]
 
     with pytest.raises(ReportError, match="did you mean `eval_loss`"):
         standings(rank_by="eval_los")

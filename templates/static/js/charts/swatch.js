@@ -28,10 +28,10 @@ export function swatch({ look, style }) {
     "stroke-width": hasDots ? "1.2" : "2",
     "stroke-dasharray": look.dash.join(" "),
   };
-  const picture = svgElement("svg", { class: "swatch", viewBox: "0 0 22 10", "aria-hidden": "true" });
-  picture.append(svgElement("path", { d: "M0 5h22", ...stroke }));
-  if (hasDots) picture.append(svgElement("path", { d: SHAPE_PATHS[look.shape], fill: look.colour }));
-  return picture;
+  const image = svgElement("svg", { class: "swatch", viewBox: "0 0 22 10", "aria-hidden": "true" });
+  image.append(svgElement("path", { d: "M0 5h22", ...stroke }));
+  if (hasDots) image.append(svgElement("path", { d: SHAPE_PATHS[look.shape], fill: look.colour }));
+  return image;
 }
 
 /**

@@ -23,7 +23,7 @@ import { normalName } from "./matching.js";
  * @property {(number | string | null)[]} [order] What to sort on. null goes last.
  * @property {string[]} [within] Cells are only compared with those that have the same.
  * @property {string[]} [texts] What a column of ranks shows.
- * @property {{markdown: CopiedColumn, latex: CopiedColumn}} [formats] A column of pictures has none.
+ * @property {{markdown: CopiedColumn, latex: CopiedColumn}} [formats] A column of images has none.
  * @property {CsvColumn[]} [csv] Its values, and then what is said beside them, such as their spread.
  */
 

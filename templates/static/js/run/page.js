@@ -72,5 +72,5 @@ pages.run = () => {
   watchOtherSeries();
   const name = find(document, "h1", HTMLElement).textContent;
   onClick("download-csv", () => download(`${name}.csv`, runAsCsv(run, view), "text/csv"));
-  onClick("download-picture", () => saveChart(charts[0], "png", "training-curves.png"));
+  onClick("download-image", () => saveChart(charts[0], "png", "training-curves.png"));
 };

@@ -17,7 +17,7 @@ THEIRS = "{task: {type: a}, dataset: {type: b, name: B}, metrics: [{type: m, val
 
 
 @pytest.fixture
-def card(cli, tmp_path, model, no_picture):
+def card(cli, tmp_path, model, no_image):
     """Attaches the run `run` to a README in `model/`."""
     write(tmp_path / "run", scored(0.5))
     (tmp_path / "site_config.yaml").write_text(json.dumps(CONFIG))
@@ -166,7 +166,7 @@ def test_a_failed_write_leaves_the_folder_as_it_was(card, tmp_path, monkeypatch)
     assert snapshot(tmp_path / "model") == {"README.md": b"# Mine\n"}
 
 
-def test_someone_elses_picture_is_not_replaced(card, tmp_path):
+def test_someone_elses_image_is_not_replaced(card, tmp_path):
     (tmp_path / "model" / "training-curves.png").write_text("mine")
     assert "not written by this tool" in card().err
 

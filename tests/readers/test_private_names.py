@@ -6,7 +6,7 @@ import pytest
 
 import generator
 from tests.event_files import as_trainer_scalars, write_events
-from tests.formats.test_notebook import table
+from tests.readers.test_notebook import table
 from tests.runs import snapshot, state, write
 from tests.sources.records import runs_in, write_console, write_table
 

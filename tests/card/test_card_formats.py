@@ -10,7 +10,7 @@ from tests.runs import LOGS, scored, snapshot, summary_of, write
 FORMS = ("state", "events", "notebook", "console", "csv", "card")
 BY_EPOCH = "epoch,loss,eval_loss\n0.3333333,1.5,1.4\n0.6666667,1.1,0.9\n1,0.8,1.0\n"
 
-pytestmark = pytest.mark.usefixtures("no_picture")
+pytestmark = pytest.mark.usefixtures("no_image")
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -6,7 +6,7 @@ import yaml
 from tests.results.files import put
 from tests.runs import REPORTED, scored, write
 
-pytestmark = pytest.mark.usefixtures("no_picture")
+pytestmark = pytest.mark.usefixtures("no_image")
 
 BY_TRAINER = {"tags": ["generated_from_trainer"]}
 

@@ -9,7 +9,7 @@ import pytest
 from tests.page_text import page_text
 from tests.runs import TRAINER, falling, scored, snapshot, state, until, write
 
-pytestmark = pytest.mark.usefixtures("no_picture")
+pytestmark = pytest.mark.usefixtures("no_image")
 
 
 def checkpoint(run, step):
@@ -65,7 +65,7 @@ def test_a_twin_that_ended_with_other_weights_is_another_run(cli, tmp_path, mode
     assert_refused(cli, tmp_path, ["run", "--into", "model"], "load_best_model_at_end is")
 
 
-def test_step_insists_on_another_runs_folder_and_is_cautioned(cli, model):
+def test_step_insists_on_another_runs_folder_and_is_warninged(cli, model):
     shutil.copy(TRAINER / "sweep_lr1e-5" / "training_args.bin", model)
     done = cli("card", TRAINER / "healthy_cls", "--into", "model", "--step", 300)
     assert done.status == 0

@@ -33,7 +33,7 @@ def test_the_section_to_copy_recommends_only_a_checkpoint_that_was_seen(report):
     assert ("checkpoint-200" in section, "The best eval loss was 0.5000, at step 200." in section) == (False, True)
 
 
-def test_a_result_that_may_be_another_models_is_left_out(cli, tmp_path, model, no_picture):
+def test_a_result_that_may_be_another_models_is_left_out(cli, tmp_path, model, no_image):
     benchmark(trained(tmp_path / "run"), "owner/some-model", 0.4321)
     assert "nothing shows that those are this run's" in cli("card", "run", "--into", "model").out
     assert not any("0.4321" in (model / name).read_text() for name in ("README.md", "training-report.html"))

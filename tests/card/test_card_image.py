@@ -1,4 +1,4 @@
-"""What the card's picture shows."""
+"""What the card's image shows."""
 
 import subprocess
 import sys
@@ -9,7 +9,7 @@ from PIL import Image
 
 from generator.card.model_folder import inspect_folder
 from generator.card.resolve_run import find_subject
-from generator.charts.card_image import describe_picture
+from generator.charts.card_image import describe_image
 from generator.charts.description import Mark
 from tests.runs import TRAINER, falling, snapshot, state, write
 
@@ -19,7 +19,7 @@ COLOUR_TOLERANCE = 12
 
 
 def height_of_colour(pixels, colour, across):
-    """How far up the picture the colour lies, from 0 to 1, in a narrow strip at this share of the width."""
+    """How far up the image the colour lies, from 0 to 1, in a narrow strip at this share of the width."""
     height, width, _ = pixels.shape
     strip = pixels[:, int(across * width) : int((across + 0.02) * width)]
     matches = np.abs(strip - colour).max(axis=2) <= COLOUR_TOLERANCE
@@ -28,14 +28,14 @@ def height_of_colour(pixels, colour, across):
     return 1 - np.median(rows) / height
 
 
-def test_the_picture_draws_a_falling_training_loss_and_a_rising_evaluation_loss(cli, tmp_path):
+def test_the_image_draws_a_falling_training_loss_and_a_rising_evaluation_loss(cli, tmp_path):
     content = state(falling(pace=1, noise=0), evals={"eval_loss": np.linspace(1.0, 2.0, 10)})
     run = write(tmp_path / "run", content)
     assert cli("card", run, "--into", run, "--step", 400).status == 0
-    with Image.open(run / "training-curves.png") as picture:
-        pixels = np.asarray(picture.convert("RGB"), dtype=int)
+    with Image.open(run / "training-curves.png") as image:
+        pixels = np.asarray(image.convert("RGB"), dtype=int)
 
-    # The legend has these colours too, but only the curves reach across the picture.
+    # The legend has these colours too, but only the curves reach across the image.
     places = (0.4, 0.6, 0.8)
     training = [height_of_colour(pixels, TRAINING_BLUE, across) for across in places]
     evaluation = [height_of_colour(pixels, EVALUATION_ORANGE, across) for across in places]
@@ -45,7 +45,7 @@ def test_the_picture_draws_a_falling_training_loss_and_a_rising_evaluation_loss(
 
 def first_chart(run, shipped_step):
     report = find_subject(str(run), None, inspect_folder(run)).report
-    return describe_picture(report, shipped_step)[0]
+    return describe_image(report, shipped_step)[0]
 
 
 def test_a_diverged_run_is_marked_and_its_false_zeros_are_not_drawn(tmp_path, monkeypatch):
