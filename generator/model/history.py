@@ -49,6 +49,7 @@ class History:
     totals: Totals | None
     after_training: Mapping[str, float]
     unplotted_keys: tuple[str, ...]
+    machine: Mapping[str, Series] = field(default_factory=dict)  # readings such as GPU memory; they are never judged
     wall_times: Series = EMPTY  # in seconds since 1970
     result_sizes: Mapping[str, int] = field(default_factory=dict)  # the examples behind each key of `after_training`
 
@@ -194,6 +195,7 @@ def map_series(history: History, change: SeriesChange) -> History:
         history,
         training=_map_values(history.training, change),
         evaluation=evaluation,
+        machine=_map_values(history.machine, change),
         eval_sets=tuple(eval_sets),
         epochs=change(history.epochs),
         tokens=change(history.tokens),
@@ -207,6 +209,7 @@ def overlay(top: History, below: History) -> History:
     return History(
         training=_overlay_values(top.training, below.training),
         evaluation=_overlay_values(top.evaluation, below.evaluation),
+        machine=_overlay_values(top.machine, below.machine),
         eval_sets=_overlay_sets(top, below),
         epochs=_overlay_series(top.epochs, below.epochs),
         tokens=_overlay_series(top.tokens, below.tokens),

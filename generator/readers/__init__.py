@@ -17,12 +17,18 @@ from generator.readers.state import STATE_FILE
 
 STATE = Reader("state", "the Trainer's state", "state", (STATE_FILE,))
 _CONSOLE_NAMES = ("*.log", "*.out", "*.err", "*.o[0-9]*", "log*.txt", "*[_.-]log*.txt")
+_DATABASE_NAMES = ("*.db", "*.sqlite", "*.sqlite3")
+_MLFLOW_FILES = ("metrics/**", "params/**", "tags/**", "../meta.yaml")
 _JSON_NAMES = ("*.jsonl", "*.ndjson", "*history*.json", "*log*.json", "*metrics*.json")
 
 # The most trusted first: where two records of a run are equally exact, the earlier reader gives the value.
 READERS = [
     STATE,
     Reader("events", "TensorBoard event files", "events", run_folder_patterns=("*tfevents*",), owns_its_names=True),
+    Reader("wandb", "a W&B run", "wandb", run_folder_patterns=("run-*.wandb",), owns_its_names=True),
+    Reader("mlflow", "an MLflow store", "mlflow_files", run_folder_patterns=("meta.yaml",), companions=_MLFLOW_FILES),
+    Reader("mlflow", "an MLflow store", "mlflow_database", _DATABASE_NAMES, companions=("{name}-wal",)),
+    Reader("trackio", "a Trackio database", "trackio", _DATABASE_NAMES, companions=("{name}-wal",)),
     Reader("notebook", "a notebook's output", "notebook", ("*.ipynb",), owns_its_names=True),
     Reader("console", "a console log", "console", _CONSOLE_NAMES, takes_any_text=True),
     Reader("table", "a table of logged values", "json_tables", _JSON_NAMES, ("trainer_log.jsonl", "logging.jsonl")),

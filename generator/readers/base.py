@@ -77,6 +77,16 @@ class Record:
     # of the run's name and id if the file holds several runs. Records with no label, or the same, are numbered.
     label: str = ""
 
+    # The name that its owner gave the run, as in a tracker, or a heading above it. It must be safe to publish. It
+    # replaces the label in the run's name, but never in its id.
+    name: str = ""
+
+    # A tracker's id for the run. Records of one reader with the same id are one run, and with different ids never are.
+    tracker_id: str | None = None
+
+    # The tracker's project or experiment. It is not published.
+    project: str | None = None
+
     rounding: Rounding = EXACT
 
     # False if the steps were estimated, as from epochs, so that they can be a little off.

@@ -31,6 +31,8 @@ def join_resumes(launches_by_file: Iterable[Sequence[Record]]) -> list[Record]:
             _add_results(records, launch)
         elif launch.densest_series:
             _add_launch(records, launch)
+        elif launch.run.results:
+            records.append(launch)
     return records
 
 
