@@ -197,6 +197,7 @@ class RunConfig(Section):
     ignore_findings: RuleNames = []
     images: Locations = []
     results: Locations = []
+    rename: Annotated[dict[str, str], BeforeValidator(without_empty_entries)] = {}
 
 
 class BoardConfig(Section):
