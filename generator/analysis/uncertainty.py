@@ -109,7 +109,7 @@ def measure_noise(first: SeedGroup, second: SeedGroup) -> Noise | None:
 
 def have_too_few_seeds(first: SeedGroup, second: SeedGroup) -> bool:
     """Tells whether both groups have repeats, yet too few to settle the gap. A very wide gap needs only two each."""
-    if not 1 < min(len(first.places), len(second.places)) < FEWEST_SEEDS:
+    if not 1 < min(len(first.ranked), len(second.ranked)) < FEWEST_SEEDS:
         return False
     margin = _seed_margin(first, second)
     # Two seeds often get the same count of examples right, which doesn't show that there is no noise.
@@ -161,4 +161,4 @@ def _gap(first: SeedGroup, second: SeedGroup) -> float:
 def _seed_margin(first: SeedGroup, second: SeedGroup) -> float:
     assert first.spread is not None, "only repeats have a spread"
     assert second.spread is not None, "only repeats have a spread"
-    return welch_margin(Sample(first.spread, len(first.places)), Sample(second.spread, len(second.places)))
+    return welch_margin(Sample(first.spread, len(first.ranked)), Sample(second.spread, len(second.ranked)))

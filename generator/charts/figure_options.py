@@ -61,7 +61,7 @@ def choose(standings: Standings, options: FigureOptions) -> Choice:
         reports = [report for report in reports if report.identity.id in wanted_ids]
     elif options.metric is None and standings.boards:
         first_board = standings.boards[0]
-        reports = [report for report in reports if standings.seat(report).board is first_board]
+        reports = [report for report in reports if standings.board_of(report) is first_board]
 
     key = _metric_key(reports, options.metric)
     lacking = [report for report in reports if key not in _drawn_keys(report)]
@@ -89,7 +89,7 @@ def seed_groups_of(standings: Standings, reports: Sequence[Report]) -> list[tupl
     groups = []
     for board in standings.boards:
         for seed_group in board.seed_groups:
-            ids = [place.report.identity.id for place in seed_group.places]
+            ids = [place.report.identity.id for place in seed_group.ranked]
             members = [ungrouped.pop(run_id) for run_id in ids if run_id in ungrouped]
             if len(members) > 1:
                 groups.append((seed_group.name, members))

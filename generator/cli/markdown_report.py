@@ -62,8 +62,8 @@ def _leaderboards(standings: Standings) -> Iterator[str]:
         yield with_code(board.lead)
         for warning in board.warnings:
             yield _warning(warning)
-        for interim in board.leading_interims:
-            yield with_code(interim.sentence)
+        for so_far in board.notable_ranks_so_far:
+            yield with_code(so_far.sentence)
         yield _table(table_for_people(standings, board.id))
     if standings.others:
         yield f"### {selections.other_runs_title(standings)}"

@@ -52,14 +52,14 @@ def _print_board(console: Console, board: Board) -> None:
     _print_paragraph(console, _text(board.lead))
     for warning in board.warnings:
         _print_paragraph(console, _text(f"Warning: {warning}", "yellow"))
-    for interim in board.leading_interims:
-        _print_paragraph(console, _text(interim.sentence))
+    for so_far in board.notable_ranks_so_far:
+        _print_paragraph(console, _text(so_far.sentence))
     console.print()
     if board.has_seeds:
         seed_groups = [entry for entry in groups_with_seeds(board) if not entry.is_seed]
         _print_table(console, selections.seed_groups_in_terminal(board), seed_groups)
     _print_table(console, selections.board_in_terminal(board), ranked_runs(board))
-    has_tied_runs = any(place.tied_with_leader for place in board.places)
+    has_tied_runs = any(place.tied_with_leader for place in board.ranked)
     if has_tied_runs or any(group.tied_with_leader for group in board.seed_groups):
         _print_paragraph(console, _text(f"{TERMINAL_TIE_SIGN} no clear difference from the first in its table", "dim"))
         console.print()

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from generator.model.metrics import Metric
 from generator.model.report import Level, Report, peak_rate_varies
-from generator.model.run import Identity, Skipped
+from generator.model.run import Skipped
 from generator.model.settings import PEAK_RATE
 
 # How a run fares against a baseline.
@@ -61,7 +61,7 @@ MOST_INTERIMS_TOLD = 3
 
 
 @dataclass(frozen=True)
-class Place:
+class RankedRun:
     """A run on a board. `interval` is the Wilson interval of a per-example accuracy."""
 
     report: Report
@@ -72,18 +72,18 @@ class Place:
 
 
 class _PlacedRuns:
-    """What a board and a seed group share: places, with the best first."""
+    """What a board and a seed group share: ranked, with the best first."""
 
-    places: tuple[Place, ...]
+    ranked: tuple[RankedRun, ...]
 
     @property
     def reports(self) -> list[Report]:
         """The runs that have a place, the best first."""
-        return [place.report for place in self.places]
+        return [place.report for place in self.ranked]
 
     @property
     def best_run(self) -> Report:
-        return self.places[0].report
+        return self.ranked[0].report
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class SeedGroup(_PlacedRuns):
 
     name: str
     repeat_kind: RepeatKind
-    places: tuple[Place, ...]
+    ranked: tuple[RankedRun, ...]
     diverged: tuple[Report, ...]
     mean: float
     spread: float | None
@@ -101,7 +101,7 @@ class SeedGroup(_PlacedRuns):
 
     @property
     def has_repeats(self) -> bool:
-        return len(self.places) + len(self.diverged) > 1
+        return len(self.ranked) + len(self.diverged) > 1
 
     @property
     def dead_runs(self) -> list[Report]:
@@ -115,11 +115,11 @@ class SeedGroup(_PlacedRuns):
 
     @property
     def is_dead(self) -> bool:
-        return len(self.dead_runs) == len(self.places)
+        return len(self.dead_runs) == len(self.ranked)
 
 
 @dataclass(frozen=True)
-class Interim:
+class RankSoFar:
     """An unfinished run's `value` at a step, and its `rank` among the `run_count` runs that were evaluated there."""
 
     report: Report
@@ -143,7 +143,7 @@ class BoardFinding:
 
 @dataclass(frozen=True)
 class Board(_PlacedRuns):
-    """Runs ranked on one metric. `places` and `seed_groups` hold the same runs, each with the best first.
+    """Runs ranked on one metric. `ranked` and `seed_groups` hold the same runs, each with the best first.
 
     `basis` says why the runs are together, and `varied` names the recorded settings in which they differ.
     `prefix` is the folder that begins every name, and that the title has already.
@@ -153,16 +153,16 @@ class Board(_PlacedRuns):
     title: str
     description: str
     metric: Metric
-    places: tuple[Place, ...]
+    ranked: tuple[RankedRun, ...]
     seed_groups: tuple[SeedGroup, ...]
     diverged: tuple[Report, ...]
     varied: tuple[str, ...]
-    baseline: Place | None
+    baseline: RankedRun | None
     lead: str
     basis: str
     warnings: tuple[str, ...]
     prefix: str
-    interims: tuple[Interim, ...] = ()
+    ranks_so_far: tuple[RankSoFar, ...] = ()
     findings: tuple[BoardFinding, ...] = ()
 
     @property
@@ -191,22 +191,12 @@ class Board(_PlacedRuns):
         return any(group.has_repeats for group in self.seed_groups)
 
     @property
-    def leading_interims(self) -> list[Interim]:
-        """The few interims that are worth a sentence: the best of those whose run is behind another."""
+    def notable_ranks_so_far(self) -> list[RankSoFar]:
+        """The few ranks_so_far that are worth a sentence: the best of those whose run is behind another."""
         furthest_step = max(report.progress.step for report in self.reports)
-        behind = [interim for interim in self.interims if interim.report.progress.step < furthest_step]
-        behind.sort(key=lambda interim: interim.rank)
+        behind = [so_far for so_far in self.ranks_so_far if so_far.report.progress.step < furthest_step]
+        behind.sort(key=lambda so_far: so_far.rank)
         return behind[:MOST_INTERIMS_TOLD]
-
-
-class Seat(NamedTuple):
-    """A run's board, and its index among that board's places. A diverged run has a board but no index."""
-
-    board: Board | None
-    place_index: int | None
-
-
-_NO_SEAT = Seat(None, None)
 
 
 @dataclass(frozen=True)
@@ -214,7 +204,6 @@ class Standings:
     """Everything that a site shows. `unranked` gives the reason for each run id that has no rank.
 
     `comparisons` has the id of each run with a baseline. The baselines themselves are not among them.
-    `copies` pairs each further copy of a run, which is not among the reports, with that run.
     """
 
     reports: tuple[Report, ...]
@@ -222,7 +211,6 @@ class Standings:
     unranked: Mapping[str, str]
     skipped: tuple[Skipped, ...]
     comparisons: Mapping[str, Comparison] = field(default_factory=dict)
-    copies: tuple[tuple[Identity, Identity], ...] = ()
 
     @property
     def others(self) -> list[Report]:
@@ -243,22 +231,26 @@ class Standings:
         ids = {comparison.baseline_id for comparison in self.comparisons.values()}
         return [report for report in self.reports if report.identity.id in ids]
 
-    def seat(self, report: Report) -> Seat:
-        return self._seats_by_id.get(report.identity.id, _NO_SEAT)
+    def board_of(self, report: Report) -> Board | None:
+        """Return the run's board. A diverged run has a board too, but no rank."""
+        return self._board_by_run_id.get(report.identity.id)
+
+    def index_on_board(self, report: Report) -> int | None:
+        """Return the run's index in its board's `ranked`, or None if the run has no rank."""
+        return self._index_by_run_id.get(report.identity.id)
 
     def rank(self, report: Report) -> int | None:
-        """The run's rank on its board, if it has one."""
-        board, place_index = self.seat(report)
-        if board is None or place_index is None:
+        """Return the run's rank on its board, if it has one."""
+        board = self.board_of(report)
+        index = self.index_on_board(report)
+        if board is None or index is None:
             return None
-        return board.places[place_index].rank
+        return board.ranked[index].rank
 
     @cached_property
-    def _seats_by_id(self) -> dict[str, Seat]:
-        seats = {}
-        for board in self.boards:
-            for place_index, place in enumerate(board.places):
-                seats[place.report.identity.id] = Seat(board, place_index)
-            for report in board.diverged:
-                seats[report.identity.id] = Seat(board, None)
-        return seats
+    def _board_by_run_id(self) -> dict[str, Board]:
+        return {report.identity.id: board for board in self.boards for report in (*board.reports, *board.diverged)}
+
+    @cached_property
+    def _index_by_run_id(self) -> dict[str, int]:
+        return {report.identity.id: index for board in self.boards for index, report in enumerate(board.reports)}

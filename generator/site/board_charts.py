@@ -28,10 +28,10 @@ from generator.charts.description import (
 from generator.charts.scenes import run_rows
 from generator.charts.series import time_unit
 from generator.model import words
-from generator.model.board import Board, Place
+from generator.model.board import Board, RankedRun
 from generator.model.report import Report
 from generator.model.settings import PEAK_RATE, Value, short_name
-from generator.tables.run_columns import setting_readers
+from generator.tables.run_columns import hyperparameter_readers
 from generator.tables.score_columns import whole_time
 
 LEADERS = "ABCD"  # letters, since ranks can be shared
@@ -73,7 +73,7 @@ def board_charts(board: Board) -> Iterator[BoardChart]:
     """The curves; then, where runs differ in them, the score by each setting, by cost, and by all settings at once."""
     if board.best_run.outline.curve:
         yield _curves_chart(board)
-    if len(board.places) < FEWEST_RUNS_TO_SCATTER:
+    if len(board.ranked) < FEWEST_RUNS_TO_SCATTER:
         return
 
     runs = _run_points(board)
@@ -94,7 +94,7 @@ def board_charts(board: Board) -> Iterator[BoardChart]:
 
 def _varied_settings(board: Board, reports: Sequence[Report]) -> Iterator[tuple[str, list[Value | None]]]:
     """The short name of each setting in which these runs differ, with its value in each of them."""
-    for key, read_setting in setting_readers(board).items():
+    for key, read_setting in hyperparameter_readers(board).items():
         values = [read_setting(report) for report in reports]
         if key == PEAK_RATE:  # a rate in words is only a lower bound, which has no place on an axis
             values = [value if isinstance(value, float) else None for value in values]
@@ -129,18 +129,18 @@ def _parallel_chart(board: Board, runs: list[RunPoint], setting_axes: list[Axis]
 
 def _subject(board: Board) -> str:
     """`The accuracy of 12 runs`."""
-    return f"The {board.metric.label} of {words.count(len(board.places), 'run')}"
+    return f"The {board.metric.label} of {words.count(len(board.ranked), 'run')}"
 
 
-def _places(board: Board) -> list[tuple[int, Place]]:
+def _places(board: Board) -> list[tuple[int, RankedRun]]:
     """Each ranked run with the index of its seed group, best group first."""
     placed = []
     for group_index, group in enumerate(board.seed_groups):
-        placed += [(group_index, place) for place in group.places]
+        placed += [(group_index, place) for place in group.ranked]
     return placed
 
 
-def _in_drawing_order(board: Board) -> list[tuple[int, Place]]:
+def _in_drawing_order(board: Board) -> list[tuple[int, RankedRun]]:
     """The same with the worst first, so that the leaders are drawn on top."""
     return _places(board)[::-1]
 
@@ -174,7 +174,7 @@ def _curves_chart(board: Board) -> BoardChart:
             curves.append(_run_curve(board, group_index, place.report))
 
     remark = _curves_remark(board, len(curves), is_sampled=stride > 1)
-    run_count = words.count(len(board.places), "run")
+    run_count = words.count(len(board.ranked), "run")
     title = f"{words.capital(best.outline.label)} by {timeline.unit}"
     summary = f"The {best.outline.label} of {run_count} by {timeline.unit}. The table above has their scores."
     return BoardChart("curves", BoardCurves(title, timeline, style, curves), summary, remark, list(_legend(board)))

@@ -134,7 +134,7 @@ def _seed_groups(standings: Standings) -> dict[str, dict[str, str]]:
     groups = {}
     for board in standings.boards:
         for index, group in enumerate(board.seed_groups):
-            if len(group.places) == 1:
+            if len(group.ranked) == 1:
                 continue
             for report in group.reports:
                 groups[report.identity.id] = {"key": f"{board.id}/{index}", "name": group.name}
@@ -152,7 +152,7 @@ def _plan(report: Report) -> list[tuple[str, str]]:
 
 
 def _board_title(report: Report, standings: Standings) -> str | None:
-    board, _ = standings.seat(report)
+    board = standings.board_of(report)
     if board is None:
         return None
     return board.title

@@ -68,13 +68,6 @@ def _run_pages(build: Build) -> Files:
         yield report.identity.page, build.render("run.html", site, values)
 
 
-def _forwarding_pages(build: Build) -> Files:
-    """A model card may link to either copy of a run that was saved twice."""
-    for copy, run in build.standings.copies:
-        page = build.templates.get_template("forward.html").render(address=f"../../{run.page}")
-        yield copy.page, page.encode()
-
-
 def _compare_page(build: Build) -> Files:
     yield "assets/runs.js", script("addCatalogue", catalogue(build.standings))
     yield "compare.html", build.render("compare.html", build.frame(root=""), {})
@@ -115,7 +108,6 @@ def _results_for_programs(build: Build) -> Files:
 KINDS_OF_PAGE: tuple[Callable[[Build], Files], ...] = (
     _shared_assets,
     _run_pages,
-    _forwarding_pages,
     _compare_page,
     _index_page,
     _write_up_pages,

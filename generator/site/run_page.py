@@ -209,14 +209,15 @@ def _snippet(report: Report, site_url: str | None, shipped_step: int | None) -> 
 def _standing(report: Report, standings: Standings | None) -> Standing | None:
     if standings is None:
         return None
-    board, index = standings.seat(report)
+    board = standings.board_of(report)
+    index = standings.index_on_board(report)
     if board is None:
         return None
     if index is None:
         return Standing(board, "No rank")
 
-    rank = board.places[index].rank
-    rank_text = f"Rank {rank:,} of {len(board.places):,}"
+    rank = board.ranked[index].rank
+    rank_text = f"Rank {rank:,} of {len(board.ranked):,}"
     if report.is_dead:
         rank_text += ", by a score that is no result,"
     warnings: tuple[str, ...] = ()
@@ -232,8 +233,8 @@ def _standing(report: Report, standings: Standings | None) -> Standing | None:
 
 
 def _run_at(board: Board, index: int) -> Identity | None:
-    if 0 <= index < len(board.places):
-        return board.places[index].report.identity
+    if 0 <= index < len(board.ranked):
+        return board.ranked[index].report.identity
     return None
 
 
@@ -249,7 +250,7 @@ def _why_unranked(report: Report, standings: Standings | None) -> str | None:
     """Why a run with a score is on no board. For a run without one, the verdict has said why."""
     if standings is None or report.scoring.score is None:
         return None
-    board, _ = standings.seat(report)
+    board = standings.board_of(report)
     if board:
         return None
     return standings.unranked.get(report.identity.id)

@@ -85,7 +85,7 @@ def _run(report: Report, standings: Standings) -> RunSummary:
 
 
 def _board_id(report: Report, standings: Standings) -> str | None:
-    board = standings.seat(report).board
+    board = standings.board_of(report)
     if board is None:
         return None
     return board.id

@@ -14,7 +14,7 @@ from generator.model.board import Standings
 from generator.model.report import Report, known_settings
 from generator.model.settings import PEAK_RATE, STATE_BATCH_SIZE, Value, short_name
 from generator.tables import latex, markdown, spreadsheet
-from generator.tables.export import choose_excerpt, with_best_marked
+from generator.tables.export import select_table, with_best_marked
 from generator.tables.metric_columns import measured, measured_metrics
 from generator.tables.run_columns import RUN_RANK
 from generator.tables.score_columns import DEAD_RUN
@@ -275,7 +275,7 @@ def table_view(columns: Sequence[Column[Entry]], entries: Sequence[Entry], notes
 
 def table_block(standings: Standings, board_id: str | None = None, column_names: Sequence[str] = ()) -> TableView:
     """What partials/table_block.html lays out: the table that `export table` gives, with seeds to open."""
-    excerpt = choose_excerpt(standings, board_id, column_names)
+    excerpt = select_table(standings, board_id, column_names)
     table = with_best_marked(tabulate(excerpt.columns, excerpt.entries), excerpt.entries)
     return _view(table, excerpt.entries, excerpt.notes, shows_spreads=True)
 

@@ -150,7 +150,7 @@ class Excerpt:
 
 def table_for_people(standings: Standings, board_id: str | None = None, column_names: Sequence[str] = ()) -> Table:
     """A row for each seed group, with the best values marked and a key, to render as Markdown or LaTeX."""
-    excerpt = choose_excerpt(standings, board_id, column_names)
+    excerpt = select_table(standings, board_id, column_names)
     entries = [entry for entry in excerpt.entries if not entry.is_seed]
     table = with_best_marked(tabulate(excerpt.columns, entries), entries)
     return replace(table, key=[*excerpt.notes, *arrow_key(table), *key_of(table, entries)])
@@ -179,7 +179,7 @@ def table_for_programs(standings: Standings, board_id: str | None = None, column
     return tabulate(columns, entries)
 
 
-def choose_excerpt(standings: Standings, board_id: str | None, column_names: Sequence[str]) -> Excerpt:
+def select_table(standings: Standings, board_id: str | None, column_names: Sequence[str]) -> Excerpt:
     """The board with this id. With no id: the site's only board, or else all of its runs."""
     if board_id is not None:
         return _board_excerpt(find_board(standings, board_id), column_names)
@@ -217,7 +217,7 @@ def _board_excerpt(board: Board, column_names: Sequence[str]) -> Excerpt:
 
 
 def _notes_on_runs_off_the_board(standings: Standings) -> list[str]:
-    off_the_board = [report for report in standings.reports if standings.seat(report).board is None]
+    off_the_board = [report for report in standings.reports if standings.board_of(report) is None]
     if not off_the_board:
         return []
     return [f"Not on this board, and left out: {words.count(len(off_the_board), 'run')}."]

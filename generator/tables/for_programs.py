@@ -58,9 +58,9 @@ def _group_fact(key: str, read: Callable[[SeedGroup], Value | None]) -> Column[E
 
 def _interval_end(key: str, end: int) -> Column[Entry]:
     def read(entry: Entry) -> float | None:
-        if entry.place is None or entry.place.interval is None:
+        if entry.ranked_run is None or entry.ranked_run.interval is None:
             return None
-        return entry.place.interval[end]
+        return entry.ranked_run.interval[end]
 
     return _entry_fact(key, read)
 
@@ -122,7 +122,7 @@ SCORE_LOW = _interval_end("score_low", end=0)
 SCORE_HIGH = _interval_end("score_high", end=1)
 VOIDED_BY = _fact("voided_by", _voided_by)
 SEED_GROUP = _group_fact("seed_group", lambda group: group.name)
-SEED_COUNT = _group_fact("seed_count", lambda group: len(group.places))
+SEED_COUNT = _group_fact("seed_count", lambda group: len(group.ranked))
 SEED_MEAN = _group_fact("seed_mean", lambda group: group.mean)
 SEED_SD = _group_fact("seed_sd", lambda group: group.spread)
 

@@ -178,4 +178,4 @@ def _adds_to_score(metric: Metric, board: Board) -> bool:
     """Whether the metric measures quality, and is not the score again under another name."""
     if not metric.is_quality or metric.key == board.metric.key:
         return False
-    return any(measured(place.report, metric.key) != place.score for place in board.places)
+    return any(measured(place.report, metric.key) != place.score for place in board.ranked)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from generator.model import words
-from generator.model.board import Board, Comparison, Place, SeedGroup, Standings
+from generator.model.board import Board, Comparison, RankedRun, SeedGroup, Standings
 from generator.model.report import LEVELS, Report, known_settings
 from generator.model.settings import PEAK_RATE, Value, short_name
 from generator.tables.table import EMPTY, Badge, Cell, Column, Entry, Heading
@@ -17,7 +17,7 @@ TERMINAL_TIE_SIGN = "~"
 INTERIM_KEY = "interim_rank"
 
 
-def _rank(ranked: Place | SeedGroup | None) -> Cell:
+def _rank(ranked: RankedRun | SeedGroup | None) -> Cell:
     if ranked is None:
         return EMPTY
     rank = ranked.rank
@@ -89,15 +89,15 @@ def _statuses_of_seeds(group: SeedGroup) -> Cell:
 
 def rank_at_same_step(board: Board) -> Column[Entry]:
     """Where an unfinished run stands among the runs that were evaluated at the step that it has reached."""
-    interim_by_id = {interim.report.identity.id: interim for interim in board.interims}
+    interim_by_id = {so_far.report.identity.id: so_far for so_far in board.ranks_so_far}
 
     def cell(entry: Entry) -> Cell:
-        interim = interim_by_id.get(entry.report.identity.id)
-        if entry.seeds or interim is None:
+        so_far = interim_by_id.get(entry.report.identity.id)
+        if entry.seeds or so_far is None:
             return EMPTY
-        text = f"{interim.rank:,} of {interim.run_count:,}"
-        place = f"at {entry.report.progress.timeline.place(interim.step)}"
-        return Cell(text, value=interim.rank, order=interim.rank, terminal_text=f"{text} {place}", note=place)
+        text = f"{so_far.rank:,} of {so_far.run_count:,}"
+        place = f"at {entry.report.progress.timeline.place(so_far.step)}"
+        return Cell(text, value=so_far.rank, order=so_far.rank, terminal_text=f"{text} {place}", note=place)
 
     return Column(Heading(INTERIM_KEY, "Rank so far", is_optional=True), cell)
 
@@ -144,7 +144,7 @@ def _weights_to_use(entry: Entry) -> Cell:
 
 BOARD_TITLE = Column(Heading("board", "Board", "text"), _board_title)
 GROUP_RANK = Column(Heading("rank", "#", "rank"), _group_rank)
-RUN_RANK = Column[Entry](Heading("rank", "#", "rank"), lambda entry: _rank(entry.place))
+RUN_RANK = Column[Entry](Heading("rank", "#", "rank"), lambda entry: _rank(entry.ranked_run))
 FULL_NAME = Column(Heading("name", "Run", "name"), _full_name)
 NAME_ON_BOARD = Column(Heading("name", "Run", "name"), _name_on_board)
 CURVE = Column[Entry](Heading("curve", "Curve", "curve"), lambda entry: EMPTY)  # a page draws it from the entry
@@ -166,7 +166,7 @@ SettingReader = Callable[[Report], Value | None]
 def setting_columns(board: Board) -> list[Column[Entry]]:
     """A column for each setting that varies, of which the first few are shown."""
     columns = []
-    for index, key in enumerate(setting_readers(board)):
+    for index, key in enumerate(hyperparameter_readers(board)):
         columns.append(setting_column(key, is_shown=index < SHOWN_SETTINGS))
     return columns
 
@@ -210,7 +210,7 @@ def _order(value: Value) -> Value:
         return value
 
 
-def setting_readers(board: Board) -> dict[str, SettingReader]:
+def hyperparameter_readers(board: Board) -> dict[str, SettingReader]:
     """How to read each setting that varies. Without the arguments, the log still shows the peak learning rate."""
     return {key: _reader_of(key) for key in board.varied_known[:MOST_SETTINGS]}
 

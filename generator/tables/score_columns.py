@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from generator.analysis.stats.significance import standard_deviation
 from generator.model import words
-from generator.model.board import Board, Place, SeedGroup
+from generator.model.board import Board, RankedRun, SeedGroup
 from generator.model.report import Report
 from generator.model.scoring import Score
 from generator.tables.table import EMPTY, Cell, Column, Entry, Heading, Range
@@ -61,7 +61,7 @@ def best_saved(board: Board) -> Column[Entry]:
     return averaged(Heading("saved", "Best saved", best=board.metric.direction, is_optional=True), saved_value)
 
 
-def against_baseline(board: Board, baseline: Place) -> Column[Entry]:
+def against_baseline(board: Board, baseline: RankedRun) -> Column[Entry]:
     """The score minus the baseline's."""
 
     def read(report: Report) -> float | None:
@@ -115,8 +115,8 @@ def board_score(board: Board) -> Column[Entry]:
     def cell(entry: Entry) -> Cell:
         if entry.seeds:
             return _mean_score(entry.seeds, board)
-        if entry.place:
-            return _single_score(entry.place, board)
+        if entry.ranked_run:
+            return _single_score(entry.ranked_run, board)
         return EMPTY
 
     metric = board.metric
@@ -143,15 +143,15 @@ def _mean_score(group: SeedGroup, board: Board) -> Cell:
 
 def _members(group: SeedGroup) -> str:
     """What a mean is taken over: `n = 3`, `5 folds`, `n = 3, 1 dead run`."""
-    members = f"n = {len(group.places)}"
+    members = f"n = {len(group.ranked)}"
     if group.repeat_kind == "fold":
-        members = words.count(len(group.places), "fold")
+        members = words.count(len(group.ranked), "fold")
     if group.dead_runs:
         members += f", {words.count(len(group.dead_runs), DEAD_RUN)}"
     return members
 
 
-def _single_score(place: Place, board: Board) -> Cell:
+def _single_score(place: RankedRun, board: Board) -> Cell:
     cell = Cell(
         words.number(place.score),
         value=place.score,
@@ -171,7 +171,7 @@ def _marked_if_dead(score: Cell, report: Report) -> Cell:
     return score._replace(is_void=True, note=DEAD_RUN, terminal_text=terminal_text, interval=None, bar_percent=0)
 
 
-def _interval(place: Place | None) -> Range | None:
+def _interval(place: RankedRun | None) -> Range | None:
     if place is None or place.interval is None:
         return None
     return Range(*place.interval)
@@ -179,9 +179,9 @@ def _interval(place: Place | None) -> Range | None:
 
 def _bar_percent(score: float, board: Board) -> int:
     """The score in proportion to the best, so that a tiny gap looks tiny. Scores below zero have no proportion."""
-    live_scores = (place.score for place in board.places if not place.report.is_dead)
-    best = next(live_scores, board.places[0].score)
-    worst = board.places[-1].score
+    live_scores = (place.score for place in board.ranked if not place.report.is_dead)
+    best = next(live_scores, board.ranked[0].score)
+    worst = board.ranked[-1].score
     if min(best, worst) <= 0:
         return 0
     return round(100 * min(score, best) / max(score, best))
@@ -213,7 +213,7 @@ def _own_score(entry: Entry) -> Cell:
         within=metric.key,
         terminal_text=f"{metric.label} {text}",
         note=_when_scored(report),
-        interval=_interval(entry.place),
+        interval=_interval(entry.ranked_run),
         metric=metric,
     )
     return _marked_if_dead(cell, report)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from generator.model import words
-from generator.model.board import Board, Place, SeedGroup, Standings
+from generator.model.board import Board, RankedRun, SeedGroup, Standings
 from generator.model.report import Report
 from generator.tables import run_columns as runs
 from generator.tables.metric_columns import metric_columns, results_key
@@ -104,21 +104,21 @@ def _optional_columns(board: Board) -> list[Column[Entry]]:
     columns = []
     if not all(report.scoring.result for report in board.reports):
         columns.append(last_value(board))
-    if any(_saved_other_than_best(place) for place in board.places):
+    if any(_saved_other_than_best(place) for place in board.ranked):
         columns.append(best_saved(board))
     if board.baseline:
         columns.append(against_baseline(board, board.baseline))
-    if board.leading_interims:
+    if board.notable_ranks_so_far:
         columns.append(runs.rank_at_same_step(board))
     columns += setting_columns(board)
     columns += metric_columns(board)
-    if any(whole_time(place.report) for place in board.places):
+    if any(whole_time(place.report) for place in board.ranked):
         shown_columns = [column for column in columns if column.heading.is_shown]
         columns.append(time_taken(is_shown=len(shown_columns) <= ROOMY_COLUMNS))
     return columns
 
 
-def _saved_other_than_best(place: Place) -> bool:
+def _saved_other_than_best(place: RankedRun) -> bool:
     checkpoint = place.report.scoring.checkpoint
     return checkpoint is not None and checkpoint.value != place.score
 
@@ -131,7 +131,7 @@ def board_in_terminal(board: Board) -> list[Column[Entry]]:
     columns = [runs.RUN_RANK, runs.NAME_ON_BOARD.labelled("run"), board_score(board).labelled(board.metric.label)]
     columns += _settings_in_brief(board)
     columns += [runs.WEIGHTS_TO_USE.labelled("use"), runs.STATUS.labelled("status")]
-    if board.leading_interims:
+    if board.notable_ranks_so_far:
         columns.append(runs.rank_at_same_step(board).labelled("rank so far"))
     return [*columns, runs.WORST_FINDING.labelled("finding")]
 
@@ -228,5 +228,5 @@ def _shows_ties(entries: Sequence[Entry]) -> bool:
     can_show_single_runs = any(entry.is_seed for entry in entries)
     if not can_show_single_runs:
         return False
-    places = [entry.place for entry in entries if entry.place]
+    places = [entry.ranked_run for entry in entries if entry.ranked_run]
     return any(place.tied_with_leader for place in places)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 from generator.model import words
-from generator.model.board import Board, Place, SeedGroup, Standings
+from generator.model.board import Board, RankedRun, SeedGroup, Standings
 from generator.model.metrics import Direction, Metric
 from generator.model.report import Report
 from generator.model.settings import Value
@@ -171,7 +171,7 @@ class Entry:
     role: Role = "run"
     board: Board | None = None
     group: SeedGroup | None = None
-    place: Place | None = None
+    ranked_run: RankedRun | None = None
     why_unranked: str = ""
 
     @property
@@ -192,7 +192,7 @@ class Entry:
 
     @property
     def is_ranked(self) -> bool:
-        return self.place is not None or self.seeds is not None
+        return self.ranked_run is not None or self.seeds is not None
 
 
 def groups_with_seeds(board: Board) -> list[Entry]:
@@ -201,10 +201,10 @@ def groups_with_seeds(board: Board) -> list[Entry]:
     for group in board.seed_groups:
         reports = tuple(group.reports)
         if not group.has_repeats:
-            entries.append(Entry(reports, "lone", board, group, group.places[0]))
+            entries.append(Entry(reports, "lone", board, group, group.ranked[0]))
             continue
         entries.append(Entry(reports, "seeds", board, group))
-        for place in group.places:
+        for place in group.ranked:
             entries.append(Entry((place.report,), "seed", board, group, place))
         for report in group.diverged:
             entries.append(Entry((report,), "seed", board, group))
@@ -216,7 +216,7 @@ def ranked_runs(board: Board) -> list[Entry]:
     group_by_id = board.seed_group_by_run_id
 
     entries = []
-    for place in board.places:
+    for place in board.ranked:
         entries.append(Entry((place.report,), "run", board, group_by_id[place.report.identity.id], place))
     return entries
 
@@ -225,7 +225,7 @@ def other_runs(standings: Standings) -> list[Entry]:
     """The runs without a rank."""
     entries = []
     for report in standings.others:
-        board = standings.seat(report).board
+        board = standings.board_of(report)
         entries.append(Entry((report,), board=board, why_unranked=standings.unranked[report.identity.id]))
     return entries
 

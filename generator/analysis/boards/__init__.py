@@ -12,7 +12,7 @@ from generator.analysis.boards.seeds import form_seed_groups, one_run_for_each_t
 from generator.analysis.boards.warnings import reasons_for_no_rank, warnings
 from generator.config.schema import BoardConfig, Config
 from generator.model import slugs, words
-from generator.model.board import Board, Place, Standings
+from generator.model.board import Board, RankedRun, Standings
 from generator.model.report import Report
 from generator.model.run import Skipped
 
@@ -29,8 +29,7 @@ def form_standings(
     `baseline` is the id of a run to compare all others with. Without it, each board's configured baseline serves.
     `tolerance` is how far a score may lie from its baseline's, in the metric's units, and count as the same.
     """
-    distinct = one_run_for_each_trial(reports, _pinned_ids(config, baseline))
-    reports = distinct.reports
+    reports = one_run_for_each_trial(reports, _pinned_ids(config, baseline))
     rosters = form_rosters(reports, config)
     baselines = choose_baselines(reports, config, baseline)
 
@@ -47,7 +46,6 @@ def form_standings(
         unranked=reasons_for_no_rank(reports, rosters, config),
         skipped=tuple(skipped),
         comparisons=compare_with_baselines(reports, baselines, boards, tolerance),
-        copies=tuple(distinct.copies),
     )
 
 
@@ -78,7 +76,7 @@ def _form_board(board_id: str, roster: Roster, baselines: Mapping[str, Report], 
         title=board_config.title or roster.title,
         description=board_config.description,
         metric=roster.metric,
-        places=places,
+        ranked=places,
         seed_groups=seed_groups,
         diverged=tuple(roster.diverged),
         varied=varied,
@@ -87,7 +85,7 @@ def _form_board(board_id: str, roster: Roster, baselines: Mapping[str, Report], 
         basis=_basis(roster),
         prefix=roster.prefix,
         warnings=tuple(warnings(roster, places)),
-        interims=place_unfinished_runs(roster),
+        ranks_so_far=place_unfinished_runs(roster),
     )
 
 
@@ -105,7 +103,7 @@ def _basis(roster: Roster) -> str:
     return f"{roster.basis} All were evaluated on {words.count(roster.eval_samples, 'example')}."
 
 
-def _baseline_place(places: Sequence[Place], baselines: Mapping[str, Report]) -> Place | None:
+def _baseline_place(places: Sequence[RankedRun], baselines: Mapping[str, Report]) -> RankedRun | None:
     """The place of the board's baseline. None if it has none, or if that run has no place here."""
     for place in places:
         if baselines.get(place.report.identity.id) is place.report:

@@ -55,7 +55,7 @@ def seed_sample(baseline_group: SeedGroup | None, report: Report, report_group: 
     """The spread of the baseline's seeds. The run under test is left out, or a bad one would excuse itself."""
     if baseline_group is None or baseline_group.spread is None or baseline_group.repeat_kind != "seed":
         return None
-    sample = Sample(baseline_group.spread, len(baseline_group.places))
+    sample = Sample(baseline_group.spread, len(baseline_group.ranked))
     if report_group is baseline_group:
         return without_value(sample, baseline_group.mean, score_of(report))
     return sample

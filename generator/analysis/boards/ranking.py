@@ -17,7 +17,7 @@ from generator.analysis.uncertainty import (
     score_interval,
 )
 from generator.model import words
-from generator.model.board import Interim, Place, SeedGroup
+from generator.model.board import RankedRun, RankSoFar, SeedGroup
 from generator.model.metrics import Metric
 from generator.model.report import Report
 
@@ -27,7 +27,9 @@ from generator.model.report import Report
 ROUNDING_ERROR = 1e-12  # scores that differ by no more than this share are equal
 
 
-def place_runs(reports: Sequence[Report], repeat_sets: Sequence[Sequence[Report]], metric: Metric) -> tuple[Place, ...]:
+def place_runs(
+    reports: Sequence[Report], repeat_sets: Sequence[Sequence[Report]], metric: Metric
+) -> tuple[RankedRun, ...]:
     """A place for each of these scored runs, the best first.
 
     The folds of one cross-validation share the rank of their mean. Each is scored on other data, so none is the best.
@@ -41,7 +43,7 @@ def place_runs(reports: Sequence[Report], repeat_sets: Sequence[Sequence[Report]
     places = []
     for report, rank in zip(best_first, ranks, strict=True):
         tied_with_leader = report is not leader and _is_within_sampling_noise(leader, report)
-        places.append(Place(report, score_of(report), rank, score_interval(report), tied_with_leader))
+        places.append(RankedRun(report, score_of(report), rank, score_interval(report), tied_with_leader))
     return tuple(places)
 
 
@@ -153,7 +155,7 @@ def _result(group: SeedGroup) -> str:
     if group.spread is None:
         result = words.number(group.mean)
     else:
-        repeats = words.count(len(group.places), group.repeat_kind)
+        repeats = words.count(len(group.ranked), group.repeat_kind)
         result = f"{words.mean_and_spread(group.mean, group.spread)} over {repeats}"
     if group.diverged:
         result += f" ({len(group.diverged)} more diverged)"
@@ -203,14 +205,14 @@ class _Evaluation(NamedTuple):
     value: float
 
 
-def place_unfinished_runs(roster: Roster) -> tuple[Interim, ...]:
+def place_unfinished_runs(roster: Roster) -> tuple[RankSoFar, ...]:
     """Each unfinished run's standing at the last of its evaluations that another run also made."""
     unfinished = [report for report in roster.ranked if report.progress.status == "unfinished"]
     if not unfinished:
         return ()
 
     evaluations_by_step = _evaluations_by_step(roster)
-    interims = []
+    ranks_so_far = []
     for report in unfinished:
         if not _is_a_rival(report):
             continue
@@ -219,9 +221,9 @@ def place_unfinished_runs(roster: Roster) -> tuple[Interim, ...]:
             step = curve.step(row)
             if step > 0 and len(evaluations_by_step[step]) > 1:
                 evaluation = _Evaluation(report, curve.value(row))
-                interims.append(_interim(evaluation, step, evaluations_by_step[step], roster))
+                ranks_so_far.append(_interim(evaluation, step, evaluations_by_step[step], roster))
                 break
-    return tuple(interims)
+    return tuple(ranks_so_far)
 
 
 def _is_a_rival(report: Report) -> bool:
@@ -243,7 +245,7 @@ def _evaluations_by_step(roster: Roster) -> dict[int, list[_Evaluation]]:
     return evaluations_by_step
 
 
-def _interim(evaluation: _Evaluation, step: int, best_first: Sequence[_Evaluation], roster: Roster) -> Interim:
+def _interim(evaluation: _Evaluation, step: int, best_first: Sequence[_Evaluation], roster: Roster) -> RankSoFar:
     def demerit(other: _Evaluation) -> float:
         return -roster.metric.merit(other.value)
 
@@ -259,4 +261,4 @@ def _interim(evaluation: _Evaluation, step: int, best_first: Sequence[_Evaluatio
         f"has rank {rank:,} among the {len(best_first):,} runs evaluated there: {roster.metric.label} {value_text}, "
         f"against {other_text} for the best of the others ({roster.short_name(best_other.report)})."
     )
-    return Interim(evaluation.report, step, evaluation.value, rank, len(best_first), sentence)
+    return RankSoFar(evaluation.report, step, evaluation.value, rank, len(best_first), sentence)

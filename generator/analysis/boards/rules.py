@@ -109,7 +109,7 @@ def _used_its_budget(group: SeedGroup) -> bool:
 def _share_until_score(group: SeedGroup) -> float:
     """The share of their steps that the runs took to reach their scores. What they saw later gave them nothing."""
     shares = []
-    for place in group.places:
+    for place in group.ranked:
         score = place.report.scoring.score
         assert score is not None, "only a scored run has a place"
         shares.append(score.step / max(place.report.progress.step, 1))
@@ -129,7 +129,7 @@ def _budgets(leader: SeedGroup, rival: SeedGroup) -> list[_Budgets]:
 
 def _mean_amount(group: SeedGroup, read_amount: Callable[[Report], float | None]) -> float | None:
     amounts = []
-    for place in group.places:
+    for place in group.ranked:
         amount = read_amount(place.report)
         if amount is None:
             return None
@@ -174,7 +174,7 @@ def needs_seeds(board: Board) -> Remark | None:
     runner_up = board.seed_groups[1]
     if leader.shows_no_gain:
         return None  # there is nothing to choose yet
-    unrepeated = [group.name for group in (leader, runner_up) if len(group.places) < FEWEST_SEEDS]
+    unrepeated = [group.name for group in (leader, runner_up) if len(group.ranked) < FEWEST_SEEDS]
     if not unrepeated or not _are_close(leader, runner_up):
         return None
 

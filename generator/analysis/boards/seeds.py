@@ -4,14 +4,13 @@ import re
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from generator.analysis.boards.members import family, fold_of, group_by, is_fold, named_seed, path_family, stem
 from generator.analysis.stats.significance import standard_deviation
 from generator.model import words
-from generator.model.board import Place, RepeatKind, SeedGroup
+from generator.model.board import RankedRun, RepeatKind, SeedGroup
 from generator.model.report import Report, peak_rate_varies
-from generator.model.run import Identity
 from generator.model.settings import STATE_BATCH_SIZE, Value, shaping
 
 # Which runs are repeats of one another: with another seed, or on another fold.
@@ -141,7 +140,7 @@ def varied_settings(reports: Sequence[Report]) -> tuple[str, ...]:
 
 
 def form_seed_groups(
-    repeat_sets: Sequence[Sequence[Report]], places: Sequence[Place], varied: Sequence[str], prefix: str
+    repeat_sets: Sequence[Sequence[Report]], places: Sequence[RankedRun], varied: Sequence[str], prefix: str
 ) -> list[SeedGroup]:
     """A seed group for each set of repeats, not yet ranked. Repeats that all diverged make no group."""
     place_by_id = {place.report.identity.id: place for place in places}
@@ -164,7 +163,7 @@ def form_seed_groups(
     return seed_groups
 
 
-def _spread(places: Sequence[Place]) -> float | None:
+def _spread(places: Sequence[RankedRun]) -> float | None:
     if len(places) == 1:
         return None
     return standard_deviation([place.score for place in places])
@@ -220,22 +219,14 @@ _RAYS_FOLDER = re.compile(rf"[/\\]_(?:objective|inner)_{_TRIAL_ID}_\d+_")
 _TRAINERS_FOLDER = re.compile(rf"[/\\]run-{_TRIAL_ID}$")
 
 
-@dataclass(frozen=True)
-class DistinctRuns:
-    """`copies` pairs each copy that was left out with the run that stands for it."""
-
-    reports: list[Report]
-    copies: list[tuple[Identity, Identity]]
-
-
-def one_run_for_each_trial(reports: Sequence[Report], pinned_ids: Collection[str]) -> DistinctRuns:
+def one_run_for_each_trial(reports: Sequence[Report], pinned_ids: Collection[str]) -> list[Report]:
     """The reports without further copies of a trial, and with trials named by what differs between them.
 
     A copy whose id is pinned stays, since the user asked for it.
     """
     trial_ids = _trial_ids(reports)
     if not trial_ids:
-        return DistinctRuns(list(reports), [])
+        return list(reports)
 
     fullest_by_trial: dict[str, Report] = {}
     copies = [report for report in reports if report.identity.id in trial_ids]
@@ -244,7 +235,6 @@ def one_run_for_each_trial(reports: Sequence[Report], pinned_ids: Collection[str
     names = _short_names(fullest_by_trial)
 
     kept = []
-    left_out = []
     for report in reports:
         trial_id = trial_ids.get(report.identity.id)
         if trial_id is None:
@@ -253,9 +243,7 @@ def one_run_for_each_trial(reports: Sequence[Report], pinned_ids: Collection[str
             kept.append(_renamed(report, trial_id, names[trial_id]))
         elif report.identity.id in pinned_ids:
             kept.append(report)
-        else:
-            left_out.append((report.identity, fullest_by_trial[trial_id].identity))
-    return DistinctRuns(kept, left_out)
+    return kept
 
 
 def _trial_ids(reports: Sequence[Report]) -> dict[str, str]:

@@ -19,7 +19,7 @@ from generator.analysis.boards.members import (
 from generator.analysis.stats import robust
 from generator.config.schema import Config
 from generator.model import words
-from generator.model.board import Place
+from generator.model.board import RankedRun
 from generator.model.metrics import Metric, by_importance
 from generator.model.report import Report
 from generator.model.results import are_measured_alike, describe_conditions
@@ -41,7 +41,7 @@ class Contradiction:
     is_worst_on_task: bool
 
 
-def warnings(roster: Roster, places: Sequence[Place]) -> Iterator[str]:
+def warnings(roster: Roster, places: Sequence[RankedRun]) -> Iterator[str]:
     """A sentence or two for each reason to distrust the order of these places."""
     if roster.origin != "inferred":
         yield from _comparability_warnings(roster)

@@ -16,7 +16,7 @@ def test_runs_are_ranked_best_first_and_equal_scores_share_a_rank(add, board):
         add(name, scored(loss))
     ranked = board()
     assert ranked.id == "eval_loss-400"
-    assert [(place.report.identity.id, place.rank) for place in ranked.places] == [
+    assert [(place.report.identity.id, place.rank) for place in ranked.ranked] == [
         ("b", 1),
         ("c", 1),
         ("d", 3),
@@ -45,7 +45,7 @@ def test_a_count_of_examples_gets_a_wilson_interval(add, board):
     add("a", scored(10375 / 15727, "eval_accuracy", samples=15727))
     add("b", scored(10300 / 15727, "eval_accuracy", samples=15727))
     ranked = board()
-    assert ranked.places[0].interval == pytest.approx((0.6522, 0.6671), abs=1e-4)
+    assert ranked.ranked[0].interval == pytest.approx((0.6522, 0.6671), abs=1e-4)
     assert "within the sampling noise" in ranked.lead
 
 
@@ -54,7 +54,7 @@ def test_two_accuracies_get_a_two_proportion_test(add, board, second, is_tied):
     add("a", scored(0.9, "eval_accuracy", samples=1000))
     add("b", scored(second, "eval_accuracy", samples=1000))
     ranked = board()
-    assert ranked.places[1].tied_with_leader == ranked.seed_groups[1].tied_with_leader == is_tied
+    assert ranked.ranked[1].tied_with_leader == ranked.seed_groups[1].tied_with_leader == is_tied
     assert ("no clear difference" in ranked.lead) == is_tied
 
 
@@ -79,7 +79,7 @@ def test_two_seeds_never_put_a_gap_down_to_noise(add, board, first, second, endi
 def test_a_token_accuracy_gets_none(add, board):
     add("a", scored(0.71234, "eval_accuracy", samples=15727))
     add("b", scored(0.71111, "eval_accuracy", samples=15727))
-    assert [place.interval for place in board().places] == [None, None]
+    assert [place.interval for place in board().ranked] == [None, None]
 
 
 def test_a_dead_run_is_not_crowned(add, board):
@@ -119,10 +119,10 @@ def test_an_unfinished_run_is_also_placed_at_its_own_step(add, board):
     add("steady", state(evals={"eval_loss": [0.9, 0.7, 0.6, 0.5]}))
     add("young", until(state(evals={"eval_loss": [0.8, 0.6, 0.4, 0.2]}), 200))
     ranked = board()
-    assert ranked.places[-1].report.identity.id == "young"
-    (interim,) = ranked.interims
-    assert (interim.step, interim.value, interim.rank, interim.run_count) == (200, 0.6, 1, 3)
-    assert interim.sentence == (
+    assert ranked.ranked[-1].report.identity.id == "young"
+    (so_far,) = ranked.ranks_so_far
+    assert (so_far.step, so_far.value, so_far.rank, so_far.run_count) == (200, 0.6, 1, 3)
+    assert so_far.sentence == (
         "At step 200, the unfinished young has rank 1 among the 3 runs evaluated there: "
         "eval loss 0.6000, against 0.7000 for the best of the others (steady)."
     )
@@ -131,14 +131,14 @@ def test_an_unfinished_run_is_also_placed_at_its_own_step(add, board):
 def test_it_is_placed_at_the_last_step_that_another_run_evaluated(add, board):
     add("sparse", state(evals={"eval_loss": [0.5, 0.4]}))
     add("young", until(state(evals={"eval_loss": [0.8, 0.6, 0.45, 0.2]}), 300))
-    (interim,) = board().interims
-    assert (interim.step, interim.value, interim.rank) == (200, 0.6, 2)
+    (so_far,) = board().ranks_so_far
+    assert (so_far.step, so_far.value, so_far.rank) == (200, 0.6, 2)
 
 
 def test_it_is_not_placed_where_no_other_run_was_evaluated(add, board):
     add("sparse", state(evals={"eval_loss": [0.5, 0.4]}))
     add("young", until(state(evals={"eval_loss": [0.8, 0.6, 0.45, 0.2]}), 100))
-    assert board().interims == ()
+    assert board().ranks_so_far == ()
 
 
 def test_a_leader_that_learned_nothing_is_no_reason_to_go_further_its_way(add, board):

@@ -7,7 +7,7 @@ from tests.runs import BOARDS, NAN, scored, state
 
 
 def sizes(board):
-    return {group.name: len(group.places) for group in board.seed_groups}
+    return {group.name: len(group.ranked) for group in board.seed_groups}
 
 
 def at_rate(loss, rate):
@@ -73,7 +73,7 @@ def test_a_seed_in_the_name_is_enough_unless_the_logged_rates_differ(add, board)
 def test_folds_are_repeats_and_none_is_crowned(board):
     ranked = board(runs=[BOARDS / "folds"])
     assert sizes(ranked) == {"roberta": 3, "bert": 3}
-    assert [place.rank for place in ranked.places] == [1, 1, 1, 4, 4, 4]
+    assert [place.rank for place in ranked.ranked] == [1, 1, 1, 4, 4, 4]
     assert ranked.lead.startswith("roberta leads with eval loss 0.432 ± 0.001 over 3 folds")
     assert ranked.lead.endswith("within the noise between folds.")
 
@@ -108,7 +108,7 @@ def test_the_logged_peak_stands_in_for_an_unrecorded_learning_rate(add, board):
     add("c", at_rate(0.7, 0.0001), learning_rate=0.0001)
     ranked = board()
     assert ranked.varied_known == ("peak_learning_rate",)
-    assert [known_settings(place.report) for place in ranked.places] == [
+    assert [known_settings(place.report) for place in ranked.ranked] == [
         {"peak_learning_rate": 0.00099},
         {"peak_learning_rate": 0.0001},
         {"learning_rate": 0.0001},
@@ -141,7 +141,7 @@ def test_names_in_the_config_change_no_seed_group(add, board, tmp_path, folder, 
     entries = [*named, tmp_path / "runs"] if is_listed_first else [tmp_path / "runs", *named]
 
     ranked = board(runs=entries)
-    assert [(len(group.places), round(group.mean, 2)) for group in ranked.seed_groups] == [(3, 0.51), (3, 0.61)]
+    assert [(len(group.ranked), round(group.mean, 2)) for group in ranked.seed_groups] == [(3, 0.51), (3, 0.61)]
 
 
 def test_one_renamed_seed_does_not_name_its_group(add, board, tmp_path):

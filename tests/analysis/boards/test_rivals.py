@@ -9,7 +9,7 @@ PREFERENCE = {"rewards/chosen": [0] * 40}
 
 
 def ranked_ids(standings):
-    return [[place.report.identity.id for place in board.places] for board in standings.boards]
+    return [[place.report.identity.id for place in board.ranked] for board in standings.boards]
 
 
 def test_the_example_has_one_board_and_seven_runs_without_a_rank(example_site):
@@ -85,7 +85,7 @@ def test_preference_losses_are_ranked_only_within_one_beta(add, standings):
 
 def test_preference_methods_can_be_ranked_on_their_accuracy(board):
     by_accuracy = board(runs=[BOARDS / "preference-losses"], rank_by="eval_rewards/accuracies")
-    assert len(by_accuracy.places) == 4
+    assert len(by_accuracy.ranked) == 4
     assert by_accuracy.warnings == ()
 
 
@@ -140,4 +140,4 @@ def test_a_configured_board_takes_its_runs_commonest_metric(add, board):
     entries.append({"path": add("d", scored(1, "eval_f1")), "board": False})
     configured = board(runs=entries, boards={"x": {"title": "Ours"}})
     assert (configured.id, configured.title, configured.metric.key) == ("x", "Ours", "eval_f1")
-    assert [place.report.identity.id for place in configured.places] == ["c", "a", "b"]
+    assert [place.report.identity.id for place in configured.ranked] == ["c", "a", "b"]

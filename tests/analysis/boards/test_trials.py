@@ -24,7 +24,7 @@ def test_a_trial_saved_several_times_is_one_run_named_by_what_differs(add, stand
     result = standings()
     assert names(result) == ["lr 1e-5, seed 0", "lr 3e-5, seed 1"]
     assert all("run-a41f0" in report.identity.place for report in result.reports)
-    assert [place.rank for place in result.boards[0].places] == [1, 2]
+    assert [place.rank for place in result.boards[0].ranked] == [1, 2]
 
 
 def test_the_trainers_copy_may_lie_elsewhere_and_the_furthest_copy_is_kept(add, standings):
