@@ -117,6 +117,10 @@ class Record:
     # It gives results to the run that it follows, and is no run by itself.
     only_evaluated: bool = False
 
+    # True for final scores that are a run only if no other run is in or around their folder. Otherwise they are that
+    # run's results.
+    only_if_alone: bool = False
+
     # The main file of each launch that it covers. Readers leave this empty.
     files: tuple[Path, ...] = ()
 
