@@ -11,8 +11,7 @@ from generator.model.settings import Settings
 from generator.readers.base import FileGroup, Record, Rounding, run_from_rows, with_results
 from generator.readers.files import decode
 from generator.readers.rows import Row, as_number, believable_number, positive_number
-from generator.readers.scrub import pick
-from generator.readers.sidecars import published_arguments
+from generator.readers.scrub import pick, published_arguments
 from generator.readers.trainer_table import TRAINING_LOSS, VALIDATION_LOSS, log_rows, metric_key, table_rows
 
 # The parts of a README that the Trainer writes, found among whatever its owner has added.

@@ -22,8 +22,7 @@ from generator.readers.rows import (
     own_counters,
     positive_number,
 )
-from generator.readers.scrub import pick
-from generator.readers.sidecars import published_arguments
+from generator.readers.scrub import pick, published_arguments
 from generator.readers.tfevents import EventFile, Scalars
 
 # What the Trainer's own event files tell beyond their scalars: its keys, its settings and its plan.

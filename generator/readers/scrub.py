@@ -5,10 +5,12 @@ import hashlib
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
+from generator.model import settings
 from generator.model.settings import Value
 from generator.readers.rows import MAX_VALUE
 
@@ -347,3 +349,149 @@ def _public_text(text: str, key: str) -> str:
 
 def _last_part(path: str) -> str:
     return public_part(without_credentials(path))
+
+
+# Settings
+
+
+def published_arguments(arguments: Mapping[str, Any]) -> dict[str, settings.Value]:
+    """Of all the Trainer's arguments, those that are on the allow-list and had an effect."""
+    arguments = {"eval_strategy": arguments.get("evaluation_strategy"), **arguments}
+    picked = pick(arguments, {key: key for key in (*settings.TRAINING, *settings.BOOKKEEPING)})
+    idle_keys = _idle_keys(picked)
+    return {key: value for key, value in picked.items() if key not in idle_keys}
+
+
+def _idle_keys(values: settings.Settings) -> set[str]:
+    """The arguments that kept a default which had no effect, such as 3 epochs beside `max_steps`."""
+    idle_keys = set()
+    max_steps = values.get("max_steps")
+    if isinstance(max_steps, int | float) and max_steps > 0:
+        idle_keys.add("num_train_epochs")
+    else:
+        idle_keys.add("max_steps")
+    for action in ("eval", "save"):
+        if values.get(f"{action}_strategy", "steps") != "steps":
+            idle_keys.add(f"{action}_steps")
+    return idle_keys
+
+
+MAX_SETTINGS = 200
+MAX_SETTING_DEPTH = 5
+MAX_LISTED_VALUES = 16
+
+# A mapping with these keys holds all the Trainer's arguments, and not a few that a user's script named alike.
+_TRAINER_MARKS = frozenset({"per_device_train_batch_size", "dataloader_drop_last"})
+_SETTING_NAME = re.compile(r"[^\W\d_][\w .+-]{0,59}(?:/[\w .+-]{1,40}){0,2}")
+_IDENTIFIER = re.compile(r"\w[\w.+-]{0,47}")
+_NUMBER = re.compile(r"[+-]?(?:\d{1,15}\.?\d{0,20}|\.\d{1,20})(?:[eE][+-]?\d{1,3})?")
+_UNBROKEN_WORD = re.compile(r"[A-Za-z0-9]{16,}")
+_ADDRESS = re.compile(
+    r"(?i)\d+(?:\.\d+){3}|[0-9a-f]{8}-[0-9a-f]{4}-.*|.*\.(?:com|org|net|edu|gov|io|ai|co|cloud|local|internal|lan|[a-z]{2})"
+)
+_EMAIL_OR_KEY = re.compile(r"\w@[\w-]+\.[A-Za-z]|(?=[A-Za-z]*\d)[A-Za-z0-9]{32}")
+_KEY_OF_A_HUB_ID = re.compile(r"(?i)model|dataset|tokenizer|checkpoint|backbone|encoder|pretrained")
+# As a key's last word, these say who ran the training, where or when. They don't say how.
+_CIRCUMSTANCES = frozenset(
+    {"author", "owner", "creator", "by", "account", "org", "organization", "team", "phone", "mail", "pin"}
+    | {"server", "node", "machine", "cluster", "partition", "bucket", "endpoint", "url", "uri", "addr", "address"}
+    | {"port", "pid", "uuid", "folder", "directory", "root", "home", "cwd", "timestamp", "date", "device"}
+    | {"note", "notes", "comment", "description", "tags", "project"}
+)
+_RUN_LABEL = re.compile(r"(?i)name|id|group|(?:.*[._])?(?:run|exp|experiment|job|project|wandb|sweep)[._]?(?:name|id)")
+# The name that the site knows a setting by -> the names that users give it.
+_USUAL_NAMES = {
+    "learning_rate": ("learning_rate", "lr", "learningrate"),
+    "seed": ("seed", "random_seed", "random_state", "manual_seed"),
+}
+
+
+def free_settings(config: Mapping[Any, Any]) -> dict[str, Value]:
+    """Return what may be published of settings that have no fixed names: numbers, flags and short identifiers.
+
+    Nested keys are joined with dots. The Trainer's arguments go through their allow-list.
+    """
+    published = dict(islice(_public_settings(config, "", MAX_SETTING_DEPTH), MAX_SETTINGS))
+    for usual_name, spellings in _USUAL_NAMES.items():
+        keys = [key for key in published if re.sub(r"[ -]", "_", key.rpartition(".")[2].lower()) in spellings]
+        outermost = [key for key in keys if "." not in key] or keys
+        if usual_name not in published and len(outermost) == 1:
+            published = {usual_name if key == outermost[0] else key: value for key, value in published.items()}
+    return published
+
+
+def holds_trainer_arguments(config: Mapping[Any, Any]) -> bool:
+    return config.keys() >= _TRAINER_MARKS
+
+
+def _public_settings(config: Mapping[Any, Any], prefix: str, levels_left: int) -> Iterator[tuple[str, Value]]:
+    if holds_trainer_arguments(config):
+        yield from _trainer_settings(config).items()
+        return
+    for name, value in config.items():
+        key = f"{prefix}{name}"
+        if not _is_public_key(str(name), value) or _RUN_LABEL.fullmatch(key):
+            continue
+        if not isinstance(value, Mapping):
+            published = _free_value(key, value)
+            if published is not None:
+                yield key, published
+        elif levels_left > 1:
+            yield from _public_settings(value, f"{key}.", levels_left - 1)
+
+
+def _trainer_settings(config: Mapping[str, Any]) -> dict[str, Value]:
+    """Pick from what the Trainer gives a tracker: its arguments, the model's config and the adapters', all in one."""
+    picked = published_arguments(config) | pick(config, settings.MODEL)
+    adapters = config.get("peft_config")
+    if isinstance(adapters, Mapping) and isinstance(adapters.get("default"), Mapping):
+        picked |= pick(adapters["default"], settings.ADAPTER)
+    return picked
+
+
+def _is_public_key(name: str, value: object) -> bool:
+    if not _SETTING_NAME.fullmatch(name) or _looks_secret(name) or is_path(name, is_expected=False):
+        return False
+    for part in name.split("."):  # MLflow's nested keys come joined
+        words = _WORD.findall(part)
+        if is_private(part, value) or (words and words[-1].lower() in _CIRCUMSTANCES):
+            return False
+    return True
+
+
+def _free_value(key: str, value: object) -> Value | None:
+    if isinstance(value, list | tuple):
+        items = [_free_value(key, item) for item in value[:MAX_LISTED_VALUES] if isinstance(item, str | int | float)]
+        if not items or None in items or len(items) < len(value):
+            return None
+        return ", ".join(map(str, items))
+    if not isinstance(value, str):
+        return publishable(value) if isinstance(value, int | float) else None
+    if _NUMBER.fullmatch(value):  # YAML reads `1e-4` as text
+        return publishable(int(value) if value.lstrip("+-").isdecimal() else float(value))
+    parts = [value]
+    if _KEY_OF_A_HUB_ID.search(key) and _HUB_ID.fullmatch(value) and not is_path(value, is_expected=False):
+        parts = value.split("/")
+    if _looks_secret(value) or _FILE_TYPE.search(value) or _ADDRESS.fullmatch(value):
+        return None
+    return value if all(map(_IDENTIFIER.fullmatch, parts)) else None
+
+
+def _looks_secret(text: str) -> bool:
+    """Tell whether the text holds a known token, names itself a secret, or has a long word that looks random."""
+    if holds_token(text) or _ALWAYS_PRIVATE.search(text):
+        return True
+    return any(_looks_random(word) for word in _UNBROKEN_WORD.findall(text))
+
+
+def _looks_random(word: str) -> bool:
+    """Tell a key from a name such as `Qwen2ForCausalLM`, which is mostly made of syllables."""
+    in_syllables = sum(map(len, re.findall(r"[A-Z]?[a-z]{2,}", word)))
+    return len(re.findall(r"\d+", word)) > 2 or in_syllables < 0.6 * len(word)
+
+
+def public_run_name(name: object) -> str:
+    """Return the name that a run has in a tracker, as it may be shown. The Trainer names a run after its folder."""
+    if not isinstance(name, str) or _EMAIL_OR_KEY.search(name):
+        return ""
+    return str(publishable(" ".join(name.split()), "folder") or "")

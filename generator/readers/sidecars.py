@@ -17,7 +17,7 @@ from generator.model import settings
 from generator.model.errors import UnreadableError
 from generator.model.run import Run
 from generator.readers.files import MAX_SIDECAR_BYTES, check_size, read_bytes, read_json
-from generator.readers.scrub import pick
+from generator.readers.scrub import pick, published_arguments
 
 # The names of the folders that the Trainer writes, and of the files that it leaves beside its records.
 
@@ -125,14 +125,6 @@ def read_arguments(path: Path) -> dict[str, settings.Value]:
     return published_arguments(values)
 
 
-def published_arguments(arguments: Mapping[str, Any]) -> dict[str, settings.Value]:
-    """Of all the Trainer's arguments, those that are on the allow-list and had an effect."""
-    arguments = {"eval_strategy": arguments.get("evaluation_strategy"), **arguments}
-    picked = pick(arguments, {key: key for key in (*settings.TRAINING, *settings.BOOKKEEPING)})
-    idle_keys = _idle_keys(picked)
-    return {key: value for key, value in picked.items() if key not in idle_keys}
-
-
 def _load(content: bytes) -> Any:
     stream = io.BytesIO(content)
     if not content.startswith(_ZIP_MARK):
@@ -166,20 +158,6 @@ def _plain(value: Any) -> Any:
     if value.arguments and isinstance(value.arguments[-1], str):
         return value.arguments[-1].lower()
     return None
-
-
-def _idle_keys(values: settings.Settings) -> set[str]:
-    """The arguments that kept a default which had no effect, such as 3 epochs beside `max_steps`."""
-    idle_keys = set()
-    max_steps = values.get("max_steps")
-    if isinstance(max_steps, int | float) and max_steps > 0:
-        idle_keys.add("num_train_epochs")
-    else:
-        idle_keys.add("max_steps")
-    for action in ("eval", "save"):
-        if values.get(f"{action}_strategy", "steps") != "steps":
-            idle_keys.add(f"{action}_steps")
-    return idle_keys
 
 
 def with_sidecars(run: Run, folders: Sequence[Path]) -> Run:

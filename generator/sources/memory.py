@@ -10,8 +10,7 @@ from generator.model import settings, slugs
 from generator.model.errors import ReportError, UnreadableError
 from generator.model.run import Identity, Run
 from generator.readers.base import run_from_rows
-from generator.readers.scrub import pick, publishable
-from generator.readers.sidecars import published_arguments
+from generator.readers.scrub import pick, publishable, published_arguments
 from generator.readers.state import run_from_state
 
 UNNAMED = "run"
