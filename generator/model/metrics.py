@@ -154,7 +154,7 @@ _FAMILIES = (
     ),
     _family(r"precision|recall|specificity|sensitivity|mar", "task", "max"),
     _family(r"loss|nll|cross entropy", "loss", "min"),
-    _family(r"learning rate|lr|grad norm|kl|approxkl|entropy|thresh(?:old)?|cutoff|aux loss", "diagnostic", None),
+    _family(r"learning rate|lr\d?|grad norm|kl|approxkl|entropy|thresh(?:old)?|cutoff|aux loss", "diagnostic", None),
     _family(r"std|stde?dev|stdev|stderr|(?:std|standard) (?:err|error|dev|deviation)|var|variance", "diagnostic", None),
     _family(r"(?:logps|logits|clip ratio|clipfrac|sampling|completions|val ratio).*", "diagnostic", None),
     _family(r"rewards (?:chosen|rejected)|(?:min|max|mean|non score) reward", "diagnostic", None),
@@ -177,13 +177,16 @@ _DOUBTFUL_WORDS = re.compile(
 )
 # Words for a count or a timing that may as well name a class: `f1_time` can be the F1 of the label TIME.
 _MAY_NAME_A_CLASS = ("time", "count", "number", "length", "speed", "memory")
-_GENERAL_WORDS = re.compile(r"\b(?:overall|macro|micro|weighted|mean|avg|token|objective|rlhf|env|\d+|l|score)\b")
+_GENERAL_WORDS = re.compile(
+    r"\b(?:overall|macro|micro|weighted|mean|avg|token|objective|rlhf|env|\d+|l|score|sparse|categorical|binary)\b"
+)
 
 
 @lru_cache(maxsize=8192)
 def describe(key: str, prefix: str = "eval") -> Metric:
     """What a key's name tells. `prefix` is its evaluation set's, whose words say nothing about the metric."""
-    name = " ".join(_WORD.findall(key.removeprefix(f"{prefix}_").lower()))
+    bare_key = key.removeprefix(f"{prefix}_").lower().removesuffix("(b)")  # Ultralytics' mark for boxes
+    name = " ".join(_WORD.findall(bare_key))
     measure = name.partition(" at ")[0]  # `fpr_at_95_recall` is no recall
     matches = _find_families(measure)
     if not matches:

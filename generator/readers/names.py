@@ -1,136 +1,199 @@
-"""Map the names that other training loops give their metrics to the Trainer's."""
+"""Parse the names that training loops give their metrics, and map them to the Trainer's keys.
 
-# `Training Loss`, `train/loss` and `Loss/train` all become `loss`; `val_acc` and `Validation Acc` become `eval_acc`.
+`Training Loss`, `train/loss` and `Loss/train` all become `loss`. `val/acc`, `Valid Accuracy` and `epoch/val_accuracy`
+all become `eval_accuracy`. What a metric measures, and which way is better, is the business of `model.metrics`.
+"""
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
 
-from generator.readers.rows import EVALUATION_PREFIXES, WALL_TIME
+from generator.model.metrics import describe
+from generator.readers.rows import WALL_TIME
 from generator.readers.scrub import public_metric_name
 
 SUMMARY_KEYS = ("train_runtime", "train_samples_per_second", "train_steps_per_second", "total_flos", "train_loss")
 
-# The word for a phase -> the prefix of its keys.
+# The word for a split -> the prefix of its keys.
 PHASES = {
-    "train": "",
-    "training": "",
-    "eval": "eval_",
-    "evaluation": "eval_",
-    "val": "eval_",
-    "valid": "eval_",
-    "validation": "eval_",
-    "dev": "eval_",
-    "test": "test_",
+    **dict.fromkeys(("train", "training", "trn"), ""),
+    **dict.fromkeys(("eval", "evaluation", "val", "valid", "validation", "validate", "dev"), "eval_"),
+    **dict.fromkeys(("test", "testing"), "test_"),
 }
-_PHASE_FIRST = re.compile(rf"(?P<phase>{'|'.join(PHASES)})[/_.-]+(?P<name>.+)")
-_PHASE_LAST = re.compile(rf"(?P<name>.+?)[/_.-]+(?P<phase>{'|'.join(PHASES)})")
-_WORD = re.compile(r"[a-z]+")
+_SPLIT = "|".join(PHASES)
+_SPLIT_FIRST = re.compile(rf"(?P<split>{_SPLIT})[/_.-]+(?P<metric>.+)")
+_SPLIT_LAST = re.compile(rf"(?P<metric>.+?)(?<!std)[/_.-]+\(?(?P<split>{_SPLIT})\)?")
+_SPLIT_INSIDE = re.compile(rf"(?P<before>.+?[/_.-])(?P<split>{_SPLIT})[/_.-]+(?P<after>.+)")
+_SPLIT_IN_CAMEL_CASE = re.compile(rf"^(?i:{_SPLIT})(?=[A-Z][a-z0-9])")
 _TRAINING_WORD = re.compile(r"^train(?:ing)?[/_.-]+|[/_.-]+train(?:ing)?(?![a-z])")
-_LIGHTNING_RATE = re.compile(r"lr-[a-z0-9]+")  # its monitor adds the optimiser's name
-_SYNONYMS = {
-    "lr": "learning_rate",
-    "gradient_norm": "grad_norm",
-    "epochs": "epoch",
-    "wall_time": WALL_TIME,
-    "_timestamp": WALL_TIME,
+_WORD = re.compile(r"[a-z]+")
+# With these words, `val` inside a name is PPO's value function, or the figure is only the best so far.
+_NO_EVALUATION = re.compile(r"^ppo/|(?<![a-z])(?:best|max|min)(?![a-z])")
+
+_INTERVAL = re.compile(r"^(?:epoch|batch)[/_]|(?:_per)?[/_](?:epoch|step|batch)$")
+# Words that leave the metric the same: `avg_loss`, `loss_history`, `Accuracy (%)`.
+_FILLER = re.compile(r"^(?:avg|average|mean|running|metrics?)[/_.]+|_(?:hist|history|list|values|avg)$|_?\(?%\)?$")
+_ULTRALYTICS_SCORE = re.compile(r"(?i)metrics/((?:map[_\d]|accuracy_top\d).*|(?:precision|recall)(?:\(\w\))?)")
+# Lightning adds the optimiser's name. Ultralytics has a rate for each group of parameters; group 1 is the weights.
+_LEARNING_RATE = re.compile(r"lr-[a-z0-9]+|lr/pg1|x/lr1")
+
+_SPELLINGS = {
+    **dict.fromkeys(("loss", "losses"), "loss"),
+    **dict.fromkeys(("accuracy", "acc", "accs", "accuracies"), "accuracy"),
+    **dict.fromkeys(("f1", "f1s", "f1_score", "f1-score", "f1_scores"), "f1"),
+    **dict.fromkeys(("perplexity", "ppl"), "perplexity"),
+    **dict.fromkeys(("learning_rate", "lr", "lrs", "learning_rates", "learning-rate"), "learning_rate"),
+    **dict.fromkeys(("grad_norm", "gradient_norm"), "grad_norm"),
+    **dict.fromkeys(("epoch", "epochs"), "epoch"),
+    **dict.fromkeys(("wall_time", "_timestamp"), WALL_TIME),
 }
-# Where a table has several, the first counts: a tracker's `_step` only numbers its own rows.
-_STEP_NAMES = ("global_step", "current_steps", "step", "steps", "iteration", "iter", "_step")
+_ALWAYS_RENAMED = ("learning_rate", "epoch", WALL_TIME, *SUMMARY_KEYS)  # also in a log that the Trainer wrote
+# Where a log has several, the first counts: a tracker's `_step` only numbers its own rows.
+_STEP_NAMES = ("global_step", "current_steps", "step", "steps", "iteration", "iterations", "iter", "iters", "_step")
+
+
+class MetricName(NamedTuple):
+    """The parts of a logged name: `epoch/val_acc` is `eval_`, `accuracy` and `epoch`."""
+
+    prefix: str  # of the split's keys; empty for training, and where the name has no split
+    metric: str
+    interval: str = ""  # `epoch` or `step`, if the name says how often it is logged
+
+    @property
+    def key(self) -> str:
+        return self.prefix + self.metric
 
 
 def trainer_keys(names: Iterable[str]) -> dict[str, str]:
-    """The Trainer's key for each of one log's names. No two names get the same key."""
+    """Return the Trainer's key for each of one log's names. No two names get the same key.
+
+    Spare step counters are left out, and so are evaluations of single batches.
+    """
     plain_names = {name: _plain(public_metric_name(name)) for name in names}
-    keys = {name: _key(plain_name) for name, plain_name in plain_names.items()}
-    _keep_training_data_apart(keys, plain_names)
-    _keep_the_mean_loss_apart(keys, plain_names)
-    _choose_between_lightning_twins(keys)
+    parts = {name: parse_name(plain_name) for name, plain_name in plain_names.items()}
+    keys = _keys_by_interval(parts)
+    _keep_the_trainers_keys(keys, plain_names)
     _choose_the_step(keys)
 
-    taken: set[str] = set()
-    for name, key in list(keys.items()):
-        if key in taken:
-            key = plain_names[name]
-        if key in taken:
-            del keys[name]
-            continue
-        keys[name] = key
-        taken.add(key)
-    return keys
+    # Where names share a key, one that needed no renaming has the first claim. The others stay as they were logged.
+    chosen: dict[str, str] = {}
+    for name in sorted(keys, key=lambda name: _as_logged(plain_names[name]) != keys[name]):
+        for key in (keys[name], _as_logged(plain_names[name]), plain_names[name]):
+            if key not in chosen:
+                chosen[key] = name
+                break
+    keys_by_name = {name: key for key, name in chosen.items()}
+    return {name: keys_by_name[name] for name in keys if name in keys_by_name}
+
+
+@lru_cache(maxsize=8192)
+def parse_name(name: str) -> MetricName:
+    """Take one name apart. A name with `train` among its words is always a training metric."""
+    name = _plain(name)
+    if name in SUMMARY_KEYS and name != "train_loss":
+        return MetricName("", name)
+    if _LEARNING_RATE.fullmatch(name):
+        return MetricName("", "learning_rate")
+    if score := _ULTRALYTICS_SCORE.fullmatch(name):
+        return MetricName("eval_", score[1])
+    if is_of_training(name) and len(phases_in(name)) > 1:
+        return MetricName("", "train_" + _TRAINING_WORD.sub("", name))
+
+    name, interval = _without_interval(name)
+    prefix, metric = _split_off(name)
+    if not interval:  # it may follow the split, as in `val/epoch_loss`
+        metric, interval = _without_interval(metric)
+    return MetricName(prefix, _SPELLINGS.get(_FILLER.sub("", metric).lower(), metric), interval)
 
 
 def phases_in(name: str) -> set[str]:
-    """Return the prefix of each phase that the name has a word for. Training's prefix is empty."""
-    return {PHASES[word] for word in _WORD.findall(name.lower()) if word in PHASES}
+    """Return the prefix of each split that the name has a word for. Training's prefix is empty."""
+    return {PHASES[word] for word in _WORD.findall(_SPLIT_IN_CAMEL_CASE.sub(r"\g<0>_", name).lower()) if word in PHASES}
 
 
 def is_of_training(name: str) -> bool:
-    """Whether the name has `train` or `training` among its words."""
+    """Tell whether the name has `train` or `training` among its words."""
     return "" in phases_in(name)
 
 
 def _plain(name: str) -> str:
-    """The name in lower case, with `_` for spaces. One such as `eval_rougeL` keeps its case, as in a state."""
-    name = name.strip()
+    """Return the name in lower case, with `_` for spaces. One such as `eval_rougeL` keeps its case, as in a state."""
+    name = _SPLIT_IN_CAMEL_CASE.sub(r"\g<0> ", name.strip())
     is_as_logged = name[:1].islower() and " " not in name
     if is_as_logged and not name.lower().endswith("loss") and not name.startswith("lr-"):
         return name
     return re.sub(r"\s+", "_", re.sub(r"\s*/\s*", "/", name)).lower()
 
 
-def _key(plain_name: str) -> str:
-    if plain_name in SUMMARY_KEYS and plain_name != "train_loss":
-        return plain_name
-    if _LIGHTNING_RATE.fullmatch(plain_name):
-        return "learning_rate"
-    match = _PHASE_FIRST.fullmatch(plain_name) or _PHASE_LAST.fullmatch(plain_name)
-    if match is None:
-        return _SYNONYMS.get(plain_name, plain_name)
-    prefix = PHASES[match["phase"]]
-    return prefix + _SYNONYMS.get(match["name"], match["name"])
+def _without_interval(name: str) -> tuple[str, str]:
+    """Return the name without its word for how often it is logged, and that interval. `batch_size` has none."""
+    found = _INTERVAL.search(name)
+    rest = _INTERVAL.sub("", name, count=1)
+    if found is None or not (found[0] == "epoch/" or _names_a_curve(rest)):
+        return name, ""
+    return rest, "epoch" if "epoch" in found[0] else "step"
 
 
-def _keep_training_data_apart(keys: dict[str, str], plain_names: dict[str, str]) -> None:
-    """Make `train_eval_loss` and `val_loss_train` training metrics: they are measured on training data.
-
-    The Trainer's own evaluation sets, which have a runtime, keep the keys that they have in its state.
-    """
-    timed_sets = tuple(key.removesuffix("runtime") for key in keys.values() if key.endswith("_train_runtime"))
-    for name, key in keys.items():
-        plain_name = plain_names[name]
-        sounds_evaluated = key.startswith(EVALUATION_PREFIXES) or len(phases_in(plain_name)) > 1
-        if sounds_evaluated and is_of_training(plain_name) and not key.startswith(timed_sets):
-            keys[name] = "train_" + _TRAINING_WORD.sub("", plain_name)
+def _split_off(name: str) -> tuple[str, str]:
+    """Return the prefix of the name's split, and the rest of the name."""
+    if found := _SPLIT_FIRST.fullmatch(name) or _SPLIT_LAST.fullmatch(name):
+        return PHASES[found["split"]], found["metric"]
+    found = _SPLIT_INSIDE.fullmatch(name)
+    if found and not _NO_EVALUATION.search(name) and _names_a_curve(found["before"] + found["after"]):
+        return PHASES[found["split"]], found["before"] + found["after"]
+    return "", name
 
 
-def _keep_the_mean_loss_apart(keys: dict[str, str], plain_names: dict[str, str]) -> None:
-    """`train_loss` is the curve in most logs. In the Trainer's it is the mean in the closing row."""
-    is_the_trainers = not {"train_runtime", "loss"}.isdisjoint(plain_names.values())
-    for name, plain_name in plain_names.items():
-        if plain_name == "train_loss" and is_the_trainers:
-            keys[name] = "train_loss"
+def _names_a_curve(name: str) -> bool:
+    return name in _SPELLINGS or describe(name).direction is not None
 
 
-def _choose_between_lightning_twins(keys: dict[str, str]) -> None:
-    """Lightning can log a metric twice, as `_step` and `_epoch`.
+def _as_logged(plain_name: str) -> str:
+    """Return the name's key, with the metric in the spelling that was logged."""
+    if is_of_training(plain_name) and len(phases_in(plain_name)) > 1:
+        return parse_name(plain_name).key
+    return "".join(_split_off(plain_name))
 
-    For training the finer one is the curve. For evaluation only `_epoch` covers the whole set, and `_step` counts
+
+def _keys_by_interval(parts: dict[str, MetricName]) -> dict[str, str]:
+    """Return each name's key. Lightning and Keras can log a metric twice: at each step, and as the epoch's mean.
+
+    For training the finer one is the curve. For evaluation only the epoch's covers the whole set, and the other counts
     validation batches, not training steps.
     """
-    all_keys = set(keys.values())
-    for name, key in list(keys.items()):
-        metric, _, interval = key.rpartition("_")
-        if not {f"{metric}_step", f"{metric}_epoch"} <= all_keys or metric in ("", "global", "current"):
+    logged = set(parts.values())
+    keys = {}
+    for name, part in parts.items():
+        twins = {interval for interval in ("", "step", "epoch") if part._replace(interval=interval) in logged}
+        if part.prefix and part.interval == "step" and len(twins) > 1:
             continue
-        is_evaluation = metric.startswith(("eval_", "test_"))
-        if interval == "step" and is_evaluation:
-            del keys[name]
-        elif interval == "step" or (interval == "epoch" and is_evaluation):
-            keys[name] = metric
+        has_finer_twin = not part.prefix and part.interval == "epoch" and "step" in twins
+        gives_way = part.interval and ("" in twins or has_finer_twin)
+        keys[name] = f"{part.key}_{part.interval}" if gives_way else part.key
+    return keys
+
+
+def _keep_the_trainers_keys(keys: dict[str, str], plain_names: dict[str, str]) -> None:
+    """Give a log that the Trainer wrote the keys of its state, so that the two can be merged.
+
+    The Trainer is known by the runtime that it logs with each evaluation set and at the end.
+    """
+    as_logged = {}
+    for name in keys:
+        found = _SPLIT_FIRST.fullmatch(plain_names[name])
+        as_logged[name] = PHASES[found["split"]] + found["metric"] if found else plain_names[name]
+    has_closing_row = "train_runtime" in keys.values()
+    is_timed = any(key.startswith("eval_") and key.endswith("_runtime") for key in as_logged.values())
+    for name, plain_name in plain_names.items():
+        if plain_name == "train_loss" and (has_closing_row or "loss" in plain_names.values()):
+            keys[name] = plain_name  # the mean in the closing row, where other loops mean the curve
+        elif name in keys and (is_timed or has_closing_row) and keys[name] not in _ALWAYS_RENAMED:
+            keys[name] = as_logged[name]
 
 
 def _choose_the_step(keys: dict[str, str]) -> None:
-    """The best of the step counters becomes `step`, and the others are left out."""
+    """Make the best of the step counters `step`, and leave the others out."""
     counters = [name for name, key in keys.items() if key in _STEP_NAMES]
     counters.sort(key=lambda name: _STEP_NAMES.index(keys[name]))
     for name in counters[1:]:

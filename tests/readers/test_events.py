@@ -70,7 +70,7 @@ def test_plain_names_from_other_loops_are_understood(tmp_path, training_tag, eva
     run = only_run(write_events(tmp_path, [*scalars, (2, "Weights/norm", 3), (2, "test_acc", 0.5)]))
     assert list(run.history.training) == ["loss", "weights/norm"]
     assert list(run.history.evaluation) == ["eval_loss"]
-    assert run.history.after_training == {"test_acc": 0.5}
+    assert run.history.after_training == {"test_accuracy": 0.5}
     assert (run.trainer, run.ended) == (None, None)
 
 
@@ -186,7 +186,11 @@ def test_values_logged_by_epoch_are_moved_to_the_training_steps(tmp_path):
         scalars += [(100 * epoch + batch, "Loss/train", 1) for batch in (50, 100)]
         scalars += [(epoch, "Loss/val", 2), (epoch, "Acc/train", 0.5)]
     run = only_run(write_events(tmp_path, scalars))
-    assert run.history.series("eval_loss").steps.tolist() == run.history.series("acc").steps.tolist() == [100, 200, 300]
+    assert (
+        run.history.series("eval_loss").steps.tolist()
+        == run.history.series("accuracy").steps.tolist()
+        == [100, 200, 300]
+    )
     assert run.notices == (MOVED_STEPS,)
 
 
