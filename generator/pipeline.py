@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 from generator.analysis.boards import form_standings
 from generator.analysis.boards.grouping import commonest_metric
-from generator.analysis.boards.rules import BOARD_RULES
 from generator.analysis.facts import derive_facts
 from generator.analysis.report import write_report
 from generator.analysis.rules import RULES
@@ -60,7 +59,7 @@ def configure(
     config: PathLike | Mapping[str, Any], sources: Sequence[PathLike] = (), rank_by: str | None = None
 ) -> Config:
     """Return the config from a file or a mapping. `sources` and `rank_by`, where given, replace its own."""
-    return load_config(config, sources, rank_by, rule_names=[*RULES, *BOARD_RULES])
+    return load_config(config, sources, rank_by, rule_names=list(RULES))
 
 
 def plan(config: Config, mirror: Mirror, output: Path | None = None) -> Plan:

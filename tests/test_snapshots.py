@@ -9,6 +9,7 @@ import re
 
 import pytest
 
+from generator.analysis.rules import RULES
 from tests.page_text import page_text
 from tests.runs import ROOT
 
@@ -31,6 +32,13 @@ def without_noise(text):
     return "".join(f"{line.rstrip()}\n" for line in text.splitlines())
 
 
+def without_rule_list(text):
+    """The text without the count and the list of checked rules, which every new rule would change."""
+    for rule in RULES.values():
+        text = re.sub(rf"(?m)^{rule.name}\s{re.escape(rule.description)}\n", "", text)
+    return re.sub(r"\d+ rules\b", "N rules", text)
+
+
 @pytest.fixture
 def assert_snapshot(request):
     """Compares a text with the snapshot of this name, or rewrites the snapshot under --refresh-snapshots."""
@@ -41,6 +49,7 @@ def assert_snapshot(request):
         if request.config.getoption("--refresh-snapshots"):
             path.write_text(actual, encoding="utf-8", newline="\n")
         expected = path.read_text(encoding="utf-8")
+        actual, expected = without_rule_list(actual), without_rule_list(expected)
         if actual != expected:
             diff = difflib.unified_diff(expected.splitlines(), actual.splitlines(), name, "actual", n=1, lineterm="")
             remedy = "If this change is meant, run: python run.py test --refresh-snapshots"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from generator.model import words
-from generator.model.board import Board, BoardFinding, Standings
+from generator.model.board import Board, Standings
 from generator.model.report import LEVELS, Finding, Level, Report
 
 REGRESSION = "regression"
@@ -131,7 +131,7 @@ def _why_unfinished(report: Report) -> str | None:
 def _finding_trial(reports: Sequence[Report], boards: Sequence[Board], mildest_level: Level) -> Trial:
     failing_levels = LEVELS[: LEVELS.index(mildest_level) + 1]
 
-    def why_troubled(findings: Sequence[Finding | BoardFinding]) -> str | None:
+    def why_troubled(findings: Sequence[Finding]) -> str | None:
         names = [f"{finding.level} `{finding.rule}`" for finding in findings if finding.level in failing_levels]
         return words.listing(list(dict.fromkeys(names))) or None
 

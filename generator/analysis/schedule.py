@@ -97,13 +97,13 @@ def _may_be_evaluation(run: Run, metric: Metric) -> bool:
 
 LEAST_ROWS = 3
 RESTART_FACTOR = 1.5
+RATE_KEYS = ("learning_rate", "lr", "ppo/learning_rate")
 
 
 def learning_rate(run: Run) -> Series:
     """The finite learning rates that the run logged. PPO has its own names for them."""
     training = run.history.training
-    rate = training.get("learning_rate") or training.get("lr") or training.get("ppo/learning_rate") or EMPTY
-    return rate.finite
+    return next((training[key] for key in RATE_KEYS if training.get(key)), EMPTY).finite
 
 
 SAME_RATE = 1e-6  # of the rate; event files hold it as float32, and a state as float64

@@ -1,11 +1,13 @@
 """A run in a few sentences: what happened, which weights to use, and what to know first."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from generator.analysis.checkpoints import FINAL_WEIGHTS, averaged_rows
 from generator.analysis.facts import Facts
+from generator.analysis.rules import RULES
+from generator.analysis.rules.base import VerdictKind
 from generator.analysis.schedule import has_policy_loss
 from generator.model import words
 from generator.model.metrics import Metric, is_known_name
@@ -89,40 +91,28 @@ def write_outcome(facts: Facts) -> str:
 
 
 MOST_WARNINGS = 2
-# Notes that bear on which weights to use. Others are left to the list of findings.
-_DECISIVE_NOTES = (
-    "perfect-score",
-    "lopsided-reward",
-    "best-not-saved",
-    "in-warmup",
-    "metrics-disagree",
-    "still-improving",
-    "tail-not-evaluated",
-)
 
 
-def write_caveat(findings: Sequence[Finding], told_rules: Collection[str]) -> str | None:
-    """The worst findings that the verdict has not told yet, or else the note that bears most on the weights."""
-    untold = [finding for finding in findings if finding.rule != "divergence" and finding.rule not in told_rules]
-    warnings = [finding.gist for finding in untold if finding.level != "note"]
+def write_caveat(findings: Sequence[Finding], kind: VerdictKind | None, stated: Finding | None = None) -> str | None:
+    """Name the worst findings that this kind of verdict has not stated yet, or else the most decisive note."""
+    unstated = []
+    for finding in findings:
+        rule = RULES[finding.rule]
+        if not (rule.is_outcome or kind in rule.redundant_in or (stated and stated.rule == finding.rule)):
+            unstated.append(finding)
+    warnings = [finding.gist for finding in unstated if finding.level != "note"]
     if warnings:
         return f"Warning: {'; '.join(warnings[:MOST_WARNINGS])}."
-
-    note = _most_decisive(untold)
-    if note is None:
-        return None
-    return f"{words.capital(note.gist)}."
+    note = _most_decisive(unstated)
+    return f"{words.capital(note.gist)}." if note else None
 
 
 def _most_decisive(notes: Sequence[Finding]) -> Finding | None:
     for note in notes:
         if note.shows_no_gain:
             return note
-    notes_by_rule = {note.rule: note for note in notes}
-    for rule in _DECISIVE_NOTES:
-        if rule in notes_by_rule:
-            return notes_by_rule[rule]
-    return None
+    decisive = {order: note for note in notes if (order := RULES[note.rule].caveat_order) is not None}
+    return decisive[min(decisive)] if decisive else None
 
 
 # The recommendation for a run that is scored on its evaluations.
@@ -408,10 +398,11 @@ def _take(weights: Checkpoint, reason: str) -> str:
 
 @dataclass(frozen=True)
 class Recommendation:
-    """`told_rules` are the rules whose findings the text already tells, so that the caveat doesn't repeat them."""
+    """The advice on weights. Its `kind`, and the finding that it `states`, keep the caveat from repeating it."""
 
     text: str
-    told_rules: tuple[str, ...] = ()
+    kind: VerdictKind | None = None
+    states: Finding | None = None
 
 
 def recommend(facts: Facts, diagnosis: Diagnosis) -> Recommendation:
@@ -419,16 +410,16 @@ def recommend(facts: Facts, diagnosis: Diagnosis) -> Recommendation:
     voiding = diagnosis.voided_by
     if voiding:
         text = f"This is no result: {voiding.gist}. Fix that and train again."
-        return Recommendation(text, told_rules=(voiding.rule,))
+        return Recommendation(text, states=voiding)
 
     lack_of_gain = diagnosis.lack_of_gain
     if lack_of_gain:
         text = f"Nothing shows that training helped: {lack_of_gain.gist}. {_compare_with_initial_model(facts)}"
-        return Recommendation(text, told_rules=(lack_of_gain.rule, "metrics-disagree", "still-improving"))
+        return Recommendation(text, "no-gain", states=lack_of_gain)
 
     if facts.scoring_result:
         text = recommend_tested(facts, facts.scoring_result)
-        return Recommendation(text, told_rules=("best-not-saved", "metrics-disagree", "tail-not-evaluated"))
+        return Recommendation(text, "tested")
 
     metric = facts.headline
     score = facts.score
@@ -439,7 +430,7 @@ def recommend(facts: Facts, diagnosis: Diagnosis) -> Recommendation:
 
     text = recommend_evaluated(facts, metric, score)
     if facts.checkpoint is None or facts.checkpoint != facts.advised:
-        return Recommendation(text, told_rules=("best-not-saved",))
+        return Recommendation(text, "lost-best")
     return Recommendation(text)
 
 
@@ -461,7 +452,6 @@ def _compare_with_initial_model(facts: Facts) -> str:
 
 
 MOST_FIGURES = 2
-_RULES_ABOUT_OTHER_WEIGHTS = ("best-not-saved", "metrics-disagree")
 
 Measurement = tuple[Metric, float]
 
@@ -472,14 +462,14 @@ def verdict_for_weights(report: Report, shipped: int) -> Verdict:
     findings = report.diagnosis.findings
     voiding = report.diagnosis.voided_by
     if voiding:
-        caveat = write_caveat(findings, (voiding.rule,))
+        caveat = write_caveat(findings, None, stated=voiding)
         return Verdict(report.verdict.outcome, f"{weights} are no result: {voiding.gist}.", caveat)
 
     sentences = [f"{weights} {_what_is_known(report, shipped)}."]
     comparison = _runs_own_score(report, shipped)
     if comparison:
         sentences.append(comparison)
-    return Verdict(report.verdict.outcome, " ".join(sentences), write_caveat(findings, _RULES_ABOUT_OTHER_WEIGHTS))
+    return Verdict(report.verdict.outcome, " ".join(sentences), write_caveat(findings, "card"))
 
 
 def measured_at(report: Report, step: int) -> list[Measurement]:
@@ -555,5 +545,5 @@ def _closing_level(report: Report, metric: Metric, score: Score) -> str:
 
 def write_verdict(facts: Facts, diagnosis: Diagnosis) -> Verdict:
     recommendation = recommend(facts, diagnosis)
-    caveat = write_caveat(diagnosis.findings, recommendation.told_rules)
+    caveat = write_caveat(diagnosis.findings, recommendation.kind, recommendation.states)
     return Verdict(write_outcome(facts), recommendation.text, caveat)

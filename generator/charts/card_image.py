@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from generator.analysis.rules import RULES
 from generator.charts.description import Curves, Line, Mark
 from generator.charts.rendering import render_image
 from generator.charts.run_charts import best_rings, best_step, describe_line, panel_looks, shows_score
@@ -69,7 +70,7 @@ def _weights_marks(report: Report, shipped_step: int) -> list[Mark]:
 def _alarms(report: Report) -> list[Finding]:
     """The worst errors and warnings. A divergence has a caption of its own."""
     findings = report.diagnosis.findings
-    alarms = [finding for finding in findings if finding.level != "note" and finding.rule != "divergence"]
+    alarms = [finding for finding in findings if finding.level != "note" and not RULES[finding.rule].is_outcome]
     return alarms[:MOST_ALARMS]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from generator.analysis.rules import RULES
 from generator.charts.description import PANEL_LOOKS
 from generator.charts.figure_options import known_axes
 from generator.charts.run_charts import RATE_KEYS
@@ -11,7 +12,6 @@ from generator.model.metrics import by_importance, describe
 from generator.model.report import Layout, Log, Panel, Report, Section
 from generator.model.rewards import reward_functions
 from generator.model.run import Run
-from generator.model.series import Series
 
 # Sharing out a run's series among charts, and what each chart says in words.
 
@@ -219,58 +219,10 @@ def _task_keys(report: Report) -> list[str]:
 # Which of a run's charts shows each finding best.
 
 
-ZEROS_OF_A_SCHEDULE = 2  # a sound learning rate may start and end at zero
-
-_KEYS_BY_RULE = {
-    "entropy-collapse": ENTROPY_KEYS,
-    "gradient-spike": ("grad_norm",),
-    "in-warmup": RATE_KEYS,
-    "kl-blowup": KL_KEYS,
-    "loss-jump": ("loss",),
-    "loss-spike": ("loss",),
-    "no-reward-spread": tuple(reversed(SPREAD_KEYS)),
-    "truncated-completions": TRUNCATION_KEYS,
-}
-# These rules are about the metric that the run is scored on.
-_HEADLINE_RULES = (
-    "best-not-saved",
-    "frozen-evaluation",
-    "metrics-disagree",
-    "perfect-score",
-    "plateau",
-    "saturation",
-    "still-improving",
-    "stuck-metric",
-    "tail-not-evaluated",
-    "wrong-direction",
-)
-
-
 def chart_of_rule(report: Report, rule: str) -> int:
     """The index of the panel with the evidence for a rule. It is the leading one unless another is better."""
-    for key in _evidence_keys(report, rule):
+    for key in RULES[rule].chart(report):
         for index, panel in enumerate(report.layout.panels):
             if key in panel.keys:
                 return index
     return 0
-
-
-def _evidence_keys(report: Report, rule: str) -> tuple[str, ...]:
-    history = report.log.run.history
-    if rule in _HEADLINE_RULES and report.scoring_in_log.headline:
-        return (report.scoring_in_log.headline.key,)
-    if rule == "non-finite":
-        return _keys_with_gaps(history.training) + _keys_with_gaps(history.evaluation)
-    if rule == "broken-evaluation":
-        return _keys_with_gaps(history.evaluation)
-    if rule == "no-updates":
-        return tuple(key for key in (*RATE_KEYS, "grad_norm") if _is_often_zero(history.series(key)))
-    return _KEYS_BY_RULE.get(rule, ())
-
-
-def _keys_with_gaps(logged: Mapping[str, Series]) -> tuple[str, ...]:
-    return tuple(key for key, series in logged.items() if len(series.finite) < len(series))
-
-
-def _is_often_zero(series: Series) -> bool:
-    return int((series.values == 0).sum()) > ZEROS_OF_A_SCHEDULE

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from generator.analysis.gate import Gate
 from generator.model import words
-from generator.model.board import BoardFinding, Standings
+from generator.model.board import Standings
 from generator.model.report import LEVELS, Finding
 from generator.tables import markdown, selections
 from generator.tables.export import table_for_people
@@ -92,7 +92,7 @@ def _unread_runs(standings: Standings) -> list[str]:
 
 def _findings(standings: Standings) -> list[str]:
     """The findings of every board and run, worst first. A run that only serves as the baseline is not under review."""
-    found: list[tuple[str, Finding | BoardFinding]] = []
+    found: list[tuple[str, Finding]] = []
     for board in standings.boards:
         found += [(board.title, finding) for finding in board.findings]
     for report in standings.in_order:
@@ -102,7 +102,7 @@ def _findings(standings: Standings) -> list[str]:
     return [_finding(subject, finding) for subject, finding in found]
 
 
-def _finding(subject: str, finding: Finding | BoardFinding) -> str:
+def _finding(subject: str, finding: Finding) -> str:
     said = f"{with_code(finding.message)} {with_code(finding.advice)}"
     return f"**{as_markdown(subject)}**, {finding.level} `{finding.rule}`: {said}"
 

@@ -11,7 +11,7 @@ from rich.text import Text
 from generator.analysis.gate import Gate
 from generator.cli.messages import printable
 from generator.model import words
-from generator.model.board import Board, BoardFinding, Standings
+from generator.model.board import Board, Standings
 from generator.model.progress import Timing
 from generator.model.report import Finding, Report
 from generator.tables import selections, terminal
@@ -119,7 +119,7 @@ def _real_speed(timing: Timing) -> str:
     return f"Its real speed was {real} steps a second, not the recorded {recorded}."
 
 
-def _print_finding(console: Console, finding: Finding | BoardFinding, *, with_advice: bool) -> None:
+def _print_finding(console: Console, finding: Finding, *, with_advice: bool) -> None:
     label = Text(f"{finding.level} {finding.rule}:", _LEVEL_STYLES[finding.level])
     _print_paragraph(console, Text.assemble(label, " ", _text(finding.message)))
     if with_advice:

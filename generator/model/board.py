@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from generator.model.metrics import Metric
-from generator.model.report import Level, Report, peak_rate_varies
+from generator.model.report import Finding, Report, peak_rate_varies
 from generator.model.run import Skipped
 from generator.model.settings import PEAK_RATE
 
@@ -131,17 +131,6 @@ class RankSoFar:
 
 
 @dataclass(frozen=True)
-class BoardFinding:
-    """What a rule saw in a board as a whole."""
-
-    rule: str
-    title: str
-    level: Level
-    message: str
-    advice: str
-
-
-@dataclass(frozen=True)
 class Board(_PlacedRuns):
     """Runs ranked on one metric. `ranked` and `seed_groups` hold the same runs, each with the best first.
 
@@ -163,7 +152,7 @@ class Board(_PlacedRuns):
     warnings: tuple[str, ...]
     prefix: str
     ranks_so_far: tuple[RankSoFar, ...] = ()
-    findings: tuple[BoardFinding, ...] = ()
+    findings: tuple[Finding, ...] = ()
 
     @property
     def seed_group_by_run_id(self) -> dict[str, SeedGroup]:

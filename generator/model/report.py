@@ -22,28 +22,30 @@ Level = Literal["error", "warning", "note"]
 LEVELS: tuple[Level, ...] = ("error", "warning", "note")  # worst first
 
 
-@dataclass(frozen=True)
-class Finding:
-    """`gist` is the finding in a few words, for the verdict. A finding about the whole run is not `local`.
+@dataclass(frozen=True, kw_only=True)
+class Observation:
+    """What a rule's check saw in a run or on a board. A board's observation has only a message and advice."""
 
-    It `voids_score` if the score is then no result: the run is dead, or its reward rose through format alone.
-    It `shows_no_gain` if the score stands, but nothing in the log shows that training improved it.
-    It `steers_weights` if its advice opens with the weights to take. `sound_until` is set if it shows that the
-    weights after that step are harmed for good.
-    """
-
-    rule: str
-    level: Level
-    step: int
-    end_step: int
     message: str
     advice: str
-    gist: str
-    local: bool = True
-    voids_score: bool = False
-    shows_no_gain: bool = False
-    steers_weights: bool = False
-    sound_until: int | None = None
+    gist: str = ""  # the message in a few words, for the verdict
+    level: Level | None = None  # set only to overrule the rule's own level
+    step: int = 0
+    end_step: int = 0
+    local: bool = True  # false if it is about the whole run, so that no chart marks its steps
+    voids_score: bool = False  # the score is no result: the run is dead, or its reward rose through format alone
+    shows_no_gain: bool = False  # the score stands, but nothing shows that training improved it
+    steers_weights: bool = False  # the advice should open with the weights to take
+    sound_until: int | None = None  # the weights after this step are harmed for good
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding(Observation):
+    """An observation, with the name, title and level of the rule that made it."""
+
+    rule: str
+    title: str
+    level: Level
 
 
 @dataclass(frozen=True)

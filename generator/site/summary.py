@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from generator.model.board import Board, BoardFinding, Comparison, SeedGroup, Standings
+from generator.model.board import Board, Comparison, SeedGroup, Standings
 from generator.model.history import Timeline
 from generator.model.report import Finding, Report
 from generator.model.summary import (
@@ -47,7 +47,7 @@ def _seed_group(group: SeedGroup) -> SeedGroupSummary:
     return {"name": group.name, "runs": run_ids, "mean": group.mean, "sd": group.spread}
 
 
-def _board_finding(finding: BoardFinding) -> FindingSummary:
+def _board_finding(finding: Finding) -> FindingSummary:
     return {
         "rule": finding.rule,
         "level": finding.level,

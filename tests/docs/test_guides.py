@@ -55,7 +55,8 @@ def first_lines_of_server(command, folder):
 
 
 def on_one_line(text):
-    return " ".join(text.split())
+    """The count of checked rules is left out, as every new rule would change it."""
+    return re.sub(r"\d+ rules\b", "N rules", " ".join(text.split()))
 
 
 def assert_is_shown(printed, shown):

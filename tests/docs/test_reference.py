@@ -9,7 +9,6 @@ import typing
 
 import pytest
 
-from generator.analysis.boards.rules import BOARD_RULES
 from generator.analysis.rules import RULES
 from generator.charts.description import LIGHT
 from generator.cli.arguments import make_parser
@@ -105,7 +104,7 @@ def test_every_colour_is_documented():
 def test_every_rule_has_an_entry_of_its_own():
     manual = (ROOT / "docs" / "findings.md").read_text(encoding="utf-8")
     entries = re.findall(r"^### (.+)", manual, flags=re.MULTILINE)
-    assert sorted(entries) == sorted([*RULES, *BOARD_RULES])
+    assert sorted(entries) == sorted(RULES)
 
 
 def test_every_summary_field_is_documented():

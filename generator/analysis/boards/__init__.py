@@ -7,9 +7,9 @@ from generator.analysis.boards.baseline import choose_baselines, compare_with_ba
 from generator.analysis.boards.grouping import form_rosters
 from generator.analysis.boards.members import Roster
 from generator.analysis.boards.ranking import lead_sentences, place_runs, place_unfinished_runs, rank_seed_groups
-from generator.analysis.boards.rules import examine_board
 from generator.analysis.boards.seeds import form_seed_groups, one_run_for_each_trial, sets_of_repeats, varied_settings
 from generator.analysis.boards.warnings import reasons_for_no_rank, warnings
+from generator.analysis.rules import examine_board
 from generator.config.schema import BoardConfig, Config
 from generator.model import slugs, words
 from generator.model.board import Board, RankedRun, Standings

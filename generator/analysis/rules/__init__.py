@@ -1,79 +1,45 @@
-"""The list of rules, and the findings that they give for a run."""
+"""Collect the rules that this package's modules declare, and apply them to a run or a board.
 
+To add a rule, decorate its check with `@Rule(...)` in any module here, and describe it in docs/findings.md.
+"""
+
+import importlib
+import pkgutil
 from collections.abc import Collection
 
 from generator.analysis.facts import Facts
-from generator.analysis.rules.broken_training import broken_evaluation, degradation, divergence, non_finite
-from generator.analysis.rules.evaluation import frozen_evaluation, overfitting, perfect_score, stuck_metric
-from generator.analysis.rules.misleading_figures import evaluation_cost, loss_scale, resumed, tail_not_evaluated
-from generator.analysis.rules.no_learning import no_updates, not_learning, saturation
-from generator.analysis.rules.policy import entropy_collapse, kl_blowup, truncated_completions
-from generator.analysis.rules.rewards import dead_reward, lopsided_reward, no_reward_spread
-from generator.analysis.rules.spikes import gradient_spike, loss_jump, loss_spike
-from generator.analysis.rules.training_length import in_warmup, plateau, still_improving
-from generator.analysis.rules.weights import best_not_saved, metrics_disagree, wrong_direction
+from generator.analysis.rules.base import Rule
 from generator.analysis.stats.trends import MIN_ROWS
+from generator.model.board import Board
 from generator.model.report import LEVELS, Diagnosis, Finding
 
-__all__ = ["RULES", "diagnose"]
 
-# A cause comes before its effects, because a rule can only be silenced by an earlier one.
-ORDER = (
-    divergence,
-    wrong_direction,
-    broken_evaluation,
-    non_finite,
-    saturation,
-    no_updates,
-    in_warmup,
-    stuck_metric,
-    perfect_score,
-    frozen_evaluation,
-    truncated_completions,
-    kl_blowup,
-    entropy_collapse,
-    no_reward_spread,
-    degradation,
-    lopsided_reward,
-    dead_reward,
-    loss_jump,
-    not_learning,
-    loss_spike,
-    overfitting,
-    best_not_saved,
-    metrics_disagree,
-    gradient_spike,
-    still_improving,
-    plateau,
-    resumed,
-    evaluation_cost,
-    loss_scale,
-    tail_not_evaluated,
-)
-# Which weights are best is of no interest in a run whose score is no result.
-_MOOT_WITHOUT_A_RESULT = ("best-not-saved", "metrics-disagree", "still-improving", "tail-not-evaluated")
+def _declared_rules() -> list[Rule]:
+    rules = []
+    for module in pkgutil.iter_modules(__path__, prefix=f"{__name__}."):
+        members = vars(importlib.import_module(module.name)).values()
+        rules += [member for member in members if isinstance(member, Rule)]
+    return sorted(rules, key=lambda rule: rule.order)
 
-RULES = {rule.name: rule for rule in ORDER}
+
+RULES = {rule.name: rule for rule in _declared_rules()}
 
 
 def diagnose(facts: Facts, ignored: Collection[str]) -> Diagnosis:
-    """What the rules find in a run, less the findings of the ignored ones.
+    """Apply the rules to a run, and leave out the findings of the `ignored` rules.
 
     An ignored rule still runs: ignoring a cause neither brings up its effects nor makes a dead run's score a result.
     """
     findings: list[Finding] = []
     checked: list[str] = []
-    for rule in ORDER:
-        if any(finding.rule in rule.silenced_by for finding in findings):
-            continue
-        if not rule.needs(facts):
-            continue
-        checked.append(rule.name)
-        findings += rule.apply(facts)
+    for rule in RULES.values():
+        if rule.subject == "run" and not _is_silenced(rule, findings) and rule.needs(facts):
+            checked.append(rule.name)
+            findings += rule.apply(facts)
     findings.sort(key=lambda finding: LEVELS.index(finding.level))
-    voided_by = _first_to_void_score(findings)
+    voided_by = next((finding for finding in findings if finding.voids_score), None)
     if voided_by:
-        findings = [finding for finding in findings if finding.rule not in _MOOT_WITHOUT_A_RESULT]
+        findings = [finding for finding in findings if not RULES[finding.rule].moot_without_result]
 
     return Diagnosis(
         findings=tuple(finding for finding in findings if finding.rule not in ignored),
@@ -84,8 +50,23 @@ def diagnose(facts: Facts, ignored: Collection[str]) -> Diagnosis:
     )
 
 
-def _first_to_void_score(findings: list[Finding]) -> Finding | None:
-    for finding in findings:
-        if finding.voids_score:
-            return finding
-    return None
+def examine_board(board: Board) -> tuple[Finding, ...]:
+    """Apply the rules to a board. Each starts from the leader, so a board whose leader is dead or alone has none.
+
+    For the same reason, a rule that is ignored for the leader is ignored for the board.
+    """
+    if len(board.seed_groups) < 2 or board.seed_groups[0].is_dead:
+        return ()
+    if any(report.identity.is_only_a_baseline for report in board.reports):
+        return ()  # these runs are being tested against a baseline, and are no sweep to continue
+
+    findings: list[Finding] = []
+    for rule in RULES.values():
+        if rule.subject == "board" and not _is_silenced(rule, findings):
+            findings += rule.apply(board)
+    ignored = board.seed_groups[0].best_run.diagnosis.ignored
+    return tuple(finding for finding in findings if finding.rule not in ignored)
+
+
+def _is_silenced(rule: Rule, earlier_findings: list[Finding]) -> bool:
+    return any(finding.rule in rule.silenced_by for finding in earlier_findings)

@@ -1,93 +1,87 @@
 """What a rule is, how one is declared, and the checks that several rules share."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 
 from generator.analysis.facts import Facts
 from generator.analysis.stats import robust
 from generator.analysis.stats.trends import Gain, measure_gain
+from generator.model.board import Board
 from generator.model.metrics import Metric
-from generator.model.report import Finding, Level
+from generator.model.report import Finding, Level, Observation, Report
 from generator.model.run import Run
 from generator.model.series import Series
 
-# What a rule is, and how one is declared.
+# The kinds of verdict that can make a finding redundant:
+#   no-gain    nothing shows that training helped
+#   tested     the score is a result that was measured after training
+#   lost-best  the verdict already says that the best weights are missing
+#   card       the reader has one step's weights, and can take no others
+VerdictKind = Literal["no-gain", "tested", "lost-best", "card"]
+
+# Gives the keys of the series that show a finding, the most telling first.
+ChartKeys = Callable[[Report], Sequence[str]]
+
+LAST = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Observation:
-    """What a rule saw in a run. The fields are a `Finding`'s; `level` is only given where it isn't the rule's own."""
-
-    step: int
-    end_step: int
-    message: str
-    advice: str
-    gist: str
-    local: bool = True
-    level: Level | None = None
-    voids_score: bool = False
-    shows_no_gain: bool = False
-    steers_weights: bool = False
-    sound_until: int | None = None
-
-
-Check = Callable[[Facts], Iterable[Observation]]
-
-
-@dataclass(frozen=True)
 class Rule:
-    """One thing to look for in a run.
+    """One thing to look for in a run or on a board. It decorates its check, in any module of this package.
 
-    `needs` tells whether the run logged enough for the rule; only then is it named as checked. `silenced_by` names the
-    earlier rules whose findings would already explain this one's, so that one cause gives one finding.
+    The check takes a run's `Facts`, or a `Board` with at least two seed groups, and yields `Observation`s.
     """
 
     name: str
     level: Level
     title: str
     description: str
-    needs: Callable[[Facts], bool]
-    silenced_by: tuple[str, ...]
-    check: Check
+    subject: Literal["run", "board"] = "run"
 
-    def apply(self, facts: Facts) -> list[Finding]:
-        """This rule's findings in a run."""
-        return [self._finding(observation) for observation in self.check(facts)]
+    # Rules run, and findings of one level are listed, from the lowest `order` up. Causes come before their effects.
+    order: int = LAST
+    # Whether the run logged enough for the rule. Only then is the rule listed as checked.
+    needs: Callable[[Facts], bool] = lambda _: True
+    # Earlier rules whose findings already explain this rule's, so that one cause gives one finding.
+    silenced_by: tuple[str, ...] = ()
+    # Whether to drop the findings when the run's score is no result.
+    moot_without_result: bool = False
+    # The chart that marks the findings. The default is the page's first chart.
+    chart: ChartKeys = lambda _: ()
 
-    def _finding(self, observation: Observation) -> Finding:
-        return Finding(
-            rule=self.name,
-            level=observation.level or self.level,
-            step=observation.step,
-            end_step=observation.end_step,
-            message=observation.message,
-            advice=observation.advice,
-            gist=observation.gist,
-            local=observation.local,
-            voids_score=observation.voids_score,
-            shows_no_gain=observation.shows_no_gain,
-            steers_weights=observation.steers_weights,
-            sound_until=observation.sound_until,
-        )
+    # Errors and warnings always reach the verdict. A note does only with a `caveat_order`, and the lowest wins.
+    caveat_order: int | None = None
+    redundant_in: tuple[VerdictKind, ...] = ()
+    # Whether the finding is the run's status, which the verdict's first sentence and the charts already state.
+    is_outcome: bool = False
+
+    check: Callable[[Any], Iterable[Observation]] = lambda _: ()
+
+    def __call__(self, check: Callable[[Any], Iterable[Observation]]) -> "Rule":
+        """Return the rule with the check that it decorates."""
+        return replace(self, check=check)
+
+    def apply(self, subject: Facts | Board) -> list[Finding]:
+        """Return this rule's findings in a run or on a board."""
+        findings = []
+        for observation in self.check(subject):
+            fields: dict[str, Any] = vars(observation) | {"level": observation.level or self.level}
+            findings.append(Finding(rule=self.name, title=self.title, **fields))
+        return findings
 
 
-def rule(
-    *,
-    name: str,
-    level: Level,
-    title: str,
-    description: str,
-    needs: Callable[[Facts], bool],
-    silenced_by: tuple[str, ...],
-) -> Callable[[Check], Rule]:
-    """A decorator that turns a check into a `Rule`, so that all about a rule stands above its code."""
+def chart_of(*keys: str) -> ChartKeys:
+    """Choose the chart of the first of these keys that the run logs."""
+    return lambda _: keys
 
-    def declare(check: Check) -> Rule:
-        return Rule(name, level, title, description, needs, silenced_by, check)
 
-    return declare
+def headline_chart(report: Report) -> tuple[str, ...]:
+    """Choose the chart of the metric that scores the run."""
+    headline = report.scoring_in_log.headline
+    return (headline.key,) if headline else ()
 
 
 def by_trainer(facts: Facts, *, trainer: str, otherwise: str) -> str:

@@ -1,6 +1,6 @@
 """Rules about training that broke or got worse for good."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,13 +8,12 @@ import numpy as np
 from generator.analysis.checkpoints import merits
 from generator.analysis.facts import Facts
 from generator.analysis.rules.base import (
-    Observation,
+    Rule,
     by_trainer,
     counted_evaluations,
     has_evaluated_score,
     has_evaluations,
     has_training_rows,
-    rule,
     training_series,
 )
 from generator.analysis.stats import robust
@@ -30,6 +29,7 @@ from generator.analysis.stats.trends import (
 )
 from generator.model import words
 from generator.model.metrics import Metric
+from generator.model.report import Observation
 from generator.model.scoring import Score, score_in_row
 from generator.model.series import Series, union
 
@@ -44,13 +44,14 @@ SCALER_SHARE = 0.1
 SCALER_OPENING_SHARE = 0.5  # the scale starts too high and backs off, so the first rows may all overflow
 
 
-@rule(
+@Rule(
     name="divergence",
     level="error",
     title="Training diverged",
     description="Training broke and never recovered: NaN (even if logged as 0.0), a blow-up or a lasting rise.",
+    order=10,
     needs=lambda facts: has_training_rows(facts) or facts.divergence is not None,
-    silenced_by=(),
+    is_outcome=True,
 )
 def divergence(facts: Facts) -> Iterator[Observation]:
     """The judging is in `facts.divergence`, since a run's status and score rest on it too."""
@@ -73,13 +74,15 @@ def divergence(facts: Facts) -> Iterator[Observation]:
     )
 
 
-@rule(
+@Rule(
     name="broken-evaluation",
     level="warning",
     title="Evaluation is broken",
     description="Evaluation gave NaN, or only timings, while training was sound.",
+    order=30,
     needs=has_evaluations,
     silenced_by=("divergence",),
+    chart=lambda report: _keys_with_gaps(report.log.run.history.evaluation),
 )
 def broken_evaluation(facts: Facts) -> Iterator[Observation]:
     history = facts.run.history
@@ -130,13 +133,15 @@ def _describe_nan_evaluations(facts: Facts, metric: Metric, series: Series) -> O
     )
 
 
-@rule(
+@Rule(
     name="non-finite",
     level="warning",
     title="NaN or infinity came and went",
     description="NaN or infinity came and went in the loss, the gradient norm, the KL term or the reward.",
+    order=40,
     needs=has_training_rows,
     silenced_by=("divergence",),
+    chart=lambda report: _keys_with_gaps(report.log.run.history.training),
 )
 def non_finite(facts: Facts) -> Iterator[Observation]:
     training = facts.run.history.training
@@ -151,6 +156,10 @@ def non_finite(facts: Facts) -> Iterator[Observation]:
         advice = "Nothing to do under fp16: loss scaling overflows now and then on purpose, and skips that update."
         observation = replace(observation, level="note", advice=advice, local=len(steps) <= SCALER_ROWS)
     yield observation
+
+
+def _keys_with_gaps(logged: Mapping[str, Series]) -> list[str]:
+    return [key for key, series in logged.items() if len(series.finite) < len(series)]
 
 
 def _non_finite_rows(series: Series) -> Series:
@@ -248,11 +257,12 @@ def _evaluated_metric(facts: Facts) -> Metric | None:
     return None
 
 
-@rule(
+@Rule(
     name="degradation",
     level="warning",
     title="The model got worse",
     description="Training and evaluation both got worse for good, short of divergence.",
+    order=150,
     needs=_has_enough_to_judge,
     silenced_by=("divergence", "no-updates"),
 )

@@ -10,14 +10,14 @@ import numpy as np
 from generator.analysis.checkpoints import PERFECT_SCORES
 from generator.analysis.facts import Facts
 from generator.analysis.rules.base import (
-    Observation,
+    Rule,
     counted_evaluations,
     evaluation_loss_fell,
     has_evaluations,
     has_reward_curve,
+    headline_chart,
     is_too_early,
     metric_gained,
-    rule,
     training_gain,
 )
 from generator.analysis.stats import robust
@@ -25,6 +25,7 @@ from generator.analysis.stats.robust import resolution
 from generator.analysis.stats.trends import rose_for_good
 from generator.model import words
 from generator.model.metrics import Metric
+from generator.model.report import Observation
 from generator.model.scoring import Score, best_score, score_in_row
 from generator.model.series import EMPTY, Floats, Series
 
@@ -39,13 +40,15 @@ FROZEN_TRAINING_FALL = 0.1
 END_SHARE = 0.1
 
 
-@rule(
+@Rule(
     name="frozen-evaluation",
     level="warning",
     title="Evaluation never changes",
     description="Evaluations repeat the same figures while training loss falls.",
+    order=100,
     needs=lambda facts: has_evaluations(facts) and bool(facts.loss.series) and not has_reward_curve(facts),
     silenced_by=("divergence", "no-updates", "stuck-metric", "perfect-score"),
+    chart=headline_chart,
 )
 def frozen_evaluation(facts: Facts) -> Iterator[Observation]:
     metrics = [*facts.evaluation_losses, *facts.task_metrics]
@@ -156,13 +159,15 @@ def _overall_metrics(facts: Facts) -> list[Metric]:
     return [metric for metric in metrics if not metric.is_detail or metric == facts.headline]
 
 
-@rule(
+@Rule(
     name="stuck-metric",
     level="warning",
     title="The metric is stuck at its worst",
     description="The main task metric sat at its worst to the end.",
+    order=80,
     needs=lambda facts: bool(facts.task_metrics),
     silenced_by=("divergence", "no-updates", "in-warmup"),
+    chart=headline_chart,
 )
 def stuck_metric(facts: Facts) -> Iterator[Observation]:
     if _may_yet_start(facts):
@@ -277,13 +282,16 @@ def _stuck_advice(facts: Facts, metric: Metric) -> str:
     return advice
 
 
-@rule(
+@Rule(
     name="perfect-score",
     level="note",
     title="The score is perfect",
     description="A score of exactly 1, which may mean a leak.",
+    order=90,
     needs=lambda facts: bool(facts.task_metrics),
     silenced_by=("divergence",),
+    chart=headline_chart,
+    caveat_order=10,
 )
 def perfect_score(facts: Facts) -> Iterator[Observation]:
     metrics = _overall_metrics(facts)
@@ -337,11 +345,12 @@ def _has_both_losses(facts: Facts) -> bool:
     return any(len(facts.run.history.evaluation[metric.key]) >= 2 for metric in facts.evaluation_losses)
 
 
-@rule(
+@Rule(
     name="overfitting",
     level="warning",
     title="The model overfit",
     description="Evaluation loss rose for good while training loss fell.",
+    order=210,
     needs=_has_both_losses,
     silenced_by=("divergence", "not-learning", "loss-jump", "degradation"),
 )

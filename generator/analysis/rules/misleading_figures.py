@@ -5,10 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from generator.analysis.facts import Facts
-from generator.analysis.rules.base import Observation, by_trainer, has_evaluated_score, has_evaluations, rule
+from generator.analysis.rules.base import (
+    Rule,
+    by_trainer,
+    has_evaluated_score,
+    has_evaluations,
+    headline_chart,
+)
 from generator.analysis.stats import robust
 from generator.analysis.stats.trends import Curve
 from generator.model import words
+from generator.model.report import Observation
 from generator.model.series import Floats, Series
 
 # Rules about figures in the log that would mislead a reader.
@@ -18,13 +25,13 @@ COSTLY_SHARE = 0.3  # of the run's time
 UNEVALUATED_SHARE = 0.05  # of the run's steps
 
 
-@rule(
+@Rule(
     name="resumed",
     level="note",
     title="The run was resumed",
     description="The run was resumed, so its recorded totals cover only the last launch.",
+    order=270,
     needs=lambda facts: facts.timing.runtime is not None,
-    silenced_by=(),
 )
 def resumed(facts: Facts) -> Iterator[Observation]:
     totals = facts.run.history.totals
@@ -48,11 +55,12 @@ def resumed(facts: Facts) -> Iterator[Observation]:
     )
 
 
-@rule(
+@Rule(
     name="evaluation-cost",
     level="note",
     title="Evaluation was costly",
     description="Evaluation took a large share of the run's time.",
+    order=280,
     needs=lambda facts: facts.timing.evaluation_seconds is not None,
     silenced_by=("divergence",),
 )
@@ -77,13 +85,18 @@ def evaluation_cost(facts: Facts) -> Iterator[Observation]:
     )
 
 
-@rule(
+@Rule(
     name="tail-not-evaluated",
     level="note",
     title="The end was not evaluated",
     description="The last stretch of training was never evaluated.",
+    order=300,
     needs=has_evaluated_score,
     silenced_by=("divergence",),
+    moot_without_result=True,
+    chart=headline_chart,
+    caveat_order=70,
+    redundant_in=("tested",),
 )
 def tail_not_evaluated(facts: Facts) -> Iterator[Observation]:
     run = facts.run
@@ -123,11 +136,12 @@ STEADY_WITHIN = 1.5  # the high ratios over the low ones
 MATCHES_ACCUMULATION_WITHIN = 0.2
 
 
-@rule(
+@Rule(
     name="loss-scale",
     level="note",
     title="The losses are on different scales",
     description="Training and evaluation loss are on different scales.",
+    order=290,
     needs=has_evaluations,
     silenced_by=("divergence",),
 )

@@ -9,25 +9,27 @@ import numpy as np
 from generator.analysis.facts import Facts
 from generator.analysis.rewards import equal_groups
 from generator.analysis.rules.base import (
-    Observation,
+    Rule,
     by_trainer,
     evaluation_gained,
     evaluation_loss_fell,
     has_loss_curve,
+    headline_chart,
     is_too_early,
-    rule,
     task_gained,
     training_gain,
     training_series,
 )
 from generator.analysis.rules.policy import MOSTLY_CUT_OFF, truncated_shares
 from generator.analysis.rules.rewards import MOSTLY_EQUAL, gained_since, pays_a_constant
+from generator.analysis.schedule import RATE_KEYS
 from generator.analysis.stats import robust
 from generator.analysis.stats.robust import resolution
 from generator.analysis.stats.trends import MIN_ROWS, Curve
 from generator.analysis.timing import evaluation_size
 from generator.model import words
 from generator.model.metrics import Metric, describe
+from generator.model.report import Observation, Report
 from generator.model.run import Run
 from generator.model.series import EMPTY, Series
 
@@ -65,13 +67,20 @@ def _loss_is_always_zero(facts: Facts) -> bool:
     return len(loss) >= LEAST_ZERO_ROWS and not loss.values.any() and not facts.run.is_reinforcement
 
 
-@rule(
+def _keys_often_zero(report: Report) -> list[str]:
+    history = report.log.run.history
+    return [key for key in (*RATE_KEYS, "grad_norm") if (history.series(key).values == 0).sum() >= LEAST_ZERO_ROWS]
+
+
+@Rule(
     name="no-updates",
     level="error",
     title="The weights were not updated",
     description="The weights can't have changed: the learning rate, the gradients or the loss were zero.",
+    order=60,
     needs=_has_enough_rows,
     silenced_by=("divergence", "saturation"),
+    chart=_keys_often_zero,
 )
 def no_updates(facts: Facts) -> Iterator[Observation]:
     zero_rates = _closing_zeros(facts.run, facts.learning_rate)
@@ -348,11 +357,12 @@ REAL_REWARD_GAIN = 0.1  # of the level
 LOST_IN_NOISE = 0.25  # of the scatter of single rows
 
 
-@rule(
+@Rule(
     name="not-learning",
     level="warning",
     title="Nothing was learned",
     description="The loss, or the reward, never really moved, or evaluation stayed at chance.",
+    order=190,
     needs=lambda facts: facts.has_enough_rows or evaluation_at_chance(facts) is not None,
     silenced_by=(
         "divergence",
@@ -493,13 +503,15 @@ CLOSING_SHARE = 0.1
 LEAST_CLOSING_ROWS = 3
 
 
-@rule(
+@Rule(
     name="saturation",
     level="warning",
     title="The loss reached zero",
     description="The training loss rounds to zero while the gradients are finite.",
+    order=50,
     needs=has_loss_curve,
     silenced_by=("divergence",),
+    chart=headline_chart,
 )
 def saturation(facts: Facts) -> Iterator[Observation]:
     zeros = _saturated_rows(facts.loss)

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from generator.analysis.facts import Facts
-from generator.analysis.rules.base import Observation, by_trainer, has_reward_curve, is_too_early, rule
+from generator.analysis.rules.base import Rule, by_trainer, chart_of, has_reward_curve, is_too_early
 from generator.analysis.rules.rewards import LEAST_ROWS, gained_since, is_solved, late, task_rewards, total_reward
 from generator.analysis.stats import robust
 from generator.analysis.stats.trends import MIN_ROWS, Curve, error_of_difference, measure_gain, scatter
 from generator.model import words
-from generator.model.report import Level
+from generator.model.report import Level, Observation
 from generator.model.run import Run
 from generator.model.series import EMPTY, Series
 
@@ -27,13 +27,14 @@ LEAST_ROWS_AT_LIMIT = 2
 NEAR_LIMIT = 0.97
 
 
-@rule(
+@Rule(
     name="truncated-completions",
     level="warning",
     title="Completions were cut off",
     description="Most completions still hit the length limit late in the run.",
+    order=110,
     needs=lambda facts: has_reward_curve(facts) and len(_logged_shares(facts.run) or _lengths(facts.run)) >= LEAST_ROWS,
-    silenced_by=(),
+    chart=chart_of("completions/clipped_ratio"),
 )
 def truncated_completions(facts: Facts) -> Iterator[Observation]:
     run = facts.run
@@ -146,13 +147,14 @@ LEAST_HARM_ROWS = 3
 HARM_SIGMAS = 4.0
 
 
-@rule(
+@Rule(
     name="kl-blowup",
     level="warning",
     title="The KL term exploded",
     description="The model moved very far from its reference model, for good or in spikes.",
+    order=120,
     needs=lambda facts: has_reward_curve(facts) and len(facts.run.history.series("kl").finite) >= LEAST_ROWS,
-    silenced_by=(),
+    chart=chart_of("kl"),
 )
 def kl_blowup(facts: Facts) -> Iterator[Observation]:
     """Divergence doesn't silence this rule, which names its cause."""
@@ -270,13 +272,15 @@ def _entropy(run: Run) -> Series:
     return (run.history.series("entropy") or run.history.series("policy/entropy_avg")).finite
 
 
-@rule(
+@Rule(
     name="entropy-collapse",
     level="warning",
     title="Entropy collapsed",
     description="Entropy fell to near zero, and the reward stopped improving.",
+    order=130,
     needs=lambda facts: has_reward_curve(facts) and facts.has_enough_rows and len(_entropy(facts.run)) >= MIN_ROWS,
     silenced_by=("divergence", "no-updates"),
+    chart=chart_of("entropy", "objective/entropy"),
 )
 def entropy_collapse(facts: Facts) -> Iterator[Observation]:
     run = facts.run

@@ -8,11 +8,17 @@ import numpy as np
 
 from generator.analysis.facts import Facts
 from generator.analysis.rewards import equal_groups, is_zero_when_well, kind_of, part_keys
-from generator.analysis.rules.base import Observation, by_trainer, evaluation_gained, has_reward_curve, rule
+from generator.analysis.rules.base import (
+    Rule,
+    by_trainer,
+    chart_of,
+    evaluation_gained,
+    has_reward_curve,
+)
 from generator.analysis.stats import robust
 from generator.analysis.stats.trends import Gain, measure_gain
 from generator.model import words
-from generator.model.report import Level
+from generator.model.report import Level, Observation
 from generator.model.rewards import RewardPart, Rewards
 from generator.model.run import Run
 from generator.model.series import Floats, Series
@@ -91,13 +97,15 @@ ALL_BUT_EQUAL = 0.95  # below this, the remaining groups may be enough to learn 
 LEAST_LATE_GROUP_ROWS = 10  # where a row is a single group, fewer are all equal by chance
 
 
-@rule(
+@Rule(
     name="no-reward-spread",
     level="warning",
     title="Rewards gave no gradient",
     description="The completions of each prompt got equal rewards, so there was no gradient.",
+    order=140,
     needs=lambda facts: has_reward_curve(facts) and len(equal_groups(facts.run)) >= LEAST_ROWS,
     silenced_by=("divergence", "entropy-collapse"),
+    chart=chart_of("frac_reward_zero_std", "reward_std"),
 )
 def no_reward_spread(facts: Facts) -> Iterator[Observation]:
     run = facts.run
@@ -181,13 +189,13 @@ def _has_parts(facts: Facts) -> bool:
     return facts.run.is_reinforcement and len(total_reward(facts.run)) >= LEAST_ROWS and bool(part_keys(facts.run))
 
 
-@rule(
+@Rule(
     name="dead-reward",
     level="note",
     title="A reward never paid out",
     description="A reward function all but never paid out.",
+    order=170,
     needs=_has_parts,
-    silenced_by=(),
 )
 def dead_reward(facts: Facts) -> Iterator[Observation]:
     run = facts.run
@@ -253,13 +261,15 @@ class _Lopsided:
     tasks: list[RewardPart]
 
 
-@rule(
+@Rule(
     name="lopsided-reward",
     level="warning",
     title="Only format or length improved",
     description="The reward's gain came through format or length rewards alone.",
+    order=160,
     needs=lambda facts: has_reward_curve(facts) and facts.has_enough_rows and bool(part_keys(facts.run)),
     silenced_by=("divergence", "no-updates", "degradation"),
+    caveat_order=20,
 )
 def lopsided_reward(facts: Facts) -> Iterator[Observation]:
     run = facts.run

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from generator.analysis.facts import Facts
-from generator.analysis.rules.base import Observation, by_trainer, has_loss_curve, rule
+from generator.analysis.rules.base import Rule, by_trainer, chart_of, has_loss_curve
 from generator.analysis.stats import robust
 from generator.analysis.stats.excursions import LEAD_IN, NEIGHBOURHOOD, Excursion, find_excursions, level_before
 from generator.analysis.stats.trends import MIN_ROWS
 from generator.model import words
-from generator.model.report import Level
+from generator.model.report import Level, Observation
 from generator.model.series import Floats, Series
 
 # Rules about shocks to the loss that training survived. `facts.shocks` does the judging; this is the wording.
@@ -19,13 +19,15 @@ MOST_TOLD = 3
 NOTABLE_GRADIENT_RATIO = 5  # times the median
 
 
-@rule(
+@Rule(
     name="loss-jump",
     level="warning",
     title="The loss jumped",
     description="The training loss shifted up and had to be relearned.",
+    order=180,
     needs=has_loss_curve,
     silenced_by=("divergence", "degradation"),
+    chart=chart_of("loss"),
 )
 def loss_jump(facts: Facts) -> Iterator[Observation]:
     loss = facts.loss.series
@@ -71,13 +73,15 @@ def _jump_advice(facts: Facts, step_before: int) -> str:
     return "Check what changed there: the data's order or mix, or the learning rate."
 
 
-@rule(
+@Rule(
     name="loss-spike",
     level="warning",
     title="The loss spiked",
     description="The training loss shot far above its own trend and noise, and came back.",
+    order=200,
     needs=has_loss_curve,
     silenced_by=("divergence",),
+    chart=chart_of("loss"),
 )
 def loss_spike(facts: Facts) -> Iterator[Observation]:
     spikes = facts.shocks.spikes
@@ -161,13 +165,15 @@ class _Spike:
         return self.aftermath is not None and self.aftermath.is_harm
 
 
-@rule(
+@Rule(
     name="gradient-spike",
     level="note",
     title="The gradient spiked",
     description="The gradient norm shot far above its usual level.",
+    order=240,
     needs=lambda facts: len(facts.run.history.series("grad_norm")) >= MIN_ROWS,
     silenced_by=("divergence", "kl-blowup"),
+    chart=chart_of("grad_norm"),
 )
 def gradient_spike(facts: Facts) -> Iterator[Observation]:
     """Only the worst spike is told. One that came with a shock to the loss is told there."""

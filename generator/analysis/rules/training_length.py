@@ -7,21 +7,23 @@ import numpy as np
 from generator.analysis.checkpoints import merits
 from generator.analysis.facts import Facts
 from generator.analysis.rules.base import (
-    Observation,
+    Rule,
+    chart_of,
     evaluation_gained,
     has_evaluated_score,
     has_score,
+    headline_chart,
     is_too_early,
-    rule,
     training_gain,
     training_series,
 )
 from generator.analysis.rules.rewards import gained_since
-from generator.analysis.schedule import is_warming_up
+from generator.analysis.schedule import RATE_KEYS, is_warming_up
 from generator.analysis.stats import robust
 from generator.analysis.stats.trends import MIN_ROWS, measure_gain
 from generator.model import words
 from generator.model.metrics import Metric
+from generator.model.report import Observation
 from generator.model.scoring import Score
 from generator.model.series import Series
 
@@ -52,13 +54,16 @@ STALLING_RULES = (
 )
 
 
-@rule(
+@Rule(
     name="in-warmup",
     level="note",
     title="Still warming up",
     description="The log ends while the learning rate is still warming up.",
+    order=70,
     needs=lambda facts: bool(facts.learning_rate),
     silenced_by=("divergence",),
+    chart=chart_of(*RATE_KEYS),
+    caveat_order=40,
 )
 def in_warmup(facts: Facts) -> Iterator[Observation]:
     rate = facts.learning_rate
@@ -79,13 +84,18 @@ def in_warmup(facts: Facts) -> Iterator[Observation]:
     )
 
 
-@rule(
+@Rule(
     name="still-improving",
     level="note",
     title="Still improving at the end",
     description="The score was still getting better when the log ends.",
+    order=250,
     needs=has_score,
     silenced_by=(*STALLING_RULES, "kl-blowup"),
+    moot_without_result=True,
+    chart=headline_chart,
+    caveat_order=60,
+    redundant_in=("no-gain",),
 )
 def still_improving(facts: Facts) -> Iterator[Observation]:
     metric = facts.headline
@@ -158,13 +168,15 @@ HIDDEN_SHARE_OF_GAIN = 0.25
 HIDDEN_SHARE_OF_LEVEL = 0.1
 
 
-@rule(
+@Rule(
     name="plateau",
     level="note",
     title="Progress stalled",
     description="The run, or its second half, brought no real gain.",
+    order=260,
     needs=lambda facts: has_evaluated_score(facts) or facts.has_enough_rows,
     silenced_by=(*STALLING_RULES, "still-improving", "loss-jump", "perfect-score"),
+    chart=headline_chart,
 )
 def plateau(facts: Facts) -> Iterator[Observation]:
     """The evaluations decide where there are enough. An evaluated reward is too noisy to decide alone."""

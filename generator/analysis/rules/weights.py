@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from generator.analysis.facts import Facts
 from generator.analysis.headline import is_meaningless_loss
-from generator.analysis.rules.base import Observation, by_trainer, has_evaluated_score, rule
+from generator.analysis.rules.base import Rule, by_trainer, has_evaluated_score, headline_chart
 from generator.analysis.stats import robust
 from generator.analysis.stats.trends import scatter
 from generator.model import words
 from generator.model.metrics import BETTER_SIDE, Direction, Metric
-from generator.model.report import Level
+from generator.model.report import Level, Observation
 from generator.model.scoring import Score, best_score
 
 # The rule about a Trainer that took its worst checkpoint for the best.
@@ -20,13 +20,14 @@ _OPTIMISED: dict[Direction, str] = {"min": "minimised", "max": "maximised"}
 _OPPOSITE: dict[Direction, Direction] = {"min": "max", "max": "min"}
 
 
-@rule(
+@Rule(
     name="wrong-direction",
     level="warning",
     title="The metric's direction was reversed",
     description="The Trainer chose its best checkpoint with the metric's direction reversed.",
+    order=20,
     needs=lambda facts: facts.choice is not None,
-    silenced_by=(),
+    chart=headline_chart,
 )
 def wrong_direction(facts: Facts) -> Iterator[Observation]:
     choice = facts.choice
@@ -87,13 +88,18 @@ class _OtherWeights:
     value: float | None = None
 
 
-@rule(
+@Rule(
     name="best-not-saved",
     level="warning",
     title="The best weights are missing",
     description="The best evaluation's weights are missing, or the Trainer kept other weights.",
+    order=220,
     needs=lambda facts: has_evaluated_score(facts) and facts.checkpoints.are_known,
     silenced_by=("divergence", "not-learning"),
+    moot_without_result=True,
+    chart=headline_chart,
+    caveat_order=30,
+    redundant_in=("tested", "lost-best", "card"),
 )
 def best_not_saved(facts: Facts) -> Iterator[Observation]:
     metric = facts.headline
@@ -201,13 +207,18 @@ def _had_nothing_to_load(facts: Facts) -> bool:
 WORTH_TELLING = 0.01  # of the task metric
 
 
-@rule(
+@Rule(
     name="metrics-disagree",
     level="note",
     title="The metrics disagree",
     description="The main task metric is best at another step than the one to use.",
+    order=230,
     needs=has_evaluated_score,
     silenced_by=("divergence", "not-learning", "degradation", "kl-blowup"),
+    moot_without_result=True,
+    chart=headline_chart,
+    caveat_order=50,
+    redundant_in=("no-gain", "tested", "card"),
 )
 def metrics_disagree(facts: Facts) -> Iterator[Observation]:
     headline = facts.headline

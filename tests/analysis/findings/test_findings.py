@@ -2,7 +2,6 @@
 
 import pytest
 
-from generator.analysis.rules import ORDER
 from tests.runs import (
     EXAMPLES,
     REPORTED,
@@ -15,14 +14,6 @@ from tests.runs import (
     summary_of,
     write,
 )
-
-
-def test_a_rule_is_silenced_only_by_earlier_ones():
-    earlier_names = set()
-    for rule in ORDER:
-        assert set(rule.silenced_by) <= earlier_names, rule.name
-        earlier_names.add(rule.name)
-    assert len(earlier_names) == len(ORDER)
 
 
 def test_the_story_of_mms_bemba():

@@ -2,49 +2,22 @@
 
 import math
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from generator.analysis.rules.base import Rule
 from generator.analysis.stats import robust
 from generator.analysis.uncertainty import FEWEST_SEEDS, have_too_few_seeds, measure_noise
 from generator.model import words
-from generator.model.board import Board, BoardFinding, SeedGroup
-from generator.model.report import SAME_RATE_FACTOR, Level, Report, has_only_a_bound_on_rate, known_settings
+from generator.model.board import Board, SeedGroup
+from generator.model.report import (
+    SAME_RATE_FACTOR,
+    Observation,
+    Report,
+    has_only_a_bound_on_rate,
+    known_settings,
+)
 from generator.model.settings import PEAK_RATE, Settings, Value, is_learning_rate, short_name
-
-# What a rule about a board is, and how one is declared.
-
-
-@dataclass(frozen=True)
-class Remark:
-    """What a rule saw on one board, and what to do about it."""
-
-    message: str
-    advice: str
-
-
-Check = Callable[[Board], Remark | None]
-
-
-@dataclass(frozen=True)
-class BoardRule:
-    """`check` takes a board with at least two seed groups, and gives None if it has nothing to say."""
-
-    name: str
-    title: str
-    level: Level
-    description: str
-    check: Check
-
-
-def board_rule(*, name: str, level: Level, title: str, description: str) -> Callable[[Check], BoardRule]:
-    """A decorator that turns a check into a `BoardRule`, so that all about a rule stands above its code."""
-
-    def declare(check: Check) -> BoardRule:
-        return BoardRule(name=name, title=title, level=level, description=description, check=check)
-
-    return declare
-
 
 # The leader may lead only because it saw more data.
 
@@ -62,13 +35,15 @@ class _Budgets:
     rival: float
 
 
-@board_rule(
+@Rule(
     name="unequal-budget",
-    title="Unequal amounts of data",
     level="note",
+    title="Unequal amounts of data",
     description="The leader saw far more data than a rival, so the order may show that alone.",
+    subject="board",
+    order=10,
 )
-def unequal_budget(board: Board) -> Remark | None:
+def unequal_budget(board: Board) -> Iterator[Observation]:
     leader = board.seed_groups[0]
     share_used = _share_until_score(leader)
     for rival in board.seed_groups[1:]:
@@ -79,13 +54,13 @@ def unequal_budget(board: Board) -> Remark | None:
             continue
         # Every unit has to agree: ten epochs of a small set are no more data than one of a large set.
         if all(share_used * budgets.leader >= UNEQUAL_FACTOR * budgets.rival for budgets in all_budgets):
-            return _budget_remark(leader, rival, all_budgets[0])
-    return None
+            yield _describe_budgets(leader, rival, all_budgets[0])
+            return
 
 
-def _budget_remark(leader: SeedGroup, rival: SeedGroup, budgets: _Budgets) -> Remark:
+def _describe_budgets(leader: SeedGroup, rival: SeedGroup, budgets: _Budgets) -> Observation:
     factor = words.times(budgets.leader / budgets.rival)
-    return Remark(
+    return Observation(
         message=(
             f"The leader ({leader.name}) saw {factor} as many {budgets.unit} as a rival ({rival.name}): "
             f"{_budget_text(budgets.leader)} against {_budget_text(budgets.rival)}. That alone may explain its lead."
@@ -163,20 +138,22 @@ _UNITS = {"epochs": _epochs, "tokens": _tokens, "examples per device": _examples
 CLOSE_SHARE = 0.05  # where nothing measures the noise, another seed could well move a score by this much
 
 
-@board_rule(
+@Rule(
     name="needs-seeds",
-    title="Too close to call",
     level="note",
+    title="Too close to call",
     description="The leaders can't be told apart without repeats.",
+    subject="board",
+    order=40,
 )
-def needs_seeds(board: Board) -> Remark | None:
+def needs_seeds(board: Board) -> Iterator[Observation]:
     leader = board.seed_groups[0]
     runner_up = board.seed_groups[1]
     if leader.shows_no_gain:
-        return None  # there is nothing to choose yet
+        return  # there is nothing to choose yet
     unrepeated = [group.name for group in (leader, runner_up) if len(group.ranked) < FEWEST_SEEDS]
     if not unrepeated or not _are_close(leader, runner_up):
-        return None
+        return
 
     repeats = "repeats"
     if leader.spread is not None and runner_up.spread is not None:
@@ -185,7 +162,7 @@ def needs_seeds(board: Board) -> Remark | None:
     if len(unrepeated) == 1:
         to_repeat = unrepeated[0]
     leader_text, runner_up_text = words.apart(leader.mean, runner_up.mean)
-    return Remark(
+    yield Observation(
         message=(
             f"The leader ({leader.name}) and the runner-up ({runner_up.name}) can't be told apart without {repeats}: "
             f"{board.metric.label} {leader_text} and {runner_up_text}."
@@ -303,15 +280,17 @@ COARSE_FACTOR = 5
 _SPELLED_OUT = {"lr": "learning rate", "peak lr": "peak learning rate", "batch": "batch size"}
 
 
-@board_rule(
+@Rule(
     name="edge-of-range",
-    title="Best at the edge of the range",
     level="note",
+    title="Best at the edge of the range",
     description="The leader's value of a setting is the largest or the smallest tried.",
+    subject="board",
+    order=20,
 )
-def edge_of_range(board: Board) -> Remark | None:
+def edge_of_range(board: Board) -> Iterator[Observation]:
     if board.seed_groups[0].shows_no_gain:
-        return None  # a value at which nothing was learned points in no direction
+        return  # a value at which nothing was learned points in no direction
     sentences = []
     trials = []
     for sweep in find_sweeps(board):
@@ -319,7 +298,8 @@ def edge_of_range(board: Board) -> Remark | None:
         if next_value is not None:
             sentences.append(_edge_sentence(sweep))
             trials.append(_trial(sweep, [next_value]))
-    return _range_remark(sentences, trials)
+    if sentences:
+        yield _describe_range(sentences, trials)
 
 
 def _value_beyond_edge(sweep: Sweep) -> float | None:
@@ -357,13 +337,15 @@ def _edge_sentence(sweep: Sweep) -> str:
     return f"The leader's {_name(sweep)}, {_text(sweep.best, sweep)}, is the {edge} tried."
 
 
-@board_rule(
+@Rule(
     name="coarse-grid",
-    title="Wide gaps around the best value",
     level="note",
+    title="Wide gaps around the best value",
     description="The values tried next to the leader's are far from it.",
+    subject="board",
+    order=30,
 )
-def coarse_grid(board: Board) -> Remark | None:
+def coarse_grid(board: Board) -> Iterator[Observation]:
     sentences = []
     trials = []
     for sweep in find_sweeps(board):
@@ -372,7 +354,8 @@ def coarse_grid(board: Board) -> Remark | None:
         if midpoints:
             sentences.append(_gap_sentence(sweep, far_neighbours))
             trials.append(_trial(sweep, midpoints))
-    return _range_remark(sentences, trials)
+    if sentences:
+        yield _describe_range(sentences, trials)
 
 
 def _far_neighbours(sweep: Sweep) -> list[float]:
@@ -432,37 +415,6 @@ def _trial(sweep: Sweep, values: Sequence[float]) -> str:
     return f"{_name(sweep)} {words.listing([_text(value, sweep) for value in values])}"
 
 
-def _range_remark(sentences: Sequence[str], trials: Sequence[str]) -> Remark | None:
-    if not sentences:
-        return None
+def _describe_range(sentences: Sequence[str], trials: Sequence[str]) -> Observation:
     message = " ".join(sentences[:MOST_SETTINGS_NAMED])
-    return Remark(message, advice=f"Try {'; and '.join(trials[:MOST_SETTINGS_NAMED])}.")
-
-
-# What a board shows as a whole, and what to try next.
-
-
-_RULES = (unequal_budget, edge_of_range, coarse_grid, needs_seeds)
-
-BOARD_RULES = {rule.name: rule for rule in _RULES}
-
-
-def examine_board(board: Board) -> tuple[BoardFinding, ...]:
-    """The board's findings. Each starts from the leader, so there are none if that is dead or has no rival.
-
-    For the same reason, a rule that is ignored for the leader is ignored for the board.
-    """
-    if len(board.seed_groups) < 2 or board.seed_groups[0].is_dead:
-        return ()
-    if any(report.identity.is_only_a_baseline for report in board.reports):
-        return ()  # the runs are under test, and no sweep to be carried on
-
-    ignored = board.seed_groups[0].best_run.diagnosis.ignored
-    findings = []
-    for rule in _RULES:
-        if rule.name in ignored:
-            continue
-        remark = rule.check(board)
-        if remark is not None:
-            findings.append(BoardFinding(rule.name, rule.title, rule.level, remark.message, remark.advice))
-    return tuple(findings)
+    return Observation(message=message, advice=f"Try {'; and '.join(trials[:MOST_SETTINGS_NAMED])}.")
