@@ -126,7 +126,7 @@ def _reject_unknown_forms(file: Path, rewritten_source: str) -> None:
     """Raises ReportError for an import or export that is left once the known forms are rewritten."""
     statement = _MODULE_SYNTAX.search(_BLOCK_COMMENT.sub("", rewritten_source))
     if statement:
-        raise ReportError(f"{file}: can't bundle `{statement[0].strip()}`; use a form that site/bundling.py lists")
+        raise ReportError(f"{file}: can't bundle `{statement[0].strip()}`; use a form that site/assets.py lists")
 
 
 def _slot(file: Path, top: Path) -> str:

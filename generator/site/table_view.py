@@ -120,7 +120,7 @@ def _fit_for_json(value: Value) -> Value:
 # What the page's script needs to sort, filter and copy a table of runs.
 #
 # The script only chooses rows, their order and columns: all text arrives finished and escaped. The types in
-# static/js/index/table-data.js describe the same shapes.
+# static/js/tables/rows.js describe the same shapes.
 
 
 _SEARCHED_KINDS = ("setting", "status", "finding", "text")  # no measurements

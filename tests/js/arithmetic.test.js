@@ -2,9 +2,8 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { number } from "../../templates/static/js/core/numbers.js";
-import { averaged, standardDeviation } from "../../templates/static/js/series/seeds.js";
-import { movingAverage } from "../../templates/static/js/series/smoothing.js";
+import { number } from "../../templates/static/js/core/text.js";
+import { averaged, movingAverage, standardDeviation } from "../../templates/static/js/series/averages.js";
 
 const CASES = JSON.parse(readFileSync(new URL("../data/arithmetic.json", import.meta.url), "utf-8"));
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { axisFor, convertRange, defaultAxisName } from "../../templates/static/js/series/axes.js";
-import { zoomWithin } from "../../templates/static/js/series/scales.js";
+import { zoomWithin } from "../../templates/static/js/series/points.js";
 
 const STEPS = { xs: [0, 1], ys: [0, 1] };
 

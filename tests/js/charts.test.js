@@ -1,10 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { freeTops } from "../../templates/static/js/charts/captions.js";
 import { asCsv, chartAsCsv, valueCell } from "../../templates/static/js/charts/csv.js";
-import { inView } from "../../templates/static/js/charts/curve-scene.js";
-import { nextLine, nextX } from "../../templates/static/js/charts/walking.js";
-import { yDomainOf } from "../../templates/static/js/charts/y-domain.js";
+import { nextLine, nextX } from "../../templates/static/js/charts/readout.js";
+import { freeTops, inView, yDomainOf } from "../../templates/static/js/charts/scene.js";
 
 function line(key, xs, ys) {
   return { key, points: { xs, ys }, range: [0, 10] };

@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { matchingMetrics, metricsOf } from "../../templates/static/js/compare/metrics.js";
-import { differs } from "../../templates/static/js/compare/settings.js";
+import { differs, matchingMetrics, metricsOf } from "../../templates/static/js/pages/compare-tables.js";
 
 function runOf(...series) {
   return { series: new Map(series.map((facts) => [facts.key, facts])) };

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { number, thousands } from "../../templates/static/js/core/numbers.js";
+import { number, thousands } from "../../templates/static/js/core/text.js";
 
 test("a count has separators", () => {
   assert.equal(thousands(1234567), "1,234,567");

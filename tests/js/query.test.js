@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { parseQuery } from "../../templates/static/js/index/query.js";
+import { parseQuery } from "../../templates/static/js/tables/query.js";
 
 const FIELDS = ["epochs", "lr", "peak lr", "steps"];
 

@@ -1,8 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { axisFor, curveOf, hasAxis, position } from "../../templates/static/js/series/axes.js";
-import { indicesToDraw, interpolate } from "../../templates/static/js/series/points.js";
-import { extent, padded, paddedForLog } from "../../templates/static/js/series/scales.js";
+import { extent, indicesToDraw, interpolate, padded, paddedForLog } from "../../templates/static/js/series/points.js";
 
 function rounded(range) {
   return range.map((end) => Number(end.toPrecision(4)));

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { averaged } from "../../templates/static/js/series/seeds.js";
+import { averaged } from "../../templates/static/js/series/averages.js";
 
 function seed(xs, ys, style = "dots") {
   return { points: { xs, ys }, style, range: [0, 10] };

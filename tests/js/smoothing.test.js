@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { defaultWeight, smoothed } from "../../templates/static/js/series/smoothing.js";
+import { defaultWeight, smoothed } from "../../templates/static/js/series/averages.js";
 
 function curve(xs, ys, style = "dots") {
   return { points: { xs, ys }, style, range: [0, 10] };

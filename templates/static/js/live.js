@@ -44,7 +44,7 @@
     return summary.replace(/[\d,]+/g, "");
   }
 
-  /** The controls are in the address, which a reload keeps. What is unfolded, and the scroll position, are not. */
+  /** The controls are in the URL, which a reload keeps. What is unfolded, and the scroll position, are not. */
   function reloadKeepingView() {
     const open = folds.filter((fold) => fold.open).map(foldName);
     sessionStorage.setItem(VIEW_KEY, JSON.stringify({ top: scrollY, open }));
@@ -85,7 +85,7 @@
     const response = await fetch("/preview/status");
     const status = await response.json();
     const version = String(status.version);
-    // A restarted server counts its builds from the start, so its versions tell nothing.
+    // A restarted server counts its builds from the start, so its versions mean nothing.
     if (!wasStopped && version === shownVersion) {
       showProblem(status.problem);
       return false;

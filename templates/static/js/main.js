@@ -1,16 +1,17 @@
-// The site's one script: every kind of page.
-import { keepAddressInStep } from "./core/address.js";
+// The site's one script, for every kind of page.
 import { receiveData } from "./core/data.js";
-import { watchMenus } from "./core/menus.js";
-import { startPage } from "./core/pages.js";
-import { printWideTablesInParts } from "./core/printing.js";
-import "./run/page.js";
-import "./index.js";
-import "./compare/page.js";
-import "./write-up.js";
+import { printWideTablesInParts, watchMenus } from "./core/dom.js";
+import { keepUrlInStep } from "./core/url.js";
+import { startComparePage } from "./pages/compare.js";
+import { startIndexPage } from "./pages/index.js";
+import { startRunPage } from "./pages/run.js";
+import { startWriteUpPage } from "./pages/write-up.js";
+
+/** @type {Record<string, () => void>} By the kind that a page names in `<body data-page>`. */
+const PAGES = { index: startIndexPage, run: startRunPage, compare: startComparePage, "write-up": startWriteUpPage };
 
 receiveData();
 watchMenus();
-keepAddressInStep();
-document.addEventListener("DOMContentLoaded", startPage);
+keepUrlInStep();
+document.addEventListener("DOMContentLoaded", () => PAGES[document.body.dataset.page ?? ""]?.());
 document.addEventListener("DOMContentLoaded", printWideTablesInParts);

@@ -1,24 +1,24 @@
-// The one set of chart controls on a page, kept in step with the address.
-import { address } from "../core/address.js";
-import { element, find } from "../core/element.js";
+// The one set of chart controls on a page, kept in step with the URL.
+import { element, find } from "../core/dom.js";
+import { urlState } from "../core/url.js";
 import { AXES, axisFor, convertRange, defaultAxisName, endOf, hasAxis } from "../series/axes.js";
-import { wholeDomain, zoomWithin } from "../series/scales.js";
+import { wholeDomain, zoomWithin } from "../series/points.js";
 
-/** @import { Run } from "../series/unpack.js" */
 /** @import { Range, View } from "./types.js" */
+/** @import { Run } from "../core/data.js" */
 
 const ZOOM_DIGITS = 7;
 
 /** @returns {Range | undefined} */
-function zoomInAddress() {
-  const ends = address.get("zoom").split("~").map(Number);
+function zoomInUrl() {
+  const ends = urlState.get("zoom").split("~").map(Number);
   if (ends.length !== 2 || !ends.every(Number.isFinite)) return undefined;
   return [ends[0], ends[1]];
 }
 
-function smoothingInAddress() {
-  if (!address.has("smooth")) return undefined;
-  const weight = Number(address.get("smooth"));
+function smoothingInUrl() {
+  if (!urlState.has("smooth")) return undefined;
+  const weight = Number(urlState.get("smooth"));
   if (weight >= 0 && weight < 1) return weight;
   return undefined;
 }
@@ -26,7 +26,7 @@ function smoothingInAddress() {
 export class ChartControls {
   bar = find(document, "#chart-controls", HTMLElement);
   /** @type {View} */
-  view = { axis: axisFor("step"), smooth: 0, log: address.has("log"), outliers: address.has("outliers") };
+  view = { axis: axisFor("step"), smooth: 0, log: urlState.has("log"), outliers: urlState.has("outliers") };
 
   /** @type {Run[]} */
   #runs = [];
@@ -45,7 +45,7 @@ export class ChartControls {
     this.#outliers.addEventListener("change", () => this.set("outliers", this.#outliers.checked));
     this.#reset.addEventListener("click", () => this.zoom(undefined));
     this.#axis.addEventListener("change", () => {
-      address.set("x", this.#axis.value);
+      urlState.set("x", this.#axis.value);
       this.#changeAxis(this.#axis.value);
       this.onChange();
     });
@@ -62,22 +62,22 @@ export class ChartControls {
     const names = Object.keys(AXES).filter((name) => runs.some((run) => hasAxis(run, name)));
     this.#axis.replaceChildren(...names.map((name) => element("option", { value: name }, AXES[name].choice)));
 
-    const wanted = address.get("x") || defaultAxisName(runs);
+    const wanted = urlState.get("x") || defaultAxisName(runs);
     const chosen = names.includes(wanted) ? wanted : defaultAxisName(runs);
     if (isFirstOffer && chosen === wanted) {
       this.view.axis = axisFor(chosen, runs);
-      this.view.zoom = zoomInAddress();
+      this.view.zoom = zoomInUrl();
     }
     this.#changeAxis(chosen);
   }
 
   /**
-   * Begins with this much smoothing, unless the address says otherwise. The slider is dead if no series is noisy.
+   * Begins with this much smoothing, unless the URL says otherwise. The slider is dead if no series is noisy.
    * @param {number} defaultWeight
    * @param {{style: string}[]} shownSeries
    */
   offerSmoothing(defaultWeight, shownSeries) {
-    this.view.smooth = smoothingInAddress() ?? defaultWeight;
+    this.view.smooth = smoothingInUrl() ?? defaultWeight;
     this.#smooth.disabled = !shownSeries.some((series) => series.style === "noisy");
     this.#show();
   }
@@ -89,7 +89,7 @@ export class ChartControls {
    */
   set(name, value) {
     this.view[name] = value;
-    address.set(name, value);
+    urlState.set(name, value);
     this.#show();
     this.onChange();
   }
@@ -111,7 +111,7 @@ export class ChartControls {
   #setZoom(range) {
     const zoom = zoomWithin(range, wholeDomain(endOf(this.#runs, this.view.axis)));
     this.view.zoom = zoom;
-    address.set("zoom", zoom?.map((x) => Number(x.toPrecision(ZOOM_DIGITS))).join("~") ?? "");
+    urlState.set("zoom", zoom?.map((x) => Number(x.toPrecision(ZOOM_DIGITS))).join("~") ?? "");
     this.#show();
   }
 

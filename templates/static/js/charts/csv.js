@@ -1,10 +1,39 @@
-// What a chart of curves shows, as CSV.
-import { thousands } from "../core/numbers.js";
-import { axisFor, hasAxis, position } from "../series/axes.js";
-import { interpolate } from "../series/points.js";
-import { within } from "../series/scales.js";
+// What a chart, or a whole run, shows in the reader's view, as CSV.
+import { thousands } from "../core/text.js";
+import { smoothed } from "../series/averages.js";
+import { axisFor, curveOf, hasAxis, position } from "../series/axes.js";
+import { interpolate, within } from "../series/points.js";
 
-/** @import { Axis, Curve, Range, ShownCurves, ShownLine } from "./types.js" */
+/** @import { Axis, Curve, Range, ShownCurves, ShownLine, View } from "./types.js" */
+/** @import { Run } from "../core/data.js" */
+
+/**
+ * A row for each step in view, and a column for each series. The other axes and the smoothed series follow those.
+ * @param {Run} run
+ * @param {View} view
+ */
+export function runAsCsv(run, view) {
+  /** @type {Map<number, Map<string, string>>} */
+  const cellsByStep = new Map();
+  for (const [key, series] of run.series) {
+    const curve = curveOf(run, key, view.axis);
+    if (!curve) continue;
+    const isSmoothed = view.smooth > 0 && curve.style === "noisy";
+    const trend = smoothed(curve, view.smooth);
+    for (const [index, step] of series.points.xs.entries()) {
+      const x = curve.points.xs[index];
+      if (view.zoom && !within(x, view.zoom)) continue;
+      const cells = cellsByStep.get(step) ?? placeCells(curve, index, view.axis);
+      cells.set(key, valueCell(curve.points.ys[index]));
+      if (isSmoothed) cells.set(`${key} (smoothed ${view.smooth})`, valueCell(interpolate(trend, x)));
+      if (curve.logged) cells.set("note", thinnedNote(curve.logged));
+      cellsByStep.set(step, cells);
+    }
+  }
+  const inOrder = [...cellsByStep].sort(([a], [b]) => a - b);
+  const rows = inOrder.map(([, cells]) => cells);
+  return asCsv(rows, [run.unit, ...run.series.keys()]);
+}
 
 const VALUE_DIGITS = 6; // all that single precision holds
 const PLACE_DIGITS = 8;
@@ -48,7 +77,7 @@ function pointCells({ line, trend }, index, { axis, smooth }) {
  * @param {number} index
  * @param {Axis} axisInView
  */
-export function placeCells({ origin, points }, index, axisInView) {
+function placeCells({ origin, points }, index, axisInView) {
   /** @type {Map<string, string>} */
   const cells = new Map();
   for (const name of ["step", "epoch"]) {
@@ -59,7 +88,7 @@ export function placeCells({ origin, points }, index, axisInView) {
 }
 
 /** @param {number} loggedCount */
-export function thinnedNote(loggedCount) {
+function thinnedNote(loggedCount) {
   return textCell(`Thinned from ${thousands(loggedCount)} rows; trainer-report export history gives them all`);
 }
 

@@ -1,12 +1,11 @@
 // Reading values off a chart of curves, and zooming it, by pointer or keyboard.
-import { element } from "../core/element.js";
-import { clamp, within, zoomWithin } from "../series/scales.js";
-import { closestLine, readOut } from "./readout.js";
-import { Tip } from "./tip.js";
-import { nextLine, nextX } from "./walking.js";
 
-/** @import { Chart } from "./chart.js" */
-/** @import { Range } from "./types.js" */
+import { element } from "../core/dom.js";
+import { clamp, within, zoomWithin } from "../series/points.js";
+import { Chart } from "./chart.js";
+import { closestLine, nextLine, nextX, readOut, Tip } from "./readout.js";
+
+/** @import { Range, Scene, Size, View } from "./types.js" */
 
 /**
  * @typedef {object} Actions
@@ -157,7 +156,7 @@ export class CurvePointer {
   }
 
   /**
-   * Reads at an x, and stays there even if the line's nearest point lies before it.
+   * Reads at an x, and stays there even if the line's nearest point is before it.
    * @param {number} x
    * @param {string} key
    */
@@ -202,4 +201,24 @@ export class CurvePointer {
     this.tip.hide();
     this.actions.point?.();
   }
+}
+
+/**
+ * @param {HTMLElement} figure
+ * @param {View} view Its zoom is set as the reader drags.
+ * @param {(size: Size) => Scene} compose
+ */
+export function addLoneChart(figure, view, compose) {
+  const chart = new Chart(figure, "curves", (size) => {
+    const scene = compose(size);
+    if (view.zoom) scene.hint = "Double-click to zoom out.";
+    return scene;
+  });
+  new CurvePointer(chart, {
+    zoom(range) {
+      view.zoom = range;
+      chart.update();
+    },
+  });
+  return chart;
 }

@@ -1,6 +1,6 @@
 // The shapes that the chart modules share. generator/charts/description.py says what they mean.
 
-/** @import { Run } from "../series/unpack.js" */
+/** @import { Run } from "../core/data.js" */
 
 /**
  * @typedef {[number, number]} Range

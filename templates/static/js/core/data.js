@@ -1,9 +1,8 @@
-// What the data files have handed over. `fetch` fails under file://, so they are plain scripts that call one global.
-// generator/charts/data.py and board_data.py write these shapes.
-import { unpackRun } from "../series/unpack.js";
+// The site's data, in the shapes that generator/charts/data.py and site/board_charts.py write.
+// `fetch` fails under file://, so the data files are plain scripts that call one global.
+import { element } from "./dom.js";
 
-/** @import { Look, Range, Row, Scene, Style } from "../charts/types.js" */
-/** @import { Run, PackedRun } from "../series/unpack.js" */
+/** @import { Look, Points, Range, Row, Scene, Style, Values } from "../charts/types.js" */
 
 /**
  * @typedef {object} Styles
@@ -91,4 +90,168 @@ const receiver = {
 
 export function receiveData() {
   Object.assign(window, { TrainerReport: receiver });
+}
+
+// Loading other runs' data, each at most once.
+
+/** @type {Map<string, Promise<unknown>>} */
+const loadingById = new Map();
+
+/**
+ * Resolves when each run's data has come, or has failed to.
+ * @param {ListedRun[]} runs
+ */
+export function loadRuns(runs) {
+  for (const { id } of runs) {
+    if (!loadingById.has(id)) loadingById.set(id, loadScript(id));
+  }
+  return Promise.all(runs.map(({ id }) => loadingById.get(id)));
+}
+
+/**
+ * The data of those runs that have loaded.
+ * @param {ListedRun[]} runs
+ */
+export function dataOf(runs) {
+  return runs.flatMap(({ id }) => data.runs.get(id) ?? []);
+}
+
+/**
+ * The run with each id; undefined where the site has none.
+ * @param {string[]} ids
+ */
+export function listedRuns(ids) {
+  const byId = new Map(data.catalogue.map((run) => [run.id, run]));
+  return ids.map((id) => byId.get(id));
+}
+
+/** @param {string} id */
+function loadScript(id) {
+  const root = document.body.dataset.root ?? "";
+  return new Promise((done) => {
+    const script = element("script", { src: `${root}runs/${id}/data.js`, onload: done, onerror: done });
+    script.dataset.run = id;
+    document.head.append(script);
+  });
+}
+
+/**
+ * The items by their key, in the order in which keys first occur. Browsers before 2024 lack `Map.groupBy`.
+ * @template Item
+ * @param {Item[]} items
+ * @param {(item: Item) => string} keyOf
+ * @returns {Map<string, Item[]>}
+ */
+export function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
+}
+
+// One run's data, and how its packed numbers are read.
+
+/**
+ * @typedef {object} RunFacts
+ * @property {{keys: string[], marks: number[], rings?: {step: number, value: number}[]}[]} charts In the page's order.
+ * @property {{kind: string, text: string, steps: Range}[]} marks
+ * @property {Finding[]} findings In the order of the page's list.
+ * @property {[string, string][]} settings Pairs of a name and a value.
+ * @property {number} valuesStep The step of each series' `value`.
+ * @property {number | null} divergenceStep
+ * @property {"step" | "epoch"} unit In a run by epoch, the steps are only stand-ins, and must not be shown.
+ * @property {Record<string, Conversion>} axes By name.
+ */
+
+/**
+ * From steps (`xs`) to places on an axis (`ys`). Time is in seconds, and has a `unit` to be shown in.
+ * @typedef {{xs: number[], ys: number[], unit?: {name: string, size: number}}} Conversion
+ */
+
+/**
+ * A finding about the whole run has no `steps`. `chart` is the index of the chart that shows it best.
+ * @typedef {{rule: string, level: string, gist: string, steps?: Range, chart?: number}} Finding
+ */
+
+/**
+ * @typedef {object} SeriesFacts
+ * @property {string} key
+ * @property {string} title
+ * @property {number} look
+ * @property {Style} style
+ * @property {Range} range
+ * @property {number | null} value The one to set beside other runs'.
+ * @property {boolean} [isMean] Whether that value is the mean of several rows.
+ * @property {"min" | "max"} [direction]
+ * @property {number | null} [smooth] The weight to begin with; null asks that the whole chart be left unsmoothed.
+ * @property {number} [logged]
+ * @property {string} [remark]
+ */
+
+/**
+ * A run's series are in the order of their importance.
+ * @typedef {{steps: number, values: string}} PackedPoints
+ * @typedef {SeriesFacts & PackedPoints & {means?: PackedPoints}} PackedSeries
+ * @typedef {RunFacts & {steps: number[][], series: PackedSeries[]}} PackedRun
+ * @typedef {SeriesFacts & {points: Points, means?: Points}} Series
+ * @typedef {RunFacts & {steps: number[][], series: Map<string, Series>}} Run
+ */
+
+/**
+ * Steps from pairs of a stride and how often it is taken.
+ * @param {number[]} pairs
+ */
+function unpackSteps(pairs) {
+  const steps = [];
+  let step = 0;
+  for (let index = 0; index < pairs.length; index += 2) {
+    const stride = pairs[index];
+    const repeats = pairs[index + 1];
+    for (let taken = 0; taken < repeats; taken++) {
+      step += stride;
+      steps.push(step);
+    }
+  }
+  return steps;
+}
+
+/**
+ * So many values from base 64. Their length shows whether they are in single or double precision.
+ * @param {string} packed
+ * @param {number} count
+ * @returns {Values}
+ */
+function unpackValues(packed, count) {
+  const text = atob(packed);
+  const bytes = new Uint8Array(text.length);
+  for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
+  const isSingle = bytes.length === count * Float32Array.BYTES_PER_ELEMENT;
+  const floats = isSingle ? new Float32Array(bytes.buffer) : new Float64Array(bytes.buffer);
+  const values = []; // a plain loop is several times as fast as `Array.from`
+  for (const value of floats) values.push(Number.isFinite(value) ? value : null);
+  return values;
+}
+
+/**
+ * @param {PackedRun} run
+ * @returns {Run}
+ */
+function unpackRun(run) {
+  const stepLists = run.steps.map(unpackSteps);
+
+  /** @param {PackedPoints} packed */
+  function unpackPoints(packed) {
+    const xs = stepLists[packed.steps];
+    return { xs, ys: unpackValues(packed.values, xs.length) };
+  }
+
+  const series = new Map();
+  for (const packed of run.series) {
+    const means = packed.means && unpackPoints(packed.means);
+    series.set(packed.key, { ...packed, points: unpackPoints(packed), means });
+  }
+  return { ...run, steps: stepLists, series };
 }

@@ -2,7 +2,7 @@
 import { interpolate } from "./points.js";
 
 /** @import { Axis, Curve, Points, Range } from "../charts/types.js" */
-/** @import { Run } from "./unpack.js" */
+/** @import { Run } from "../core/data.js" */
 
 /**
  * By name, in the order in which they are offered. `record` is what a run must have logged to be drawn on one.
@@ -48,7 +48,7 @@ export function hasAxis(run, name) {
 }
 
 /**
- * Where a step lies on an axis that the run has.
+ * Where a step is on an axis that the run has.
  * @param {Run} run
  * @param {Axis} axis
  * @param {number} step

@@ -1,17 +1,89 @@
-// A run's charts under one set of controls, and zooming them to a finding.
-import { Chart } from "../charts/chart.js";
+// A run's page: its charts, what is folded away, and the downloads.
+import { Chart, saveChart } from "../charts/chart.js";
 import { ChartControls } from "../charts/controls.js";
-import { curveScene } from "../charts/curve-scene.js";
+import { runAsCsv } from "../charts/csv.js";
 import { CurvePointer } from "../charts/pointer.js";
-import { fillLegend } from "../charts/swatch.js";
-import { data } from "../core/data.js";
-import { findAll } from "../core/element.js";
+import { fillLegend } from "../charts/readout.js";
+import { curveScene } from "../charts/scene.js";
+import { data, THIS_RUN } from "../core/data.js";
+import { copy, download, find, findAll } from "../core/dom.js";
+import { urlState } from "../core/url.js";
+import { defaultWeight } from "../series/averages.js";
 import { axisFor, curveOf, endOf, lastLoggedStep, position } from "../series/axes.js";
-import { within } from "../series/scales.js";
-import { defaultWeight } from "../series/smoothing.js";
+import { within } from "../series/points.js";
 
 /** @import { Axis, Line, Mark, Range } from "../charts/types.js" */
-/** @import { Run } from "../series/unpack.js" */
+/** @import { Run } from "../core/data.js" */
+
+const ROWS_AT_ONCE = 100;
+
+/**
+ * Acts on a click, if the page has this button.
+ * @param {string} id
+ * @param {(button: HTMLElement) => void} act
+ */
+function onClick(id, act) {
+  const button = document.getElementById(id);
+  button?.addEventListener("click", () => act(button));
+}
+
+/** Shows as many further evaluations as the URL asks for, and more at each press of the button. */
+function watchMoreEvaluations() {
+  const button = document.getElementById("more-evaluations");
+  if (!button) return;
+  const laterRows = findAll(document, ".evaluations .later", HTMLElement);
+  const show = () => {
+    const count = urlState.count("more") * ROWS_AT_ONCE;
+    for (const row of laterRows.slice(0, count)) row.classList.remove("later");
+    button.hidden = count >= laterRows.length;
+  };
+  button.addEventListener("click", () => {
+    urlState.set("more", urlState.count("more") + 1);
+    show();
+  });
+  show();
+}
+
+function scrollToRecommendedEvaluation() {
+  const mark = document.querySelector(".evaluations td.text b") ?? document.querySelector(".evaluations .best");
+  const row = mark?.closest("tr");
+  const box = row?.closest(".scroll");
+  if (row && box) box.scrollTop = row.offsetTop - box.clientHeight / 2;
+}
+
+/** The other series are folded away unless the URL opens them, and can be searched if they are many. */
+function watchOtherSeries() {
+  const fold = document.getElementById("rest");
+  if (!(fold instanceof HTMLDetailsElement)) return;
+  fold.open = urlState.has("rest");
+  fold.addEventListener("toggle", () => urlState.set("rest", fold.open));
+
+  const search = document.getElementById("find-series");
+  if (!(search instanceof HTMLInputElement)) return;
+  search.addEventListener("input", () => {
+    for (const figure of findAll(fold, "figure", HTMLElement)) {
+      const caption = find(figure, "figcaption", HTMLElement).textContent;
+      figure.hidden = !caption.toLowerCase().includes(search.value.toLowerCase());
+    }
+  });
+}
+
+export function startRunPage() {
+  onClick("copy-snippet", (button) => copy(find(document, "#snippet", HTMLElement).textContent, button));
+  watchMoreEvaluations();
+  scrollToRecommendedEvaluation();
+
+  const run = data.runs.get(THIS_RUN);
+  if (!run || run.charts.length === 0) return;
+  const { charts, view } = addRunCharts(run);
+  watchOtherSeries();
+  const name = find(document, "h1", HTMLElement).textContent;
+  onClick("download-csv", () => download(`${name}.csv`, runAsCsv(run, view), "text/csv"));
+  onClick("download-image", () => saveChart(charts[0], "png", "training-curves.png"));
+}
+
+// The charts share one set of controls, and can zoom to a finding.
+
 /** @typedef {Run["charts"][number]} Panel */
 
 // The room on either side of a finding is the largest of these.
@@ -23,7 +95,7 @@ const ROOM_SHARE_OF_RUN = 0.02;
  * Brings the page's figures to life, and gives their charts and the view that those share.
  * @param {Run} run
  */
-export function addRunCharts(run) {
+function addRunCharts(run) {
   const controls = new ChartControls(() => {
     for (const chart of charts) chart.update();
   });

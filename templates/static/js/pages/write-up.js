@@ -1,17 +1,14 @@
-// A write-up: each `chart` block is a chart of one metric of chosen runs.
-import { addLoneChart } from "./charts/lone-chart.js";
-import { swatch } from "./charts/swatch.js";
-import { data } from "./core/data.js";
-import { element, find, findAll } from "./core/element.js";
-import { pages } from "./core/pages.js";
-import { startTables } from "./index/tables.js";
-import { entriesOf } from "./overlay/entries.js";
-import { dataOf, listedRuns, loadRuns } from "./overlay/loading.js";
-import { overlayScene } from "./overlay/scene.js";
-import { axisFor, defaultAxisName } from "./series/axes.js";
-import { defaultWeight } from "./series/smoothing.js";
+// A write-up's page. Each `chart` block is a chart of one metric of chosen runs.
+import { entriesOf, overlayScene } from "../charts/overlay.js";
+import { addLoneChart } from "../charts/pointer.js";
+import { swatch } from "../charts/readout.js";
+import { data, dataOf, listedRuns, loadRuns } from "../core/data.js";
+import { element, find, findAll } from "../core/dom.js";
+import { defaultWeight } from "../series/averages.js";
+import { axisFor, defaultAxisName } from "../series/axes.js";
+import { startTables } from "../tables/table.js";
 
-/** @import { ListedRun } from "./core/data.js" */
+/** @import { ListedRun } from "../core/data.js" */
 
 /**
  * @typedef {object} Options Those of the block. Its title is in the figure's caption.
@@ -68,7 +65,7 @@ async function addLiveChart(figure) {
   if (options.ylabel) chart.padding.left += Y_TITLE_PIXELS;
 }
 
-pages["write-up"] = () => {
+export function startWriteUpPage() {
   startTables();
   for (const figure of findAll(document, "figure[data-chart]", HTMLElement)) addLiveChart(figure);
-};
+}

@@ -1,6 +1,6 @@
-// The view lives in the address's query, so that a link or a reload reproduces it.
+// The view is kept in the URL's query, so that a link or a reload reproduces it.
 
-// Browsers limit how often the address may change, and a slider would exceed that.
+// Browsers limit how often the URL may change, and a slider would exceed that.
 const MILLISECONDS_BETWEEN_WRITES = 100;
 
 const query = new URLSearchParams(location.search);
@@ -22,13 +22,13 @@ function writeSoon() {
   }, MILLISECONDS_BETWEEN_WRITES);
 }
 
-/** Sees to it that Back finds the address and the page alike. */
-export function keepAddressInStep() {
+/** Sees to it that Back finds the URL and the page alike. */
+export function keepUrlInStep() {
   addEventListener("click", write, { capture: true }); // a link may be followed while a write is waiting
-  addEventListener("popstate", write); // going back from an anchor brings up the address of an older view
+  addEventListener("popstate", write); // going back from an anchor brings up the URL of an older view
 }
 
-export const address = {
+export const urlState = {
   /** @param {string} key */
   has(key) {
     return query.has(key);

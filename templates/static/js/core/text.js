@@ -1,7 +1,7 @@
-// Numbers as text, exactly as generator/model/words.py writes them into the pages.
+// Numbers as text, exactly as generator/model/words.py writes them, and searching text for words.
 import { LARGEST_PLAIN, SHORT_DIGITS, SMALL_NUMBER, SMALLEST_PLAIN, USUAL_DIGITS } from "./constants.js";
 
-const EXACT_DECIMALS = 60; // enough to tell a true tie, such as 0.125, from the nearest other number
+const EXACT_DECIMALS = 60; // enough to distinguish a true tie, such as 0.125, from the nearest other number
 
 /**
  * With separators: `16,384`.
@@ -52,4 +52,14 @@ export function number(value, digits = USUAL_DIGITS) {
   // The zero after the point takes the place of a digit, so that 0.0123 lines up with 0.1234.
   const shownDigits = size < SMALL_NUMBER && digits > SHORT_DIGITS ? digits - 1 : digits;
   return rounded(value, shownDigits).toPrecision(shownDigits);
+}
+
+/**
+ * Whether a text has every word of a query, in any letter case.
+ * @param {string} text
+ * @param {string} query
+ */
+export function hasEveryWord(text, query) {
+  const words = query.toLowerCase().split(/\s+/);
+  return words.every((word) => text.toLowerCase().includes(word));
 }

@@ -1,26 +1,19 @@
-// The compare page: which metrics are shown, and keeping the charts, the legend and the tables in step.
+// The compare page: which runs and metrics are shown. It keeps the charts, the legend and the tables in step.
 import { ChartControls } from "../charts/controls.js";
+import { BAND_REMARK, entriesOf, onRunsOffAxis, overlayScene } from "../charts/overlay.js";
 import { MOST_LISTED } from "../charts/readout.js";
-import { listing } from "../charts/remarks.js";
-import { address } from "../core/address.js";
-import { data } from "../core/data.js";
-import { element, find } from "../core/element.js";
-import { pages } from "../core/pages.js";
-import { entriesOf } from "../overlay/entries.js";
-import { dataOf, loadRuns } from "../overlay/loading.js";
-import { BAND_REMARK, onRunsOffAxis, overlayScene } from "../overlay/scene.js";
-import { defaultWeight } from "../series/smoothing.js";
-import { Choice } from "./choice.js";
-import { MetricGrid } from "./grid.js";
-import { lightLegend, showLegend } from "./legend.js";
-import { matchingMetrics, metricsOf } from "./metrics.js";
-import { addPicker } from "./picker.js";
-import { showSettings } from "./settings.js";
-import { showValues } from "./values.js";
+import { listing } from "../charts/scene.js";
+import { data, dataOf, groupBy, listedRuns, loadRuns } from "../core/data.js";
+import { element, find } from "../core/dom.js";
+import { hasEveryWord } from "../core/text.js";
+import { urlState } from "../core/url.js";
+import { defaultWeight } from "../series/averages.js";
+import { lightLegend, MetricGrid, showLegend } from "./compare-charts.js";
+import { matchingMetrics, metricsOf, showSettings, showValues } from "./compare-tables.js";
 
+/** @import { Entry } from "../charts/overlay.js" */
 /** @import { ListedRun } from "../core/data.js" */
-/** @import { Entry } from "../overlay/entries.js" */
-/** @import { Metric } from "./metrics.js" */
+/** @import { Metric } from "./compare-tables.js" */
 
 const CHARTS_AT_ONCE = 12;
 
@@ -50,15 +43,15 @@ class ComparePage {
 
   constructor() {
     for (const box of [this.#averagesSeeds, this.#showsAllSettings]) {
-      box.checked = address.has(box.name);
+      box.checked = urlState.has(box.name);
       box.addEventListener("change", () => {
-        address.set(box.name, box.checked);
+        urlState.set(box.name, box.checked);
         this.#refresh();
       });
     }
-    this.#search.value = address.get("find");
+    this.#search.value = urlState.get("find");
     this.#search.addEventListener("input", () => {
-      address.set("find", this.#search.value);
+      urlState.set("find", this.#search.value);
       this.#change("metric", "");
     });
     this.#metric.addEventListener("change", () => this.#change("metric", this.#metric.value));
@@ -77,11 +70,11 @@ class ComparePage {
 
   /**
    * Changes which metrics are shown.
-   * @param {string} name In the address.
+   * @param {string} name In the URL.
    * @param {string | boolean} value
    */
   #change(name, value) {
-    address.set(name, value);
+    urlState.set(name, value);
     this.#showMetrics();
   }
 
@@ -109,12 +102,12 @@ class ComparePage {
     this.#showMetrics();
   }
 
-  /** Enlarges the metric in the address, or else shows those that match the search. */
+  /** Enlarges the metric in the URL, or else shows those that match the search. */
   #showMetrics() {
-    const enlarged = this.#metrics.find(({ key }) => key === address.get("metric"));
+    const enlarged = this.#metrics.find(({ key }) => key === urlState.get("metric"));
     const matching = matchingMetrics(this.#metrics, this.#search.value);
     let shown = matching.slice(0, CHARTS_AT_ONCE);
-    if (address.has("more")) shown = matching;
+    if (urlState.has("more")) shown = matching;
 
     this.#metric.value = enlarged?.key ?? "";
     this.#more.hidden = enlarged !== undefined || shown.length === matching.length;
@@ -147,7 +140,7 @@ class ComparePage {
   }
 
   /**
-   * Says what the address asks for and the page can't show.
+   * Says what the URL asks for and the page can't show.
    * @param {Metric | undefined} enlarged
    * @param {Metric[]} matching
    */
@@ -159,7 +152,8 @@ class ComparePage {
     if (failed.length > 0) sentences.push(`The data of ${listing(failed)} could not be loaded.`);
     if (runs.length === 0) sentences.push("Add runs to compare them.");
     else if (this.#metrics.length === 0) sentences.push("These runs logged no series.");
-    else if (address.get("metric") && !enlarged) sentences.push(`None of these runs logged ${address.get("metric")}.`);
+    else if (urlState.get("metric") && !enlarged)
+      sentences.push(`None of these runs logged ${urlState.get("metric")}.`);
     else if (matching.length === 0 && !enlarged) sentences.push("No metric matches.");
     const notice = find(document, "#notice", HTMLElement);
     notice.textContent = sentences.join(" ");
@@ -191,6 +185,107 @@ class ComparePage {
   }
 }
 
-pages.compare = () => {
+export function startComparePage() {
   new ComparePage();
-};
+}
+
+// The chosen runs, which are kept in the URL.
+
+const SETTINGS_AT_FIRST = 4;
+const EMPTY_SLOT = "-";
+
+/** The best run of each of the first board's best settings. */
+function leaders() {
+  const firstBoard = data.catalogue.filter((run) => run.board === data.catalogue[0].board);
+  const settings = groupBy(firstBoard, (run) => run.seeds?.key ?? run.id);
+  return [...settings.values()].slice(0, SETTINGS_AT_FIRST).map((runs) => runs[0]);
+}
+
+class Choice {
+  /** @type {(ListedRun | undefined)[]} A removed run leaves its slot empty, so that the others keep their colours. */
+  slots = urlState.has("run") ? listedRuns(urlState.all("run")) : leaders();
+  /** The ids in the link that no run of the site has. */
+  unknownIds = urlState.all("run").filter((id, index) => id !== EMPTY_SLOT && !this.slots[index]);
+
+  get runs() {
+    return this.slots.filter((run) => run !== undefined);
+  }
+
+  /** @param {ListedRun[]} runs */
+  add(runs) {
+    for (const run of runs) {
+      if (this.slots.includes(run)) continue;
+      const emptySlot = this.slots.indexOf(undefined);
+      if (emptySlot === -1) this.slots.push(run);
+      else this.slots[emptySlot] = run;
+    }
+    this.#remember();
+  }
+
+  /** @param {ListedRun[]} runs */
+  remove(runs) {
+    this.slots = this.slots.map((run) => (run && runs.includes(run) ? undefined : run));
+    this.#remember();
+  }
+
+  #remember() {
+    this.unknownIds = [];
+    while (this.slots.length > 0 && this.slots.at(-1) === undefined) this.slots.pop();
+    const ids = this.slots.map((run) => run?.id ?? EMPTY_SLOT);
+    // A URL without any run would bring the leaders back.
+    urlState.set("run", ids.length > 0 ? ids : EMPTY_SLOT);
+  }
+}
+
+// The menu in which runs are found and ticked.
+
+const MOST_CHOICES = 100;
+
+/**
+ * The first runs whose name or board has every word of the query.
+ * @param {string} query
+ */
+function matchingRuns(query) {
+  const matching = data.catalogue.filter((run) => hasEveryWord(`${run.name} ${run.board ?? ""}`, query));
+  return matching.slice(0, MOST_CHOICES);
+}
+
+/**
+ * @param {Choice} choice
+ * @param {() => void} onChange
+ */
+function addPicker(choice, onChange) {
+  const menu = find(document, "#picker", HTMLDetailsElement);
+  const search = find(menu, "input", HTMLInputElement);
+  const addAll = find(menu, "button", HTMLButtonElement);
+  const list = find(menu, "[data-role=choices]", HTMLElement);
+
+  /** @param {ListedRun} run */
+  function tickBox(run) {
+    const box = element("input", { type: "checkbox", checked: choice.slots.includes(run) });
+    box.addEventListener("change", () => {
+      if (box.checked) choice.add([run]);
+      else choice.remove([run]);
+      onChange();
+    });
+    return element("label", {}, box, run.name);
+  }
+
+  function showMatches() {
+    const runs = matchingRuns(search.value);
+    list.replaceChildren(...runs.map(tickBox));
+    addAll.disabled = runs.length === 0;
+    addAll.textContent = addAll.disabled ? "No run matches" : `Add these ${runs.length}`;
+  }
+
+  search.addEventListener("input", showMatches);
+  menu.addEventListener("toggle", () => {
+    showMatches();
+    if (menu.open) menu.lastElementChild?.scrollIntoView({ block: "nearest" });
+  });
+  addAll.addEventListener("click", () => {
+    choice.add(matchingRuns(search.value));
+    onChange();
+    showMatches();
+  });
+}

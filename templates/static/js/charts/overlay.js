@@ -1,14 +1,12 @@
-// One metric of chosen runs -> a scene. The compare page and a write-up's charts are made of these.
-import { curveScene } from "../charts/curve-scene.js";
-import { listing } from "../charts/remarks.js";
-import { data } from "../core/data.js";
-import { AXES, endOf, hasAxis, position } from "../series/axes.js";
-import { lineOf } from "./entries.js";
-import { dataOf } from "./loading.js";
+// One metric of several runs in one chart, for the compare page and for write-ups.
 
-/** @import { Axis, Mark, Size, View } from "../charts/types.js" */
+import { data, dataOf, groupBy } from "../core/data.js";
+import { averaged } from "../series/averages.js";
+import { AXES, curveOf, endOf, hasAxis, position } from "../series/axes.js";
+import { curveScene, listing } from "./scene.js";
+
+/** @import { Axis, Line, Look, Mark, Size, View } from "./types.js" */
 /** @import { ListedRun } from "../core/data.js" */
-/** @import { Entry } from "./entries.js" */
 
 export const BAND_REMARK = "A line with a band is the mean of its seeds. The band spans the lowest and the highest.";
 const MARK_LETTERS = "abcdef"; // numbers belong to the runs
@@ -84,4 +82,51 @@ function findingsOf(runs, level, axis) {
     }
   }
   return found;
+}
+
+// An entry of the legend is one run, or a group's seeds.
+
+/**
+ * A run, or the seeds of one setting. `label` is for a legend, and `tag` for the end of its line.
+ * @typedef {{key: string, runs: ListedRun[], name: string, label: string, tag?: string, look: Look}} Entry
+ */
+
+const MOST_DOTTED = 12;
+
+/**
+ * The entries of those runs that have loaded. An empty slot keeps its number and its look from the others.
+ * @param {(ListedRun | undefined)[]} slots
+ * @param {{averagesSeeds: boolean, isNumbered: boolean}} options
+ * @returns {Entry[]}
+ */
+export function entriesOf(slots, { averagesSeeds, isNumbered }) {
+  const loaded = slots.filter((run) => run !== undefined).filter((run) => data.runs.has(run.id));
+  const groups = groupBy(loaded, (run) => (averagesSeeds && run.seeds ? `seeds:${run.seeds.key}` : run.id));
+  return [...groups].map(([key, runs], groupIndex) => {
+    const index = averagesSeeds ? groupIndex : slots.indexOf(runs[0]);
+    let { name } = runs[0];
+    if (runs.length > 1) name = `${runs[0].seeds?.name} (${runs.length} seeds)`;
+    const look = data.styles.comparedLooks[index] ?? data.styles.crowdLook;
+    /** @type {Entry} */
+    const entry = { key, runs, name, label: name, look };
+    if (isNumbered) entry.label = `${index + 1}.\u00a0${name}`;
+    if (groups.size > MOST_DOTTED) entry.look = { ...look, dotSize: 0 };
+    else if (isNumbered) entry.tag = String(index + 1);
+    return entry;
+  });
+}
+
+/**
+ * The entry's line, or undefined if it didn't log the metric or doesn't know the axis.
+ * @param {Entry} entry
+ * @param {string} metric
+ * @param {View} view
+ * @returns {Line | undefined}
+ */
+export function lineOf({ key, runs, name, label, tag, look }, metric, view) {
+  const curves = dataOf(runs).flatMap((run) => curveOf(run, metric, view.axis) ?? []);
+  if (curves.length === 0) return undefined;
+  const line = { ...averaged(curves, view.smooth), key, name, label, tag, look };
+  if (line.remark) line.remark = `${name}: ${line.remark}`;
+  return line;
 }

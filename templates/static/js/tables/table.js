@@ -1,14 +1,31 @@
-// A table of runs on the page: it shows the rows and columns that the reader chose, some rows at a time.
-import { find, findAll } from "../core/element.js";
-import { thousands } from "../core/numbers.js";
-import { rankRows } from "./ranking.js";
-import { isAscending, sortRows } from "./sorting.js";
-import { TableChoices } from "./table-choices.js";
-import { isSetting, parseTable } from "./table-data.js";
+// A table of runs on a page. It shows the rows and columns that the reader chose, some rows at a time.
+import { copy, download, find, findAll } from "../core/dom.js";
+import { thousands } from "../core/text.js";
+import { urlState } from "../core/url.js";
+import { asCsv, asLatex, asMarkdown, isAscending, isSetting, parseTable, rankRows, sortRows } from "./rows.js";
 
-/** @import { Ranking } from "./ranking.js" */
-/** @import { Row } from "./table-data.js" */
-/** @import { Selection } from "./table-export.js" */
+/** @import { Ranking, Row, Selection } from "./rows.js" */
+
+/** Makes the page's tables sort, open their seeds, copy and print whole, and gives them. */
+export function startTables() {
+  const tables = findAll(document, "[data-table]", HTMLElement).map((section) => new RunTable(section));
+  for (const table of tables) {
+    table.show();
+    watchExportButtons(table);
+    addEventListener("beforeprint", () => table.show(Infinity));
+    addEventListener("afterprint", () => table.show());
+  }
+  return tables;
+}
+
+/** @param {RunTable} table */
+function watchExportButtons(table) {
+  const button = (/** @type {string} */ name) => find(table.section, `button[name="${name}"]`, HTMLButtonElement);
+  const fileName = `${table.section.id || table.id}.csv`;
+  button("markdown").addEventListener("click", () => copy(asMarkdown(table.selection()), button("markdown")));
+  button("latex").addEventListener("click", () => copy(asLatex(table.selection()), button("latex")));
+  button("csv").addEventListener("click", () => download(fileName, asCsv(table.selection()), "text/csv"));
+}
 
 export class RunTable {
   /** @param {HTMLElement} section */
@@ -187,5 +204,111 @@ export class RunTable {
     note.textContent =
       `The table is ranked by ${metric.label} at each run’s scoring step. ` +
       "The sentence above and the charts still use the board’s own metric.";
+  }
+}
+
+// The reader's choices for one table are kept in the URL, and the table's controls mirror them.
+
+const REVERSED = "-"; // before the key of the column to sort by
+const NO_COLUMN = "-"; // keeps the list of columns in the URL when every box is cleared
+
+class TableChoices {
+  /**
+   * @param {HTMLElement} section
+   * @param {string} tableId
+   */
+  constructor(section, tableId) {
+    this.tableId = tableId;
+    this.menus = findAll(section, "select", HTMLSelectElement);
+    this.columnBoxes = findAll(section, '[name="column"]', HTMLInputElement);
+    for (const menu of this.menus) menu.value = urlState.get(this.urlKey(menu.name));
+    const chosenColumns = urlState.all(this.urlKey("column"));
+    if (chosenColumns.length > 0) {
+      for (const box of this.columnBoxes) box.checked = chosenColumns.includes(box.value);
+    }
+  }
+
+  /** @param {string} name */
+  urlKey(name) {
+    return `${this.tableId}.${name}`;
+  }
+
+  /**
+   * A menu's value, or "" where the table has no such menu.
+   * @param {string} name
+   */
+  menuValue(name) {
+    return this.menus.find((menu) => menu.name === name)?.value ?? "";
+  }
+
+  get showsSingleRuns() {
+    return this.menuValue("view") === "runs";
+  }
+
+  /** The key of the metric to rank by, or "" for the board's own. */
+  get rankKey() {
+    return this.menuValue("rank");
+  }
+
+  get sort() {
+    const chosen = urlState.get(this.urlKey("sort"));
+    if (chosen.startsWith(REVERSED)) return { key: chosen.slice(REVERSED.length), isReversed: true };
+    return { key: chosen, isReversed: false };
+  }
+
+  get hiddenKeys() {
+    const clearedBoxes = this.columnBoxes.filter((box) => !box.checked);
+    return new Set(clearedBoxes.map((box) => box.value));
+  }
+
+  /** How often "Show more" was pressed. */
+  get timesExtended() {
+    return urlState.count(this.urlKey("more"));
+  }
+
+  extend() {
+    urlState.set(this.urlKey("more"), this.timesExtended + 1);
+  }
+
+  /** The settings that the reader opened or, while a filter opens them all, closed. */
+  get toggledGroups() {
+    return new Set(urlState.all(this.urlKey("open")));
+  }
+
+  /**
+   * Sorts by a column, best first, or reverses it if it is sorted so already.
+   * @param {string} key
+   */
+  sortBy(key) {
+    const isBestFirst = this.sort.key === key && !this.sort.isReversed;
+    urlState.set(this.urlKey("sort"), isBestFirst ? REVERSED + key : key);
+  }
+
+  /** @param {string} group */
+  toggleGroup(group) {
+    const groups = this.toggledGroups;
+    if (groups.has(group)) groups.delete(group);
+    else groups.add(group);
+    urlState.set(this.urlKey("open"), [...groups]);
+  }
+
+  /**
+   * Keeps a menu's choice. Ranking by a metric also shows its column, and ends any sorting.
+   * @param {HTMLSelectElement} menu
+   */
+  rememberMenu(menu) {
+    if (menu.name === "rank") {
+      urlState.set(this.urlKey("sort"), "");
+      for (const box of this.columnBoxes) {
+        if (box.value === menu.value) box.checked = true;
+      }
+      this.rememberColumns();
+    }
+    urlState.set(this.urlKey(menu.name), menu.value);
+  }
+
+  rememberColumns() {
+    const checkedBoxes = this.columnBoxes.filter((box) => box.checked);
+    urlState.set(this.urlKey("column"), [NO_COLUMN, ...checkedBoxes.map((box) => box.value)]);
   }
 }

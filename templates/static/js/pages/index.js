@@ -1,0 +1,280 @@
+// The leaderboard page: its tables, one filter over all of them, and each board's charts.
+import { Chart, rowOf } from "../charts/chart.js";
+import { BAND_REMARK } from "../charts/overlay.js";
+import { addLoneChart } from "../charts/pointer.js";
+import { fillLegend, Tip, tipRow } from "../charts/readout.js";
+import { curveScene } from "../charts/scene.js";
+import { data, groupBy } from "../core/data.js";
+import { find, findAll } from "../core/dom.js";
+import { number, thousands } from "../core/text.js";
+import { urlState } from "../core/url.js";
+import { averaged } from "../series/averages.js";
+import { axisFor } from "../series/axes.js";
+import { parseQuery, testOf } from "../tables/query.js";
+import { startTables } from "../tables/table.js";
+
+/** @import { Line, Style, View } from "../charts/types.js" */
+/** @import { Board, BoardCurves, BoardLine, SettingChart } from "../core/data.js" */
+/** @import { Term } from "../tables/query.js" */
+/** @import { Row } from "../tables/rows.js" */
+/** @import { RunTable } from "../tables/table.js" */
+
+export function startIndexPage() {
+  const tables = startTables();
+  watchFilter(tables);
+  watchTicks(tables);
+  for (const table of tables) {
+    if (table.section.matches(".board")) addBoardCharts(table.section, data.boards[table.id]);
+  }
+}
+
+// The filter, by query, status and tag.
+
+/**
+ * Shows the tables as the URL says, and again whenever the filter changes.
+ * @param {RunTable[]} tables
+ */
+function watchFilter(tables) {
+  const bar = document.getElementById("filters");
+  if (!bar) return;
+  const controls = [...findAll(bar, "input", HTMLInputElement), ...findAll(bar, "select", HTMLSelectElement)];
+  const output = find(bar, "output", HTMLOutputElement);
+  const allRuns = tables.flatMap((table) => table.runs);
+  const isField = (/** @type {string} */ name) => tables.some((table) => table.data.hasField(name));
+
+  function applyFilter() {
+    const { q: query, status, tag } = Object.fromEntries(controls.map((control) => [control.name, control.value]));
+    const terms = parseQuery(query, isField);
+    const tests = terms.map((term) => testOf(term, allRuns));
+    if (status) tests.push((run) => run.valuesOf("status").includes(status));
+    if (tag) tests.push((run) => run.valuesOf("tag").includes(tag));
+
+    const ids = showMatches(tables, tests);
+    output.value = ids ? outcome(ids.size, terms, isField) : "";
+    document.dispatchEvent(new CustomEvent("runs-filtered", { detail: ids })); // for the charts
+  }
+
+  for (const control of controls) {
+    control.value = urlState.get(control.name);
+    control.addEventListener("input", () => {
+      urlState.set(control.name, control.value);
+      applyFilter();
+    });
+  }
+  applyFilter();
+}
+
+/**
+ * Shows the runs that pass every test, and gives their ids. With no test it lifts the filter, and gives null.
+ * @param {RunTable[]} tables
+ * @param {((run: Row) => boolean)[]} tests
+ */
+function showMatches(tables, tests) {
+  if (tests.length === 0) {
+    for (const table of tables) table.filter(null);
+    return null;
+  }
+  const runs = tables.flatMap((table) => table.filter((run) => tests.every((test) => test(run))));
+  return new Set(runs.map((run) => run.id)); // a seed that diverged is in two tables
+}
+
+/**
+ * How many runs match. If none does because a field is mistyped, that is said too.
+ * @param {number} count
+ * @param {Term[]} terms
+ * @param {(name: string) => boolean} isField
+ */
+function outcome(count, terms, isField) {
+  if (count === 1) return "1 run matches";
+  if (count > 1) return `${thousands(count)} runs match`;
+  const mistyped = terms.find((term) => term.operator && !isField(term.field));
+  if (mistyped) return `No run has a setting or metric named “${mistyped.field}”`;
+  return "No runs match";
+}
+
+// Ticking runs in the tables, to compare them.
+
+/** @typedef {{box: HTMLInputElement, ids: string[]}} Tick A row's box, and the runs that it chooses. */
+
+/** @param {RunTable[]} tables */
+function watchTicks(tables) {
+  const chosenIds = new Set(urlState.all("run"));
+  const ticks = tables.flatMap(ticksOf);
+  for (const { box, ids } of ticks) {
+    box.addEventListener("change", () => {
+      for (const id of ids) {
+        if (box.checked) chosenIds.add(id);
+        else chosenIds.delete(id);
+      }
+      showChosen(chosenIds, ticks);
+    });
+  }
+  find(document, "#chosen button", HTMLButtonElement).addEventListener("click", () => {
+    chosenIds.clear();
+    showChosen(chosenIds, ticks);
+  });
+  if (chosenIds.size > 0) showChosen(chosenIds, ticks);
+}
+
+/**
+ * @param {RunTable} table
+ * @returns {Tick[]}
+ */
+function ticksOf(table) {
+  return table.data.rows.map((row) => ({
+    box: find(table.rowElements[row.index], "input", HTMLInputElement),
+    ids: idsOf(row),
+  }));
+}
+
+/**
+ * A run's id, or those of a setting's seeds.
+ * @param {Row} row
+ * @returns {string[]}
+ */
+function idsOf(row) {
+  if (row.id === null) return row.seeds.flatMap(idsOf);
+  return [row.id];
+}
+
+/**
+ * @param {Set<string>} chosenIds
+ * @param {Tick[]} ticks
+ */
+function showChosen(chosenIds, ticks) {
+  for (const { box, ids } of ticks) box.checked = ids.every((id) => chosenIds.has(id));
+  const bar = find(document, "#chosen", HTMLElement);
+  const link = find(bar, "a", HTMLAnchorElement);
+  bar.hidden = chosenIds.size === 0;
+  link.textContent = chosenIds.size === 1 ? "Compare 1 run" : `Compare ${chosenIds.size} runs`;
+  link.href = comparisonUrl(chosenIds);
+  find(document, "#to-compare", HTMLAnchorElement).href = comparisonUrl(chosenIds);
+  urlState.set("run", [...chosenIds]);
+}
+
+/** @param {Set<string>} ids */
+function comparisonUrl(ids) {
+  if (ids.size === 0) return "compare.html";
+  const query = new URLSearchParams([...ids].map((id) => ["run", id]));
+  return `compare.html?${query}`;
+}
+
+// A board's curves follow the filter. In the charts of its hyperparameters, each mark links to its run.
+
+/**
+ * @param {ParentNode} section
+ * @param {Board} board
+ */
+function addBoardCharts(section, board) {
+  const figures = findAll(section, "figure", HTMLElement);
+  for (const [index, shipped] of board.charts.entries()) {
+    if (shipped.kind === "curves") addCurves(figures[index], board, shipped);
+    else addSettingChart(figures[index], board, shipped);
+  }
+}
+
+/** @type {Set<string> | null} The ids of the runs that the page's filter matches; null without a filter. */
+let matchingIds = null;
+
+// The first filter, from the URL, may come before any chart is made.
+document.addEventListener("runs-filtered", (event) => {
+  if (event instanceof CustomEvent) matchingIds = event.detail;
+});
+
+/**
+ * @param {HTMLElement} figure
+ * @param {Board} board
+ * @param {BoardCurves} shipped
+ */
+function addCurves(figure, board, shipped) {
+  const legend = board.legend.map(([, look]) => ({ look, style: shipped.style }));
+  fillLegend(figure, legend);
+
+  /** @type {View} */
+  const view = { axis: axisFor(shipped.unit), smooth: 0, log: false, outliers: false };
+  const chart = addLoneChart(figure, view, (size) => {
+    const matching = shipped.lines.filter(({ key }) => matchingIds === null || matchingIds.has(key));
+    const seedGroups = [...groupBy(matching, (line) => String(line.group)).values()];
+    const lines = seedGroups.map((seeds) => lineOfSeeds(seeds, shipped.style, board));
+    const scene = curveScene({ lines }, view, size);
+    if (lines.some((line) => line.band)) scene.remarks.push(BAND_REMARK);
+    if (shipped.remark) scene.remarks.push(shipped.remark);
+    if (matching.length < shipped.lines.length) {
+      scene.remarks.push(`The filter leaves ${thousands(matching.length)} of ${thousands(shipped.lines.length)} runs.`);
+    }
+    return scene;
+  });
+  document.addEventListener("runs-filtered", () => chart.update());
+}
+
+/**
+ * The line of a run, or the mean of several seeds. Only the leaders' means have a band.
+ * @param {BoardLine[]} seeds
+ * @param {Style} style
+ * @param {Board} board
+ * @returns {Line}
+ */
+function lineOfSeeds(seeds, style, board) {
+  const [first] = seeds;
+  const curves = seeds.map(({ xs, ys, range }) => ({ points: { xs, ys }, style, range }));
+  const curve = averaged(curves, 0);
+  const [label, look] = board.legend[Math.min(first.group, board.legend.length - 1)];
+  let { name } = first;
+  if (seeds.length > 1) name = `${first.groupName} (${seeds.length} seeds)`;
+  if (!first.tag) curve.band = undefined;
+  return { ...curve, key: first.key, label, name, look, tag: first.tag };
+}
+
+/**
+ * @param {HTMLElement} figure
+ * @param {Board} board
+ * @param {SettingChart} shipped
+ */
+function addSettingChart(figure, board, shipped) {
+  const { plot } = new Chart(figure, shipped.kind, () => {
+    // Vega writes into the rows that it is given.
+    const datasets = structuredClone({ ...shipped.scene.datasets, runs: board.runs });
+    return { ...shipped.scene, datasets, remarks: shipped.remark ? [shipped.remark] : [] };
+  });
+  const tip = new Tip(plot);
+  /** @type {number | undefined} The run whose tip is shown. */
+  let shownIndex;
+  let pressLeads = false;
+
+  /** @param {PointerEvent} event */
+  function point(event) {
+    shownIndex = rowOf(event.target)?.run;
+    if (shownIndex === undefined) {
+      tip.hide();
+      return;
+    }
+    const box = plot.getBoundingClientRect();
+    const rows = tipRows(board, shipped, shownIndex);
+    if (event.pointerType === "touch") rows.push(tipRow("Tap again to open the run", ""));
+    tip.show(rows, event.clientX - box.left, event.clientY - box.top);
+  }
+
+  plot.addEventListener("pointerdown", (event) => {
+    // A finger can't hover, so its first tap only shows the tip.
+    pressLeads = event.pointerType !== "touch" || rowOf(event.target)?.run === shownIndex;
+    point(event);
+  });
+  plot.addEventListener("pointermove", point);
+  plot.addEventListener("pointerleave", (event) => {
+    if (event.pointerType !== "touch") tip.hide();
+  });
+  plot.addEventListener("click", () => {
+    if (pressLeads && shownIndex !== undefined) location.assign(board.runs[shownIndex].page);
+  });
+}
+
+/**
+ * @param {Board} board
+ * @param {SettingChart} shipped
+ * @param {number} index
+ */
+function tipRows(board, shipped, index) {
+  const run = board.runs[index];
+  const settings = shipped.tips.map(({ name, texts }) => tipRow(name, texts[index]));
+  return [tipRow(run.name, ""), tipRow(board.scoreLabel, number(run.score)), ...settings];
+}
