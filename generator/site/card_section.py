@@ -8,87 +8,19 @@ from generator.analysis.verdict import Measurement, measured_at, verdict_for_wei
 from generator.model import words
 from generator.model.report import Report
 from generator.model.results import Result, TestedWeights
-from generator.site.run_tables import disagreement, name_with_step, results_by_weights
+from generator.site.run_tables import (
+    disagreement,
+    hyperparameter_table,
+    name_value_table,
+    name_with_step,
+    results_by_weights,
+    table_of_columns,
+)
 from generator.tables import markdown
 from generator.tables.markdown import as_markdown
-from generator.tables.table import Cell, Heading, Table
-
-# A run's results from after training, in Markdown for a model card.
-
+from generator.tables.table import Cell, Heading
 
 MOST_RESULTS = 20
-
-
-def result_sections(report: Report, shipped_step: int | None) -> list[str]:
-    """A sentence and a table for each set of weights. Beside shipped weights, those of other steps are left out."""
-    paragraphs = []
-    for weights, results in results_by_weights(report).items():
-        if is_of_other_step(weights, shipped_step):
-            continue
-        shown_results = _main_results(results, report)
-        if shown_results:
-            paragraphs += [_introduction(weights, report, shipped_step), _results_table(shown_results)]
-            paragraphs.append(as_markdown(disagreement(shown_results, report)))
-    return paragraphs
-
-
-def is_of_other_step(weights: TestedWeights, shipped_step: int | None) -> bool:
-    """Whether these are known to be other weights than the shipped ones."""
-    return shipped_step is not None and weights.step not in (None, shipped_step)
-
-
-def _main_results(results: Sequence[Result], report: Report) -> list[Result]:
-    """The measures of quality, without those that repeat an evaluation. Of many, only those of whole tasks."""
-    measures = []
-    for result in results:
-        if report.metrics[result.key].is_quality and not _repeats_evaluation(result, report):
-            measures.append(result)
-    if len(measures) <= MOST_RESULTS:
-        return measures
-    overall_measures = [result for result in measures if not report.metrics[result.key].is_detail]
-    return (overall_measures or measures)[:MOST_RESULTS]
-
-
-def _repeats_evaluation(result: Result, report: Report) -> bool:
-    """Whether the result is just the score's own evaluation, made once more on the same weights."""
-    scoring = report.scoring_in_log
-    if result.weights.step != scoring.known_step or result.key not in scoring.at_score:
-        return False
-    return words.number(result.value) == words.number(scoring.at_score[result.key])
-
-
-def _introduction(weights: TestedWeights, report: Report, shipped_step: int | None) -> str:
-    if shipped_step is not None and weights.step == shipped_step:
-        return "Measured on these weights after training:"
-    name = as_markdown(name_with_step(weights, report))
-    if shipped_step is not None:
-        return f"Measured after training on {name}, which may not be the weights in this repository:"
-    return f"Measured after training on {name}:"
-
-
-def _results_table(results: Sequence[Result]) -> str:
-    """The results, with a column for standard errors and one for conditions where any result has them."""
-    columns = [
-        (Heading("name", "Result", "text"), [result.key for result in results]),
-        (Heading("value", "Value"), [words.number(result.value) for result in results]),
-        (Heading("error", "Standard error"), [_standard_error(result) for result in results]),
-        (Heading("conditions", "Measured with", "text"), [result.conditions_among(results) for result in results]),
-    ]
-    headings = [heading for heading, texts in columns if any(texts)]
-    filled_columns = [texts for _, texts in columns if any(texts)]
-    rows = [tuple(map(Cell, row)) for row in zip(*filled_columns, strict=True)]
-    return markdown.render(Table(headings, rows))
-
-
-def _standard_error(result: Result) -> str:
-    if result.standard_error is None:
-        return ""
-    return words.rough(result.standard_error)
-
-
-# A run as a section of a model card, in Markdown.
-
-
 IMAGE = "training-curves.png"
 PAGE = "training-report.html"
 HEADING = "## Training report"
@@ -116,7 +48,7 @@ def section_to_copy(report: Report, site_url: str | None) -> str:
         as_markdown(_verdict_to_copy(report)),
         _image(report),
         _evaluation_table(report, step, _tabulated_at(report, step)),
-        *result_sections(report, shipped_step=None),
+        *_result_sections(report, shipped_step=None),
         _settings_table(report),
         _site_link(report, site_url),
     )
@@ -140,7 +72,7 @@ def section_for_weights(report: Report, step: int, site_url: str | None) -> str:
         f"> {as_markdown(verdict_for_weights(report, step).text)}",
         _image(report),
         _evaluation_table(report, step, measured),
-        *result_sections(report, shipped_step=step),
+        *_result_sections(report, shipped_step=step),
         _settings_table(report),
         links,
     )
@@ -210,7 +142,7 @@ def _evaluation_table(report: Report, step: int, measured: Sequence[Measurement]
     if not measured:
         return None
     rows = [(words.capital(metric.label), words.number(value)) for metric, value in measured]
-    return _two_column_table("Metric", f"At {report.progress.timeline.place(step)}", rows)
+    return markdown.render(name_value_table(rows, "Metric", f"At {report.progress.timeline.place(step)}"))
 
 
 def _settings_table(report: Report) -> str | None:
@@ -220,7 +152,7 @@ def _settings_table(report: Report) -> str | None:
     keys = [key for key in MAIN_SETTINGS if key in report.settings]
     if not keys:
         keys = list(report.settings)[: len(MAIN_SETTINGS)]
-    return _two_column_table("Setting", "Value", [(key, words.setting(report.settings[key], key)) for key in keys])
+    return markdown.render(hyperparameter_table({key: report.settings[key] for key in keys}))
 
 
 def _site_link(report: Report, site_url: str | None) -> str | None:
@@ -231,7 +163,68 @@ def _site_link(report: Report, site_url: str | None) -> str | None:
     return f"[Full report]({target})"
 
 
-def _two_column_table(name_heading: str, value_heading: str, rows: Sequence[tuple[str, str]]) -> str:
-    headings = [Heading("name", name_heading, "text"), Heading("value", value_heading)]
-    cells = [(Cell(name), Cell(value)) for name, value in rows]
-    return markdown.render(Table(headings, cells))
+# Results measured after training
+
+
+def _result_sections(report: Report, shipped_step: int | None) -> list[str]:
+    """A sentence and a table for each set of weights. Beside shipped weights, those of other steps are left out."""
+    paragraphs = []
+    for weights, results in results_by_weights(report).items():
+        if is_of_other_step(weights, shipped_step):
+            continue
+        shown_results = _main_results(results, report)
+        if shown_results:
+            paragraphs += [_introduction(weights, report, shipped_step), _results_table(shown_results)]
+            paragraphs.append(as_markdown(disagreement(shown_results, report)))
+    return paragraphs
+
+
+def is_of_other_step(weights: TestedWeights, shipped_step: int | None) -> bool:
+    """Whether these are known to be other weights than the shipped ones."""
+    return shipped_step is not None and weights.step not in (None, shipped_step)
+
+
+def _main_results(results: Sequence[Result], report: Report) -> list[Result]:
+    """The measures of quality, without those that repeat an evaluation. Of many, only those of whole tasks."""
+    measures = []
+    for result in results:
+        if report.metrics[result.key].is_quality and not _repeats_evaluation(result, report):
+            measures.append(result)
+    if len(measures) <= MOST_RESULTS:
+        return measures
+    overall_measures = [result for result in measures if not report.metrics[result.key].is_detail]
+    return (overall_measures or measures)[:MOST_RESULTS]
+
+
+def _repeats_evaluation(result: Result, report: Report) -> bool:
+    """Whether the result is just the score's own evaluation, made once more on the same weights."""
+    scoring = report.scoring_in_log
+    if result.weights.step != scoring.known_step or result.key not in scoring.at_score:
+        return False
+    return words.number(result.value) == words.number(scoring.at_score[result.key])
+
+
+def _introduction(weights: TestedWeights, report: Report, shipped_step: int | None) -> str:
+    if shipped_step is not None and weights.step == shipped_step:
+        return "Measured on these weights after training:"
+    name = as_markdown(name_with_step(weights, report))
+    if shipped_step is not None:
+        return f"Measured after training on {name}, which may not be the weights in this repository:"
+    return f"Measured after training on {name}:"
+
+
+def _results_table(results: Sequence[Result]) -> str:
+    """The results, with a column for standard errors and one for conditions where any result has them."""
+    columns = {
+        Heading("name", "Result", "text"): [Cell(result.key) for result in results],
+        Heading("value", "Value"): [Cell(words.number(result.value)) for result in results],
+        Heading("error", "Standard error"): [Cell(_standard_error(result)) for result in results],
+        Heading("conditions", "Measured with", "text"): [Cell(result.conditions_among(results)) for result in results],
+    }
+    return markdown.render(table_of_columns(columns))
+
+
+def _standard_error(result: Result) -> str:
+    if result.standard_error is None:
+        return ""
+    return words.rough(result.standard_error)

@@ -1,7 +1,5 @@
 """The finished values that a run's page shows. Its templates only lay them out."""
 
-import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, get_args
 
@@ -10,136 +8,17 @@ from generator.analysis.rules.base import Rule
 from generator.analysis.verdict import verdict_for_weights
 from generator.model import words
 from generator.model.board import Board, Standings
-from generator.model.metrics import Metric, by_importance
 from generator.model.report import Diagnosis, Finding, Panel, Report, Section
-from generator.model.rewards import RewardPart, Rewards
+from generator.model.rewards import Rewards
 from generator.model.run import Identity
 from generator.model.settings import without_repeated_batch_size
 from generator.readers import describe_records
+from generator.site import run_tables
 from generator.site.card_section import section_for_weights, section_to_copy
 from generator.site.run_figures import run_figures
-from generator.site.run_tables import evaluation_table, result_groups
 from generator.tables.run_columns import status_label
 
-# The findings on a run's page, and the rules that were checked.
-
-
-@dataclass(frozen=True)
-class ShownFinding:
-    """`zoom_to` names the stretch of the charts that the finding is about, if there is one."""
-
-    finding: Finding
-    rule: Rule
-    zoom_to: str | None
-
-
-@dataclass(frozen=True)
-class FindingsSection:
-    """`all_clear` is said where there is no error or warning."""
-
-    all_clear: str | None
-    shown: list[ShownFinding]
-    checked_count: str
-    checked: list[Rule]
-
-
-def findings_section(report: Report) -> FindingsSection | None:
-    """None for a run that logged too little for any rule."""
-    diagnosis = report.diagnosis
-    if not diagnosis.findings and not diagnosis.checked:
-        return None
-    return FindingsSection(
-        all_clear=_all_clear(diagnosis),
-        shown=[_shown(report, finding) for finding in diagnosis.findings],
-        checked_count=words.count(len(diagnosis.checked), "rule"),
-        checked=[RULES[name] for name in diagnosis.checked],
-    )
-
-
-def _all_clear(diagnosis: Diagnosis) -> str | None:
-    if diagnosis.has_warning_or_error:
-        return None
-    if diagnosis.has_enough_rows:
-        return "No errors or warnings."
-    return "No errors or warnings, though the log is too short for most checks."
-
-
-def _shown(report: Report, finding: Finding) -> ShownFinding:
-    zoom_to = None
-    if finding.local and report.layout.panels:
-        zoom_to = report.progress.timeline.span(finding.step, finding.end_step)
-    return ShownFinding(finding, RULES[finding.rule], zoom_to)
-
-
-# The section of a reinforcement run's page that says where its reward came from.
-
-
-@dataclass(frozen=True)
-class RewardRow:
-    """One reward function's means at the start and at the end. `share` is empty where it can't be told."""
-
-    name: str
-    start: str
-    end: str
-    share: str
-
-
-@dataclass(frozen=True)
-class RewardsSection:
-    sentences: list[str]
-    rows: list[RewardRow]
-    has_shares: bool
-
-
-def rewards_section(report: Report) -> RewardsSection | None:
-    rewards = report.training.rewards
-    if rewards is None:
-        return None
-    has_shares = any(part.share_of_gain is not None for part in rewards.parts)
-    sentences = [_change(rewards)]
-    if rewards.parts and not has_shares:
-        sentences.append(_why_no_shares(rewards))
-    if rewards.no_gradient_share is not None:
-        sentences.append(_steps_without_gradient(rewards.no_gradient_share))
-    if rewards.equal_group_share:
-        share = words.percent(rewards.equal_group_share)
-        sentences.append(f"For {share} of the prompts, all completions got the same reward.")
-    return RewardsSection(sentences, [_row(part) for part in rewards.parts], has_shares)
-
-
-def _change(rewards: Rewards) -> str:
-    start = words.number(rewards.start)
-    end = words.number(rewards.end)
-    if start == end:
-        return f"The total reward was {start} at both the start and the end of the log."
-    return f"The total reward went from {start} at the start of the log to {end} at its end."
-
-
-def _why_no_shares(rewards: Rewards) -> str:
-    if any(part.weight is None for part in rewards.parts):
-        return "The logged parts don't add up to it, so their shares of any gain are unknown."
-    return "That is no measurable gain, so there is none to share out."
-
-
-def _steps_without_gradient(share: float) -> str:
-    if share == 0:
-        return "Every logged step gave a gradient."
-    return words.capital(f"{words.percent(share)} of the logged steps gave no gradient.")
-
-
-def _row(part: RewardPart) -> RewardRow:
-    share = ""
-    if part.share_of_gain is not None:
-        share = f"{part.share_of_gain:z,.0%}"
-    return RewardRow(part.name, words.number(part.start), words.number(part.end), share)
-
-
-# The finished values that a run's page shows. Its templates only lay them out.
-
-
 MOST_SERIES_WITHOUT_SEARCH = 12
-
-Pair = tuple[str, str]  # a name, and its value as text
 
 
 @dataclass(frozen=True)
@@ -153,14 +32,6 @@ class Standing:
     worse: Identity | None = None
 
 
-@dataclass(frozen=True)
-class Folded:
-    """Values that are shown on request, under a `summary`."""
-
-    summary: str
-    pairs: list[Pair]
-
-
 def run_page_values(
     report: Report, standings: Standings | None, site_url: str | None, shipped_step: int | None = None
 ) -> dict[str, Any]:
@@ -170,6 +41,7 @@ def run_page_values(
     """
     standing = _standing(report, standings)
     panels = _panels_by_section(report)
+    rewards = report.training.rewards
     return {
         "report": report,
         "run": report.identity,
@@ -184,12 +56,16 @@ def run_page_values(
         "schedule_remark": _schedule_remark(report),
         "other_series_count": len(panels["rest"]) + len(report.layout.constants),
         "has_series_search": len(panels["rest"]) > MOST_SERIES_WITHOUT_SEARCH,
-        "findings": findings_section(report),
-        "rewards": rewards_section(report),
-        "evaluations": evaluation_table(report, shipped_step),
-        "other_values": _other_values(report),
-        "results": result_groups(report, shipped_step),
-        "settings": _setting_pairs(report),
+        "findings": _findings_section(report),
+        "reward_sentences": rewards and _reward_sentences(rewards),
+        "reward_table": rewards and run_tables.reward_table(rewards),
+        "evaluations": run_tables.evaluation_table(report, shipped_step),
+        "hidden_evaluations": run_tables.hidden_evaluation_rows(report, shipped_step),
+        "other_values": run_tables.other_values_table(report),
+        "other_values_place": _best_evaluation_place(report),
+        "constants": run_tables.name_value_table(report.layout.constants),
+        "results": run_tables.result_groups(report, shipped_step),
+        "settings": run_tables.hyperparameter_table(without_repeated_batch_size(report.settings)),
         "snippet": _snippet(report, site_url, shipped_step),
     }
 
@@ -277,32 +153,94 @@ def _schedule_remark(report: Report) -> str | None:
     return f"Learning rate, as logged: {schedule[0].lower()}{schedule[1:]}"
 
 
-def _setting_pairs(report: Report) -> list[Pair]:
-    settings = without_repeated_batch_size(report.settings)
-    return [(key, words.setting(value, key)) for key, value in settings.items()]
-
-
-def _other_values(report: Report) -> Folded | None:
-    """What was measured at the scoring step and has no column in the table of evaluations."""
-    scoring = report.scoring_in_log
-    if report.evaluations is None or scoring.best_evaluation is None:
+def _best_evaluation_place(report: Report) -> str | None:
+    best = report.scoring_in_log.best_evaluation
+    if best is None:
         return None
-    in_table = {metric.key for metric in report.evaluations.metrics}
-    others = {key: value for key, value in scoring.at_score.items() if key not in in_table}
-    pairs = _metric_pairs(report, others)
-    if not pairs:
+    return report.progress.timeline.place(best.step)
+
+
+# Findings
+
+
+@dataclass(frozen=True)
+class ShownFinding:
+    """`zoom_to` names the stretch of the charts that the finding is about, if there is one."""
+
+    finding: Finding
+    rule: Rule
+    zoom_to: str | None
+
+
+@dataclass(frozen=True)
+class FindingsSection:
+    """`all_clear` is said where there is no error or warning."""
+
+    all_clear: str | None
+    shown: list[ShownFinding]
+    checked_count: str
+    checked: list[Rule]
+
+
+def _findings_section(report: Report) -> FindingsSection | None:
+    """None for a run that logged too little for any rule."""
+    diagnosis = report.diagnosis
+    if not diagnosis.findings and not diagnosis.checked:
         return None
-    place = report.progress.timeline.place(scoring.best_evaluation.step)
-    return Folded(f"Other values at {place} ({len(pairs):,})", pairs)
+    return FindingsSection(
+        all_clear=_all_clear(diagnosis),
+        shown=[_shown(report, finding) for finding in diagnosis.findings],
+        checked_count=words.count(len(diagnosis.checked), "rule"),
+        checked=[RULES[name] for name in diagnosis.checked],
+    )
 
 
-def _metric_pairs(report: Report, values: Mapping[str, float]) -> list[Pair]:
-    """The finite values as text, the most important metric first."""
-    metrics = [report.metrics[key] for key, value in values.items() if math.isfinite(value)]
-    return [(metric.key, _metric_text(metric, values[metric.key])) for metric in by_importance(metrics)]
+def _all_clear(diagnosis: Diagnosis) -> str | None:
+    if diagnosis.has_warning_or_error:
+        return None
+    if diagnosis.has_enough_rows:
+        return "No errors or warnings."
+    return "No errors or warnings, though the log is too short for most checks."
 
 
-def _metric_text(metric: Metric, value: float) -> str:
-    if metric.kind == "count" and value.is_integer():
-        return f"{value:,.0f}"
-    return words.number(value)
+def _shown(report: Report, finding: Finding) -> ShownFinding:
+    zoom_to = None
+    if finding.local and report.layout.panels:
+        zoom_to = report.progress.timeline.span(finding.step, finding.end_step)
+    return ShownFinding(finding, RULES[finding.rule], zoom_to)
+
+
+# Rewards
+
+
+def _reward_sentences(rewards: Rewards) -> str:
+    """Say how the total reward changed, and how much of the training carried a signal."""
+    sentences = [_reward_change(rewards)]
+    if rewards.parts and all(part.share_of_gain is None for part in rewards.parts):
+        sentences.append(_why_no_shares(rewards))
+    if rewards.no_gradient_share is not None:
+        sentences.append(_steps_without_gradient(rewards.no_gradient_share))
+    if rewards.equal_group_share:
+        share = words.percent(rewards.equal_group_share)
+        sentences.append(f"For {share} of the prompts, all completions got the same reward.")
+    return " ".join(sentences)
+
+
+def _reward_change(rewards: Rewards) -> str:
+    start = words.number(rewards.start)
+    end = words.number(rewards.end)
+    if start == end:
+        return f"The total reward was {start} at both the start and the end of the log."
+    return f"The total reward went from {start} at the start of the log to {end} at its end."
+
+
+def _why_no_shares(rewards: Rewards) -> str:
+    if any(part.weight is None for part in rewards.parts):
+        return "The logged parts don't add up to it, so their shares of any gain are unknown."
+    return "The reward did not measurably improve."
+
+
+def _steps_without_gradient(share: float) -> str:
+    if share == 0:
+        return "Every logged step gave a gradient."
+    return words.capital(f"{words.percent(share)} of the logged steps gave no gradient.")

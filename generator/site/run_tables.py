@@ -1,89 +1,116 @@
-"""The tables of evaluations and results on a run's page."""
+"""The tables on a run's page and in its model card: evaluations, results, rewards and hyperparameters."""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-
-from markupsafe import Markup
 
 from generator.analysis.report import MOST_COLUMNS
 from generator.analysis.uncertainty import result_interval
 from generator.model import words
-from generator.model.history import Timeline
 from generator.model.metrics import Metric, by_importance
 from generator.model.report import Report
 from generator.model.results import Result, TestedWeights
+from generator.model.rewards import Rewards
 from generator.model.scoring import Evaluations
+from generator.model.settings import Value
+from generator.tables.table import EMPTY, Cell, Heading, Table
 
-# The table of evaluations on a run's page.
+ROWS_AT_ONCE = 100  # further evaluations wait for "Show more"
+RESULTS_AT_ONCE = 12  # further results are folded away
 
-
-ROWS_AT_ONCE = 100
-_SAVED = {"observed": "saved", "inferred": "save due"}
-
-
-@dataclass(frozen=True)
-class EvaluationTable:
-    """`place_heading` heads the first column. With `has_hidden_rows`, a button shows more. `remarks` stand below."""
-
-    place_heading: str
-    has_weights_column: bool
-    has_epoch_column: bool
-    metrics: tuple[Metric, ...]
-    rows: Markup
-    has_hidden_rows: bool
-    remarks: list[str]
+_SAVED = {"observed": Cell("saved"), "inferred": Cell("save due")}
 
 
-def evaluation_table(report: Report, shipped_step: int | None) -> EvaluationTable | None:
+def table_of_columns(columns: Mapping[Heading, Sequence[Cell]]) -> Table:
+    """Return a table of these columns, without those that are empty."""
+    filled = {heading: cells for heading, cells in columns.items() if any(cell.text for cell in cells)}
+    return Table(list(filled), list(zip(*filled.values(), strict=True)))
+
+
+def name_value_table(pairs: Iterable[tuple[str, str]], name_label: str = "Name", value_label: str = "Value") -> Table:
+    headings = [Heading("name", name_label, "text"), Heading("value", value_label)]
+    return Table(headings, [(Cell(name), Cell(value)) for name, value in pairs])
+
+
+def hyperparameter_table(settings: Mapping[str, Value]) -> Table:
+    return name_value_table(((key, words.setting(value, key)) for key, value in settings.items()), "Setting")
+
+
+def reward_table(rewards: Rewards) -> Table:
+    """Return each reward function's means at the start and at the end, and its share of the gain if that is known."""
+    parts = rewards.parts
+    shares = [EMPTY if part.share_of_gain is None else Cell(f"{part.share_of_gain:z,.0%}") for part in parts]
+    return table_of_columns(
+        {
+            Heading("name", "Reward function", "text"): [Cell(part.name) for part in parts],
+            Heading("start", "Start"): [Cell(words.number(part.start)) for part in parts],
+            Heading("end", "End"): [Cell(words.number(part.end)) for part in parts],
+            Heading("share", "Share of the gain"): shares,
+        }
+    )
+
+
+# Evaluations
+
+
+def evaluation_table(report: Report, shipped_step: int | None) -> Table | None:
+    """Return a row for each evaluation. The table's key says what is left out."""
     evaluations = report.evaluations
     if evaluations is None:
         return None
     timeline = report.progress.timeline
-    epochs = None
-    if evaluations.epochs is not None and timeline.has_steps:
-        epochs = evaluations.epochs.tolist()
+    steps = evaluations.steps.tolist()
 
-    hidden_steps = _hidden_steps(report, evaluations, shipped_step)
+    columns = {Heading("step", words.capital(timeline.unit)): [Cell(timeline.figure(step)) for step in steps]}
     weights = _weights_by_step(report, evaluations, shipped_step)
-    return EvaluationTable(
-        place_heading=words.capital(timeline.unit),
-        has_weights_column=bool(weights),
-        has_epoch_column=epochs is not None,
-        metrics=evaluations.metrics,
-        rows=_rows(evaluations, timeline, epochs, weights, hidden_steps),
-        has_hidden_rows=bool(hidden_steps),
-        remarks=list(_remarks(report, evaluations)),
-    )
+    if weights:
+        columns[Heading("weights", "Weights", "text")] = [weights.get(step, EMPTY) for step in steps]
+    if evaluations.epochs is not None and timeline.has_steps:
+        columns[Heading("epoch", "Epoch")] = [Cell(f"{epoch:,.2f}") for epoch in evaluations.epochs.tolist()]
+    for index, metric in enumerate(evaluations.metrics):
+        columns[Heading(metric.key, words.capital(metric.label), metric=metric)] = _metric_cells(evaluations, index)
+    return Table(list(columns), list(zip(*columns.values(), strict=True)), list(_left_out_remarks(report, evaluations)))
 
 
-def _hidden_steps(report: Report, evaluations: Evaluations, shipped_step: int | None) -> set[int]:
-    """The rows that wait for "Show more": those past the first screenfuls, but never one that the page points to."""
-    pointed_to = {shipped_step, *evaluations.best_steps}
+def hidden_evaluation_rows(report: Report, shipped_step: int | None) -> set[int]:
+    """Return the indices of the rows that wait for "Show more". A row that the page refers to is never hidden."""
+    evaluations = report.evaluations
+    if evaluations is None:
+        return set()
+    notable_steps = {shipped_step, *evaluations.best_steps}
     if report.scoring.checkpoint:
-        pointed_to.add(report.scoring.checkpoint.step)
+        notable_steps.add(report.scoring.checkpoint.step)
     later_steps = evaluations.steps[ROWS_AT_ONCE:].tolist()
-    return {step for step in later_steps if step not in pointed_to}
+    return {row for row, step in enumerate(later_steps, start=ROWS_AT_ONCE) if step not in notable_steps}
 
 
-def _weights_by_step(report: Report, evaluations: Evaluations, shipped_step: int | None) -> dict[int, str]:
-    """The HTML of the Weights column. The reader of a one-file page has only the shipped weights."""
+def _metric_cells(evaluations: Evaluations, column: int) -> list[Cell]:
+    values = evaluations.values[:, column].tolist()
+    measured = evaluations.measured[:, column].tolist()
+    best_step = evaluations.best_steps[column]
+    return [
+        Cell(words.number(value), is_best=step == best_step) if was_measured else EMPTY
+        for step, value, was_measured in zip(evaluations.steps.tolist(), values, measured, strict=True)
+    ]
+
+
+def _weights_by_step(report: Report, evaluations: Evaluations, shipped_step: int | None) -> dict[int, Cell]:
+    """Return the cells of the Weights column. The reader of a one-file page has only the shipped weights."""
     if shipped_step is not None:
-        return {0: "initial", shipped_step: "<b>these weights</b>"}
+        return {0: Cell("initial"), shipped_step: Cell("these weights", is_best=True)}
     weights = {step: _SAVED[evidence] for step, evidence in evaluations.saved.items()}
     checkpoint = report.scoring.checkpoint
     if checkpoint and not report.is_dead:
         verb = "test" if report.diagnosis.lack_of_gain else "use"
-        proviso = "" if checkpoint.evidence == "observed" else ", if kept"
-        weights[checkpoint.step] = f"<b>{verb} these</b>{proviso}"
+        proviso = "" if checkpoint.evidence == "observed" else "if kept"
+        weights[checkpoint.step] = Cell(f"{verb} these", note=proviso, is_best=True)
     if 0 in evaluations.steps:
-        weights[0] = "initial"
+        weights[0] = Cell("initial")
     return weights
 
 
-def _remarks(report: Report, evaluations: Evaluations) -> Iterator[str]:
-    """What the table leaves out."""
+def _left_out_remarks(report: Report, evaluations: Evaluations) -> Iterator[str]:
     if evaluations.total > len(evaluations.steps):
         yield f"An even sample of the {evaluations.total:,} evaluations, with the best ones."
 
@@ -104,78 +131,34 @@ def _metrics_without_column(report: Report, evaluations: Evaluations) -> list[Me
     return by_importance(metric for metric in measured if metric.is_quality and metric not in evaluations.metrics)
 
 
-def _rows(
-    evaluations: Evaluations,
-    timeline: Timeline,
-    epochs: list[float] | None,
-    weights: dict[int, str],
-    hidden_steps: set[int],
-) -> Markup:
-    """The table's body as HTML.
-
-    A site has hundreds of these cells for each run, too many for a template to render quickly. They hold only numbers
-    and our own words, so nothing needs escaping.
-    """
-    values = evaluations.values.tolist()
-    measured = evaluations.measured.tolist()
-
-    rows = []
-    for row, step in enumerate(evaluations.steps.tolist()):
-        html = "<tr class=later>" if step in hidden_steps else "<tr>"
-        html += f"<th scope=row>{timeline.figure(step)}"
-        if weights:
-            html += f"<td class=text>{weights.get(step, '')}"
-        if epochs:
-            html += f"<td>{epochs[row]:,.2f}"
-        for value, was_measured, best_step in zip(values[row], measured[row], evaluations.best_steps, strict=True):
-            if not was_measured:
-                html += "<td>"
-            elif step == best_step:
-                html += f"<td class=best><mark>best</mark> {words.number(value)}"
-            else:
-                html += f"<td>{words.number(value)}"
-        rows.append(html)
-    return Markup("\n".join(rows))
+def other_values_table(report: Report) -> Table:
+    """Return what was measured at the best evaluation and has no column, the most important metric first."""
+    scoring = report.scoring_in_log
+    if report.evaluations is None or scoring.best_evaluation is None:
+        return name_value_table([])
+    in_table = {metric.key for metric in report.evaluations.metrics}
+    values = {key: value for key, value in scoring.at_score.items() if key not in in_table and math.isfinite(value)}
+    metrics = by_importance(report.metrics[key] for key in values)
+    return name_value_table((metric.key, _metric_text(metric, values[metric.key])) for metric in metrics)
 
 
-# The tables of results on a run's page: one for each set of weights that was tested.
+def _metric_text(metric: Metric, value: float) -> str:
+    if metric.kind == "count" and value.is_integer():
+        return f"{value:,.0f}"
+    return words.number(value)
 
 
-RESULTS_AT_ONCE = 12  # further results are folded away
-
-
-@dataclass(frozen=True)
-class ResultRow:
-    metric: Metric
-    value: str
-    interval: str
-    conditions: str
-
-
-@dataclass(frozen=True)
-class ResultTable:
-    """`label` names the table for a screen reader. A column that would be empty is left out."""
-
-    label: str
-    rows: list[ResultRow]
-
-    @property
-    def has_intervals(self) -> bool:
-        return any(row.interval for row in self.rows)
-
-    @property
-    def has_conditions(self) -> bool:
-        return any(row.conditions for row in self.rows)
+# Results measured after training
 
 
 @dataclass(frozen=True)
 class ResultGroup:
-    """The results of one set of weights. `remark` says what to know about those, and `more` is shown on request."""
+    """The results of one set of weights. `remark` is a caveat about those weights, and `more` is shown on request."""
 
     title: str
     remark: str
-    table: ResultTable
-    more: ResultTable
+    table: Table
+    more: Table
 
 
 def results_by_weights(report: Report) -> dict[TestedWeights, list[Result]]:
@@ -202,12 +185,11 @@ def result_groups(report: Report, shipped_step: int | None) -> list[ResultGroup]
     groups = []
     for weights, results in results_by_weights(report).items():
         shown_count = _shown_count(results, report)
-        rows = [_row(result, report) for result in results]
         title = f"On {name_with_step(weights, report)}"
-        remarks = [_remark(weights, report, shipped_step), disagreement(results, report)]
+        remarks = [_weights_remark(weights, report, shipped_step), disagreement(results, report)]
         remark = " ".join(remark for remark in remarks if remark)
-        table = ResultTable(title, rows[:shown_count])
-        more = ResultTable(f"{title}, more", rows[shown_count:])
+        table = _result_table(results[:shown_count], report)
+        more = _result_table(results[shown_count:], report)
         groups.append(ResultGroup(title, remark, table, more))
     return groups
 
@@ -224,21 +206,32 @@ def _shown_count(results: Sequence[Result], report: Report) -> int:
     return min(overall_count, RESULTS_AT_ONCE) or RESULTS_AT_ONCE
 
 
-def _row(result: Result, report: Report) -> ResultRow:
+def _result_table(results: Sequence[Result], report: Report) -> Table:
+    names = [Cell(result.key, metric=report.metrics[result.key]) for result in results]
+    conditions = [Cell(result.conditions_among(report.results.every), is_quiet=True) for result in results]
+    return table_of_columns(
+        {
+            Heading("name", "Result", "name"): names,
+            Heading("value", "Value"): [Cell(words.number(result.value)) for result in results],
+            Heading("interval", "95% interval"): [_interval_cell(result) for result in results],
+            Heading("conditions", "Measured with", "text"): conditions,
+        }
+    )
+
+
+def _interval_cell(result: Result) -> Cell:
     interval = result_interval(result)
-    interval_text = ""
-    if interval:
-        interval_text = " to ".join(words.apart(interval.low, interval.high))
-    conditions = result.conditions_among(report.results.every)
-    return ResultRow(report.metrics[result.key], words.number(result.value), interval_text, conditions)
+    if interval is None:
+        return EMPTY
+    return Cell(" to ".join(words.apart(interval.low, interval.high)), is_quiet=True)
 
 
-def _remark(weights: TestedWeights, report: Report, shipped_step: int | None) -> str:
+def _weights_remark(weights: TestedWeights, report: Report, shipped_step: int | None) -> str:
     """Why these may not be, or are not, the weights that the reader has in mind."""
     if weights.kind == "doubtful":
         return "The file names a model that is not in this run's folder. Check that it comes from this run."
     if weights.step is None:
-        return "The files don't tell which step these weights are from."
+        return "The files don't record which step these weights are from."
     if shipped_step is not None:
         if weights.step != shipped_step:
             return "These are not the weights in this repository."

@@ -73,7 +73,7 @@ def steps_on_page(report):
             steps.append(int(re.search(r"\d+", f"{figure.value} {figure.note}")[0]))
     table = evaluation_table(report, None)
     if table:
-        steps += [int(step) for step in re.findall(r"row>(\d+)<td class=text><b>", table.rows)]
+        steps += [int(row[0].text) for row in table.rows if row[1].text.endswith(" these")]
     return steps
 
 

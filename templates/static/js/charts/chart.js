@@ -308,7 +308,7 @@ export async function saveChart(chart, format, fileName) {
  * @param {Scene} scene
  */
 function standaloneSpec(chart, scene) {
-  const notes = [sourceNote(chart), ...(scene.findings ?? []), ...scene.remarks];
+  const notes = [runOrBoardName(chart), ...(scene.findings ?? []), ...scene.remarks];
   if (scene.curves?.smooth) notes.push(`Smoothing ${scene.curves.smooth}.`);
   const subtitle = notes.flatMap((note) => note.match(A_LINE_OF_WORDS) ?? []); // Vega wraps no text
 
@@ -344,7 +344,7 @@ function addDashesToLegend(spec) {
  * The name of the board, run or write-up that a chart belongs to. A comparison's legend names its runs.
  * @param {Chart} chart
  */
-function sourceNote({ figure }) {
+function runOrBoardName({ figure }) {
   if (figure.closest(".comparison")) return "";
   const heading = figure.closest(".board")?.querySelector("h2") ?? find(document, "h1", HTMLElement);
   return heading.textContent;
