@@ -12,7 +12,7 @@ from generator.model.progress import Cost, Progress, Training
 from generator.model.results import Results
 from generator.model.run import Identity, Run
 from generator.model.scoring import Evaluations, Scoring, Weights
-from generator.model.series import Series
+from generator.model.series import EMPTY, Series
 from generator.model.settings import PEAK_RATE, Settings, Value, without_repeated_batch_size
 
 # What the rules found in a run.
@@ -89,7 +89,7 @@ class Diagnosis:
 
 
 # In the order of the page. Only a reinforcement run has `completions` and `policy`.
-Section = Literal["lead", "completions", "policy", "task", "optimiser", "rest"]
+Section = Literal["lead", "completions", "policy", "task", "optimiser", "rest", "machine"]
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,7 @@ class Log:
 
     def with_gaps(self, key: str) -> Series:
         """The values under a key, with NaN in place of the zeros that the Trainer logs for a NaN loss."""
-        series = self.run.history.series(key)
+        series = self.run.history.series(key) or self.run.history.machine.get(key, EMPTY)
         first_false_zero = self.first_false_zero(key)
         if first_false_zero is None:
             return series
@@ -160,8 +160,10 @@ class Log:
 
     def name(self, key: str) -> str:
         """The metric's label, with `training` or `eval` before it where the two would read the same."""
-        label = self.metrics[key].label
         history = self.run.history
+        if key in history.machine:
+            return key
+        label = self.metrics[key].label
         if key in history.evaluation and self._has_label(key.removeprefix("eval_"), history.training, label):
             return f"eval {label}"
         if self._has_label(f"eval_{key}", history.evaluation, label):
