@@ -1,4 +1,4 @@
-"""Whether runs pass what `--fail-on` asks of them. What can't be shown to pass, fails."""
+"""Check runs against the conditions of `--fail-on`. A run that can't be shown to pass, fails."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ UNFINISHED = "unfinished"
 
 @dataclass(frozen=True)
 class Failure:
-    """Why one run fails, as a clause. A board, or a run that could not be read, has no `run_id`."""
+    """A failure names what failed, and gives the reason as a clause. A board or an unread input has no `run_id`."""
 
     run_id: str | None
     name: str
@@ -21,8 +21,8 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Trial:
-    """How the runs fared under one condition. `outcome` says that in a clause.
+class Check:
+    """A check holds the failures under one condition. `outcome` sums them up in a clause.
 
     `warnings` name what may have let a bad run through.
     """
@@ -34,63 +34,59 @@ class Trial:
 
 @dataclass(frozen=True)
 class Gate:
-    """A trial for each condition. With no condition there is none, and the gate is open."""
+    """The gate holds a check for each condition. With no conditions, everything passes."""
 
-    trials: Sequence[Trial]
+    checks: Sequence[Check]
 
     @property
     def failures(self) -> list[Failure]:
-        failures: list[Failure] = []
-        for trial in self.trials:
-            failures += trial.failures
-        return list(dict.fromkeys(failures))
+        return list(dict.fromkeys(failure for check in self.checks for failure in check.failures))
 
     @property
     def warnings(self) -> list[str]:
-        warnings: list[str] = []
-        for trial in self.trials:
-            warnings += trial.warnings
-        return warnings
+        return [warning for check in self.checks for warning in check.warnings]
 
     @property
     def outcome(self) -> str:
-        """What failed or, if nothing did, what was passed."""
-        failed_trials = [trial for trial in self.trials if trial.failures]
-        return "; ".join(trial.outcome for trial in failed_trials or self.trials)
+        """Say what failed or, if nothing did, what passed."""
+        failed = [check for check in self.checks if check.failures]
+        return "; ".join(check.outcome for check in failed or self.checks)
 
 
 def apply_gate(standings: Standings, conditions: Sequence[str]) -> Gate:
-    """The gate for these conditions: `regression`, `unfinished`, or a level of finding."""
+    """Check the runs against these conditions: `regression`, `unfinished`, or a level of finding."""
     reports = [report for report in standings.in_order if not report.identity.is_only_a_baseline]
-    trials = []
+    checks = []
     if REGRESSION in conditions:
-        trials.append(_regression_trial(reports, standings))
+        checks.append(_regression_check(reports, standings))
     if UNFINISHED in conditions:
-        trials.append(_unfinished_trial(reports, standings))
+        checks.append(_unfinished_check(reports, standings))
+    if checks and standings.skipped:
+        checks.append(_unread_check(standings))
     levels = [level for level in LEVELS if level in conditions]
     if levels:
-        trials.append(_finding_trial(reports, standings.boards, mildest_level=levels[-1]))
-    return Gate(trials)
+        checks.append(_finding_check(reports, standings.boards, mildest_level=levels[-1]))
+    return Gate(checks)
 
 
-def _regression_trial(reports: Sequence[Report], standings: Standings) -> Trial:
+def _regression_check(reports: Sequence[Report], standings: Standings) -> Check:
     def why_regressed(report: Report) -> str | None:
         comparison = standings.comparisons.get(report.identity.id)
         if comparison is None or not comparison.is_regression:
             return None
         return comparison.explanation
 
-    failures = _failures(reports, why_regressed) + _unread_runs(standings)
-    compared = words.count(len(standings.comparisons) + len(standings.skipped), "run")
+    failures = _failures(reports, why_regressed)
+    compared = words.count(len(standings.comparisons), "run")
     against = words.listing([baseline.identity.name for baseline in standings.baselines])
     outcome = f"no regression in {compared} compared with {against}"
     if failures:
         outcome = f"a regression in {len(failures):,} of {compared} compared with {against}"
-    return Trial(failures, outcome, _gaps_in_comparison(standings))
+    return Check(failures, outcome, _gaps_in_comparison(standings))
 
 
 def _gaps_in_comparison(standings: Standings) -> list[str]:
-    """What lets a regression through: a weak baseline, or a run that has none."""
+    """Say what could let a regression through: a weak baseline, or a run that has none."""
     gaps = []
     covered_ids = set(standings.comparisons)
     for baseline in standings.baselines:
@@ -105,15 +101,15 @@ def _gaps_in_comparison(standings: Standings) -> list[str]:
     return gaps
 
 
-def _unfinished_trial(reports: Sequence[Report], standings: Standings) -> Trial:
-    failures = _failures(reports, _why_unfinished) + _unread_runs(standings)
+def _unfinished_check(reports: Sequence[Report], standings: Standings) -> Check:
+    failures = _failures(reports, _why_unfinished)
     if failures:
-        return Trial(failures, f"{words.count(len(failures), 'run')} not shown to have finished")
-    return Trial(failures, "no unfinished run")
+        return Check(failures, f"{words.count(len(failures), 'run')} not shown to have finished")
+    return Check(failures, "no unfinished run")
 
 
 def _why_unfinished(report: Report) -> str | None:
-    """Early stopping is a way to finish. Diverging before the end of the plan is not, nor is an inferred end."""
+    """Say why the run is not shown to have finished. Early stopping is a finish, but an inferred end is not."""
     progress = report.progress
     if progress.status == "unknown":
         return "its record doesn't show whether it finished"
@@ -128,29 +124,29 @@ def _why_unfinished(report: Report) -> str | None:
     return None
 
 
-def _finding_trial(reports: Sequence[Report], boards: Sequence[Board], mildest_level: Level) -> Trial:
+def _finding_check(reports: Sequence[Report], boards: Sequence[Board], mildest_level: Level) -> Check:
     failing_levels = LEVELS[: LEVELS.index(mildest_level) + 1]
 
-    def why_troubled(findings: Sequence[Finding]) -> str | None:
+    def failing_rules(findings: Sequence[Finding]) -> str | None:
         names = [f"{finding.level} `{finding.rule}`" for finding in findings if finding.level in failing_levels]
         return words.listing(list(dict.fromkeys(names))) or None
 
-    run_failures = _failures(reports, lambda report: why_troubled(report.diagnosis.findings))
+    run_failures = _failures(reports, lambda report: failing_rules(report.diagnosis.findings))
     board_failures = []
     for board in boards:
-        reason = why_troubled(board.findings)
+        reason = failing_rules(board.findings)
         if reason is not None:
             board_failures.append(Failure(None, board.title, reason))
 
-    places = []
+    counts = []
     if run_failures:
-        places.append(words.count(len(run_failures), "run"))
+        counts.append(words.count(len(run_failures), "run"))
     if board_failures:
-        places.append(words.count(len(board_failures), "board"))
-    if not places:
-        return Trial([], f"no finding reached `--fail-on {mildest_level}`")
-    outcome = f"a finding reached `--fail-on {mildest_level}` in {words.listing(places)}"
-    return Trial(run_failures + board_failures, outcome)
+        counts.append(words.count(len(board_failures), "board"))
+    if not counts:
+        return Check([], f"no finding reached `--fail-on {mildest_level}`")
+    outcome = f"a finding reached `--fail-on {mildest_level}` in {words.listing(counts)}"
+    return Check(run_failures + board_failures, outcome)
 
 
 def _failures(reports: Sequence[Report], why_failing: Callable[[Report], str | None]) -> list[Failure]:
@@ -162,5 +158,7 @@ def _failures(reports: Sequence[Report], why_failing: Callable[[Report], str | N
     return failures
 
 
-def _unread_runs(standings: Standings) -> list[Failure]:
-    return [Failure(None, run.source, "it could not be read") for run in standings.skipped]
+def _unread_check(standings: Standings) -> Check:
+    """Fail on what could not be read. That may be a run or only one of a run's files, so it is not counted as a run."""
+    failures = [Failure(None, skipped.source, "it could not be read") for skipped in standings.skipped]
+    return Check(failures, f"{words.count(len(failures), 'input')} could not be read")

@@ -1,4 +1,4 @@
-"""How uncertain a score is, and whether two scores can be told apart."""
+"""Measure how uncertain a score is, and whether two scores clearly differ."""
 
 import re
 from collections.abc import Sequence
@@ -20,9 +20,6 @@ from generator.model.board import SeedGroup
 from generator.model.report import Report
 from generator.model.results import Result
 
-# The standard error and the 95% interval of a single figure, where its own record justifies one.
-
-
 PERCENT = 100
 COUNT_TOLERANCE = 1e-3  # how far from a whole number a count of examples may lie
 FLOAT32_PRECISION = 1e-7  # with many examples, the score's own rounding allows more than that
@@ -30,8 +27,18 @@ FLOAT32_PRECISION = 1e-7  # with many examples, the score's own rounding allows 
 _PER_EXAMPLE_ACCURACY = re.compile(r"(?:^|(?<!token)(?<!mean)[_/.])(?:accuracy|acc|acc_norm|exact_match)(?:,.*)?$")
 
 
+def score_interval(report: Report) -> Interval | None:
+    """Return the 95% interval of the run's score, if any. A result's never uses the validation set's size."""
+    scoring = report.scoring
+    if scoring.result:
+        return result_interval(scoring.result)
+    if scoring.score is None or scoring.headline is None:
+        return None
+    return accuracy_interval(scoring.headline.key, scoring.score.value, scoring.eval_samples)
+
+
 def result_interval(result: Result) -> Interval | None:
-    """The interval from the result's own standard error or, without one, from the size of its own data."""
+    """Return the result's 95% interval, from its standard error or else from its number of examples."""
     if result.standard_error is None:
         return accuracy_interval(result.key, result.value, result.examples)
     reach = NORMAL_CRITICAL_VALUE * result.standard_error
@@ -43,42 +50,40 @@ def result_interval(result: Result) -> Interval | None:
 
 
 def accuracy_interval(key: str, value: float, examples: int | None) -> Interval | None:
-    """The Wilson interval of a value, in its own units. None unless it is a share of the examples."""
-    estimate = accuracy_estimate(key, value, examples)
+    """Return the Wilson interval of a per-example accuracy, in the value's units. Other metrics have none."""
+    estimate = _accuracy_estimate(key, value, examples)
     if estimate is None or estimate.trials is None:
         return None
     interval = wilson_interval(value / estimate.full_marks, estimate.trials)
     return Interval(estimate.full_marks * interval.low, estimate.full_marks * interval.high)
 
 
-def result_estimate(result: Result) -> Estimate | None:
-    """Returns the result with its own standard error or, without one, with the error that its size implies."""
+def _result_estimate(result: Result) -> Estimate | None:
+    """Return the result with its own standard error or else with the error that its size implies."""
     if result.standard_error is None:
-        return accuracy_estimate(result.key, result.value, result.examples)
+        return _accuracy_estimate(result.key, result.value, result.examples)
     return Estimate(result.value, result.standard_error)
 
 
-def accuracy_estimate(key: str, value: float, examples: int | None) -> Estimate | None:
-    """Returns the value as a rate of success, or None unless the value is a share of the examples."""
+def _accuracy_estimate(key: str, value: float, examples: int | None) -> Estimate | None:
+    """Return the value as a success rate, or None unless it is a per-example accuracy."""
     if not examples or not _PER_EXAMPLE_ACCURACY.search(key) or not 0 <= value <= PERCENT:
         return None
 
-    full_marks = 1
-    if value > 1:
-        full_marks = PERCENT
+    full_marks = PERCENT if value > 1 else 1
     if not _is_whole_count(value / full_marks, examples):
-        return None  # a token accuracy gives itself away like this
+        return None  # it is not per example: a token accuracy, say
     return proportion(value, examples, full_marks)
 
 
 def _is_whole_count(share: float, examples: int) -> bool:
-    """Whether this share of the examples is a whole number of them."""
+    """Return whether this share of the examples is a whole number of examples."""
     count = share * examples
     tolerance = max(COUNT_TOLERANCE, FLOAT32_PRECISION * examples)
     return abs(count - round(count)) <= tolerance
 
 
-# Whether two scores can be told apart, in the two cases where the files justify an answer.
+# Whether the gap between two scores is noise. Repeated seeds or the number of examples can show that.
 
 
 FEWEST_SEEDS = 3  # the spread of fewer is too uncertain to explain a gap
@@ -90,14 +95,14 @@ RESULT_NOISE = "the results' own sampling noise"
 
 @dataclass(frozen=True)
 class Noise:
-    """`source` is what shows the noise: the spread of seeds, or the number of evaluation examples."""
+    """A measurement of noise. `source` is what it comes from: the spread of seeds, or the number of examples."""
 
     source: Literal["seeds", "examples"]
     explains_gap: bool
 
 
 def measure_noise(first: SeedGroup, second: SeedGroup) -> Noise | None:
-    """Whether noise explains the gap between two seed groups' means. None where nothing measures the noise."""
+    """Test whether noise explains the gap between two groups' means. Return None if nothing measures the noise."""
     if first.spread is not None and second.spread is not None and not have_too_few_seeds(first, second):
         return Noise("seeds", explains_gap=_gap(first, second) <= _seed_margin(first, second))
 
@@ -108,7 +113,7 @@ def measure_noise(first: SeedGroup, second: SeedGroup) -> Noise | None:
 
 
 def have_too_few_seeds(first: SeedGroup, second: SeedGroup) -> bool:
-    """Tells whether both groups have repeats, yet too few to settle the gap. A very wide gap needs only two each."""
+    """Return whether both groups have repeats, but too few to judge the gap. A very wide gap needs only two."""
     if not 1 < min(len(first.ranked), len(second.ranked)) < FEWEST_SEEDS:
         return False
     margin = _seed_margin(first, second)
@@ -117,7 +122,7 @@ def have_too_few_seeds(first: SeedGroup, second: SeedGroup) -> bool:
 
 
 def sampling_noise(first: Sequence[Report], second: Sequence[Report]) -> float | None:
-    """Returns the largest gap between two mean scores that the choice of examples explains, if that is known."""
+    """Return the largest gap between two mean scores that the choice of examples explains, if that is known."""
     first_estimate = _mean_score_estimate(first)
     second_estimate = _mean_score_estimate(second)
     if first_estimate is None or second_estimate is None:
@@ -125,23 +130,13 @@ def sampling_noise(first: Sequence[Report], second: Sequence[Report]) -> float |
     return sampling_margin(first_estimate, second_estimate)
 
 
-def score_interval(report: Report) -> Interval | None:
-    """The 95% interval of the run's score, if it has one. A result's never comes from the validation set."""
-    scoring = report.scoring
-    if scoring.result:
-        return result_interval(scoring.result)
-    if scoring.score is None or scoring.headline is None:
-        return None
-    return accuracy_interval(scoring.headline.key, scoring.score.value, scoring.eval_samples)
-
-
 def _score_estimate(report: Report) -> Estimate | None:
     scoring = report.scoring
     if scoring.result:
-        return result_estimate(scoring.result)
+        return _result_estimate(scoring.result)
     if scoring.score is None or scoring.headline is None:
         return None
-    return accuracy_estimate(scoring.headline.key, scoring.score.value, scoring.eval_samples)
+    return _accuracy_estimate(scoring.headline.key, scoring.score.value, scoring.eval_samples)
 
 
 def _mean_score_estimate(reports: Sequence[Report]) -> Estimate | None:

@@ -27,16 +27,16 @@ def markdown_report(standings: Standings, gate: Gate) -> str:
     else:
         blocks += _leaderboards(standings)
     blocks += _section("Why it failed", _failures(gate))
-    blocks += _section("Could not be read", _unread_runs(standings))
+    blocks += _section("Could not be read", _unread_inputs(standings))
     blocks += _section("Findings", _findings(standings))
     return "\n\n".join(blocks) + "\n"
 
 
 def _outcome(standings: Standings, gate: Gate) -> str:
-    """The first line, which says all that a reader in a hurry needs."""
+    """Return the first line, which gives the outcome by itself."""
     if gate.failures:
         return f"**Failed:** {with_code(gate.outcome)}."
-    if gate.trials:
+    if gate.checks:
         return f"**Passed:** {with_code(gate.outcome)}."
     if not standings.comparisons:
         return f"**Checked {words.count(len(standings.reports), 'run')}.**"
@@ -47,7 +47,7 @@ def _outcome(standings: Standings, gate: Gate) -> str:
 
 
 def _comparison(standings: Standings, gate: Gate) -> Iterator[str]:
-    """One table of all runs. Those that fail follow the baselines, so that a long table's cut spares them."""
+    """Yield one table of all runs. Baselines and failing runs come first, so that they survive the row limit."""
     leading_ids = {baseline.identity.id for baseline in standings.baselines}
     leading_ids |= {failure.run_id for failure in gate.failures if failure.run_id}
     entries = sorted(compared_runs(standings), key=lambda entry: entry.report.identity.id not in leading_ids)
@@ -86,12 +86,12 @@ def _failures(gate: Gate) -> list[str]:
     return [f"**{as_markdown(failure.name)}**: {with_code(failure.reason)}." for failure in gate.failures]
 
 
-def _unread_runs(standings: Standings) -> list[str]:
-    return [f"**{as_markdown(run.source)}**: {with_code(run.reason)}." for run in standings.skipped]
+def _unread_inputs(standings: Standings) -> list[str]:
+    return [f"**{as_markdown(skipped.source)}**: {with_code(skipped.reason)}." for skipped in standings.skipped]
 
 
 def _findings(standings: Standings) -> list[str]:
-    """The findings of every board and run, worst first. A run that only serves as the baseline is not under review."""
+    """List the findings of every board and run, worst first. A run that is only the baseline is left out."""
     found: list[tuple[str, Finding]] = []
     for board in standings.boards:
         found += [(board.title, finding) for finding in board.findings]
@@ -108,7 +108,7 @@ def _finding(subject: str, finding: Finding) -> str:
 
 
 def _section(title: str, items: Sequence[str]) -> list[str]:
-    """A heading and a list, or nothing where there are no items."""
+    """Return a heading and a list, or nothing if there are no items."""
     if not items:
         return []
     lines = [f"- {item}" for item in items[:MOST_ITEMS]]

@@ -1,9 +1,12 @@
-"""Standings in the terminal, for someone on a cluster over ssh."""
+"""Print the standings in a terminal."""
 
 import io
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
+import rich.table
+from rich.cells import cell_len
 from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
@@ -14,9 +17,19 @@ from generator.model import words
 from generator.model.board import Board, Standings
 from generator.model.progress import Timing
 from generator.model.report import Finding, Report
-from generator.tables import selections, terminal
+from generator.tables import selections
 from generator.tables.run_columns import TERMINAL_TIE_SIGN
-from generator.tables.table import Column, Entry, compared_runs, groups_with_seeds, other_runs, ranked_runs, tabulate
+from generator.tables.table import (
+    Column,
+    Entry,
+    Heading,
+    Table,
+    compared_runs,
+    groups_with_seeds,
+    other_runs,
+    ranked_runs,
+    tabulate,
+)
 
 PIPED_WIDTH = 160
 INDENT = 2
@@ -24,19 +37,19 @@ _LEVEL_STYLES = {"error": "bold red", "warning": "yellow", "note": "dim"}
 
 
 def terminal_report(standings: Standings, gate: Gate) -> str:
-    """The text for standard output, coloured and wrapped if that is a terminal."""
+    """Return the text for standard output, coloured and wrapped if that is a terminal."""
     text = io.StringIO()
     console = Console(file=text, force_terminal=Console().is_terminal, highlight=False)
     if not console.is_terminal:
         console.width = max(console.width, PIPED_WIDTH)
     _print_standings(console, standings)
-    if gate.trials and not gate.failures:
+    if gate.checks and not gate.failures:
         _print_paragraph(console, _text(f"Passed: {gate.outcome}.", "bold green"), indent=0)
     return "".join(f"{line.rstrip()}\n" for line in text.getvalue().splitlines())
 
 
 def _print_standings(console: Console, standings: Standings) -> None:
-    """Prints the boards, the runs without a rank, and each run. The comparison comes last, to stay in sight."""
+    """Print the boards, the runs without a rank, and each run. The comparison comes last, to stay in sight."""
     for board in standings.boards:
         _print_board(console, board)
     if standings.others and len(standings.reports) > 1:
@@ -59,7 +72,7 @@ def _print_board(console: Console, board: Board) -> None:
         seed_groups = [entry for entry in groups_with_seeds(board) if not entry.is_seed]
         _print_table(console, selections.seed_groups_in_terminal(board), seed_groups)
     _print_table(console, selections.board_in_terminal(board), ranked_runs(board))
-    has_tied_runs = any(place.tied_with_leader for place in board.ranked)
+    has_tied_runs = any(run.tied_with_leader for run in board.ranked)
     if has_tied_runs or any(group.tied_with_leader for group in board.seed_groups):
         _print_paragraph(console, _text(f"{TERMINAL_TIE_SIGN} no clear difference from the first in its table", "dim"))
         console.print()
@@ -93,7 +106,7 @@ def _print_run(console: Console, report: Report) -> None:
 
 
 def _print_path(console: Console, report: Report) -> None:
-    """Prints the folder of the checkpoint to use or, failing that, the run's. It is never wrapped."""
+    """Print the folder of the checkpoint to use or, failing that, the run's folder, on one line."""
     path = Path(report.identity.place)
     checkpoint = report.scoring.checkpoint
     if checkpoint and (path / checkpoint.name).is_dir():
@@ -127,12 +140,12 @@ def _print_finding(console: Console, finding: Finding, *, with_advice: bool) -> 
 
 
 def _print_table(console: Console, columns: Sequence[Column[Entry]], entries: Sequence[Entry]) -> None:
-    table = terminal.render(tabulate(columns, entries), escape=printable, width=console.width - INDENT)
+    table = render_table(tabulate(columns, entries), width=console.width - INDENT)
     console.print(Padding(table, (0, 0, 1, INDENT), expand=False))
 
 
 def _print_paragraph(console: Console, text: Text, indent: int = INDENT) -> None:
-    """In a pipe a sentence stays on one line, for grep."""
+    """Print wrapped text. In a pipe it stays on one line, for grep."""
     if console.is_terminal:
         console.print(Padding(text, (0, 0, 0, indent), expand=False))
     else:
@@ -141,3 +154,53 @@ def _print_paragraph(console: Console, text: Text, indent: int = INDENT) -> None
 
 def _text(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
+
+
+# Laying out a table.
+
+
+WHOLE_NAME_LENGTH = 32  # names up to this long stay on one line, so that they may be copied
+GAP = 2  # between columns
+_UNINFORMATIVE = {"", "finished"}
+
+
+class _TextColumn(NamedTuple):
+    heading: Heading
+    texts: list[str]
+
+    @property
+    def width(self) -> int:
+        return max(cell_len(text) for text in [self.heading.label, *self.texts])
+
+    @property
+    def stays_whole(self) -> bool:
+        if self.heading.kind == "name":
+            return self.width <= WHOLE_NAME_LENGTH
+        return self.heading.kind == "status"
+
+
+def render_table(table: Table, width: int) -> rich.table.Table:
+    """Lay out the table for rich. Uninformative columns are left out, as are optional ones that don't fit."""
+    columns = []
+    for index, heading in enumerate(table.headings):
+        texts = [printable(row[index].for_terminal) for row in table.rows]
+        if not _UNINFORMATIVE.issuperset(texts):
+            columns.append(_TextColumn(heading, texts))
+    columns = _fitted(columns, width)
+
+    rendered = rich.table.Table(box=None, pad_edge=False, header_style="dim")
+    for column in columns:
+        rendered.add_column(Text(printable(column.heading.label)), overflow="fold", no_wrap=column.stays_whole)
+    for row_texts in zip(*(column.texts for column in columns), strict=True):
+        rendered.add_row(*(Text(text) for text in row_texts))
+    return rendered
+
+
+def _fitted(columns: Sequence[_TextColumn], width: int) -> list[_TextColumn]:
+    """Drop optional columns, last first, until the rest fit the width."""
+    kept = list(columns)
+    for column in reversed(columns):
+        needed_width = sum(other.width + GAP for other in kept) - GAP
+        if needed_width > width and column.heading.is_optional:
+            kept.remove(column)
+    return kept

@@ -10,17 +10,15 @@ from generator.model.report import Finding, Report, peak_rate_varies
 from generator.model.run import Skipped
 from generator.model.settings import PEAK_RATE
 
-# How a run fares against a baseline.
-
-
 BaselineVerdict = Literal["better", "worse", "same", "incomparable"]
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """`difference` is the run's score minus the baseline's, or None if they are incomparable.
+    """A comparison says how a run did against its baseline.
 
-    `reason` is a clause that explains the verdict, such as `it diverged`.
+    `difference` is the run's score minus the baseline's, or None if they are incomparable. `reason` is a clause that
+    explains the verdict, such as `it diverged`.
     """
 
     baseline_id: str
@@ -31,7 +29,7 @@ class Comparison:
 
     @property
     def label(self) -> str:
-        """Words the verdict for people. `same` would claim more than a test or a tolerance shows."""
+        """Return the verdict in words. A bare `same` would claim more than a test or a tolerance shows."""
         if self.verdict != "same":
             return self.verdict
         if self.has_tolerance:
@@ -40,29 +38,26 @@ class Comparison:
 
     @property
     def is_regression(self) -> bool:
-        """Whether a gate should stop the run. It fails closed: a run must be shown to be no worse."""
+        """Return whether a gate should stop the run. A run passes only if it is shown to be no worse."""
         return self.verdict not in ("better", "same")
 
     @property
     def explanation(self) -> str:
-        """The reason, as a clause that also makes sense without the verdict."""
+        """Return the reason as a clause that also makes sense without the verdict."""
         if self.verdict == "incomparable":
             return f"can't be compared, since {self.reason}"
         return self.reason
 
 
-# Runs ranked together, and the site's standings as a whole.
-
-
 # What a member of a seed group is called. It is a `run` where both folds and seeds are repeated.
 RepeatKind = Literal["seed", "fold", "run"]
 
-MOST_INTERIMS_TOLD = 3
+MOST_RANKS_SO_FAR = 3  # that get a sentence of their own
 
 
 @dataclass(frozen=True)
 class RankedRun:
-    """A run on a board. `interval` is the Wilson interval of a per-example accuracy."""
+    """A run with its rank on a board. `interval` is the 95% interval of the score, where one is known."""
 
     report: Report
     score: float
@@ -71,15 +66,15 @@ class RankedRun:
     tied_with_leader: bool
 
 
-class _PlacedRuns:
-    """What a board and a seed group share: ranked, with the best first."""
+class _Ranking:
+    """The base class of a board and a seed group, which both hold ranked runs, best first."""
 
     ranked: tuple[RankedRun, ...]
 
     @property
     def reports(self) -> list[Report]:
-        """The runs that have a place, the best first."""
-        return [place.report for place in self.ranked]
+        """Return the runs that have a rank, best first."""
+        return [run.report for run in self.ranked]
 
     @property
     def best_run(self) -> Report:
@@ -87,8 +82,8 @@ class _PlacedRuns:
 
 
 @dataclass(frozen=True)
-class SeedGroup(_PlacedRuns):
-    """Runs that differ only by seed or by fold, or one run alone. `spread` is their scores' standard deviation."""
+class SeedGroup(_Ranking):
+    """A seed group is one run, or runs that differ only by seed or fold. `spread` is their standard deviation."""
 
     name: str
     repeat_kind: RepeatKind
@@ -105,12 +100,12 @@ class SeedGroup(_PlacedRuns):
 
     @property
     def dead_runs(self) -> list[Report]:
-        """The members whose scores are no result, though they are in the mean."""
+        """Return the runs whose scores a finding voids. Those scores are still in the mean."""
         return [report for report in self.reports if report.is_dead]
 
     @property
     def shows_no_gain(self) -> bool:
-        """Whether nothing shows that training helped any of its runs."""
+        """Return whether no run of the group shows that training helped."""
         return all(report.diagnosis.lack_of_gain for report in self.reports)
 
     @property
@@ -120,7 +115,7 @@ class SeedGroup(_PlacedRuns):
 
 @dataclass(frozen=True)
 class RankSoFar:
-    """An unfinished run's `value` at a step, and its `rank` among the `run_count` runs that were evaluated there."""
+    """An unfinished run's `value` at a step, and its `rank` among the `run_count` runs evaluated at that step."""
 
     report: Report
     step: int
@@ -131,11 +126,11 @@ class RankSoFar:
 
 
 @dataclass(frozen=True)
-class Board(_PlacedRuns):
-    """Runs ranked on one metric. `ranked` and `seed_groups` hold the same runs, each with the best first.
+class Board(_Ranking):
+    """A board ranks runs on one metric. `ranked` and `seed_groups` hold the same runs, each best first.
 
-    `basis` says why the runs are together, and `varied` names the recorded settings in which they differ.
-    `prefix` is the folder that begins every name, and that the title has already.
+    `lead` is the opening sentences, `basis` says why the runs are together, and `varied` names the recorded
+    hyperparameters in which they differ. `prefix` is the folder that begins every run's name, and is in the title.
     """
 
     id: str
@@ -156,19 +151,15 @@ class Board(_PlacedRuns):
 
     @property
     def seed_group_by_run_id(self) -> dict[str, SeedGroup]:
-        """The seed group of each run that has a place."""
-        groups = {}
-        for group in self.seed_groups:
-            for report in group.reports:
-                groups[report.identity.id] = group
-        return groups
+        """Map the id of each ranked run to its seed group."""
+        return {report.identity.id: group for group in self.seed_groups for report in group.reports}
 
     def short_name(self, report: Report) -> str:
         return report.identity.name.removeprefix(self.prefix)
 
     @cached_property
     def varied_known(self) -> tuple[str, ...]:
-        """The keys of `known_settings` in which the runs differ: `varied`, and the peak learning rate if that does."""
+        """Return `varied`, plus the peak learning rate if the logs show that it differs between the runs."""
         reports = self.reports + list(self.diverged)
         if peak_rate_varies(reports):
             return (*self.varied, PEAK_RATE)
@@ -176,23 +167,24 @@ class Board(_PlacedRuns):
 
     @property
     def has_seeds(self) -> bool:
-        """Whether any run on the board repeats another."""
+        """Return whether any run on the board repeats another."""
         return any(group.has_repeats for group in self.seed_groups)
 
     @property
     def notable_ranks_so_far(self) -> list[RankSoFar]:
-        """The few ranks_so_far that are worth a sentence: the best of those whose run is behind another."""
+        """Return the best few ranks so far, of the runs that have trained for fewer steps than another."""
         furthest_step = max(report.progress.step for report in self.reports)
         behind = [so_far for so_far in self.ranks_so_far if so_far.report.progress.step < furthest_step]
         behind.sort(key=lambda so_far: so_far.rank)
-        return behind[:MOST_INTERIMS_TOLD]
+        return behind[:MOST_RANKS_SO_FAR]
 
 
 @dataclass(frozen=True)
 class Standings:
-    """Everything that a site shows. `unranked` gives the reason for each run id that has no rank.
+    """The standings are everything that a site shows: all runs, their boards, and what could not be read.
 
-    `comparisons` has the id of each run with a baseline. The baselines themselves are not among them.
+    `unranked` maps the id of each run without a rank to the reason. `comparisons` has the id of each run that has a
+    baseline, but not the baselines' own ids.
     """
 
     reports: tuple[Report, ...]
@@ -203,20 +195,17 @@ class Standings:
 
     @property
     def others(self) -> list[Report]:
-        """The runs without a rank."""
+        """Return the runs without a rank."""
         return [report for report in self.reports if report.identity.id in self.unranked]
 
     @property
     def in_order(self) -> list[Report]:
-        """Every run: each board's from best to worst, then those without a rank."""
-        ranked: list[Report] = []
-        for board in self.boards:
-            ranked += board.reports
-        return ranked + self.others
+        """Return every run: each board's from best to worst, then those without a rank."""
+        return [report for board in self.boards for report in board.reports] + self.others
 
     @property
     def baselines(self) -> list[Report]:
-        """The runs that others are compared with."""
+        """Return the runs that others are compared with."""
         ids = {comparison.baseline_id for comparison in self.comparisons.values()}
         return [report for report in self.reports if report.identity.id in ids]
 

@@ -1,4 +1,4 @@
-"""The settings that may be published. `training_args.bin` also holds tokens and paths, so nothing else is."""
+"""The hyperparameters that may be published. `training_args.bin` also holds tokens and paths, so nothing else is."""
 
 from collections.abc import Mapping
 
@@ -113,7 +113,7 @@ _SHORT_NAMES = {
 
 
 def short_name(key: str) -> str:
-    """A setting's name where room is scarce: in a column head or a sentence."""
+    """Return a hyperparameter's short name, for a column heading or a sentence."""
     return _SHORT_NAMES.get(key, key)
 
 
@@ -122,13 +122,13 @@ def is_learning_rate(key: str) -> bool:
 
 
 def shaping(settings: Settings) -> dict[str, Value]:
-    """The settings that make one run differ from another, seeds and folds aside."""
+    """Return the hyperparameters that affect training, without seeds and folds."""
     distinct = without_repeated_batch_size(settings)
     return {key: value for key, value in distinct.items() if key not in _NOT_SHAPING}
 
 
 def without_repeated_batch_size(settings: Settings) -> dict[str, Value]:
-    """The settings without the state's batch size, where that only repeats the argument."""
+    """Return the hyperparameters without the state's batch size, if that only repeats the argument."""
     distinct = dict(settings)
     if settings.get(STATE_BATCH_SIZE) == settings.get("per_device_train_batch_size"):
         distinct.pop(STATE_BATCH_SIZE, None)

@@ -1,1 +1,1 @@
-"""Columns, defined once, and the forms that a table of them can take: Markdown, LaTeX, CSV and terminal text."""
+"""Columns, defined once, and the formats of a table: Markdown, LaTeX and CSV."""

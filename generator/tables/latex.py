@@ -16,7 +16,7 @@ _TEXT_COMMANDS = {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
 }
-# Our own marks, and the signs and letters that people name settings by. pdflatex stops at them.
+# Our own marks, and the signs and letters that people name hyperparameters by. pdflatex stops at them.
 _MATHS_NAMES = {
     "±": "pm",
     "≈": "approx",
@@ -40,25 +40,25 @@ _BEYOND_PDFLATEX = re.compile(r"[^\x00-\u017f\u2010-\u2026€]")  # it knows Lat
 
 
 def as_latex(text: str) -> str:
-    """The text on one line, with every sign that LaTeX would act on spelled out."""
+    """Return the text on one line, with every character escaped that LaTeX would act on."""
     escaped = one_line(text).translate(_ESCAPES)
     return _HYPHEN_BEFORE_HYPHEN.sub("-{}", escaped)
 
 
 def beyond_pdflatex(source: str) -> list[str]:
-    """The characters in this LaTeX at which pdflatex would stop."""
+    """Return the characters in this LaTeX that pdflatex can't typeset."""
     return list(dict.fromkeys(_BEYOND_PDFLATEX.findall(source)))
 
 
 def alignment(heading: Heading) -> str:
-    """The column's letter in the `tabular`'s opening."""
+    """Return the column's letter in the `tabular`'s opening."""
     if heading.is_left_aligned:
         return "l"
     return "r"
 
 
 def cell_text(cell: Cell) -> str:
-    """The cell with its details, and in bold if it is the best."""
+    """Return the cell with its details, in bold if it is the best."""
     text = as_latex(cell.for_copying)
     if cell.is_best:
         text = rf"\textbf{{{text}}}"
@@ -68,7 +68,7 @@ def cell_text(cell: Cell) -> str:
 
 
 def key_lines(key: Iterable[str]) -> list[str]:
-    """The lines that follow a table to explain it."""
+    """Return the lines that follow a table to explain it."""
     text = " ".join(key)
     if not text:
         return []
@@ -76,7 +76,7 @@ def key_lines(key: Iterable[str]) -> list[str]:
 
 
 def render(table: Table) -> str:
-    """The table's lines and its key, with no newline after the last. The document must load booktabs."""
+    """Render the table and its key, with no final newline. The document must load booktabs."""
     alignments = "".join(alignment(heading) for heading in table.headings)
     head = _line(as_latex(heading.text) for heading in table.headings)
     lines = [rf"\begin{{tabular}}{{{alignments}}}", r"\toprule", head, r"\midrule"]

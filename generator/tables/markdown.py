@@ -16,12 +16,12 @@ _CODE = re.compile(r"(`[^`]+`)")
 
 
 def as_markdown(value: object) -> str:
-    """Text that stays text on GitHub and on the Hub, also within a table. Both render `$` as mathematics."""
+    """Escape text for GitHub and the Hub, also within a table. Both render `$` as mathematics."""
     return _escaped(one_line(str(value)))
 
 
 def with_code(sentence: str) -> str:
-    """One of the tool's own sentences, in which what stands in backticks stays code. It may begin a paragraph."""
+    """Escape one of the tool's own sentences, keeping its backticks as code. The result may begin a paragraph."""
     parts = []
     for part in _CODE.split(one_line(sentence)):
         if _CODE.fullmatch(part):
@@ -37,14 +37,14 @@ def _escaped(text: str) -> str:
 
 
 def alignment(heading: Heading) -> str:
-    """The column's part of the line below the headings."""
+    """Return the column's part of the line below the headings."""
     if heading.is_left_aligned:
         return ":--"
     return "--:"
 
 
 def cell_text(cell: Cell) -> str:
-    """The cell with its details, and in bold if it is the best."""
+    """Return the cell with its details, in bold if it is the best."""
     text = as_markdown(cell.for_copying)
     if cell.is_best:
         text = f"**{text}**"
@@ -54,7 +54,7 @@ def cell_text(cell: Cell) -> str:
 
 
 def key_lines(key: Iterable[str]) -> list[str]:
-    """The lines that follow a table to explain it."""
+    """Return the lines that follow a table to explain it."""
     text = " ".join(key)
     if not text:
         return []
@@ -62,7 +62,7 @@ def key_lines(key: Iterable[str]) -> list[str]:
 
 
 def render(table: Table) -> str:
-    """The table's lines and its key, with no newline after the last."""
+    """Render the table and its key, with no final newline."""
     labels = [as_markdown(heading.text) for heading in table.headings]
     alignments = [alignment(heading) for heading in table.headings]
     lines = [_line(labels), f"|{'|'.join(alignments)}|"]

@@ -1,4 +1,4 @@
-"""The columns for metrics other than the score, and the notes beside them."""
+"""The columns for metrics other than the score: those at the scoring step, and results measured after training."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,64 +11,6 @@ from generator.model.results import Result, are_measured_alike
 from generator.tables.score_columns import averaged
 from generator.tables.table import Cell, Column, Entry, Heading
 
-# What a table says beside a result, where it would otherwise be taken for something that it is not.
-
-
-MIXED = "not measured alike"
-
-
-def shown_result(report: Report, key: str) -> Result | None:
-    """The result in the run's cell under this key. None if the cell has an evaluation from training, or nothing."""
-    if key in report.scoring.at_score:
-        return None
-    return report.results.chosen.get(key)
-
-
-def is_measured_unalike(reports: Sequence[Report], key: str) -> bool:
-    """Whether these runs' results under the key are known to have been measured under different conditions."""
-    return not are_measured_alike(_shown_results(reports, key))
-
-
-def _shown_results(reports: Sequence[Report], key: str) -> list[Result]:
-    results = [shown_result(report, key) for report in reports]
-    return [result for result in results if result]
-
-
-def result_note(reports: Sequence[Report], key: str, *, with_conditions: bool) -> str:
-    """The note for one run's result, or for the mean of several: its weights if they are not the final ones."""
-    results = _shown_results(reports, key)
-    if not results:
-        return ""
-
-    parts = []
-    weights = {result.weights.name for result in results}
-    if len(weights) > 1:
-        parts.append("various weights")
-    elif results[0].weights.kind != "final":
-        parts.append(words.without_article(results[0].weights.name))
-
-    if not are_measured_alike(results):
-        parts.append(MIXED)
-    elif with_conditions or results[0].is_limited:
-        parts.append(results[0].conditions)
-    return ", ".join(part for part in parts if part)
-
-
-def results_key(reports: Sequence[Report], keys: Sequence[str]) -> list[str]:
-    """The sentences below a table that has columns for these keys, if any of them holds results."""
-    result_keys = [key for key in keys if any(shown_result(report, key) for report in reports)]
-    if not result_keys:
-        return []
-    sentences = ["Test and benchmark columns are from the final weights, unless a cell names others."]
-    unalike = [key for key in result_keys if is_measured_unalike(reports, key)]
-    if unalike:
-        sentences.append(f"The runs were not measured alike on {words.listing(unalike)}.")
-    return sentences
-
-
-# The columns for metrics other than the score: those at the scoring step, and results measured after training.
-
-
 SHOWN_METRICS = 2
 SHOWN_RESULTS = 2
 MOST_METRICS = 12
@@ -76,14 +18,14 @@ COMMON_SHARE = 0.5  # of a board's runs must log a metric for it to get a column
 
 
 def measured(report: Report, key: str) -> float | None:
-    """The metric at the run's scoring step, or else as it was measured after training."""
+    """Return the metric's value at the run's scoring step, or else as measured after training."""
     if key in report.scoring.at_score:
         return report.scoring.at_score[key]
     return report.results.values.get(key)
 
 
 def measured_metrics(reports: Sequence[Report]) -> list[Metric]:
-    """Every metric that one of these runs has a value for, by importance."""
+    """Return every metric that one of these runs has a value for, by importance."""
     metrics = {}
     for report in reports:
         for key in [*report.scoring.at_score, *report.results.values]:
@@ -96,7 +38,7 @@ def every_metric_column(reports: Sequence[Report]) -> list[Column[Entry]]:
 
 
 def metric_columns(board: Board) -> list[Column[Entry]]:
-    """The board's other metrics and then its results. The first few of each are shown."""
+    """Return columns for the board's other metrics and then its results. The first few of each are shown."""
     candidates = [metric for metric in _common_metrics(board) if _adds_to_score(metric, board)]
     results = [metric for metric in candidates if _is_result(metric, board)]
     evaluated = [metric for metric in candidates if metric not in results]
@@ -113,7 +55,7 @@ def metric_columns(board: Board) -> list[Column[Entry]]:
 
 
 def _one_for_each_data_set(results: Sequence[Metric], reports: Sequence[Report]) -> list[Metric]:
-    """The main result of each test set or benchmark, those that most runs have first. Subtasks only if all are."""
+    """Return the main result of each test set or benchmark, commonest first. Subtasks are a last resort."""
     data_sets = {}
     run_counts: Counter[str] = Counter()
     for report in reports:
@@ -131,13 +73,13 @@ def _metric_column(metric: Metric, reports: Sequence[Report], *, is_shown: bool)
     label = words.capital(metric.label)
     heading = Heading(metric.key, label, "metric", metric.direction, is_optional=True, is_shown=is_shown, metric=metric)
     plain = averaged(heading, lambda report: measured(report, metric.key))
-    if not any(shown_result(report, metric.key) for report in reports):
+    one_result_per_method = list({result.method: result for result in _shown_results(reports, metric.key)}.values())
+    if not one_result_per_method:
         return plain
-    conditions_differ = is_measured_unalike(reports, metric.key)
 
     def cell_with_note(entry: Entry) -> Cell:
         cell = plain.cell(entry)
-        notes = [cell.note, result_note(entry.reports, metric.key, with_conditions=conditions_differ)]
+        notes = [cell.note, _result_note(entry.reports, metric.key, one_result_per_method)]
         return cell._replace(note=", ".join(note for note in notes if note))
 
     return Column(heading, cell_with_note)
@@ -148,7 +90,7 @@ def _is_result(metric: Metric, board: Board) -> bool:
 
 
 def _main_ones_first(metrics: list[Metric], board: Board) -> list[Metric]:
-    """The metrics worth a column: the main task metric, then the loss, then the rest."""
+    """Order the metrics that are worth a column: the main task metric, then the loss, then the rest."""
     overall_metrics = [metric for metric in metrics if not metric.is_detail]
     if overall_metrics:
         metrics = overall_metrics
@@ -162,7 +104,7 @@ def _main_ones_first(metrics: list[Metric], board: Board) -> list[Metric]:
 
 
 def _common_metrics(board: Board) -> list[Metric]:
-    """The metrics that most of the board's runs log, and every result: often only the finalists are tested."""
+    """Return the metrics that most of the board's runs log, and every result: often only finalists are tested."""
     reports = board.reports
     run_counts: Counter[str] = Counter()
     result_keys: set[str] = set()
@@ -175,7 +117,48 @@ def _common_metrics(board: Board) -> list[Metric]:
 
 
 def _adds_to_score(metric: Metric, board: Board) -> bool:
-    """Whether the metric measures quality, and is not the score again under another name."""
+    """Return whether the metric measures quality, and is not the score again under another name."""
     if not metric.is_quality or metric.key == board.metric.key:
         return False
-    return any(measured(place.report, metric.key) != place.score for place in board.ranked)
+    return any(measured(run.report, metric.key) != run.score for run in board.ranked)
+
+
+# Notes on results, which may come from other weights or be measured in different ways.
+
+
+def _shown_results(reports: Sequence[Report], key: str) -> list[Result]:
+    """Return the results in these runs' cells under the key. An evaluation from training takes a cell first."""
+    results = [report.results.chosen.get(key) for report in reports if key not in report.scoring.at_score]
+    return [result for result in results if result]
+
+
+def _result_note(reports: Sequence[Report], key: str, column_results: Sequence[Result]) -> str:
+    """Return the note in a cell of these runs: which weights were tested, and how if that varies in the column."""
+    results = _shown_results(reports, key)
+    if not results:
+        return ""
+
+    parts = []
+    weights = {result.weights.name for result in results}
+    if len(weights) > 1:
+        parts.append("various weights")
+    elif results[0].weights.kind != "final":
+        parts.append(words.without_article(results[0].weights.name))
+
+    if not are_measured_alike(results):
+        parts.append("not measured alike")
+    elif results[0].is_limited or not are_measured_alike(column_results):
+        parts.append(results[0].conditions_among(column_results))
+    return ", ".join(part for part in parts if part)
+
+
+def results_key(reports: Sequence[Report], keys: Sequence[str]) -> list[str]:
+    """Return the sentences that explain a table's result columns, if any of these keys holds results."""
+    result_keys = [key for key in keys if _shown_results(reports, key)]
+    if not result_keys:
+        return []
+    sentences = ["Test and benchmark columns are from the final weights, unless a cell names others."]
+    unalike = [key for key in result_keys if not are_measured_alike(_shown_results(reports, key))]
+    if unalike:
+        sentences.append(f"The runs were not measured alike on {words.listing(unalike)}.")
+    return sentences

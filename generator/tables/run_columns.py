@@ -9,12 +9,9 @@ from generator.model.report import LEVELS, Report, known_settings
 from generator.model.settings import PEAK_RATE, Value, short_name
 from generator.tables.table import EMPTY, Badge, Cell, Column, Entry, Heading
 
-# The columns that say which run a row is, and how that run went.
-
-
 TIE_SIGN = "≈"
 TERMINAL_TIE_SIGN = "~"
-INTERIM_KEY = "interim_rank"
+RANK_SO_FAR_KEY = "interim_rank"
 
 
 def _rank(ranked: RankedRun | SeedGroup | None) -> Cell:
@@ -46,7 +43,7 @@ def _full_name(entry: Entry) -> Cell:
 
 
 def _name_on_board(entry: Entry) -> Cell:
-    """A seed group's name, or a run's without the folder that the board's title has already."""
+    """Show a seed group's name, or a run's name without the folder that is in the board's title."""
     if entry.seeds:
         return _group_name(entry.seeds)
     assert entry.board is not None
@@ -63,7 +60,7 @@ def _group_name(group: SeedGroup) -> Cell:
 
 
 def status_label(status: str) -> str:
-    """`stopped early` for `stopped-early`."""
+    """Turn `stopped-early` into `stopped early`."""
     return status.replace("-", " ")
 
 
@@ -78,7 +75,7 @@ def _status(entry: Entry) -> Cell:
 
 
 def _statuses_of_seeds(group: SeedGroup) -> Cell:
-    """`2 finished, 1 diverged`."""
+    """Count the group's statuses: `2 finished, 1 diverged`."""
     counts = Counter(report.progress.status for report in group.reports)
     if group.diverged:
         counts["diverged"] += len(group.diverged)
@@ -88,18 +85,18 @@ def _statuses_of_seeds(group: SeedGroup) -> Cell:
 
 
 def rank_at_same_step(board: Board) -> Column[Entry]:
-    """Where an unfinished run stands among the runs that were evaluated at the step that it has reached."""
-    interim_by_id = {so_far.report.identity.id: so_far for so_far in board.ranks_so_far}
+    """Return the column of each unfinished run's rank among the runs evaluated at the same step."""
+    rank_by_id = {so_far.report.identity.id: so_far for so_far in board.ranks_so_far}
 
     def cell(entry: Entry) -> Cell:
-        so_far = interim_by_id.get(entry.report.identity.id)
+        so_far = rank_by_id.get(entry.report.identity.id)
         if entry.seeds or so_far is None:
             return EMPTY
         text = f"{so_far.rank:,} of {so_far.run_count:,}"
-        place = f"at {entry.report.progress.timeline.place(so_far.step)}"
-        return Cell(text, value=so_far.rank, order=so_far.rank, terminal_text=f"{text} {place}", note=place)
+        when = f"at {entry.report.progress.timeline.place(so_far.step)}"
+        return Cell(text, value=so_far.rank, order=so_far.rank, terminal_text=f"{text} {when}", note=when)
 
-    return Column(Heading(INTERIM_KEY, "Rank so far", is_optional=True), cell)
+    return Column(Heading(RANK_SO_FAR_KEY, "Rank so far", is_optional=True), cell)
 
 
 def _worst_finding(entry: Entry) -> Cell:
@@ -117,12 +114,12 @@ def _worst_finding(entry: Entry) -> Cell:
 
 
 def _why_unranked(entry: Entry) -> Cell:
-    sentence = words.capital(entry.why_unranked)
-    return Cell(sentence, value=entry.why_unranked, order=sentence, terminal_text=entry.why_unranked)
+    sentence = f"{words.capital(entry.why_unranked)}."
+    return Cell(sentence, value=sentence, order=sentence)
 
 
 def _weights_to_use(entry: Entry) -> Cell:
-    """The checkpoint's name, with its own value where that is not the score, and a proviso if nobody saw it."""
+    """Name the checkpoint to use. Add its value if that is not the score, and `if kept` if it was not seen."""
     scoring = entry.report.scoring
     if entry.seeds or entry.report.is_dead:
         return EMPTY
@@ -154,37 +151,29 @@ WHY_UNRANKED = Column(Heading("reason", "Why it has no rank", "text"), _why_unra
 WEIGHTS_TO_USE = Column(Heading("weights", "Use", "text"), _weights_to_use)
 
 
-# The columns for the settings in which a board's runs differ.
+# The columns for hyperparameters.
 
 
-SHOWN_SETTINGS = 3
-MOST_SETTINGS = 24
+SHOWN_HYPERPARAMETERS = 3
+MOST_HYPERPARAMETERS = 24
 
-SettingReader = Callable[[Report], Value | None]
-
-
-def setting_columns(board: Board) -> list[Column[Entry]]:
-    """A column for each setting that varies, of which the first few are shown."""
-    columns = []
-    for index, key in enumerate(hyperparameter_readers(board)):
-        columns.append(setting_column(key, is_shown=index < SHOWN_SETTINGS))
-    return columns
+HyperparameterReader = Callable[[Report], Value | None]
 
 
-def every_setting_column(reports: Sequence[Report]) -> list[Column[Entry]]:
-    return [setting_column(key) for key in setting_keys(reports)]
+def hyperparameter_columns(board: Board) -> list[Column[Entry]]:
+    """Return a column for each hyperparameter that varies on the board. The first few are shown."""
+    keys = board.varied_known[:MOST_HYPERPARAMETERS]
+    return [_hyperparameter_column(key, is_shown=index < SHOWN_HYPERPARAMETERS) for index, key in enumerate(keys)]
 
 
-def setting_keys(reports: Sequence[Report]) -> list[str]:
-    """Every setting that one of these runs records, or that its log shows."""
-    keys: list[str] = []
-    for report in reports:
-        keys += [*report.settings, *known_settings(report)]
-    return list(dict.fromkeys(keys))
+def every_hyperparameter_column(reports: Sequence[Report]) -> list[Column[Entry]]:
+    """Return a column for each hyperparameter that one of these runs records, or that its log shows."""
+    keys = dict.fromkeys(key for report in reports for key in (*report.settings, *known_settings(report)))
+    return [_hyperparameter_column(key) for key in keys]
 
 
-def setting_column(key: str, *, is_shown: bool = True) -> Column[Entry]:
-    """The column for one setting. Where a seed group's runs differ in it, as in the seed, it lists their values."""
+def _hyperparameter_column(key: str, *, is_shown: bool = True) -> Column[Entry]:
+    """Return one hyperparameter's column. If a group's runs differ in it, as in the seed, the cell lists all."""
     read = _reader_of(key)
 
     def cell(entry: Entry) -> Cell:
@@ -201,7 +190,7 @@ def setting_column(key: str, *, is_shown: bool = True) -> Column[Entry]:
 
 
 def _order(value: Value) -> Value:
-    """What a setting sorts on. A number that was recorded as text sorts as a number."""
+    """Return what a hyperparameter sorts on. A number that was recorded as text sorts as a number."""
     if not isinstance(value, str):
         return value
     try:
@@ -210,12 +199,12 @@ def _order(value: Value) -> Value:
         return value
 
 
-def hyperparameter_readers(board: Board) -> dict[str, SettingReader]:
-    """How to read each setting that varies. Without the arguments, the log still shows the peak learning rate."""
-    return {key: _reader_of(key) for key in board.varied_known[:MOST_SETTINGS]}
+def hyperparameter_readers(board: Board) -> dict[str, HyperparameterReader]:
+    """Return a function that reads each hyperparameter that varies on the board, by its key."""
+    return {key: _reader_of(key) for key in board.varied_known[:MOST_HYPERPARAMETERS]}
 
 
-def _reader_of(key: str) -> SettingReader:
+def _reader_of(key: str) -> HyperparameterReader:
     if key == PEAK_RATE:
         return lambda report: known_settings(report).get(key)
     return lambda report: report.settings.get(key)
@@ -225,18 +214,18 @@ def _reader_of(key: str) -> SettingReader:
 
 
 def baseline_id(standings: Standings) -> Column[Entry]:
-    return _column(Heading("baseline_id", "Baseline", "text"), _baseline_id, standings)
+    return _comparison_column(Heading("baseline_id", "Baseline", "text"), _baseline_id, standings)
 
 
 def difference(standings: Standings) -> Column[Entry]:
-    """The score minus the baseline's."""
-    return _column(Heading("baseline_difference", "Difference"), _difference, standings)
+    """Return the column of each run's score minus its baseline's."""
+    return _comparison_column(Heading("baseline_difference", "Difference"), _difference, standings)
 
 
 def verdict(standings: Standings) -> Column[Entry]:
-    """`better`, `worse`, `same` or `incomparable`. People get its label, and a baseline's own row says so."""
+    """Return the column of `better`, `worse`, `same` or `incomparable`. A baseline's own row says `baseline`."""
     baseline_ids = {report.identity.id for report in standings.baselines}
-    compared = _column(Heading("baseline_verdict", "Verdict", "text"), _verdict, standings)
+    compared = _comparison_column(Heading("baseline_verdict", "Verdict", "text"), _verdict, standings)
 
     def cell(entry: Entry) -> Cell:
         if not entry.seeds and entry.report.identity.id in baseline_ids:
@@ -246,8 +235,8 @@ def verdict(standings: Standings) -> Column[Entry]:
     return Column(compared.heading, cell)
 
 
-def _column(heading: Heading, cell_of: Callable[[Comparison], Cell], standings: Standings) -> Column[Entry]:
-    """A column that is empty for whatever was not compared. Only single runs are."""
+def _comparison_column(heading: Heading, cell_of: Callable[[Comparison], Cell], standings: Standings) -> Column[Entry]:
+    """Return a column that is empty for a run that was not compared, and for a seed group."""
 
     def cell(entry: Entry) -> Cell:
         comparison = standings.comparisons.get(entry.report.identity.id)

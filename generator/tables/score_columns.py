@@ -11,8 +11,6 @@ from generator.model.report import Report
 from generator.model.scoring import Score
 from generator.tables.table import EMPTY, Cell, Column, Entry, Heading, Range
 
-# A board's optional columns of measurements. For a seed group, each gives the mean of its runs.
-
 
 def averaged(
     heading: Heading,
@@ -20,7 +18,7 @@ def averaged(
     show: Callable[[float], str] = words.number,
     show_with_spread: Callable[[float, float], str] = words.mean_and_spread,
 ) -> Column[Entry]:
-    """A column of the mean of what `read` gives for an entry's runs. A page has no room for the spread."""
+    """Return a column of the mean of `read` over each row's runs. Only copied tables show the spread."""
 
     def cell(entry: Entry) -> Cell:
         values = [value for value in map(read, entry.reports) if value is not None]
@@ -40,29 +38,25 @@ def averaged(
 
 
 def last_value(board: Board) -> Column[Entry]:
-    """Where the board's metric ended."""
+    """Return the column of the last value of the board's metric."""
 
     def read(report: Report) -> float | None:
-        if report.scoring.last is None:
-            return None
-        return report.scoring.last.value
+        return report.scoring.last.value if report.scoring.last else None
 
     return averaged(Heading("last", "Last", best=board.metric.direction, is_optional=True), read)
 
 
-def saved_value(report: Report) -> float | None:
-    """What was measured on the checkpoint to use."""
-    if report.scoring.checkpoint is None:
-        return None
-    return report.scoring.checkpoint.value
+def best_saved_value(report: Report) -> float | None:
+    """Return the metric's value on the best checkpoint that was saved, even one too poor to be advised."""
+    return report.scoring.best_saved.value if report.scoring.best_saved else None
 
 
 def best_saved(board: Board) -> Column[Entry]:
-    return averaged(Heading("saved", "Best saved", best=board.metric.direction, is_optional=True), saved_value)
+    return averaged(Heading("saved", "Best saved", best=board.metric.direction, is_optional=True), best_saved_value)
 
 
 def against_baseline(board: Board, baseline: RankedRun) -> Column[Entry]:
-    """The score minus the baseline's."""
+    """Return the column of each score minus the board's baseline's."""
 
     def read(report: Report) -> float | None:
         if report.scoring.score is None:
@@ -79,7 +73,7 @@ def _signed_with_spread(difference: float, spread: float) -> str:
 
 
 def whole_time(report: Report) -> float | None:
-    """The run's seconds, or None for a resumed run, which records only a part of them."""
+    """Return the run's training time in seconds, or None for a resumed run, which records only a part."""
     if report.cost.timing.resumed:
         return None
     return report.cost.timing.runtime
@@ -95,9 +89,7 @@ def _duration_with_spread(seconds: float, spread: float) -> str:
 
 
 def _last_training_loss(report: Report) -> float | None:
-    if report.training.last_loss is None:
-        return None
-    return report.training.last_loss.value
+    return report.training.last_loss.value if report.training.last_loss else None
 
 
 TRAINING_LOSS = averaged(Heading("loss", "Last training loss"), _last_training_loss)
@@ -110,7 +102,7 @@ DEAD_RUN = "dead run"
 
 
 def board_score(board: Board) -> Column[Entry]:
-    """The score by which the board is ranked. A seed that diverged has none."""
+    """Return the column of the score that the board ranks on. A seed that diverged has none."""
 
     def cell(entry: Entry) -> Cell:
         if entry.seeds:
@@ -142,7 +134,7 @@ def _mean_score(group: SeedGroup, board: Board) -> Cell:
 
 
 def _members(group: SeedGroup) -> str:
-    """What a mean is taken over: `n = 3`, `5 folds`, `n = 3, 1 dead run`."""
+    """Say what a mean is taken over: `n = 3`, `5 folds`, `n = 3, 1 dead run`."""
     members = f"n = {len(group.ranked)}"
     if group.repeat_kind == "fold":
         members = words.count(len(group.ranked), "fold")
@@ -151,35 +143,35 @@ def _members(group: SeedGroup) -> str:
     return members
 
 
-def _single_score(place: RankedRun, board: Board) -> Cell:
+def _single_score(run: RankedRun, board: Board) -> Cell:
     cell = Cell(
-        words.number(place.score),
-        value=place.score,
-        order=place.score,
-        note=_when_scored(place.report),
-        interval=_interval(place),
-        bar_percent=_bar_percent(place.score, board),
+        words.number(run.score),
+        value=run.score,
+        order=run.score,
+        note=_when_scored(run.report),
+        interval=_interval(run),
+        bar_percent=_bar_percent(run.score, board),
     )
-    return _marked_if_dead(cell, place.report)
+    return _marked_if_dead(cell, run.report)
 
 
 def _marked_if_dead(score: Cell, report: Report) -> Cell:
-    """The cell as it is or, for a dead run, with a mark in place of the details that would lend it weight."""
+    """Mark a dead run's score as void, and drop the details that would make it look trustworthy."""
     if not report.is_dead:
         return score
     terminal_text = f"{score.for_terminal} ({DEAD_RUN})"
     return score._replace(is_void=True, note=DEAD_RUN, terminal_text=terminal_text, interval=None, bar_percent=0)
 
 
-def _interval(place: RankedRun | None) -> Range | None:
-    if place is None or place.interval is None:
+def _interval(run: RankedRun | None) -> Range | None:
+    if run is None or run.interval is None:
         return None
-    return Range(*place.interval)
+    return Range(*run.interval)
 
 
 def _bar_percent(score: float, board: Board) -> int:
-    """The score in proportion to the best, so that a tiny gap looks tiny. Scores below zero have no proportion."""
-    live_scores = (place.score for place in board.ranked if not place.report.is_dead)
+    """Return the score as a percentage of the best, so that a tiny gap looks tiny. It is 0 unless all are positive."""
+    live_scores = (run.score for run in board.ranked if not run.report.is_dead)
     best = next(live_scores, board.ranked[0].score)
     worst = board.ranked[-1].score
     if min(best, worst) <= 0:
@@ -197,7 +189,7 @@ def _when_scored(report: Report) -> str:
 
 
 def _own_score(entry: Entry) -> Cell:
-    """Scores sort within their metric, best first: across metrics no order means anything."""
+    """Show the run's score on its own metric. Scores sort within a metric, since no order holds across metrics."""
     if entry.seeds and entry.board:
         return _own_mean_score(entry.seeds, entry.board)
     report = entry.report
@@ -226,7 +218,7 @@ def _own_mean_score(group: SeedGroup, board: Board) -> Cell:
 
 
 def _result_after_training(report: Report) -> Cell:
-    """What a page shows in place of a score. It is none, so it has no value and no order."""
+    """Show an unscored run's main result. It is not a score, so the cell has no value and doesn't sort."""
     key = report.results.main_key
     if not key:
         return EMPTY

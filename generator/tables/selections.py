@@ -7,7 +7,7 @@ from generator.model.board import Board, RankedRun, SeedGroup, Standings
 from generator.model.report import Report
 from generator.tables import run_columns as runs
 from generator.tables.metric_columns import metric_columns, results_key
-from generator.tables.run_columns import INTERIM_KEY, TIE_SIGN, difference, setting_columns, verdict
+from generator.tables.run_columns import RANK_SO_FAR_KEY, TIE_SIGN, difference, hyperparameter_columns, verdict
 from generator.tables.score_columns import (
     OWN_LAST,
     OWN_SCORE,
@@ -18,10 +18,7 @@ from generator.tables.score_columns import (
     time_taken,
     whole_time,
 )
-from generator.tables.table import Cell, Column, Entry, Table, reports_of
-
-# Which columns each table has, and in what order.
-
+from generator.tables.table import Column, Entry, Table, reports_of
 
 ROOMY_COLUMNS = 5  # with more optional columns on show, the time starts hidden
 
@@ -53,7 +50,7 @@ def other_runs_title(standings: Standings) -> str:
 
 
 def board_naming(board: Board) -> list[Column[Entry]]:
-    """The columns that say what a row is."""
+    """Return the columns that identify a row: its rank and its name."""
     if board.has_seeds:
         return [runs.GROUP_RANK, runs.NAME_ON_BOARD.labelled("Setting or run")]
     return [runs.GROUP_RANK, runs.NAME_ON_BOARD]
@@ -71,28 +68,28 @@ def board_on_page(board: Board) -> list[Column[Entry]]:
 
 
 def board_figures(board: Board) -> list[Column[Entry]]:
-    """The score, and every optional column."""
+    """Return the score and every optional column."""
     return [board_score(board), *_optional_columns(board), best_saved(board)]
 
 
 def board_figures_in_print(board: Board) -> list[Column[Entry]]:
-    """The few figures that fit across a sheet of paper."""
+    """Return the few columns that fit across a sheet of paper."""
     columns = [board_score(board)]
     if board.baseline:
         columns.append(against_baseline(board, board.baseline))
-    columns += _settings_in_brief(board)
+    columns += _main_hyperparameters(board)
     columns += [column for column in metric_columns(board) if column.heading.is_shown]
     return columns
 
 
-def _settings_in_brief(board: Board) -> list[Column[Entry]]:
-    """The first few settings that vary, or none if they are the name of every row already."""
-    if all(_is_named_by_settings(group, board) for group in board.seed_groups):
+def _main_hyperparameters(board: Board) -> list[Column[Entry]]:
+    """Return the first few hyperparameters that vary, or none if every row is already named by them."""
+    if all(_is_named_by_hyperparameters(group, board) for group in board.seed_groups):
         return []
-    return [column for column in setting_columns(board) if column.heading.is_shown]
+    return [column for column in hyperparameter_columns(board) if column.heading.is_shown]
 
 
-def _is_named_by_settings(group: SeedGroup, board: Board) -> bool:
+def _is_named_by_hyperparameters(group: SeedGroup, board: Board) -> bool:
     settings = group.best_run.settings
     if not all(key in settings for key in board.varied_known):
         return False
@@ -100,36 +97,36 @@ def _is_named_by_settings(group: SeedGroup, board: Board) -> bool:
 
 
 def _optional_columns(board: Board) -> list[Column[Entry]]:
-    """The columns that a reader may show or hide. One that would say nothing on this board is left out."""
+    """Return the columns that a reader may show or hide, without those that would say nothing on this board."""
     columns = []
     if not all(report.scoring.result for report in board.reports):
         columns.append(last_value(board))
-    if any(_saved_other_than_best(place) for place in board.ranked):
+    if any(_saved_other_than_best(run) for run in board.ranked):
         columns.append(best_saved(board))
     if board.baseline:
         columns.append(against_baseline(board, board.baseline))
     if board.notable_ranks_so_far:
         columns.append(runs.rank_at_same_step(board))
-    columns += setting_columns(board)
+    columns += hyperparameter_columns(board)
     columns += metric_columns(board)
-    if any(whole_time(place.report) for place in board.ranked):
+    if any(whole_time(run.report) for run in board.ranked):
         shown_columns = [column for column in columns if column.heading.is_shown]
         columns.append(time_taken(is_shown=len(shown_columns) <= ROOMY_COLUMNS))
     return columns
 
 
-def _saved_other_than_best(place: RankedRun) -> bool:
-    checkpoint = place.report.scoring.checkpoint
-    return checkpoint is not None and checkpoint.value != place.score
+def _saved_other_than_best(run: RankedRun) -> bool:
+    checkpoint = run.report.scoring.best_saved
+    return checkpoint is not None and checkpoint.value != run.score
 
 
 def seed_groups_in_terminal(board: Board) -> list[Column[Entry]]:
-    return [runs.GROUP_RANK, runs.NAME_ON_BOARD.labelled("setting"), board_score(board).labelled(board.metric.label)]
+    return [runs.GROUP_RANK, runs.NAME_ON_BOARD.labelled("group"), board_score(board).labelled(board.metric.label)]
 
 
 def board_in_terminal(board: Board) -> list[Column[Entry]]:
     columns = [runs.RUN_RANK, runs.NAME_ON_BOARD.labelled("run"), board_score(board).labelled(board.metric.label)]
-    columns += _settings_in_brief(board)
+    columns += _main_hyperparameters(board)
     columns += [runs.WEIGHTS_TO_USE.labelled("use"), runs.STATUS.labelled("status")]
     if board.notable_ranks_so_far:
         columns.append(runs.rank_at_same_step(board).labelled("rank so far"))
@@ -137,7 +134,7 @@ def board_in_terminal(board: Board) -> list[Column[Entry]]:
 
 
 def comparison(standings: Standings) -> list[Column[Entry]]:
-    """How each run fares against its baseline."""
+    """Return the columns that compare each run with its baseline."""
     return [runs.FULL_NAME, OWN_SCORE, difference(standings), verdict(standings), runs.STATUS]
 
 
@@ -149,14 +146,12 @@ def comparison_in_terminal(standings: Standings) -> list[Column[Entry]]:
 
 
 def key_of(table: Table, entries: Sequence[Entry]) -> list[str]:
-    """A sentence for each notation that the table uses, and for no other."""
-    cells: list[Cell] = []
-    for row in table.rows:
-        cells += row
+    """Return a sentence for each notation that the table uses."""
+    cells = [cell for row in table.rows for cell in row]
     reports = reports_of(entries)
 
     sentences = _about_rows(entries)
-    if any(heading.key == INTERIM_KEY for heading in table.headings):
+    if any(heading.key == RANK_SO_FAR_KEY for heading in table.headings):
         sentences.append("“Rank so far” places an unfinished run among the runs that were evaluated at the same step.")
     if any(cell.interval for cell in cells):
         sentences.append(_about_intervals(reports))
@@ -174,7 +169,7 @@ def key_of(table: Table, entries: Sequence[Entry]) -> list[str]:
 
 
 def _about_rows(entries: Sequence[Entry]) -> list[str]:
-    """The sentences about rows of several runs, and about dead runs."""
+    """Return the sentences about rows of several runs, and about dead runs."""
     groups = [entry.seeds for entry in entries if entry.seeds]
 
     sentences = []
@@ -194,7 +189,7 @@ def _about_intervals(reports: Sequence[Report]) -> str:
 
 
 def arrow_key(table: Table) -> list[str]:
-    """What the arrows mean, for a table outside a page. A page explains them where they stand."""
+    """Explain the arrows, for a table outside a page. A page explains each arrow in place."""
     metrics = [heading.metric for heading in table.headings]
     for row in table.rows:
         metrics += [cell.metric for cell in row]
@@ -209,7 +204,7 @@ def arrow_key(table: Table) -> list[str]:
 
 
 def how_scored(board: Board) -> str:
-    """Where the board's figures come from."""
+    """Say where the board's figures come from."""
     leader = board.best_run
     if any(report.scoring.result for report in board.reports):
         return "A score was measured after training, and the validation metrics are those of the same weights."
@@ -220,7 +215,7 @@ def how_scored(board: Board) -> str:
 
 
 def _shows_ties(entries: Sequence[Entry]) -> bool:
-    """Whether a rank in the table bears the sign for a tie: a seed group's, or a run's where seeds can be opened."""
+    """Return whether any rank in the table has the tie sign: a group's, or a run's if seeds can be opened."""
     groups = [entry.group for entry in entries if entry.group]
     if any(group.tied_with_leader for group in groups):
         return True
@@ -228,5 +223,4 @@ def _shows_ties(entries: Sequence[Entry]) -> bool:
     can_show_single_runs = any(entry.is_seed for entry in entries)
     if not can_show_single_runs:
         return False
-    places = [entry.ranked_run for entry in entries if entry.ranked_run]
-    return any(place.tied_with_leader for place in places)
+    return any(entry.ranked_run.tied_with_leader for entry in entries if entry.ranked_run)

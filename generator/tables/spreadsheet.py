@@ -22,7 +22,7 @@ def render(table: Table) -> str:
 
 
 def inert(value: Value | None) -> Value | None:
-    """The value without control characters, and with an apostrophe before what a spreadsheet takes for a formula."""
+    """Remove control characters, and put an apostrophe before text that a spreadsheet would run as a formula."""
     if not isinstance(value, str):
         return value
     text = without_controls(value)
@@ -32,7 +32,7 @@ def inert(value: Value | None) -> Value | None:
 
 
 def spread_out(heading: Heading, cells: Sequence[Cell]) -> dict[str, list[Value | None]]:
-    """A column for people as columns of bare values, by label: its own, and one for each thing said beside them."""
+    """Split a column into columns of bare values, by label: its own, and one for each detail, such as `sd`."""
     columns: dict[str, list[Value | None]] = {heading.label: [cell.value for cell in cells]}
     details = [_details(cell) for cell in cells]
     for name in _DETAIL_NAMES:
@@ -43,7 +43,7 @@ def spread_out(heading: Heading, cells: Sequence[Cell]) -> dict[str, list[Value 
 
 
 def _details(cell: Cell) -> dict[str, Value]:
-    """What the cell says beside its value, under the names in `_DETAIL_NAMES`."""
+    """Return what the cell shows beside its value, under the names in `_DETAIL_NAMES`."""
     details: dict[str, Value] = {}
     if cell.spread is not None:
         details["sd"] = cell.spread

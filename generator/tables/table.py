@@ -1,4 +1,4 @@
-"""A table of finished values, and what its rows stand for."""
+"""A table of finished values, which every renderer and template takes, and the runs that its rows stand for."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -10,9 +10,6 @@ from generator.model.metrics import Direction, Metric
 from generator.model.report import Report
 from generator.model.settings import Value
 
-# A table of finished values, which every renderer and template takes.
-
-
 Subject = TypeVar("Subject")
 Kind = Literal["rank", "name", "score", "curve", "figure", "metric", "setting", "status", "finding", "text"]
 
@@ -22,9 +19,9 @@ _LEFT_ALIGNED_KINDS = ("name", "curve", "status", "finding", "text")
 
 @dataclass(frozen=True)
 class Heading:
-    """What a column holds. `best` is the end that sorts first.
+    """A heading says what a column holds. `best` is the direction that sorts first.
 
-    A reader may show or hide an optional column. `metric` is set where the heading points to its better end.
+    A reader may show or hide an optional column. If `metric` is set, the heading shows the metric's arrow.
     """
 
     key: str
@@ -45,7 +42,7 @@ class Heading:
 
 
 def with_arrow(label: str, metric: Metric | None) -> str:
-    """The label, with an arrow to the metric's better end if that is known."""
+    """Return the label, with an arrow in the metric's better direction if that is known."""
     if metric is None or metric.direction is None:
         return label
     return f"{label} {_ARROWS[metric.direction]}"
@@ -63,7 +60,7 @@ class Range(NamedTuple):
 
 
 class Badge(NamedTuple):
-    """A word with a sign before it, such as a status. `style` names the sign."""
+    """A badge is a word with an icon before it, such as a status. `style` names the icon."""
 
     style: str
     text: str
@@ -71,7 +68,7 @@ class Badge(NamedTuple):
 
 
 class Cell(NamedTuple):
-    """One fact, in the forms that its readers need. Most cells set only the first few."""
+    """A cell holds one value, in each form that a renderer needs. Most cells set only the first few fields."""
 
     text: str = ""  # for people
     value: Value | None = None  # for programs, at full precision
@@ -93,7 +90,7 @@ class Cell(NamedTuple):
 
     @property
     def details(self) -> str:
-        """What a page shows in small type below the text."""
+        """Return what a page shows in small type below the text."""
         parts = []
         if self.interval:
             parts.append(self.interval.text)
@@ -121,7 +118,7 @@ EMPTY = Cell()
 
 @dataclass(frozen=True)
 class Table:
-    """Each row has a cell for each heading. `key` holds the sentences that explain the table."""
+    """A table has a cell for each heading in each row. `key` holds the sentences that explain the table."""
 
     headings: Sequence[Heading]
     rows: Sequence[Sequence[Cell]]
@@ -130,25 +127,23 @@ class Table:
 
 @dataclass(frozen=True)
 class Column(Generic[Subject]):
-    """A heading, and how to make its cell for whatever a row stands for."""
+    """A column is a heading, and a function that makes the cell for whatever a row stands for."""
 
     heading: Heading
     cell: Callable[[Subject], Cell]
 
     def labelled(self, label: str) -> "Column[Subject]":
-        """The same column under another label."""
+        """Return the same column under another label."""
         return Column(replace(self.heading, label=label), self.cell)
 
     def shown(self) -> "Column[Subject]":
-        """The same column, on show from the start."""
+        """Return the same column, visible from the start."""
         return Column(replace(self.heading, is_shown=True), self.cell)
 
 
 def tabulate(columns: Sequence[Column[Subject]], subjects: Iterable[Subject]) -> Table:
-    """A table with a row for each subject."""
-    rows = []
-    for subject in subjects:
-        rows.append([column.cell(subject) for column in columns])
+    """Return a table with a row for each subject."""
+    rows = [[column.cell(subject) for column in columns] for subject in subjects]
     return Table([column.heading for column in columns], rows)
 
 
@@ -165,7 +160,7 @@ Role = Literal[
 
 @dataclass(frozen=True)
 class Entry:
-    """One run, or the runs of a seed group. `group` is the seed group that the entry is, or is a part of."""
+    """An entry is what a row stands for: one run, or a seed group. `group` is the group that it is, or is in."""
 
     reports: tuple[Report, ...]
     role: Role = "run"
@@ -176,12 +171,12 @@ class Entry:
 
     @property
     def report(self) -> Report:
-        """The run, or the best of the seeds."""
+        """Return the run, or the group's best run."""
         return self.reports[0]
 
     @property
     def seeds(self) -> SeedGroup | None:
-        """The seed group, where the entry takes its runs together."""
+        """Return the seed group, if this entry stands for a whole group."""
         if self.role == "seeds":
             return self.group
         return None
@@ -196,7 +191,7 @@ class Entry:
 
 
 def groups_with_seeds(board: Board) -> list[Entry]:
-    """Each seed group, best first, followed by its seeds. A run that repeats no other has one entry."""
+    """Return each seed group, best first, followed by its seeds. A run that repeats no other has one entry."""
     entries = []
     for group in board.seed_groups:
         reports = tuple(group.reports)
@@ -204,25 +199,21 @@ def groups_with_seeds(board: Board) -> list[Entry]:
             entries.append(Entry(reports, "lone", board, group, group.ranked[0]))
             continue
         entries.append(Entry(reports, "seeds", board, group))
-        for place in group.ranked:
-            entries.append(Entry((place.report,), "seed", board, group, place))
+        for run in group.ranked:
+            entries.append(Entry((run.report,), "seed", board, group, run))
         for report in group.diverged:
             entries.append(Entry((report,), "seed", board, group))
     return entries
 
 
 def ranked_runs(board: Board) -> list[Entry]:
-    """The board's runs, best first."""
+    """Return the board's runs, best first."""
     group_by_id = board.seed_group_by_run_id
-
-    entries = []
-    for place in board.ranked:
-        entries.append(Entry((place.report,), "run", board, group_by_id[place.report.identity.id], place))
-    return entries
+    return [Entry((run.report,), "run", board, group_by_id[run.report.identity.id], run) for run in board.ranked]
 
 
 def other_runs(standings: Standings) -> list[Entry]:
-    """The runs without a rank."""
+    """Return the runs without a rank."""
     entries = []
     for report in standings.others:
         board = standings.board_of(report)
@@ -231,23 +222,17 @@ def other_runs(standings: Standings) -> list[Entry]:
 
 
 def all_runs(standings: Standings) -> list[Entry]:
-    """Every run once: board by board, and then those without a rank."""
-    entries = []
-    for board in standings.boards:
-        entries += ranked_runs(board)
-    return entries + other_runs(standings)
+    """Return every run once: board by board, and then those without a rank."""
+    return [entry for board in standings.boards for entry in ranked_runs(board)] + other_runs(standings)
 
 
 def compared_runs(standings: Standings) -> list[Entry]:
-    """The baselines, and then the runs that are compared with them."""
+    """Return the baselines, and then the runs that are compared with them."""
     compared = [report for report in standings.in_order if report.identity.id in standings.comparisons]
     return [Entry((report,)) for report in standings.baselines + compared]
 
 
 def reports_of(entries: Iterable[Entry]) -> list[Report]:
-    """The runs that these entries stand for, each once."""
-    report_by_id = {}
-    for entry in entries:
-        for report in entry.reports:
-            report_by_id[report.identity.id] = report
+    """Return the runs that these entries stand for, each once."""
+    report_by_id = {report.identity.id: report for entry in entries for report in entry.reports}
     return list(report_by_id.values())

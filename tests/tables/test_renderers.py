@@ -1,7 +1,8 @@
 import pytest
 from rich.console import Console
 
-from generator.tables import latex, markdown, spreadsheet, terminal
+from generator.cli.terminal import render_table
+from generator.tables import latex, markdown, spreadsheet
 from generator.tables.table import Cell, Column, Heading, Table, tabulate
 
 NAME = Column(Heading("name", "Run", "name"), lambda run: Cell(run["name"], run["name"]))
@@ -12,7 +13,7 @@ RUNS = [{"name": "a|b & c", "loss": 0.123456}, {"name": "=1+1", "loss": -2.0}]
 def printed(table):
     console = Console(width=60)
     with console.capture() as capture:
-        console.print(terminal.render(table, escape=str, width=console.width))
+        console.print(render_table(table, width=console.width))
     return [line.rstrip() for line in capture.get().splitlines()]
 
 

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
-from generator.analysis.boards.members import describe_objective, fold_of, objective, score_of
+from generator.analysis.boards.members import describe_objective, objective, score_of
+from generator.analysis.boards.seeds import fold_of
 from generator.analysis.stats.significance import NORMAL_CRITICAL_VALUE, Sample, without_value
 from generator.analysis.uncertainty import EVALUATION_NOISE, FEWEST_SEEDS, RESULT_NOISE, sampling_noise
 from generator.config.schema import Config
@@ -17,55 +17,20 @@ from generator.model.report import Report, by_name_and_id
 from generator.model.results import EARLIER_LAUNCH, are_measured_alike, describe_conditions
 from generator.model.rewards import parse_reward_key
 
-# How far a score may lie from the baseline's and still count as the same.
-
-
-DEFAULT_SHARE = 0.01  # of the baseline's score, where nothing measures the noise
+DEFAULT_SHARE = 0.01  # of the baseline's score is the tolerance, where nothing measures the noise
+ROUNDING_ERROR = 1e-7  # of a score, which may be a 32-bit float: 0.90 is within 0.01 of 0.91
 
 
 @dataclass(frozen=True)
-class Allowance:
-    """`amount` is in the metric's units, and `source` says where it comes from."""
+class _Tolerance:
+    """A score counts as the same within `amount` of the baseline's. `name` is what a sentence calls that limit."""
 
     amount: float
-    source: Literal["tolerance", "seeds", "examples", "result", "default"]
-
-
-def find_allowance(
-    report: Report, baseline: Report, tolerance: float | None, baseline_seeds: Sample | None
-) -> Allowance:
-    """The tolerance if one is given, else the noise where that is measured, else a share of the baseline's score."""
-    if tolerance is not None:
-        return Allowance(tolerance, "tolerance")
-
-    if baseline_seeds is not None and baseline_seeds.size >= FEWEST_SEEDS and baseline_seeds.deviation > 0:
-        # Both runs are one draw from that spread. Student's t would be so wide for a few seeds that nothing failed.
-        deviation_of_gap = math.sqrt(2) * baseline_seeds.deviation
-        return Allowance(NORMAL_CRITICAL_VALUE * deviation_of_gap, "seeds")
-
-    margin = sampling_noise([report], [baseline])
-    if margin is not None and report.scoring.result:
-        return Allowance(margin, "result")
-    if margin is not None:
-        return Allowance(margin, "examples")
-    return Allowance(DEFAULT_SHARE * abs(score_of(baseline)), "default")
-
-
-def seed_sample(baseline_group: SeedGroup | None, report: Report, report_group: SeedGroup | None) -> Sample | None:
-    """The spread of the baseline's seeds. The run under test is left out, or a bad one would excuse itself."""
-    if baseline_group is None or baseline_group.spread is None or baseline_group.repeat_kind != "seed":
-        return None
-    sample = Sample(baseline_group.spread, len(baseline_group.ranked))
-    if report_group is baseline_group:
-        return without_value(sample, baseline_group.mean, score_of(report))
-    return sample
-
-
-# Which run is the baseline of which.
+    name: str
 
 
 def choose_baselines(reports: Sequence[Report], config: Config, baseline_id: str | None) -> dict[str, Report]:
-    """Each run's baseline, by the run's id: the one given, or else its board's. A baseline has itself."""
+    """Map each run's id to its baseline: the given one, or else its board's. A baseline maps to itself."""
     if baseline_id is not None:
         baseline = _given_baseline(baseline_id, reports)
         return {report.identity.id: baseline for report in reports}
@@ -91,7 +56,7 @@ def _given_baseline(baseline_id: str, reports: Sequence[Report]) -> Report:
 
 
 def _configured_baseline(wanted: str, members: Sequence[Report], config_key: str) -> Report:
-    """The board's member with this id or, failing that, this name."""
+    """Return the board's member with this id or, failing that, this name."""
     known = by_name_and_id(members)
     if wanted not in known:
         remedy = suggestion(wanted, known)
@@ -99,11 +64,107 @@ def _configured_baseline(wanted: str, members: Sequence[Report], config_key: str
     return known[wanted]
 
 
-# Why a run can't be compared with its baseline.
+def compare_with_baselines(
+    reports: Sequence[Report], baselines: Mapping[str, Report], boards: Sequence[Board], tolerance: float | None
+) -> dict[str, Comparison]:
+    """Return a comparison, by run id, for each run that has a baseline other than itself."""
+    if tolerance is not None and not 0 <= tolerance < math.inf:
+        raise ReportError(f"tolerance: {tolerance} is no distance; give 0 or more, in the metric's units")
+    if not baselines:
+        return {}
+
+    group_by_id: dict[str, SeedGroup] = {}
+    for board in boards:
+        group_by_id |= board.seed_group_by_run_id
+
+    comparisons = {}
+    for report in reports:
+        baseline = baselines.get(report.identity.id)
+        if baseline is None or baseline is report:
+            continue
+        incomparable_reason = _incomparable_reason(report, baseline)
+        if incomparable_reason is not None:
+            comparisons[report.identity.id] = Comparison(
+                baseline.identity.id, "incomparable", None, incomparable_reason
+            )
+            continue
+        baseline_seeds = _seed_sample(
+            group_by_id.get(baseline.identity.id), report, group_by_id.get(report.identity.id)
+        )
+        comparisons[report.identity.id] = _compare(report, baseline, tolerance, baseline_seeds)
+    return comparisons
 
 
-def why_incomparable(report: Report, baseline: Report) -> str | None:
-    """The reason as a clause, or None if the two scores measure the same thing."""
+def _compare(report: Report, baseline: Report, tolerance: float | None, baseline_seeds: Sample | None) -> Comparison:
+    metric = report.scoring.headline
+    assert metric is not None, "a run with a score has a headline metric"
+    score = score_of(report)
+    baseline_score = score_of(baseline)
+
+    limit = _find_tolerance(report, baseline, tolerance, baseline_seeds)
+    verdict = _verdict(score, baseline_score, metric, limit)
+    reason = _reason(score, baseline_score, metric, limit, verdict)
+    if (report.scoring.eval_samples is None) != (baseline.scoring.eval_samples is None):
+        reason += "; only one of the two shows its evaluation set's size"
+    if tolerance is None and baseline_seeds is not None and baseline_seeds.size < FEWEST_SEEDS:
+        reason += "; the baseline has too few seeds to measure the noise between them"
+    return Comparison(
+        baseline.identity.id, verdict, score - baseline_score, reason, has_tolerance=tolerance is not None
+    )
+
+
+def _verdict(score: float, baseline_score: float, metric: Metric, tolerance: _Tolerance) -> BaselineVerdict:
+    gain = metric.merit(score) - metric.merit(baseline_score)
+    if abs(gain) <= tolerance.amount + ROUNDING_ERROR * abs(baseline_score):
+        return "same"
+    return "better" if gain > 0 else "worse"
+
+
+def _reason(
+    score: float, baseline_score: float, metric: Metric, tolerance: _Tolerance, verdict: BaselineVerdict
+) -> str:
+    if score == baseline_score:
+        return f"{metric.label} {words.number(score)} equals the baseline's"
+
+    score_text, baseline_text = words.apart(score, baseline_score)
+    side = "above" if score > baseline_score else "below"
+    extent = "within" if verdict == "same" else "more than"
+    # To three digits, so that a gap doesn't read the same as the tolerance that it exceeds.
+    gap = words.brief(abs(score - baseline_score))
+    return (
+        f"{metric.label} {score_text} is {gap} {side} the baseline's {baseline_text}, "
+        f"which is {extent} {tolerance.name} ({words.brief(tolerance.amount)})"
+    )
+
+
+def _find_tolerance(report: Report, baseline: Report, given: float | None, baseline_seeds: Sample | None) -> _Tolerance:
+    """Return the given tolerance, else the noise where that is measured, else a share of the baseline's score."""
+    if given is not None:
+        return _Tolerance(given, "the tolerance")
+
+    if baseline_seeds is not None and baseline_seeds.size >= FEWEST_SEEDS and baseline_seeds.deviation > 0:
+        # Both runs are one draw from that spread. Student's t would be so wide for a few seeds that nothing failed.
+        deviation_of_gap = math.sqrt(2) * baseline_seeds.deviation
+        return _Tolerance(NORMAL_CRITICAL_VALUE * deviation_of_gap, "the noise between the baseline's seeds")
+
+    margin = sampling_noise([report], [baseline])
+    if margin is not None:
+        return _Tolerance(margin, RESULT_NOISE if report.scoring.result else EVALUATION_NOISE)
+    return _Tolerance(DEFAULT_SHARE * abs(score_of(baseline)), f"{DEFAULT_SHARE:.0%} of the baseline's score")
+
+
+def _seed_sample(baseline_group: SeedGroup | None, report: Report, report_group: SeedGroup | None) -> Sample | None:
+    """Return the spread of the baseline's seeds. The run under test is left out, so that it can't excuse itself."""
+    if baseline_group is None or baseline_group.spread is None or baseline_group.repeat_kind != "seed":
+        return None
+    sample = Sample(baseline_group.spread, len(baseline_group.ranked))
+    if report_group is baseline_group:
+        return without_value(sample, baseline_group.mean, score_of(report))
+    return sample
+
+
+def _incomparable_reason(report: Report, baseline: Report) -> str | None:
+    """Return a clause on why the run can't be compared with the baseline, or None if it can."""
     if report.has_diverged:
         return "it diverged"
     if report.is_dead:
@@ -149,7 +210,7 @@ def _difference_in_metric(report: Report, baseline: Report) -> str | None:
 
 
 def _is_total_reward(key: str) -> bool:
-    """Tells a sum of rewards from one reward function's mean, which no other function affects."""
+    """Return whether the key is a sum of rewards. One reward function's mean doesn't depend on the others."""
     return "reward" in key and parse_reward_key(key.removeprefix("eval_")) is None
 
 
@@ -165,90 +226,3 @@ def _difference_in_data(report: Report, baseline: Report) -> str | None:
     if fold_of(report) != fold_of(baseline):
         return "it was not evaluated on the same fold as the baseline"
     return None
-
-
-# The verdict on each run that has a baseline, and its reason in words.
-
-
-ROUNDING_ERROR = 1e-7  # of a score, which may be a 32-bit float: 0.90 is within 0.01 of 0.91
-
-_ALLOWANCE_NAMES = {
-    "tolerance": "the tolerance",
-    "seeds": "the noise between the baseline's seeds",
-    "examples": EVALUATION_NOISE,
-    "result": RESULT_NOISE,
-    "default": f"{DEFAULT_SHARE:.0%} of the baseline's score",
-}
-
-
-def compare_with_baselines(
-    reports: Sequence[Report], baselines: Mapping[str, Report], boards: Sequence[Board], tolerance: float | None
-) -> dict[str, Comparison]:
-    """A comparison for each run that has a baseline other than itself, by the run's id."""
-    if tolerance is not None and not 0 <= tolerance < math.inf:
-        raise ReportError(f"tolerance: {tolerance} is no distance; give 0 or more, in the metric's units")
-    if not baselines:
-        return {}
-
-    group_by_id: dict[str, SeedGroup] = {}
-    for board in boards:
-        group_by_id |= board.seed_group_by_run_id
-
-    comparisons = {}
-    for report in reports:
-        baseline = baselines.get(report.identity.id)
-        if baseline is None or baseline is report:
-            continue
-        obstacle = why_incomparable(report, baseline)
-        if obstacle is not None:
-            comparisons[report.identity.id] = Comparison(baseline.identity.id, "incomparable", None, obstacle)
-            continue
-        baseline_seeds = seed_sample(group_by_id.get(baseline.identity.id), report, group_by_id.get(report.identity.id))
-        comparisons[report.identity.id] = _compare(report, baseline, tolerance, baseline_seeds)
-    return comparisons
-
-
-def _compare(report: Report, baseline: Report, tolerance: float | None, baseline_seeds: Sample | None) -> Comparison:
-    metric = report.scoring.headline
-    assert metric is not None, "a run with a score has a headline metric"
-    score = score_of(report)
-    baseline_score = score_of(baseline)
-
-    allowance = find_allowance(report, baseline, tolerance, baseline_seeds)
-    verdict = _verdict(score, baseline_score, metric, allowance)
-    reason = _reason(score, baseline_score, metric, allowance, verdict)
-    if (report.scoring.eval_samples is None) != (baseline.scoring.eval_samples is None):
-        reason += "; only one of the two shows its evaluation set's size"
-    if tolerance is None and baseline_seeds is not None and baseline_seeds.size < FEWEST_SEEDS:
-        reason += "; the baseline has too few seeds to measure the noise between them"
-    return Comparison(
-        baseline.identity.id, verdict, score - baseline_score, reason, has_tolerance=tolerance is not None
-    )
-
-
-def _verdict(score: float, baseline_score: float, metric: Metric, allowance: Allowance) -> BaselineVerdict:
-    gain = metric.merit(score) - metric.merit(baseline_score)
-    if abs(gain) <= allowance.amount + ROUNDING_ERROR * abs(baseline_score):
-        return "same"
-    if gain > 0:
-        return "better"
-    return "worse"
-
-
-def _reason(score: float, baseline_score: float, metric: Metric, allowance: Allowance, verdict: BaselineVerdict) -> str:
-    if score == baseline_score:
-        return f"{metric.label} {words.number(score)} equals the baseline's"
-
-    score_text, baseline_text = words.apart(score, baseline_score)
-    side = "below"
-    if score > baseline_score:
-        side = "above"
-    extent = "more than"
-    if verdict == "same":
-        extent = "within"
-    # To three digits, so that a gap doesn't read the same as the allowance that it exceeds.
-    gap = words.brief(abs(score - baseline_score))
-    return (
-        f"{metric.label} {score_text} is {gap} {side} the baseline's {baseline_text}, "
-        f"which is {extent} {_ALLOWANCE_NAMES[allowance.source]} ({words.brief(allowance.amount)})"
-    )

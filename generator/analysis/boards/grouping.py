@@ -5,18 +5,17 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from generator.analysis.boards.members import (
-    Roster,
-    comparable_sizes,
-    evaluated,
+    BoardMembers,
+    evaluation_curve,
     group_by,
     has_unknown_objective,
     headline_measure,
-    is_fold,
     is_rankable,
     measure_of,
     objective,
     task_metric_keys,
 )
+from generator.analysis.boards.seeds import is_fold, name_key
 from generator.analysis.headline import resolve
 from generator.config.schema import Config
 from generator.model import slugs, words
@@ -24,267 +23,23 @@ from generator.model.errors import ReportError, suggestion
 from generator.model.metrics import Metric
 from generator.model.report import Report
 
-# Telling unrelated projects apart by the scale of their losses, where little else shows what they were scored on.
+FEWEST_RUNS = 2  # on an inferred board
 
 
-# Losses are on different scales if they differ by such a factor at the first evaluation, and also at their best.
-FACTOR_WITHIN_A_FOLDER = 10
-FACTOR_BETWEEN_FOLDERS = 4
-
-
-@dataclass
-class _Project:
-    """Runs whose losses are on one scale, with the first and the best evaluation loss of each."""
-
-    reports: list[Report]
-    first_losses: list[float]
-    best_losses: list[float]
-
-
-def split_into_projects(alike: Sequence[Report]) -> list[list[Report]]:
-    """These scored runs as one project or, if their likeness is weak, as one for each scale of loss."""
-    if not has_weak_likeness(alike[0]):
-        return [list(alike)]
-
-    folder_projects = []
-    for siblings in group_by(lambda report: report.identity.folder, alike).values():
-        lone_runs = []
-        for report in siblings:
-            lone_run = _as_project(report)
-            if lone_run is None:
-                return [list(alike)]
-            lone_runs.append(lone_run)
-        folder_projects += _joined(lone_runs, FACTOR_WITHIN_A_FOLDER)
-
-    given_order = {report.identity.id: index for index, report in enumerate(alike)}
-    projects = _joined(folder_projects, FACTOR_BETWEEN_FOLDERS)
-    return [sorted(project.reports, key=lambda report: given_order[report.identity.id]) for project in projects]
-
-
-def has_weak_likeness(report: Report) -> bool:
-    """Whether an unrelated run could easily look like this one.
-
-    Many projects hold out a round number of examples and log only a loss.
-    """
-    metric = report.scoring.headline
-    if metric is None or metric.kind != "loss":
-        return False
-    if has_unknown_objective(report):
-        return True
-    return _is_round(report.scoring.eval_samples or 0) and not task_metric_keys(report)
-
-
-ROUND_MULTIPLE = 10
-
-
-def _is_round(size: int) -> bool:
-    is_power_of_two = size.bit_count() == 1
-    return size % ROUND_MULTIPLE == 0 or is_power_of_two
-
-
-def _as_project(report: Report) -> _Project | None:
-    """The run as a project of its own. None unless its losses are positive, since only those have a ratio."""
-    metric = report.scoring.headline
-    score = report.scoring.score
-    if metric is None or score is None or score.value <= 0:
-        return None
-    losses = evaluated(report, metric)
-    if not losses:
-        return None
-    return _Project([report], [losses.value(0)], [score.value])
-
-
-def _joined(projects: Sequence[_Project], factor: float) -> list[_Project]:
-    """The projects from the lowest loss up, each joined to the one before unless it lies far above that."""
-    joined: list[_Project] = []
-    highest_first_loss = 0.0
-    highest_best_loss = 0.0
-    for project in sorted(projects, key=lambda project: min(project.best_losses)):
-        starts_far_above = min(project.first_losses) >= factor * highest_first_loss
-        stays_far_above = min(project.best_losses) >= factor * highest_best_loss
-        if not joined or (starts_far_above and stays_far_above):
-            joined.append(_Project([], [], []))
-        joined[-1].reports += project.reports
-        joined[-1].first_losses += project.first_losses
-        joined[-1].best_losses += project.best_losses
-        highest_first_loss = max(highest_first_loss, *project.first_losses)
-        highest_best_loss = max(highest_best_loss, *project.best_losses)
-    return joined
-
-
-# The key, the title and the basis of a roster that the config doesn't name.
-
-
-def inferred_roster(rivals: Sequence[Report], diverged: Sequence[Report]) -> Roster:
-    """The roster of these runs, with a key and a title made from what they have in common."""
-    first = rivals[0]
-    metric = first.scoring.headline
-    assert metric is not None, "a run with a score has a headline metric"
-
-    if first.scoring.on_training:
-        key = slugs.slug(metric.key)
-        subject = f"runs by {metric.label}"
-        basis = _basis_on_training(first)
-    else:
-        sizes = [report.scoring.eval_samples or 0 for report in rivals]
-        examples = _examples(min(sizes), max(sizes))
-        key = f"{slugs.slug(metric.key)}-{min(sizes)}"
-        subject = f"{metric.label} on {examples}"
-        basis = f"All were scored on {metric.label} over {examples}, which suggests the same data but can't prove it."
-        if objective(first):
-            subject += f" ({', '.join(objective(first))})"
-
-    prefix = _common_folder(rivals)
-    return Roster(
-        key=key,
-        origin="inferred",
-        title=_title(subject, prefix),
-        basis=basis,
-        metric=metric,
-        members=[*rivals, *diverged],
-        prefix=prefix,
-    )
-
-
-def _examples(fewest: int, most: int) -> str:
-    """`500 examples` or, for folds, `499–500 examples`."""
-    if fewest == most:
-        return words.count(most, "example")
-    return f"{fewest:,}–{most:,} examples"
-
-
-def _basis_on_training(report: Report) -> str:
-    if report.training.paradigm == "reinforcement":
-        return "These runs share a folder and log the same rewards."
-    return "These runs share a folder."
-
-
-def _title(subject: str, prefix: str) -> str:
-    if prefix:
-        return f"{prefix.removesuffix('/')}: {subject}"
-    return words.capital(subject)
-
-
-def _common_folder(reports: Sequence[Report]) -> str:
-    """The folders that begin every run's name, with a closing slash: `glue/mrpc/`. Empty if there are none."""
-    folders_of_runs = [report.identity.name.split("/")[:-1] for report in reports]
-    prefix = ""
-    for folders_at_depth in zip(*folders_of_runs, strict=False):
-        if len(set(folders_at_depth)) > 1:
-            break
-        prefix += f"{folders_at_depth[0]}/"
-    return prefix
-
-
-# Which runs look like rivals, where the config doesn't say.
-
-
-FEWEST_RIVALS = 2
-
-
-def infer_rosters(reports: Sequence[Report]) -> Iterator[Roster]:
-    """A roster for each set of runs that seem to have been scored in the same way."""
-    sizes = comparable_sizes(reports)
-    by_likeness = group_by(lambda report: _likeness(report, sizes[report.identity.id]), reports)
-    for likeness, alike in by_likeness.items():
-        if likeness is None:
-            continue
-        if alike[0].scoring.on_training:
-            yield from _rosters_on_training(alike)
-        else:
-            yield from _rosters_by_task(alike)
-
-
-def _likeness(report: Report, size: int | None) -> Hashable | None:
-    """A key that is equal for runs that may share a board. None if nothing shows what the run was scored on."""
-    if report.scoring.on_training:
-        return headline_measure(report), report.identity.folder, report.training.reward_names
-    if not size:
-        return None
-    # The paradigm counts: a DPO loss is not a language model's.
-    return headline_measure(report), size, report.training.paradigm, objective(report), is_fold(report)
-
-
-def _rosters_on_training(alike: Sequence[Report]) -> Iterator[Roster]:
-    """The one roster of runs that are scored on a training series, such as a reward, if they are enough."""
-    rivals = [report for report in alike if is_rankable(report)]
-    diverged = [report for report in alike if report.has_diverged]
-    if len(rivals) >= FEWEST_RIVALS:
-        yield inferred_roster(rivals, diverged)
-
-
-def _rosters_by_task(alike: Sequence[Report]) -> Iterator[Roster]:
-    """Rosters of runs that share a task metric, the commonest first. Runs that log none come last, together.
-
-    Evaluation sets of one size are not the same set if one is scored by WER and the other by F1.
-    """
-    waiting = [report for report in alike if is_rankable(report)]
-    diverged = [report for report in alike if report.has_diverged]
-    while len(waiting) >= FEWEST_RIVALS:
-        task_key = _commonest_task_key(waiting)
-        rivals = [report for report in waiting if _is_scored_with(report, task_key)]
-        waiting = [report for report in waiting if not _is_scored_with(report, task_key)]
-        if len(rivals) < FEWEST_RIVALS:
-            continue
-        yield from _rosters_by_project(rivals, [report for report in diverged if _was_evaluated_with(report, task_key)])
-        diverged = [report for report in diverged if not _was_evaluated_with(report, task_key)]
-
-
-def _rosters_by_project(rivals: Sequence[Report], diverged: Sequence[Report]) -> Iterator[Roster]:
-    """A roster for each project among these runs. If there are several, a diverged run goes with its folder."""
-    projects = split_into_projects(rivals)
-    if len(projects) == 1:
-        yield inferred_roster(rivals, diverged)
-        return
-    diverged_by_folder = group_by(lambda report: report.identity.folder, diverged)
-    for project in projects:
-        if len(project) < FEWEST_RIVALS:
-            continue
-        project_diverged = []
-        for report in project:
-            project_diverged += diverged_by_folder.pop(report.identity.folder, [])
-        yield inferred_roster(project, project_diverged)
-
-
-def _commonest_task_key(reports: Sequence[Report]) -> str | None:
-    counts: Counter[str] = Counter()
-    for report in reports:
-        counts.update(sorted(task_metric_keys(report)))
-    return max(counts, key=lambda key: counts[key], default=None)
-
-
-def _is_scored_with(report: Report, task_key: str | None) -> bool:
-    if task_key is None:
-        return True
-    return task_key in task_metric_keys(report)
-
-
-def _was_evaluated_with(report: Report, task_key: str | None) -> bool:
-    """Whether any of the run's evaluations has this metric. A diverged run may have no scoring step to look at."""
-    if report.evaluations is None:
-        return False
-    if task_key is None:
-        return True
-    return any(metric.key == task_key for metric in report.evaluations.metrics)
-
-
-# Which runs are ranked together, and on which metric.
-
-
-def form_rosters(reports: Sequence[Report], config: Config) -> list[Roster]:
-    """A roster for each board that has a run to rank: the configured boards first, then the others by size."""
-    rosters = _configured_rosters(reports, config)
+def group_into_boards(reports: Sequence[Report], config: Config) -> list[BoardMembers]:
+    """Return the members of each board that has a run to rank: configured boards first, then the rest by size."""
+    boards = _configured_boards(reports, config)
 
     unassigned = [report for report in reports if report.identity.board is None]
     if config.rank_by:
-        rosters += _rank_by_rosters(unassigned, config.rank_by)
+        boards += _rank_by_boards(unassigned, config.rank_by)
     else:
-        rosters += sorted(infer_rosters(unassigned), key=lambda roster: len(roster.ranked), reverse=True)
-    return [roster for roster in rosters if roster.ranked]
+        boards += sorted(_inferred_boards(unassigned), key=lambda members: len(members.ranked), reverse=True)
+    return [members for members in boards if members.ranked]
 
 
 def commonest_metric(reports: Iterable[Report]) -> Metric | None:
-    """The headline metric that most of the runs have. If any run has a score, only such runs count."""
+    """Return the headline metric that most of the runs have. If any run has a score, only scored runs count."""
     headlines = []
     scored_headlines = []
     for report in reports:
@@ -299,44 +54,42 @@ def commonest_metric(reports: Iterable[Report]) -> Metric | None:
     return max(candidates, key=lambda metric: counts[measure_of(metric)], default=None)
 
 
-def _configured_rosters(reports: Sequence[Report], config: Config) -> list[Roster]:
-    """A roster for each `board` that runs are assigned to. Those under `boards` come first, in the config's order."""
+def _configured_boards(reports: Sequence[Report], config: Config) -> list[BoardMembers]:
+    """Return each board that the config assigns runs to. Those under `boards` come first, in the config's order."""
     members_by_board = group_by(lambda report: report.identity.board, reports)
     names = [name for name in config.boards if name in members_by_board]
     names += [name for name in members_by_board if isinstance(name, str) and name not in config.boards]
 
-    rosters = []
+    boards = []
     for name in names:
         members = members_by_board[name]
-        wanted = None
-        if name in config.boards:
-            wanted = config.boards[name].metric
+        wanted = config.boards[name].metric if name in config.boards else None
         metric = _ranking_metric(members, wanted, config.place(f"boards.{name}.metric"))
         if metric is None:
             continue
         basis = "The config puts these runs together."
-        rosters.append(Roster(key=name, origin="board", title=name, basis=basis, metric=metric, members=members))
-    return rosters
+        boards.append(BoardMembers(key=name, origin="board", title=name, basis=basis, metric=metric, reports=members))
+    return boards
 
 
-def _rank_by_rosters(reports: Sequence[Report], wanted: str) -> list[Roster]:
-    """One roster of all the runs, or none while no run has logged the metric."""
+def _rank_by_boards(reports: Sequence[Report], wanted: str) -> list[BoardMembers]:
+    """Return one board of all the runs, or none while no run has logged the metric."""
     metric = _ranking_metric(reports, wanted, "rank_by")
     if metric is None:
         return []
-    roster = Roster(
+    members = BoardMembers(
         key=slugs.slug(metric.key),
         origin="rank_by",
         title=f"Runs by {metric.label}",
         basis="`rank_by` puts these runs together, whether or not their scores are comparable.",
         metric=metric,
-        members=reports,
+        reports=reports,
     )
-    return [roster]
+    return [members]
 
 
 def _ranking_metric(reports: Sequence[Report], wanted: str | None, config_key: str) -> Metric | None:
-    """The metric that `wanted` names, or without it the commonest. It is an error if no run will ever log it."""
+    """Return the metric that `wanted` names, or else the commonest. Raise an error if no run will ever log it."""
     if wanted is None:
         return commonest_metric(reports)
 
@@ -353,9 +106,7 @@ def _ranking_metric(reports: Sequence[Report], wanted: str | None, config_key: s
 
 def _is_scored_on(report: Report, wanted: str) -> bool:
     headline = report.scoring.headline
-    if headline is None:
-        return False
-    return resolve(wanted, {headline.key: None}) is not None
+    return headline is not None and resolve(wanted, {headline.key: None}) is not None
 
 
 def _awaits_first_score(report: Report) -> bool:
@@ -363,7 +114,7 @@ def _awaits_first_score(report: Report) -> bool:
 
 
 def _metric_remedy(wanted: str, reports: Sequence[Report]) -> str:
-    """What to rank on in place of a metric that no run logs."""
+    """Suggest what to rank on in place of a metric that no run logs."""
     quality_metrics = {}
     for report in reports:
         for key, metric in report.metrics.items():
@@ -375,3 +126,246 @@ def _metric_remedy(wanted: str, reports: Sequence[Report]) -> str:
     if by_filter:
         return f"it has several filters, so choose among {words.listing(by_filter)}"
     return suggestion(wanted, quality_metrics)
+
+
+# Inferred boards, for the runs that the config puts on none.
+
+
+def _inferred_boards(reports: Sequence[Report]) -> Iterator[BoardMembers]:
+    """Yield a board for each set of runs that seem to have been scored in the same way."""
+    sizes = comparable_sizes(reports)
+    by_key = group_by(lambda report: _comparison_key(report, sizes[report.identity.id]), reports)
+    for key, alike in by_key.items():
+        if key is None:
+            continue
+        if alike[0].scoring.on_training:
+            yield from _boards_on_training(alike)
+        else:
+            yield from _boards_by_task(alike)
+
+
+def _comparison_key(report: Report, size: int | None) -> Hashable | None:
+    """Return a key that is equal for runs that may share a board, or None if the run's data is unknown."""
+    if report.scoring.on_training:
+        return headline_measure(report), report.identity.folder, report.training.reward_names
+    if not size:
+        return None
+    # The paradigm counts: a DPO loss is not a language model's.
+    return headline_measure(report), size, report.training.paradigm, objective(report), is_fold(report)
+
+
+def _boards_on_training(alike: Sequence[Report]) -> Iterator[BoardMembers]:
+    """Yield the board of runs that are scored on a training series, such as a reward, if there are enough."""
+    comparable = [report for report in alike if is_rankable(report)]
+    diverged = [report for report in alike if report.has_diverged]
+    if len(comparable) >= FEWEST_RUNS:
+        yield _titled_board(comparable, diverged)
+
+
+def _boards_by_task(alike: Sequence[Report]) -> Iterator[BoardMembers]:
+    """Yield a board for each shared task metric, the commonest first, and then one for runs that log none.
+
+    Two evaluation sets of equal size are different sets if one is scored by WER and the other by F1.
+    """
+    remaining = [report for report in alike if is_rankable(report)]
+    diverged = [report for report in alike if report.has_diverged]
+    while len(remaining) >= FEWEST_RUNS:
+        task_key = _commonest_task_key(remaining)
+        comparable = [report for report in remaining if task_key is None or task_key in task_metric_keys(report)]
+        remaining = [
+            report for report in remaining if task_key is not None and task_key not in task_metric_keys(report)
+        ]
+        if len(comparable) < FEWEST_RUNS:
+            continue
+        yield from _boards_by_project(
+            comparable, [report for report in diverged if _was_evaluated_with(report, task_key)]
+        )
+        diverged = [report for report in diverged if not _was_evaluated_with(report, task_key)]
+
+
+def _boards_by_project(comparable: Sequence[Report], diverged: Sequence[Report]) -> Iterator[BoardMembers]:
+    """Yield a board for each project among the runs. If there are several, a diverged run goes with its folder."""
+    projects = _split_into_projects(comparable)
+    if len(projects) == 1:
+        yield _titled_board(comparable, diverged)
+        return
+    diverged_by_folder = group_by(lambda report: report.identity.folder, diverged)
+    for project in projects:
+        if len(project) < FEWEST_RUNS:
+            continue
+        project_diverged = []
+        for report in project:
+            project_diverged += diverged_by_folder.pop(report.identity.folder, [])
+        yield _titled_board(project, project_diverged)
+
+
+def _commonest_task_key(reports: Sequence[Report]) -> str | None:
+    counts: Counter[str] = Counter()
+    for report in reports:
+        counts.update(sorted(task_metric_keys(report)))
+    return max(counts, key=lambda key: counts[key], default=None)
+
+
+def _was_evaluated_with(report: Report, task_key: str | None) -> bool:
+    """Return whether any of the run's evaluations has this metric. A diverged run may have no scoring step."""
+    if report.evaluations is None:
+        return False
+    return task_key is None or any(metric.key == task_key for metric in report.evaluations.metrics)
+
+
+def comparable_sizes(reports: Sequence[Report]) -> dict[str, int | None]:
+    """Map each run's id to its evaluation size. Folds differ a little in size, so each counts as the smallest."""
+    sizes = {report.identity.id: report.scoring.eval_samples for report in reports}
+    folds = [report for report in reports if report.scoring.eval_samples and is_fold(report)]
+    for data_set in _sizes_of_data_sets(folds):
+        its_folds = [report.identity.id for report in folds if report.scoring.eval_samples in data_set]
+        sizes.update(dict.fromkeys(its_folds, min(data_set)))
+    return sizes
+
+
+def _sizes_of_data_sets(folds: Sequence[Report]) -> list[set[int]]:
+    """Return the fold sizes of each data set. Cross-validations with a size in common use one data set."""
+    data_sets: list[set[int]] = []
+    for cross_validation in group_by(name_key, folds).values():
+        sizes = {report.scoring.eval_samples or 0 for report in cross_validation}
+        overlapping = [data_set for data_set in data_sets if data_set & sizes]
+        data_sets = [data_set for data_set in data_sets if not data_set & sizes]
+        data_sets.append(sizes.union(*overlapping))
+    return data_sets
+
+
+def _titled_board(comparable: Sequence[Report], diverged: Sequence[Report]) -> BoardMembers:
+    """Return a board of these runs, with a key and a title made from what they have in common."""
+    first = comparable[0]
+    metric = first.scoring.headline
+    assert metric is not None, "a run with a score has a headline metric"
+
+    if first.scoring.on_training:
+        key = slugs.slug(metric.key)
+        subject = f"runs by {metric.label}"
+        basis = "These runs share a folder."
+        if first.training.paradigm == "reinforcement":
+            basis = "These runs share a folder and log the same rewards."
+    else:
+        sizes = [report.scoring.eval_samples or 0 for report in comparable]
+        examples = _examples(min(sizes), max(sizes))
+        key = f"{slugs.slug(metric.key)}-{min(sizes)}"
+        subject = f"{metric.label} on {examples}"
+        basis = f"All were scored on {metric.label} over {examples}, which suggests the same data but can't prove it."
+        if objective(first):
+            subject += f" ({', '.join(objective(first))})"
+
+    prefix = _common_folder(comparable)
+    return BoardMembers(
+        key=key,
+        origin="inferred",
+        title=f"{prefix.removesuffix('/')}: {subject}" if prefix else words.capital(subject),
+        basis=basis,
+        metric=metric,
+        reports=[*comparable, *diverged],
+        prefix=prefix,
+    )
+
+
+def _examples(fewest: int, most: int) -> str:
+    """Return `500 examples` or, for folds, `499–500 examples`."""
+    if fewest == most:
+        return words.count(most, "example")
+    return f"{fewest:,}–{most:,} examples"
+
+
+def _common_folder(reports: Sequence[Report]) -> str:
+    """Return the folders that begin every run's name, with a closing slash: `glue/mrpc/`. It may be empty."""
+    folders_of_runs = [report.identity.name.split("/")[:-1] for report in reports]
+    prefix = ""
+    for folders_at_depth in zip(*folders_of_runs, strict=False):
+        if len(set(folders_at_depth)) > 1:
+            break
+        prefix += f"{folders_at_depth[0]}/"
+    return prefix
+
+
+# Separating unrelated projects by the scale of their losses, where little else shows what data they used.
+
+
+# Losses are on different scales if they differ by such a factor at the first evaluation, and also at their best.
+FACTOR_WITHIN_A_FOLDER = 10
+FACTOR_BETWEEN_FOLDERS = 4
+ROUND_MULTIPLE = 10  # an evaluation size is round if it is a multiple of this, or a power of two
+
+
+@dataclass
+class _Project:
+    """A project is a set of runs whose losses are on one scale. It holds each run's first and best loss."""
+
+    reports: list[Report]
+    first_losses: list[float]
+    best_losses: list[float]
+
+
+def _split_into_projects(alike: Sequence[Report]) -> list[list[Report]]:
+    """Split the runs by the scale of their losses if they could match by chance, and else keep them together."""
+    if not could_match_by_chance(alike[0]):
+        return [list(alike)]
+
+    folder_projects = []
+    for siblings in group_by(lambda report: report.identity.folder, alike).values():
+        lone_runs = []
+        for report in siblings:
+            lone_run = _as_project(report)
+            if lone_run is None:
+                return [list(alike)]
+            lone_runs.append(lone_run)
+        folder_projects += _merge_by_scale(lone_runs, FACTOR_WITHIN_A_FOLDER)
+
+    given_order = {report.identity.id: index for index, report in enumerate(alike)}
+    projects = _merge_by_scale(folder_projects, FACTOR_BETWEEN_FOLDERS)
+    return [sorted(project.reports, key=lambda report: given_order[report.identity.id]) for project in projects]
+
+
+def could_match_by_chance(report: Report) -> bool:
+    """Return whether an unrelated run could easily look comparable with this one.
+
+    Many projects hold out a round number of examples and log only a loss.
+    """
+    metric = report.scoring.headline
+    if metric is None or metric.kind != "loss":
+        return False
+    if has_unknown_objective(report):
+        return True
+    return _is_round(report.scoring.eval_samples or 0) and not task_metric_keys(report)
+
+
+def _is_round(size: int) -> bool:
+    is_power_of_two = size.bit_count() == 1
+    return size % ROUND_MULTIPLE == 0 or is_power_of_two
+
+
+def _as_project(report: Report) -> _Project | None:
+    """Return the run as a project of its own, or None unless its loss is positive, as a ratio needs."""
+    metric = report.scoring.headline
+    score = report.scoring.score
+    if metric is None or score is None or score.value <= 0:
+        return None
+    losses = evaluation_curve(report, metric)
+    if not losses:
+        return None
+    return _Project([report], [losses.value(0)], [score.value])
+
+
+def _merge_by_scale(projects: Sequence[_Project], factor: float) -> list[_Project]:
+    """Merge the projects from the lowest loss up. A project stays apart if its losses are `factor` times higher."""
+    joined: list[_Project] = []
+    highest_first_loss = 0.0
+    highest_best_loss = 0.0
+    for project in sorted(projects, key=lambda project: min(project.best_losses)):
+        starts_far_above = min(project.first_losses) >= factor * highest_first_loss
+        stays_far_above = min(project.best_losses) >= factor * highest_best_loss
+        if not joined or (starts_far_above and stays_far_above):
+            joined.append(_Project([], [], []))
+        joined[-1].reports += project.reports
+        joined[-1].first_losses += project.first_losses
+        joined[-1].best_losses += project.best_losses
+        highest_first_loss = max(highest_first_loss, *project.first_losses)
+        highest_best_loss = max(highest_best_loss, *project.best_losses)
+    return joined

@@ -1,40 +1,39 @@
-"""Group a board's runs that repeat one another with another seed or fold."""
+"""Group a board's runs that repeat one another with another seed or fold, and name the groups."""
 
+import os
 import re
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Sequence
-from dataclasses import replace
+from collections.abc import Hashable, Sequence
+from functools import lru_cache
 
-from generator.analysis.boards.members import family, fold_of, group_by, is_fold, named_seed, path_family, stem
+from generator.analysis.boards.members import group_by
 from generator.analysis.stats.significance import standard_deviation
 from generator.model import words
 from generator.model.board import RankedRun, RepeatKind, SeedGroup
 from generator.model.report import Report, peak_rate_varies
-from generator.model.settings import STATE_BATCH_SIZE, Value, shaping
+from generator.model.run import Identity
+from generator.model.settings import FOLD, STATE_BATCH_SIZE, Value, shaping
 
-# Which runs are repeats of one another: with another seed, or on another fold.
-
-
-# What the state and `config.json` tell. It is not enough to know that two runs trained alike.
-_INCIDENTAL_SETTINGS = frozenset({"architecture", "hidden_size", "num_hidden_layers", STATE_BATCH_SIZE})
+# The state and `config.json` record these. They are too few to show that two runs trained alike.
+_INCIDENTAL_KEYS = frozenset({"architecture", "hidden_size", "num_hidden_layers", STATE_BATCH_SIZE})
 
 
 def sets_of_repeats(reports: Sequence[Report]) -> list[list[Report]]:
-    """The runs, split into sets that differ only by seed or fold. A run that repeats no other is a set of one."""
+    """Split the runs into sets that differ only by seed or fold. A run that repeats no other is a set of one."""
     sets = []
-    for alike in group_by(_recipe, reports).values():
+    for alike in group_by(_training_key, reports).values():
         if len(alike) == 1:
             sets.append(alike)
             continue
         # Where names differ by more than a seed or a fold, something varies that the files don't record.
-        for namesakes in _families(alike):
-            sets += _one_for_each_draw(namesakes)
+        for same_name in _split_by_name(alike):
+            sets += _one_run_per_seed(same_name)
     return sets
 
 
-def repeat_kind(repeats: Sequence[Report]) -> RepeatKind:
-    """What to call one of these repeats. It is a `run` if both the fold and the seed are repeated."""
+def _repeat_kind(repeats: Sequence[Report]) -> RepeatKind:
+    """Return the word for one of these repeats. It is `run` if both the fold and the seed are repeated."""
     if not is_fold(repeats[0]):
         return "seed"
     folds = {fold_of(report) for report in repeats}
@@ -45,93 +44,93 @@ def repeat_kind(repeats: Sequence[Report]) -> RepeatKind:
     return "run"
 
 
-def _families(alike: Sequence[Report]) -> list[list[Report]]:
-    """Splits runs by their names. A run that the config has renamed stays with the runs whose paths are like its own.
+def _split_by_name(alike: Sequence[Report]) -> list[list[Report]]:
+    """Split the runs by name. A run that the config renamed stays with the runs whose paths match its own.
 
-    Names overrule paths only by forming several families of repeats, such as `bert-seed1…3` and `bart-seed4…6`.
+    Names overrule paths only where they form several sets of repeats, such as `bert-seed1…3` and `bart-seed4…6`.
     """
-    families = group_by(family, alike)
-    for siblings in group_by(path_family, _alone_in_their_places(alike)).values():
-        names = list(group_by(family, siblings))
-        names.sort(key=lambda name: len(families[name]), reverse=True)
-        if len(names) == 1 or len(families[names[1]]) > 1:
+    by_name = group_by(name_key, alike)
+    for siblings in group_by(_path_key, _with_own_path(alike)).values():
+        names = list(group_by(name_key, siblings))
+        names.sort(key=lambda name: len(by_name[name]), reverse=True)
+        if len(names) == 1 or len(by_name[names[1]]) > 1:
             continue
         for name in names[1:]:
-            families[names[0]] += families[name]
-            families[name] = []
-    return [members for members in families.values() if members]
+            by_name[names[0]] += by_name[name]
+            by_name[name] = []
+    return [members for members in by_name.values() if members]
 
 
-def _alone_in_their_places(reports: Sequence[Report]) -> list[Report]:
-    """Picks the runs that a path stands for. One table or notebook may hold many, and a baseline repeats no input."""
-    places = group_by(lambda report: report.identity.place, reports)
-    alone = [residents[0] for residents in places.values() if len(residents) == 1]
+def _with_own_path(reports: Sequence[Report]) -> list[Report]:
+    """Return the runs that a path identifies. A table or notebook may hold many, and a baseline is no repeat."""
+    by_path = group_by(lambda report: report.identity.place, reports)
+    alone = [runs[0] for runs in by_path.values() if len(runs) == 1]
     return [report for report in alone if not report.identity.is_only_a_baseline]
 
 
-def _recipe(report: Report) -> Hashable:
-    """A key that is equal for runs that are known to have trained alike, seeds and folds aside."""
+def _training_key(report: Report) -> Hashable:
+    """Return a key that is equal for runs that are known to have trained alike, seeds and folds aside."""
     settings = frozenset(shaping(report.settings).items())
     if is_fold(report):
         return settings, "folds"  # their numbers of steps may differ a little
 
-    records_recipe = "seed" in report.settings and any(key not in _INCIDENTAL_SETTINGS for key, _ in settings)
-    if records_recipe or named_seed(report) is not None:
+    records_training = "seed" in report.settings and any(key not in _INCIDENTAL_KEYS for key, _ in settings)
+    if records_training or _named_seed(report) is not None:
         return settings, report.progress.max_steps
     return report.identity.id
 
 
-def _one_for_each_draw(alike: Sequence[Report]) -> list[list[Report]]:
-    """One set with a run for each seed and fold. A second run with the same ones is no repeat, and stands alone."""
-    soundest_first = sorted(alike, key=_soundness)
+def _one_run_per_seed(alike: Sequence[Report]) -> list[list[Report]]:
+    """Return one set with a run for each seed and fold, and a set of one for each run that reuses those."""
+    finished_first = sorted(alike, key=_finished_first)
     if _something_unrecorded_varies(alike):
-        return [[report] for report in soundest_first]
+        return [[report] for report in finished_first]
 
     sets = []
-    run_by_draw: dict[Hashable, Report] = {}
-    for report in soundest_first:
-        draw = _draw(report)
-        if draw in run_by_draw:
+    run_by_seeds: dict[Hashable, Report] = {}
+    for report in finished_first:
+        seeds = _seed_and_fold(report)
+        if seeds in run_by_seeds:
             sets.append([report])
         else:
-            run_by_draw[draw] = report
-    sets.append(list(run_by_draw.values()))
+            run_by_seeds[seeds] = report
+    sets.append(list(run_by_seeds.values()))
     return sets
 
 
 def _something_unrecorded_varies(alike: Sequence[Report]) -> bool:
-    """Whether several draws were each run more than once, or the logs show different learning rates."""
-    runs_per_draw = Counter(_draw(report) for report in alike)
-    reused_draws = [draw for draw, runs in runs_per_draw.items() if runs > 1]
-    if len(reused_draws) > 1:
+    """Return whether several seeds or folds were each run more than once, or the logged learning rates differ."""
+    runs_per_seed = Counter(_seed_and_fold(report) for report in alike)
+    reused_seeds = [seeds for seeds, runs in runs_per_seed.items() if runs > 1]
+    if len(reused_seeds) > 1:
         return True
     # Any other run may have ended before its rate peaked.
     finished = [report for report in alike if report.progress.status == "finished"]
     return peak_rate_varies(finished)
 
 
-def _draw(report: Report) -> Hashable:
-    """What sets the run apart from its repeats: its seeds and its fold."""
+def _seed_and_fold(report: Report) -> Hashable:
+    """Return what distinguishes the run from its repeats: its seed, data seed and fold."""
     seed = report.settings.get("seed")
     if seed is None:
-        seed = named_seed(report)
+        seed = _named_seed(report)
     return seed, report.settings.get("data_seed"), fold_of(report)
 
 
-def _soundness(report: Report) -> tuple[bool, bool, str]:
-    """A sort key that puts finished runs first and, of those, the ones that ran in one go."""
+def _finished_first(report: Report) -> tuple[bool, bool, str]:
+    """Return a sort key that puts finished runs first and, of those, the ones that were never resumed."""
     is_incomplete = report.progress.status != "finished"
     return is_incomplete, report.cost.timing.resumed, report.identity.id
 
 
-# A board's rows: each set of repeats with its mean, its spread and a name.
+# Seed groups: each set of repeats with its mean, its spread and a name.
 
 
-MOST_SETTINGS_IN_A_NAME = 3
+MOST_HYPERPARAMETERS_IN_A_NAME = 3
 
 
-def varied_settings(reports: Sequence[Report]) -> tuple[str, ...]:
-    """The settings in which these runs differ. One that a run doesn't record is unknown for it, not different."""
+def varied_hyperparameters(reports: Sequence[Report]) -> tuple[str, ...]:
+    """Return the hyperparameters in which the runs differ. A value that a run doesn't record is no difference."""
     values_by_key: dict[str, set[Value]] = defaultdict(set)
     for report in reports:
         for key, value in shaping(report.settings).items():
@@ -140,160 +139,148 @@ def varied_settings(reports: Sequence[Report]) -> tuple[str, ...]:
 
 
 def form_seed_groups(
-    repeat_sets: Sequence[Sequence[Report]], places: Sequence[RankedRun], varied: Sequence[str], prefix: str
+    repeat_sets: Sequence[Sequence[Report]], ranked: Sequence[RankedRun], varied: Sequence[str], prefix: str
 ) -> list[SeedGroup]:
-    """A seed group for each set of repeats, not yet ranked. Repeats that all diverged make no group."""
-    place_by_id = {place.report.identity.id: place for place in places}
-    names = _distinct_names(repeat_sets, varied, prefix)
-
-    seed_groups = []
-    for name, repeats in zip(names, repeat_sets, strict=True):
-        placed = []
-        diverged = []
-        for report in repeats:
-            if report.identity.id in place_by_id:
-                placed.append(place_by_id[report.identity.id])
-            else:
-                diverged.append(report)
-        if not placed:
+    """Return an unranked seed group for each set of repeats. Repeats that all diverged make no group."""
+    ranked_by_id = {run.report.identity.id: run for run in ranked}
+    groups = []
+    for name, repeats in zip(_distinct_names(repeat_sets, varied, prefix), repeat_sets, strict=True):
+        runs = [ranked_by_id[report.identity.id] for report in repeats if report.identity.id in ranked_by_id]
+        diverged = tuple(report for report in repeats if report.identity.id not in ranked_by_id)
+        if not runs:
             continue
-        placed.sort(key=lambda place: place.rank)
-        mean = statistics.fmean(place.score for place in placed)
-        seed_groups.append(SeedGroup(name, repeat_kind(repeats), tuple(placed), tuple(diverged), mean, _spread(placed)))
-    return seed_groups
-
-
-def _spread(places: Sequence[RankedRun]) -> float | None:
-    if len(places) == 1:
-        return None
-    return standard_deviation([place.score for place in places])
+        runs.sort(key=lambda run: run.rank)
+        scores = [run.score for run in runs]
+        spread = standard_deviation(scores) if len(scores) > 1 else None
+        groups.append(SeedGroup(name, _repeat_kind(repeats), tuple(runs), diverged, statistics.fmean(scores), spread))
+    return groups
 
 
 def _distinct_names(repeat_sets: Sequence[Sequence[Report]], varied: Sequence[str], prefix: str) -> list[str]:
-    """For each set, the best of its possible names that no other set could have."""
-    choices_of_sets = [_possible_names(repeats, varied, prefix) for repeats in repeat_sets]
-    claims: Counter[str] = Counter()
+    """Name each set of repeats, with its best candidate name that no other set could have."""
+    choices_of_sets = [_candidate_names(repeats, varied, prefix) for repeats in repeat_sets]
+    uses: Counter[str] = Counter()
     for choices in choices_of_sets:
-        claims.update(set(choices))
+        uses.update(set(choices))
 
     names = []
     for choices in choices_of_sets:
-        unique_choices = [name for name in choices if claims[name] == 1]
-        if unique_choices:
-            names.append(unique_choices[0])
-        else:
-            names.append(choices[-1])
+        unique_choices = [name for name in choices if uses[name] == 1]
+        names.append(unique_choices[0] if unique_choices else choices[-1])
     return names
 
 
-def _possible_names(repeats: Sequence[Report], varied: Sequence[str], prefix: str) -> list[str]:
-    """Names for a set of repeats, the best first: its settings, what its runs' names share, or one of those names."""
+def _candidate_names(repeats: Sequence[Report], varied: Sequence[str], prefix: str) -> list[str]:
+    """Return names for a set of repeats, best first: its hyperparameters, its runs' shared name, one run's name."""
     first_name = min(report.identity.name for report in repeats).removeprefix(prefix)
     if len(repeats) == 1:
         return [first_name]
 
     names = []
     settings = repeats[0].settings
-    are_few = 0 < len(varied) <= MOST_SETTINGS_IN_A_NAME
+    are_few = 0 < len(varied) <= MOST_HYPERPARAMETERS_IN_A_NAME
     if are_few and all(key in settings for key in varied):
         names.append(words.named_settings(settings, varied))
 
-    shared_name, sharers = Counter(stem(report).removeprefix(prefix) for report in repeats).most_common(1)[0]
-    if sharers > 1 and len(shared_name) > 1:  # a lone letter is what remains of a seed's mark, as in `s42`
+    shared_name, run_count = Counter(_base_name(report).removeprefix(prefix) for report in repeats).most_common(1)[0]
+    if run_count > 1 and len(shared_name) > 1:  # a lone letter is what remains of a seed's mark, as in `s42`
         names.append(shared_name)
 
-    others = words.count(len(repeats) - 1, f"other {repeat_kind(repeats)}")
+    others = words.count(len(repeats) - 1, f"other {_repeat_kind(repeats)}")
     names.append(f"{first_name} and {others}")
     return names
 
 
-# The trials of a search with Ray Tune: one run for each, under a short name.
-#
-# Ray keeps its own copy of a trial's checkpoints beside the Trainer's, in folders with very long names.
+# Seeds and folds, as a run's name or path states them.
 
 
-MOST_SETTINGS_IN_A_TRIAL_NAME = 4
+_WORD_START = r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))"  # also in `bertSeed1`
+_WHOLE_NUMBER = r"[-_= ]?(\d{1,20})(?!\d|\.\d|e-\d)"
 
-_TRIAL_ID = r"([0-9a-f]{5}_\d{5}|[0-9a-f]{8})"
-_RAYS_FOLDER = re.compile(rf"[/\\]_(?:objective|inner)_{_TRIAL_ID}_\d+_")
-_TRAINERS_FOLDER = re.compile(rf"[/\\]run-{_TRIAL_ID}$")
+_SEED = re.compile(rf"{_WORD_START}(?i:seed){_WHOLE_NUMBER}")
+_FOLD = re.compile(rf"{_WORD_START}(?i:fold|split(?=[-_= ]?\d(?![-_]?\d))){_WHOLE_NUMBER}")
+_COUNTER = re.compile(rf"{_WORD_START}(?i:run|rep|repeat|trial|job){_WHOLE_NUMBER}")
+_DATE_AND_TIME = re.compile(r"(?<!\d)20\d\d-?[01]\d-?[0-3]\d(?:[-_T ]?\d\d(?:[-_:]?\d\d){1,2})?(?!\d)")
+_NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e-\d+)?")
+
+_SEPARATORS = "-_/=,. "
+_RUN_OF_SEPARATORS = re.compile(r"([-_/=, ])[-_/=, ]+")
 
 
-def one_run_for_each_trial(reports: Sequence[Report], pinned_ids: Collection[str]) -> list[Report]:
-    """The reports without further copies of a trial, and with trials named by what differs between them.
+def fold_of(report: Report) -> Value | None:
+    """Return the run's cross-validation fold: its hyperparameter `fold`, or else the number in its name."""
+    if FOLD in report.settings:
+        return report.settings[FOLD]
+    return _first_stated(_FOLD, report.identity)
 
-    A copy whose id is pinned stays, since the user asked for it.
+
+def is_fold(report: Report) -> bool:
+    return fold_of(report) is not None
+
+
+def _named_seed(report: Report) -> int | None:
+    """Return the seed that the run's name states, as `bert-seed3` does."""
+    return _first_stated(_SEED, report.identity)
+
+
+def _base_name(report: Report) -> str:
+    """Return the run's name without a seed, fold, counter or date: `bert/fold_0` and `bert-seed1` give `bert`."""
+    return _without_repeat_marks(report.identity.name, report.settings.get("seed"))
+
+
+def name_key(report: Report) -> tuple[str, str]:
+    """Return a key that is equal for runs whose names differ by no more than a seed, fold, counter or date.
+
+    If the name holds nothing else, as in `seed1`, the name of the parent folder has to match.
     """
-    trial_ids = _trial_ids(reports)
-    if not trial_ids:
-        return list(reports)
-
-    fullest_by_trial: dict[str, Report] = {}
-    copies = [report for report in reports if report.identity.id in trial_ids]
-    for report in sorted(copies, key=_fullness, reverse=True):
-        fullest_by_trial.setdefault(trial_ids[report.identity.id], report)
-    names = _short_names(fullest_by_trial)
-
-    kept = []
-    for report in reports:
-        trial_id = trial_ids.get(report.identity.id)
-        if trial_id is None:
-            kept.append(report)
-        elif report is fullest_by_trial[trial_id]:
-            kept.append(_renamed(report, trial_id, names[trial_id]))
-        elif report.identity.id in pinned_ids:
-            kept.append(report)
-    return kept
+    name_stem = _base_name(report)
+    if name_stem:
+        return name_stem, ""
+    folder_name = os.path.basename(report.identity.folder)
+    return "", _without_repeat_marks(folder_name, report.settings.get("seed"))
 
 
-def _trial_ids(reports: Sequence[Report]) -> dict[str, str]:
-    """The trial's id for each run that is a copy of one, by the run's id."""
-    in_rays_folders = {}
-    in_trainers_folders = {}
-    for report in reports:
-        in_rays_folder = _RAYS_FOLDER.search(report.identity.place)
-        in_trainers_folder = _TRAINERS_FOLDER.search(report.identity.place)
-        if in_rays_folder:
-            in_rays_folders[report.identity.id] = in_rays_folder[1]
-        elif in_trainers_folder:
-            in_trainers_folders[report.identity.id] = in_trainers_folder[1]
-
-    # With an absolute `output_dir` the Trainer's copy lies elsewhere. Its name alone proves nothing: `run-20240301`.
-    known_trials = set(in_rays_folders.values())
-    elsewhere = {run_id: trial for run_id, trial in in_trainers_folders.items() if trial in known_trials}
-    return in_rays_folders | elsewhere
+def _path_key(report: Report) -> tuple[str, str]:
+    """Return a key like `name_key`, but from the run's path, which no `name` in the config changes."""
+    # A bare number further up is no seed: each remote source is copied into a numbered folder.
+    parents = _without_repeat_marks(report.identity.folder, seed=None)
+    own_name = _without_repeat_marks(os.path.basename(report.identity.place), report.settings.get("seed"))
+    return parents, own_name
 
 
-def _fullness(report: Report) -> tuple[int, bool]:
-    """A sort key for a trial's copies: the furthest is the fullest and, of equals, the Trainer's own."""
-    is_trainers_copy = _TRAINERS_FOLDER.search(report.identity.place) is not None
-    return report.progress.step, is_trainers_copy
+def _first_stated(label: re.Pattern[str], identity: Identity) -> int | None:
+    """Find the number after the label in the run's name or, if the config renamed the run, in its path."""
+    own_folder = os.path.basename(identity.place)
+    texts = [identity.name]
+    if own_folder not in identity.name.split("/"):
+        texts += [own_folder, identity.id]  # the id is made from the path below the source
+    for text in texts:
+        number = _number_after(label, text)
+        if number is not None:
+            return number
+    return None
 
 
-def _short_names(report_by_trial: dict[str, Report]) -> dict[str, str]:
-    """A name for each trial: `lr 3e-5, seed 1`. Its id is added where that would not tell it from another."""
-    reports = list(report_by_trial.values())
-    varied = list(varied_settings(reports))
-    if len({report.settings.get("seed") for report in reports}) > 1:
-        varied.append("seed")
-
-    names = {}
-    for trial_id, report in report_by_trial.items():
-        keys = [key for key in varied if key in report.settings]
-        names[trial_id] = words.named_settings(report.settings, keys[:MOST_SETTINGS_IN_A_TRIAL_NAME])
-
-    uses = Counter(names.values())
-    for trial_id, name in names.items():
-        if not name:
-            names[trial_id] = f"trial {trial_id}"
-        elif uses[name] > 1:
-            names[trial_id] = f"{name} (trial {trial_id})"
-    return names
+@lru_cache(maxsize=2**16)  # every stage of forming a board parses the same names
+def _number_after(label: re.Pattern[str], name: str) -> int | None:
+    match = label.search(name)
+    if match is None:
+        return None
+    return int(match[1])
 
 
-def _renamed(report: Report, trial_id: str, name: str) -> Report:
-    """The report under this name, unless the config gave it one."""
-    is_named_after_folder = trial_id in report.identity.name or "checkpoint_" in report.identity.name
-    if not is_named_after_folder:
-        return report
-    return replace(report, identity=replace(report.identity, name=name))
+def _without_repeat_marks(name: str, seed: Value | None) -> str:
+    states_seed = _SEED.search(name) is not None
+    for mark in (_DATE_AND_TIME, _SEED, _FOLD, _COUNTER):
+        name = mark.sub("", name)
+    if seed is not None and not states_seed:
+        name = _without_last_number(name, str(seed))
+    return _RUN_OF_SEPARATORS.sub(r"\1", name).strip(_SEPARATORS)
+
+
+def _without_last_number(name: str, number: str) -> str:
+    """Remove the last whole occurrence of the number from the name, such as the seed in `bert-42`."""
+    matches = [match for match in _NUMBER.finditer(name) if match[0] == number]
+    if not matches:
+        return name
+    return name[: matches[-1].start()] + name[matches[-1].end() :]

@@ -61,9 +61,9 @@ def test_two_accuracies_get_a_two_proportion_test(add, board, second, is_tied):
 @pytest.mark.parametrize(
     ("first", "second", "ending"),
     [
-        ((0.50, 0.54), (0.60, 0.61), "Two seeds are too few to tell whether that is noise."),
-        ((0.50, 0.50), (0.51, 0.51), "Two seeds are too few to tell whether that is noise."),
-        ((0.50, 0.52, 0.54), (0.53, 0.61), "Two seeds are too few to tell whether that is noise."),
+        ((0.50, 0.54), (0.60, 0.61), "Two seeds are too few to show whether that is noise."),
+        ((0.50, 0.50), (0.51, 0.51), "Two seeds are too few to show whether that is noise."),
+        ((0.50, 0.52, 0.54), (0.53, 0.61), "Two seeds are too few to show whether that is noise."),
         ((0.50, 0.51), (0.90, 0.91), "That is more than the noise between seeds."),
     ],
 )

@@ -27,7 +27,7 @@ def test_a_run_on_other_data_is_left_off_and_told_why(add, standings):
     add("c", scored(0.1, samples=2809))
     result = standings()
     assert ranked_ids(result) == [["a", "b"]]
-    assert result.unranked == {"c": "evaluated on 2,809 examples, the others on 2,954"}
+    assert result.unranked == {"c": "it was evaluated on 2,809 examples, the others on 2,954"}
 
 
 def test_an_equal_size_is_not_enough(add, standings):
