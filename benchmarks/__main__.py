@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import results
 from benchmarks.commands import examples_command
-from benchmarks.parts import builds, pages, records
+from benchmarks.parts import builds, merging, pages, records
 from benchmarks.processes import measure
 from benchmarks.row import Row
 
@@ -19,6 +19,7 @@ PARTS: dict[str, Part] = {
     "100-runs": builds.hundred_runs,
     "1000-runs": builds.thousand_runs,
     "10000-runs": builds.ten_thousand_runs,
+    "merging": merging.runs_with_logs,
     "long-run": builds.long_run,
     "events": records.event_runs,
     "console": records.long_console_log,

@@ -77,6 +77,8 @@ class Record:
     # of the run's name and id if the file holds several runs. Records with no label, or the same, are numbered.
     label: str = ""
 
+    rounding: Rounding = EXACT
+
     # The name that its owner gave the run, as in a tracker, or a heading above it. It must be safe to publish. It
     # replaces the label in the run's name, but never in its id.
     name: str = ""
@@ -86,8 +88,6 @@ class Record:
 
     # The tracker's project or experiment. It is not published.
     project: str | None = None
-
-    rounding: Rounding = EXACT
 
     # False if the steps were estimated, as from epochs, so that they can be a little off.
     has_exact_steps: bool = True
@@ -120,6 +120,9 @@ class Record:
     # True for final scores that are a run only if no other run is in or around their folder. Otherwise they are that
     # run's results.
     only_if_alone: bool = False
+
+    # True if a part of the file could not be read. The run's notices say so.
+    is_damaged: bool = False
 
     # The main file of each launch that it covers. Readers leave this empty.
     files: tuple[Path, ...] = ()

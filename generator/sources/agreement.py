@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from generator.model.history import TICKS_PER_EPOCH
 from generator.model.run import TRAINING_REWARDS
 from generator.model.series import Floats, Series
 from generator.readers.base import Record
@@ -13,6 +14,7 @@ from generator.readers.base import Record
 SHORTEST_SHIFTED_OVERLAP = 3  # fewer values could agree somewhere in a long log by chance
 MOST_SHIFTS_TRIED = 20
 SHORTEST_FLAT_OVERLAP = 3
+ROWS_SEARCHED_AROUND = 2
 
 Rows = NDArray[np.intp]
 
@@ -57,7 +59,7 @@ def have_same_timings(first: Record, second: Record) -> bool | None:
     are_equal: list[bool] = []
     for eval_set in first.run.history.eval_sets:
         if eval_set.prefix in their_sets:
-            ours, theirs = _starting_alike(eval_set.runtime, their_sets[eval_set.prefix].runtime)
+            ours, theirs = _starting_alike(first, second, eval_set.runtime, their_sets[eval_set.prefix].runtime)
             our_rows, their_rows = _paired_rows(first, second, ours, theirs)
             are_equal += _are_equal(first, second, ours.values[our_rows], theirs.values[their_rows]).tolist()
     if not are_equal:
@@ -81,8 +83,10 @@ def _compare_keys(first: Record, second: Record, keys: list[str]) -> Agreement:
         ours = first.run.history.series(key)
         theirs = second.run.history.series(key)
         if key in first.run.history.evaluation:
-            ours, theirs = _starting_alike(ours, theirs)
+            ours, theirs = _starting_alike(first, second, ours, theirs)
         our_rows, their_rows = _paired_rows(first, second, ours, theirs)
+        if not _are_equal(first, second, ours.values[our_rows], theirs.values[their_rows]).all():
+            our_rows, their_rows = _paired_across_gaps(first, second, ours, theirs) or (our_rows, their_rows)
         ours = ours[our_rows]
         theirs = theirs[their_rows]
         is_equal = _are_equal(first, second, ours.values, theirs.values)
@@ -97,11 +101,13 @@ def _compare_keys(first: Record, second: Record, keys: list[str]) -> Agreement:
     return agreement
 
 
-def _starting_alike(ours: Series, theirs: Series) -> tuple[Series, Series]:
+def _starting_alike(first: Record, second: Record, ours: Series, theirs: Series) -> tuple[Series, Series]:
     """Drop an evaluation at step 0 that only one series has. A state lacks an evaluation from before `train()`."""
-    if ours.at(0) is None or theirs.at(0) is None:
-        return ours.after(0), theirs.after(0)
-    return ours, theirs
+    if not ours or not theirs or (ours.at(0) is not None and theirs.at(0) is not None):
+        return ours, theirs
+    if _are_equal(first, second, ours.values[:1], theirs.values[:1]).all():
+        return ours, theirs  # one of the two counts its epochs from 0
+    return ours.after(0), theirs.after(0)
 
 
 def _are_equal(first: Record, second: Record, ours: Floats, theirs: Floats) -> NDArray[np.bool_]:
@@ -127,6 +133,44 @@ def _paired_rows(first: Record, second: Record, ours: Series, theirs: Series) ->
         return np.arange(0), np.arange(0)
     rows = np.arange(min(len(ours) - our_start, len(theirs) - their_start))
     return our_start + rows, their_start + rows
+
+
+def _paired_across_gaps(first: Record, second: Record, ours: Series, theirs: Series) -> tuple[Rows, Rows] | None:
+    """Pair the rows of a log that has lost some lines with those of a fuller record. None unless every row is found.
+
+    Rows are looked for only near their estimated position, since any value turns up somewhere in a long log.
+    """
+    if first.knows_steps and second.knows_steps:
+        return None
+    if len(ours) > len(theirs):
+        swapped = _paired_across_gaps(second, first, theirs, ours)
+        return swapped and (swapped[1], swapped[0])
+    if not SHORTEST_SHIFTED_OVERLAP <= len(ours) < len(theirs):
+        return None
+    by_epoch = not (first.run.timeline.has_steps and second.run.timeline.has_steps)
+    positions = _positions(first, ours, by_epoch)
+    their_positions = _positions(second, theirs, by_epoch)
+    if positions is None or their_positions is None:
+        return None
+
+    found: list[int] = []
+    for value, near in zip(ours.values[:, None], their_positions.searchsorted(positions).tolist(), strict=True):
+        start = max(near - ROWS_SEARCHED_AROUND, found[-1] + 1 if found else 0)
+        is_equal = _are_equal(first, second, value, theirs.values[start : near + ROWS_SEARCHED_AROUND + 1])
+        if not is_equal.any():
+            return None
+        found.append(start + int(is_equal.argmax()))
+    return np.arange(len(ours)), np.array(found)
+
+
+def _positions(record: Record, series: Series, by_epoch: bool) -> Floats | None:
+    """Return the step, or else the epoch, of each row of one of the record's series."""
+    if not by_epoch:
+        return series.steps.astype(np.float64)
+    if not record.run.timeline.has_steps:
+        return series.steps / TICKS_PER_EPOCH
+    epochs = record.run.history.epochs
+    return np.interp(series.steps, epochs.steps, epochs.values) if epochs else None
 
 
 def _row_where_it_begins(late: Record, other: Record, late_series: Series, other_series: Series) -> int | None:

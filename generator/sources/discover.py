@@ -217,6 +217,7 @@ def _merge_entries(entries: list[RunConfig]) -> RunConfig:
         update["results"] = merged.results + entry.results
         update["ignore_findings"] = merged.ignore_findings + entry.ignore_findings
         update["hyperparameters"] = merged.hyperparameters | entry.hyperparameters
+        update["rename"] = merged.rename | entry.rename
         merged = merged.model_copy(update=update)
     return merged
 
@@ -245,6 +246,7 @@ def _with_config(config: Config, entry: RunConfig, source: Source, name: str, ta
         ranked_on=_board_metric(config, entry),
         known_metrics=config.metrics,
         hyperparameters=entry.hyperparameters,
+        renames=entry.rename,
         ignored_rules=frozenset(config.ignore_findings + entry.ignore_findings),
         result_patterns=tuple(entry.results),
     )

@@ -16,6 +16,7 @@ import numpy as np
 from generator import readers
 from generator.model.series import Floats
 from generator.readers.base import Record, Rounding
+from generator.sources.links import links_of
 
 EXCERPT_ROWS = 8
 SHORTEST_OVERLAP = 2  # rows; one value alone turns up in most long logs by chance
@@ -41,11 +42,13 @@ class Fingerprint:
     is_primary: bool  # it has a state, or a name that the user gave it, so it never joins another run
     starts_late: bool  # all its records are resumes
     has_ended: bool
+    only_evaluates: bool  # it has no training series
     trust: int  # the position of its most trusted reader in the list of readers
     max_steps: int | None
     first_step: int
     resumable_until: int  # the latest step at which a resume of this run can log its first row
     excerpts: tuple[Excerpt, ...]
+    links: tuple[str, ...]
 
 
 RecordsOf = Callable[[int], Sequence[Record]]
@@ -60,11 +63,13 @@ def fingerprint(records: Sequence[Record], is_primary: bool) -> Fingerprint:
         is_primary=is_primary,
         starts_late=all(record.start() > 0 for record in records),
         has_ended=any(record.run.ended for record in records),
+        only_evaluates=not any(record.run.history.training for record in records),
         trust=min(readers.trust(record) for record in records),
         max_steps=furthest.run.max_steps,
         first_step=first_step,
         resumable_until=furthest.run.step + (LARGEST_GAP_INTERVALS + 1) * (furthest.interval or first_step),
         excerpts=tuple(dict.fromkeys(excerpt for record in records for excerpt in _excerpts(record))),
+        links=tuple(sorted({link for record in records for link in links_of(record)})),
     )
 
 
@@ -77,7 +82,17 @@ def likely_matches(fingerprints: Sequence[Fingerprint], records_of: RecordsOf) -
 
     sharing = _sharing_values(fingerprints, records_of)
     unfinished = _UnfinishedRuns(fingerprints)
-    return {index: [*sharing.get(index, ()), *unfinished.resumed_by(fingerprints[index])] for index in joiners}
+    linked = defaultdict(list)
+    for index, found in enumerate(fingerprints):
+        for link in found.links:
+            linked[link].append(index)
+
+    likely = {}
+    for index in joiners:
+        likely[index] = [*sharing.get(index, ()), *unfinished.resumed_by(fingerprints[index])]
+        for link in fingerprints[index].links:
+            likely[index] += _nearest(linked[link], index, fingerprints)
+    return likely
 
 
 def _excerpts(record: Record) -> Iterator[Excerpt]:
@@ -196,9 +211,9 @@ class _UnfinishedRuns:
 
     def __init__(self, fingerprints: Sequence[Fingerprint]) -> None:
         rows = [
-            (index, found.max_steps, found.first_step, found.resumable_until)
+            (index, found.max_steps or 0, found.first_step, found.resumable_until)
             for index, found in enumerate(fingerprints)
-            if found.max_steps and not found.has_ended
+            if not found.has_ended
         ]
         self._indices, self._plans, self._first_steps, self._last_steps = np.array(rows, np.int64).reshape(-1, 4).T
 

@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from generator.readers.base import Record
 from generator.sources.agreement import Agreement, compare, is_same_launch, overlap_in_time
-from generator.sources.fingerprints import Fingerprint, RecordsOf, likely_matches
-from generator.sources.resumes import have_same_settings, may_resume
+from generator.sources.fingerprints import LARGEST_GAP_INTERVALS, Fingerprint, RecordsOf, likely_matches
+from generator.sources.links import are_linked, are_processes_of_one_run, complete_each_other, is_same_tracker_run
+from generator.sources.resumes import SAME_SETTING, have_same_settings, may_resume
 
 Records = Sequence[Record]
 
@@ -41,30 +44,44 @@ def find_duplicates(
     return targets
 
 
-def _turn(found: Fingerprint) -> tuple[bool, int, bool, int]:
+def _turn(found: Fingerprint) -> tuple[bool, int, bool, bool, int]:
     """Return a key that lets whole runs and trusted readers choose first, and resumes in the order of their steps.
 
     The start of a run may fit several runs.
     """
-    return found.starts_late, found.first_step if found.starts_late else 0, not found.has_ended, found.trust
+    return (
+        found.starts_late,
+        found.first_step if found.starts_late else 0,
+        not found.has_ended,
+        found.only_evaluates,
+        found.trust,
+    )
 
 
 def _best_target(records: Records, runs: Mapping[int, Records], *, are_apart: bool) -> int | None:
-    """Return the index of the run that these records agree with most, or that they alone resume."""
+    """Return the index of the run that these records agree with most, or else the only one that they add to."""
+    for index, run in runs.items():
+        pairs = [(ours, theirs) for ours in records for theirs in run]
+        if any(is_same_tracker_run(*pair) or are_processes_of_one_run(*pair) for pair in pairs):
+            return index
+
     needed = EVIDENCE_ACROSS_SOURCES if are_apart else EVIDENCE_IN_ONE_SOURCE
     fits = {}
-    resumed = []
+    extended = []
     for index, run in runs.items():
         evidence = _evidence(records, run, are_apart)
         if evidence is not None and evidence >= needed:
             if not (are_apart and _is_longer_rerun(records, run)):
                 fits[index] = (evidence, _shared_folder_count(records, run), -abs(_reach(records) - _reach(run)))
         elif _resumes(run, records, are_apart, agrees=evidence is not None):
-            resumed.append(index)
+            extended.append(index)
+        elif evidence is not None and (not are_apart or are_linked(records, run)) and complete_each_other(records, run):
+            extended.append(index)
     if fits:
         return max(fits, key=lambda index: fits[index])
-    if len(resumed) == 1:  # with no value in common, only a lone candidate can be believed
-        return resumed[0]
+    extended = [index for index in extended if are_linked(records, runs[index])] or extended
+    if len(extended) == 1:  # with no value in common, only a lone candidate can be believed
+        return extended[0]
     return None
 
 
@@ -106,6 +123,8 @@ def _are_other_launches(first: Record, second: Record, are_apart: bool, was_resu
 
     A run that `was_resumed`, as any of its records may show, can go on past an earlier end and with another plan.
     """
+    if is_same_tracker_run(first, second) is False:
+        return True
     is_one_file = not set(first.files).isdisjoint(second.files)
     if is_one_file and not (first.may_repeat or second.may_repeat):
         return True
@@ -152,8 +171,26 @@ def _resumes(run: Records, records: Records, are_apart: bool, *, agrees: bool) -
         return False
     if not are_apart:
         return agrees
-    has_same_plan = earlier.run.max_steps is not None and earlier.run.max_steps == later.run.max_steps
-    return has_same_plan and not earlier.run.ended
+    if earlier.run.ended or _plan(earlier) != _plan(later):
+        return False
+    if _plan(earlier) is not None:
+        return True
+    return earlier.files[-1].parent == later.files[0].parent and _continues_schedule(earlier, later)
+
+
+def _plan(record: Record) -> float | None:
+    return record.run.max_steps or record.run.planned_epochs
+
+
+def _continues_schedule(earlier: Record, later: Record) -> bool:
+    """Tell whether the later record's learning rate starts where the earlier record's stood at that step."""
+    before = earlier.run.history.series("learning_rate").finite
+    after = later.run.history.series("learning_rate").finite
+    if len(before) < 2 or not after:
+        return False
+    last_change = abs(before.value(-1) - before.value(-2))
+    difference = abs(after.value(0) - float(np.interp(after.step(0), before.steps, before.values)))
+    return difference <= (LARGEST_GAP_INTERVALS + 1) * last_change + SAME_SETTING * after.value(0)
 
 
 def _reach(records: Records) -> int:

@@ -8,15 +8,19 @@ from typing import TypeVar
 import numpy as np
 
 from generator import readers
-from generator.model.history import History, concatenate, map_series, overlay
+from generator.model.history import EPOCH_ROUNDING, TICKS_PER_EPOCH, History, concatenate, map_series, overlay
 from generator.model.run import Run, Selection, TrainerNotes
 from generator.model.series import EMPTY, Series, Steps
 from generator.model.settings import Value
 from generator.readers.base import Record
 from generator.sources.agreement import compare
+from generator.sources.links import are_processes_of_one_run
+from generator.sources.paths import natural_order
 from generator.sources.resumes import join_resumes
 
 ESTIMATE_ERROR = 0.01  # the share by which a step that was worked out from epochs may be off
+
+FIRST_PROCESS_ONLY = "Several processes logged this run, each its own figures. Those of the first are shown."
 
 Fact = TypeVar("Fact")
 
@@ -32,7 +36,7 @@ def merge(group: Sequence[Record]) -> Run:
 
 
 def _merge_several(group: Sequence[Record]) -> Run:
-    records = _on_one_timeline(sorted(_with_resumes_joined(group), key=_inexactness))
+    records = _on_one_timeline(sorted(_with_resumes_joined(_first_processes(group)), key=_inexactness))
     runs = [record.run for record in records]
     max_steps = _first_known(run.max_steps for run in sorted(runs, key=lambda run: -run.step))
     step, ended = _how_far(records, max_steps)
@@ -60,6 +64,19 @@ def _merge_several(group: Sequence[Record]) -> Run:
         settings=all_settings,
         notices=_notices(records, step),
     )
+
+
+def _first_processes(records: Sequence[Record]) -> list[Record]:
+    """Keep only the first process's record, where each process of a distributed training wrote one."""
+    in_order = sorted(records, key=lambda record: natural_order(record.files[0]))
+    kept: dict[Record, Record] = {}
+    for record in in_order:
+        first = next((other for other in kept if are_processes_of_one_run(other, record)), None)
+        if first is None:
+            kept[record] = record
+        elif compare(first, record).conflict:
+            kept[first] = replace(first, run=replace(first.run, notices=(*first.run.notices, FIRST_PROCESS_ONLY)))
+    return [kept[record] for record in records if record in kept]
 
 
 def _with_resumes_joined(records: Sequence[Record]) -> list[Record]:
@@ -94,8 +111,11 @@ def _on_steps_of(guides: Sequence[Record], record: Record) -> Record | None:
     for other in reversed(guides):
         known_steps |= compare(record, other).steps
     known_steps.pop(0, None)
+    if not known_steps and record.run.timeline == guide.run.timeline:
+        return record
+    known_steps = known_steps or _steps_by_epoch(record, guide)
     if not known_steps:
-        return record if record.run.timeline == guide.run.timeline else None
+        return None
 
     known_steps = {0: 0, **_continued_at_interval(record, guide, known_steps), **known_steps}
     old_steps = np.array(sorted(known_steps))
@@ -115,6 +135,16 @@ def _on_steps_of(guides: Sequence[Record], record: Record) -> Record | None:
         record.run, history=map_series(record.run.history, move_series), step=last_step, timeline=guide.run.timeline
     )
     return replace(record, run=run, has_exact_steps=False)
+
+
+def _steps_by_epoch(record: Record, guide: Record) -> dict[int, int]:
+    """Map each position of a record that goes by epoch to the guide's last step in that epoch."""
+    epochs = guide.run.history.epochs
+    if record.run.timeline.has_steps or not epochs:
+        return {}
+    positions = record.densest_series.steps
+    rows = epochs.values.searchsorted(positions / TICKS_PER_EPOCH + EPOCH_ROUNDING, side="right") - 1
+    return dict(zip(positions[rows >= 0].tolist(), epochs.steps[rows[rows >= 0]].tolist(), strict=True))
 
 
 def _continued_at_interval(record: Record, guide: Record, known_steps: dict[int, int]) -> dict[int, int]:
@@ -167,8 +197,12 @@ def _has_ended(records: Sequence[Record], step: int, max_steps: int | None) -> b
         unlogged_steps = (record.interval or 1) - 1  # a run can end between two rows
         if record.run.ended and record.run.step + unlogged_steps >= step:
             return True
+    if max_steps is not None and step >= max_steps:
+        return True
+    if any(record.is_damaged and record.run.ended is None and record.run.step >= step for record in records):
+        return None  # the damage may have taken the end
     if max_steps is not None:
-        return step >= max_steps
+        return False
     if any(record.run.ended is False for record in records):
         return False
     return None
@@ -242,7 +276,7 @@ def _notices(records: list[Record], step: int) -> tuple[str, ...]:
     best = records[0]
     notices = list(best.run.notices)
     for record in records[1:]:
-        if record.knows_steps and record.run.step > best.run.step:
+        if record.is_damaged or (record.knows_steps and record.run.step > best.run.step):
             notices += record.run.notices
     last_exact_step = max((record.run.step for record in records if record.knows_steps), default=step)
     if last_exact_step < step and not all(record.knows_steps for record in records):

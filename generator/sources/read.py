@@ -2,16 +2,21 @@
 
 import pickle
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 from generator import readers
 from generator.model import slugs
 from generator.model.errors import UnreadableError
+from generator.model.history import History
 from generator.model.results import FINAL, IN_OWN_FOLDER, TestedWeights
 from generator.model.run import Identity, Run, Skipped
 from generator.readers.base import Record
+from generator.readers.history import with_untimed_sets
+from generator.readers.names import trainer_keys
+from generator.readers.rows import EVALUATION_PREFIXES
 from generator.readers.sidecars import ARGUMENTS, checkpoint_step, is_checkpoint, is_sidecar, with_sidecars
 from generator.sources.agreement import is_same_launch
 from generator.sources.fingerprints import Fingerprint, fingerprint
@@ -24,6 +29,8 @@ from generator.sources.source import Source
 from generator.sources.states import StateRecord, checkpoint_of, read_states
 
 EVENTS_FOLDER = "runs"  # where the Trainer puts its event files, within the output folder
+
+AnyRecord = TypeVar("AnyRecord", bound=Record)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +45,7 @@ class Candidate:
     pickled_records: tuple[bytes, ...]  # its own, and then those of its duplicates
     owns_folder: bool  # the weights and sidecar files at the top of the source's folder are this run's
     notices: tuple[str, ...] = ()
+    only_if_alone: bool = False  # see Record
     is_duplicate: bool = False
 
     def records(self) -> list[Record]:
@@ -50,8 +58,11 @@ def read_source(source: Source) -> tuple[list[Candidate], list[Skipped]]:
     Logs that were merely found, and hold no run, give neither.
     """
     states, failures = read_states(source)
+    states = [_renamed(state, source.renames) for state in states]
     logs, log_failures = _read_logs(source)
     failures |= log_failures
+    if states or not all(record.only_if_alone for record in logs):
+        logs = [record for record in logs if not record.only_if_alone]
     groups = _group_records(source, states, logs)
     if not groups:
         return [], _skipped(source, failures)
@@ -62,7 +73,8 @@ def read_source(source: Source) -> tuple[list[Candidate], list[Skipped]]:
     for records, identity in zip(groups, _identities(source, groups, owner), strict=True):
         is_primary = _state_of(records) is not None or (source.is_named and identity == source.identity)
         pickled = pickle.dumps(records, pickle.HIGHEST_PROTOCOL)
-        candidates.append(Candidate(identity, fingerprint(records, is_primary), (pickled,), records is owner, notices))
+        candidate = Candidate(identity, fingerprint(records, is_primary), (pickled,), records is owner, notices)
+        candidates.append(replace(candidate, only_if_alone=records[0].only_if_alone))
         notices = ()
     return candidates, []
 
@@ -111,11 +123,40 @@ def _read_logs(source: Source) -> tuple[list[Record], dict[Path, str]]:
     failures = {}
     for log in sorted({*source.logs, *source.extra_logs}, key=natural_order):
         try:
-            launches_by_file.append(readers.read_records(log))
+            launches_by_file.append([_renamed(record, source.renames) for record in readers.read_records(log)])
         except UnreadableError as error:
             if log in source.logs:
                 failures[log] = str(error)
     return join_resumes(launches_by_file), failures
+
+
+def _renamed(record: AnyRecord, renames: Mapping[str, str]) -> AnyRecord:
+    """Return the record with the config's `rename` applied."""
+    if not renames:
+        return record
+    # The user may give a name as it was logged, or as the report shows it.
+    new_keys = {key.lower(): renames[name] for name, key in trainer_keys(renames).items()}
+    new_keys |= {name.lower(): key for name, key in renames.items()}
+    return replace(record, run=replace(record.run, history=_with_keys(record.run.history, new_keys)))
+
+
+def _with_keys(history: History, new_keys: Mapping[str, str]) -> History:
+    """Give the series new keys, which are looked up in lower case. A new key also says whether it is an evaluation."""
+    training = {key: series for key, series in history.training.items() if key.lower() not in new_keys}
+    evaluation = {key: series for key, series in history.evaluation.items() if key.lower() not in new_keys}
+    for key, series in (*history.training.items(), *history.evaluation.items()):
+        if new_key := new_keys.get(key.lower()):
+            group = evaluation if new_key.startswith(EVALUATION_PREFIXES) else training
+            group[new_key] = series
+
+    eval_sets = []
+    for eval_set in history.eval_sets:
+        keys = dict.fromkeys(new_keys.get(key.lower(), key) for key in eval_set.keys)
+        if kept_keys := tuple(key for key in keys if key in evaluation):
+            eval_sets.append(replace(eval_set, keys=kept_keys))
+    results = {new_keys.get(key.lower(), key): value for key, value in history.after_training.items()}
+    renamed = replace(history, training=training, evaluation=evaluation, eval_sets=tuple(eval_sets))
+    return with_untimed_sets(replace(renamed, after_training=results))
 
 
 def _group_records(source: Source, states: Sequence[Record], logs: Sequence[Record]) -> list[list[Record]]:
@@ -173,8 +214,20 @@ def _identities(source: Source, groups: Sequence[list[Record]], owner: list[Reco
         identity = source.identity
         if records is not main:
             identity = replace(identity, id=f"{identity.id}-{slugs.slug(label)}", name=f"{identity.name}/{label}")
+        if not (_state_of(records) or (source.is_named and records is main)):
+            identity = _with_owners_name(identity, source, records)
         identities.append(identity)
     return identities
+
+
+def _with_owners_name(identity: Identity, source: Source, records: Sequence[Record]) -> Identity:
+    """Name the run as its tracker does. Any other name, such as a heading, only replaces the run's label."""
+    for record in records:
+        if record.name and record.tracker_id:
+            return replace(identity, name=record.name)
+        if record.name and identity != source.identity:
+            return replace(identity, name=f"{source.identity.name}/{record.name}")
+    return identity
 
 
 def _log_labels(source: Source, first_records: Sequence[Record]) -> list[str]:

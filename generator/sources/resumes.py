@@ -9,9 +9,11 @@ import numpy as np
 
 from generator.model import settings
 from generator.model.history import map_series, overlay
+from generator.model.series import Series
 from generator.readers.base import Record
-from generator.sources.agreement import compare
+from generator.sources.agreement import compare, overlap_in_time
 from generator.sources.fingerprints import LARGEST_GAP_INTERVALS
+from generator.sources.links import is_same_tracker_run
 
 _PLAN = ("max_steps", "num_train_epochs")  # a resume may lengthen the plan
 SAME_SETTING = 1e-3  # the relative difference that printing a hyperparameter can make
@@ -40,13 +42,17 @@ def may_resume(earlier: Record, later: Record) -> bool:
     """Tell whether `later` starts where `earlier` had already been, with the same hyperparameters."""
     if later.run.timeline != earlier.run.timeline:
         return False
+    if (is_same_run := is_same_tracker_run(earlier, later)) is not None:
+        return is_same_run
     start = later.start(earlier.interval)
     largest_gap = LARGEST_GAP_INTERVALS * (earlier.interval or later.interval or 0)
     if start == 0 or not earlier.start() < start <= earlier.run.step + largest_gap:
         return False
     if later.start() == 0 and not _may_go_on_with_one_row(earlier, later):
         return False
-    return have_same_settings(earlier, later) and _have_same_schedule(earlier, later)
+    if not have_same_settings(earlier, later):
+        return False
+    return _have_same_schedule(earlier, later) or _restarts_in_same_folder(earlier, later)
 
 
 def have_same_settings(first: Record, second: Record) -> bool:
@@ -82,9 +88,20 @@ def _have_same_schedule(earlier: Record, later: Record) -> bool:
     return bool(np.allclose(before.values[rows_before], after.values[rows_after], rtol=SAME_LEARNING_RATE, atol=0))
 
 
+def _restarts_in_same_folder(earlier: Record, later: Record) -> bool:
+    """Tell whether a later launch writes on in the folder of one that didn't end, as after a change of rate."""
+    if earlier.run.ended or earlier.files[-1].parent != later.files[0].parent:
+        return False
+    return overlap_in_time(earlier, later) is False
+
+
 def _add_launch(records: list[Record], launch: Record) -> None:
     resumable = []
-    if launch.start() > 0 or launch.interval is None:
+    if launch.tracker_id:
+        resumable = [
+            record for record in records if record.tracker_id == launch.tracker_id and may_resume(record, launch)
+        ]
+    elif launch.start() > 0 or launch.interval is None:
         resumable = [record for record in records if _are_written_alike(record, launch) and may_resume(record, launch)]
     if not resumable:
         records.append(launch)
@@ -133,6 +150,8 @@ def _add_results(records: list[Record], evaluation: Record) -> None:
 
 def _resumed(earlier: Record, later: Record) -> Record:
     """Return the two as one record. The later launch's rows replace those that it redid."""
+    if later.run.timeline.is_trackers and later.start() == 0:
+        later = _counted_on(later, earlier.run.step + 1)
     first_redone_step = later.densest_series.step(0)
     if later.start_step and later.run.timeline.has_steps:
         first_redone_step = min(first_redone_step, later.start_step + 1)
@@ -153,6 +172,12 @@ def _resumed(earlier: Record, later: Record) -> Record:
         start_step=earlier.start(),
         files=(*earlier.files, *later.files),
     )
+
+
+def _counted_on(launch: Record, calls_before: int) -> Record:
+    """Return the launch with its steps moved on. A tracker that counts log calls starts again at 0 when resumed."""
+    history = map_series(launch.run.history, lambda series: Series(series.steps + calls_before, series.values))
+    return replace(launch, run=replace(launch.run, history=history, step=launch.run.step + calls_before))
 
 
 def _without_plan(earlier: settings.Settings, later: settings.Settings) -> dict[str, settings.Value]:

@@ -42,7 +42,7 @@ _PLAIN_SUFFIXES = (".json", ".txt")
 _SIMILAR_ENOUGH = 0.8
 _MODEL_FILE = re.compile(r"(?:adapter_|pytorch_)?model(?:-\d+-of-\d+)?\.(?:safetensors|bin)")
 # Folders within a run's folder that hold its logs. Early transformers put its settings in one named after the time.
-_LOG_FOLDER = re.compile(r"runs|logs?|tb|tb_logs|tensorboard|\d{10}\.\d+")
+_LOG_FOLDER = re.compile(r"runs|logs?|tb|tb_logs|tensorboard|files|\d{10}\.\d+")
 
 
 def search(base: Path, pattern: str) -> tuple[list[Source], list[str]]:
@@ -151,7 +151,8 @@ class _Search:
                 self._site_folders.add(folder.path)
             elif not is_checkpoint(folder.path.name):
                 for name in filter(readers.has_log_name, folder.names):
-                    self.add_found_file(folder.path / name)
+                    if not (states and is_sidecar(name)):
+                        self.add_found_file(folder.path / name)
 
     def add_found_file(self, path: Path) -> None:
         """Take the file if its name and its first bytes are those of a log."""
@@ -224,7 +225,8 @@ class _Search:
         run_folders = {*self._states, *self._trainer_folders}
         homes = {log: self._home(log, run_folders) for log in self._logs}
         with_fixed_names = {log for log in self._logs if readers.marks_run_folder(log.name)}
-        run_folders.update(homes[log] for log in with_fixed_names)
+        # A file of final scores may lie anywhere, so it doesn't make the other logs beside it one run's.
+        run_folders.update(homes[log] for log in with_fixed_names if not is_sidecar(log.name))
 
         logs = defaultdict(list)
         for log, home in homes.items():

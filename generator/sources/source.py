@@ -41,6 +41,7 @@ class Source:
     shared_methods: tuple[Result, ...] = ()  # the ways of measuring a result to prefer, to compare like for like
     known_metrics: Mapping[str, MetricConfig] = field(default_factory=dict)
     hyperparameters: Settings = field(default_factory=dict)
+    renames: Mapping[str, str] = field(default_factory=dict)
     ignored_rules: frozenset[str] = frozenset()
     result_patterns: tuple[str, ...] = ()
     is_only_run_of_entry: bool = False  # no entry with `results` found other runs too

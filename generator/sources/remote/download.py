@@ -1,13 +1,16 @@
 """A URL -> a local copy of its records, which is then read like any folder."""
 
+import glob
+import posixpath
 import re
 import time
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import partial
+from functools import cached_property, partial
 from http import HTTPStatus
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
@@ -59,6 +62,11 @@ class Listing:
     source: str
     guesses: frozenset[str] = frozenset()
 
+    @cached_property
+    def companions(self) -> frozenset[str]:
+        """The files that are read along with a log, whatever they hold."""
+        return frozenset(_companions(self.files, self.files))
+
 
 def is_url(source: str) -> bool:
     return _URL.match(source) is not None
@@ -88,7 +96,8 @@ def top_folder(path: str, *, is_file: bool) -> PurePosixPath:
 def wanted_files(names: Iterable[str], path: str, *, is_file: bool) -> list[str]:
     """Of all the files in a repository or a bucket, those that may hold what `path` asks for."""
     if is_file and PurePosixPath(path).name != state.STATE_FILE:
-        return [path]
+        return [path, *_companions([path], names)]
+    names = list(names)
     top = top_folder(path, is_file=is_file)
     searched_folder = before_wildcards(path)
     pattern = path.replace("**/", "*")  # fnmatch's `*` crosses folders
@@ -102,7 +111,26 @@ def wanted_files(names: Iterable[str], path: str, *, is_file: bool) -> list[str]
         is_wanted_as_record = (is_log or is_matched) and file.is_relative_to(searched_folder)
         if is_wanted_for_run or is_wanted_as_record:
             wanted.append(name)
-    return wanted
+    return list(dict.fromkeys([*wanted, *_companions(wanted, names)]))
+
+
+def _companions(logs: Iterable[str], names: Iterable[str]) -> list[str]:
+    """Return the names that are read along with these logs. `names` is only gone through if a log has companions."""
+    patterns_by_folder = defaultdict(list)
+    for log in map(PurePosixPath, logs):
+        for pattern in readers.companion_patterns(log.name):
+            whole_pattern = posixpath.normpath(posixpath.join(glob.escape(str(log.parent)), pattern))
+            folder = log.parent.parent if pattern.startswith("../") else log.parent
+            patterns_by_folder[folder].append(whole_pattern)
+    if not patterns_by_folder:
+        return []
+
+    companions = []
+    for name in names:
+        patterns = [pattern for folder in PurePosixPath(name).parents for pattern in patterns_by_folder.get(folder, ())]
+        if any(fnmatchcase(name, pattern) for pattern in dict.fromkeys(patterns)):
+            companions.append(name)
+    return companions
 
 
 def refusal(status: int, how_to_log_in: str, headers: Mapping[str, str] | None = None) -> UnreadableError:
@@ -143,7 +171,7 @@ def download(listing: Listing, folder: Path) -> dict[str, str]:
     with ThreadPoolExecutor(CONNECTIONS) as pool:
         outcomes = zip(paths, pool.map(partial(_try_to_save, listing, folder), paths), strict=True)
         errors = {path: error for path, error in outcomes if error is not None}
-    records = [path for path in paths if not is_sidecar(PurePosixPath(path).name)]
+    records = [path for path in paths if not is_sidecar(PurePosixPath(path).name) and path not in listing.companions]
     states = [path for path in records if not readers.has_log_name(PurePosixPath(path).name)]
     for path in states or records:
         if path in errors and path == listing.source:
@@ -162,7 +190,14 @@ def _public_name(path: str) -> str:
 def _try_to_save(listing: Listing, folder: Path, path: str) -> UnreadableError | None:
     """Download one file, and return the error if that fails. A wrong guess is no failure."""
     try:
-        with_retries(partial(_save, listing.files[path], folder / path, was_named=path == listing.source))
+        with_retries(
+            partial(
+                _save,
+                listing.files[path],
+                folder / path,
+                is_wanted=path == listing.source or path in listing.companions,
+            )
+        )
     except UnreadableError as error:
         (folder / path).unlink(missing_ok=True)
         # Object stores answer 403 for a file that doesn't exist.
@@ -171,11 +206,11 @@ def _try_to_save(listing: Listing, folder: Path, path: str) -> UnreadableError |
     return None
 
 
-def _save(fetch: Callable[[], Chunks], path: Path, *, was_named: bool) -> None:
+def _save(fetch: Callable[[], Chunks], path: Path, *, is_wanted: bool) -> None:
     """Download one file. A data file is dropped after its first bytes."""
     with closing(fetch()) as chunks:
         head = _head(chunks)
-        limit = _limit(path.name, head, was_named)
+        limit = _limit(path.name, head, is_wanted)
         if limit is None:
             return
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -196,13 +231,13 @@ def _head(chunks: Chunks) -> bytes:
     return head
 
 
-def _limit(file_name: str, head: bytes, was_named: bool) -> int | None:
+def _limit(file_name: str, head: bytes, is_wanted: bool) -> int | None:
     """How large the file may be; None if it is not wanted after all."""
     if is_sidecar(file_name):
         return MAX_SIDECAR_BYTES
     matching = readers.readers_by_name(file_name, head[:HEAD_BYTES])
     if matching:
         return max(reader.module.MAX_BYTES for reader in matching)
-    if was_named or not readers.has_log_name(file_name):
+    if is_wanted or not readers.has_log_name(file_name):
         return max(reader.module.MAX_BYTES for reader in readers.READERS)
     return None

@@ -13,7 +13,7 @@ import pytest
 
 import generator
 from generator.site import forks
-from tests.runs import ROOT, scored, snapshot, write
+from tests.runs import LOGS, ROOT, scored, snapshot, write
 
 # Builds as the command does, but stops for good once a worker has delivered, and says so.
 STALLING_BUILD = """
@@ -47,6 +47,16 @@ def test_spawned_workers_give_the_same_bytes_as_one_process(example_site, tmp_pa
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
         generator.build_site(ROOT / "site_config.yaml", output=tmp_path, executor=pool)
     assert snapshot(tmp_path) == snapshot(example_site.folder)
+
+
+def test_a_dask_cluster_gives_the_same_bytes_as_one_process(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    config = {"runs": [LOGS]}
+    generator.build_site(config, output=tmp_path / "alone")
+    cluster = distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    with cluster, distributed.Client(cluster) as client:
+        generator.build_site(config, output=tmp_path / "dask", executor=client.get_executor())
+    assert snapshot(tmp_path / "dask") == snapshot(tmp_path / "alone")
 
 
 @pytest.mark.parametrize("workers_fail", [False, True])

@@ -5,6 +5,7 @@ from itertools import combinations
 import pytest
 
 import generator
+from generator import workers
 from tests.event_files import START_TIME, as_trainer_scalars, write_events
 from tests.runs import LOGS, falling, finding, rules, state, summary_of, until, write
 from tests.sources.records import losses, rows_of, runs_in, write_console, write_table
@@ -209,3 +210,49 @@ def test_a_run_without_a_state_does_not_take_the_name_of_one_with(tmp_path):
     write_events(tmp_path / "roberta" / "seed1", as_trainer_scalars(OTHER), arguments={})
     runs = generator.summarize(tmp_path / "bert", tmp_path / "roberta")["runs"]
     assert sorted(run["name"] for run in runs) == ["roberta/seed1", "seed1"]
+
+
+def test_a_readme_in_another_folder_does_not_finish_a_killed_rerun(tmp_path):
+    whole = json.loads((LOGS / "healthy" / "state" / "trainer_state.json").read_text())
+    write(tmp_path / "rerun" / "checkpoint-100", {**until(whole, 100), "stateful_callbacks": {}})
+    shutil.copytree(LOGS / "healthy" / "card", tmp_path / "published")
+    runs = runs_in(tmp_path)
+    assert {name: (run.step, run.ended) for name, run in runs.items()} == {
+        "rerun": (100, False),
+        "published": (200, True),
+    }
+
+
+def test_a_longer_log_whose_evaluations_took_other_times_is_another_launch(tmp_path):
+    write(tmp_path / "rerun" / "checkpoint-200", until(WHOLE, 200))
+    rows = [{**row, "eval_runtime": 2.5} if "eval_runtime" in row else row for row in rows_of(WHOLE)]
+    write_table(tmp_path / "first.csv", rows)
+    assert {name: run.step for name, run in runs_in(tmp_path).items()} == {"rerun": 200, "first": 400}
+
+
+def test_an_end_that_only_an_untimed_log_elsewhere_shows_does_not_pass_the_gate(tmp_path, cli):
+    write(tmp_path / "out" / "checkpoint-200", until(WHOLE, 200))
+    rows = [{key: value for key, value in row.items() if "eval_runtime" not in key} for row in rows_of(WHOLE)]
+    write_table(tmp_path / "history.csv", rows)
+    assert runs_in(tmp_path)["out"].step == 400
+    assert cli("check", ".", "--fail-on", "unfinished").status == 3
+
+
+def test_rename_makes_an_unknown_column_an_evaluation(tmp_path):
+    rows = [{"step": step, "loss": 1 / step, "true_label_acc": step / 10} for step in range(1, 9)]
+    log = write_table(tmp_path / "log.csv", rows)
+    (run,) = runs_in(runs=[{"path": log, "rename": {"true_label_acc": "eval_accuracy"}}]).values()
+    assert (list(run.history.training), list(run.history.evaluation)) == (["loss"], ["eval_accuracy"])
+    assert run.history.series("eval_accuracy").at(8) == 0.8
+
+
+def test_each_file_is_read_once_and_each_run_analysed_once(tmp_path, monkeypatch):
+    calls = []
+    for name in ("read_source", "derive_facts"):
+        stage = getattr(workers, name)
+        monkeypatch.setattr(workers, name, lambda *given, stage=stage: calls.append(stage.__name__) or stage(*given))
+    write(tmp_path / "a", WHOLE)
+    write(tmp_path / "b", OTHER)
+    write_table(tmp_path / "a.csv", rows_of(WHOLE))
+    assert len(runs_in(tmp_path)) == 2
+    assert calls == ["read_source"] * 3 + ["derive_facts"] * 2
