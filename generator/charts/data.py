@@ -22,7 +22,14 @@ from generator.charts.description import (
     Mark,
 )
 from generator.charts.panels import chart_of_rule, drawable_keys
-from generator.charts.run_charts import compared_step, compared_value, default_smoothing, describe_line, describe_panel
+from generator.charts.run_charts import (
+    compared_step,
+    compared_value,
+    default_smoothing,
+    describe_line,
+    describe_panel,
+    series_title,
+)
 from generator.charts.scenes import mark_style
 from generator.charts.series import MAX_POINTS, known_places, time_unit
 from generator.model import words
@@ -61,6 +68,7 @@ def pack_values(values: Floats) -> str:
 
 
 SAMPLED_POINTS = 500
+MOST_COMPARED_RESULTS = 12
 
 Conversion = dict[str, Any]
 
@@ -159,10 +167,11 @@ def chart_data(report: Report) -> dict[str, Any]:
     series = []
     for key in _keys_by_importance(report):
         line = charted.get(key) or describe_line(log, key, log.with_gaps(key), PANEL_LOOKS[0])
-        series.append(_series_facts(report, key) | _line_data(line, len(log.run.history.series(key)), step_lists))
+        series.append(_series_facts(report, key) | _line_data(line, len(log.with_gaps(key)), step_lists))
 
     return {
         "series": series,
+        "results": _results_data(report),
         "steps": step_lists.packed,
         "charts": [_panel_data(chart, list(marks)) for chart in charts],
         "marks": [{"kind": mark.kind, "text": mark.text, "steps": (mark.step, mark.end_step)} for mark in marks],
@@ -186,7 +195,9 @@ def _keys_by_importance(report: Report) -> list[str]:
 
 def _series_facts(report: Report, key: str) -> dict[str, Any]:
     log = report.log
-    facts: dict[str, Any] = {"key": key, "title": words.capital(log.name(key))}
+    facts: dict[str, Any] = {"key": key, "title": series_title(log, key)}
+    if key in log.run.history.machine:
+        return facts | {"value": None, "isMachine": True}
     compared = compared_value(report, key)
     facts["value"] = compared.value
     if compared.is_mean:
@@ -199,6 +210,20 @@ def _series_facts(report: Report, key: str) -> dict[str, Any]:
         place = report.progress.timeline.place(first_false_zero)
         facts["remark"] = f"The loss is logged as 0 from {place}, after the run broke. Those zeros are not drawn."
     return facts
+
+
+def _results_data(report: Report) -> list[dict[str, Any]]:
+    """Return the main results of the weights that the compare page's table of values is about."""
+    results = []
+    for key, result in report.results.chosen.items():
+        metric = report.metrics[key]
+        is_of_compared_weights = (
+            result is report.scoring.result or result.weights.step == compared_step(report) or not report.layout.panels
+        )
+        if is_of_compared_weights and metric.is_quality and not metric.is_detail:
+            title = words.capital(metric.label)
+            results.append({"key": key, "title": title, "direction": metric.direction, "value": result.value})
+    return results[:MOST_COMPARED_RESULTS]
 
 
 def _findings_data(report: Report) -> list[dict[str, Any]]:

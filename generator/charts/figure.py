@@ -193,7 +193,7 @@ def describe_figure(standings: Standings, options: FigureOptions) -> Curves:
     last_tick = max(axis.tick(report.log.run, report.progress.step) for report in choice.reports)
     marks, mark_notes = finding_marks(choice.reports, axis, last_tick)
 
-    metric_label = words.capital(choice.reports[0].log.metrics[choice.key].label)
+    metric_label = _metric_label(choice.reports[0], choice.key)
     if len(keys) > 1:
         metric_label = choice.reports[0].layout.panels[0].title
     return Curves(
@@ -235,6 +235,12 @@ def _keys(choice: Choice, options: FigureOptions) -> Sequence[str]:
     return [choice.key]
 
 
+def _metric_label(report: Report, key: str) -> str:
+    if key in report.log.run.history.machine:
+        return key
+    return words.capital(report.log.metrics[key].label)
+
+
 def _title(choice: Choice, metric_label: str, axis: FigureAxis) -> str:
     if len(choice.reports) == 1:
         return choice.reports[0].identity.name
@@ -256,7 +262,7 @@ def _look(index: int) -> Look:
 def _lines_of_run(report: Report, keys: Sequence[str], pen: Pen) -> list[Line]:
     lines = []
     for index, key in enumerate(keys[:MOST_NAMED_LINES]):
-        lines.append(pen.run_line(report, key, words.capital(report.log.metrics[key].label), _look(index)))
+        lines.append(pen.run_line(report, key, _metric_label(report, key), _look(index)))
     return lines
 
 

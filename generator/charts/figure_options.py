@@ -53,7 +53,8 @@ class Choice:
 def choose(standings: Standings, options: FigureOptions) -> Choice:
     """Raises ReportError for a run or a metric that is not there.
 
-    Without `runs`, a metric is drawn for every run that logs it. Without either, the first board is drawn.
+    Without `runs`, a metric is drawn for every run that logs it. Without either, the first board is drawn, if it
+    has curves.
     """
     reports = standings.in_order
     if options.runs:
@@ -61,7 +62,9 @@ def choose(standings: Standings, options: FigureOptions) -> Choice:
         reports = [report for report in reports if report.identity.id in wanted_ids]
     elif options.metric is None and standings.boards:
         first_board = standings.boards[0]
-        reports = [report for report in reports if standings.board_of(report) is first_board]
+        on_board = [report for report in reports if standings.board_of(report) is first_board]
+        if any(report.layout.panels for report in on_board):
+            reports = on_board
 
     key = _metric_key(reports, options.metric)
     lacking = [report for report in reports if key not in _drawn_keys(report)]

@@ -1,12 +1,14 @@
 """Which charts a run's page has, in what order, and which of them shows each finding."""
 
+import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from generator.analysis.rules import RULES
 from generator.charts.description import PANEL_LOOKS
 from generator.charts.figure_options import known_axes
-from generator.charts.run_charts import RATE_KEYS
+from generator.charts.run_charts import RATE_KEYS, series_title
 from generator.model import words
 from generator.model.metrics import by_importance, describe
 from generator.model.report import Layout, Log, Panel, Report, Section
@@ -129,7 +131,7 @@ def _share_out(seats: Mapping[str, int]) -> list[dict[str, int]]:
 def _in_words(log: Log, key: str) -> str:
     series = log.measured(key)
     timeline = log.run.timeline
-    name = words.capital(log.name(key))
+    name = series_title(log, key)
     first = f"{words.number(series.value(0))} at {timeline.place(series.step(0))}"
     if len(series) == 1:
         return f"{name} is {first}."
@@ -157,7 +159,7 @@ _RLHF_REWARD_PARTS = ("objective/scores", "objective/non_score_reward")
 
 
 def with_panels(report: Report) -> Report:
-    """The report with its layout, in which every series has a place."""
+    """The report with its layout, in which every training and evaluation series has a place."""
     run = report.log.run
     sheet = Sheet(report.log)
     if run.reward_key:
@@ -165,7 +167,10 @@ def with_panels(report: Report) -> Report:
     else:
         _add_supervised(sheet, report)
     sheet.add_the_rest()
-    layout = Layout(tuple(sheet.panels), tuple(sheet.constants), run.history.unplotted_keys, known_axes(run))
+    panels = sheet.panels
+    if panels:  # a run with no curves has no steps to draw readings against
+        panels += _machine_panels(report.log)
+    layout = Layout(tuple(panels), tuple(sheet.constants), run.history.unplotted_keys, known_axes(run))
     return replace(report, layout=layout)
 
 
@@ -214,6 +219,72 @@ def _task_keys(report: Report) -> list[str]:
     judged = by_importance(metric for metric in in_training if metric.kind == "task" and metric.direction)
     room = max(0, TASK_METRICS - len(keys))
     return keys + [metric.key for metric in judged[:room]]
+
+
+# Machine readings
+
+
+USUAL_MACHINE_CHARTS = 4  # readings that are not in the table below fill up to this many charts
+MOST_DEVICES = 8
+
+_DEVICE_NUMBER = re.compile(r"(?<![^\s._/])\d+(?![^\s._/])")
+
+# Each chart shows the first of its readings that the run has. The names are W&B's, MLflow's and Trackio's, as
+# `_reading_name` writes them.
+_MACHINE_CHARTS = {
+    "GPU utilisation": ("gpu gpu", "gpu utilization percentage", "gpu utilization"),
+    "GPU memory": ("gpu memoryallocated", "gpu memory usage percentage", "gpu allocated memory", "gpu memory"),
+    "CPU utilisation": ("cpu", "cpu utilization percentage", "cpu utilization"),
+    "System memory": ("memory percent", "system memory usage percentage", "memory"),
+}
+
+
+def _machine_panels(log: Log) -> list[Panel]:
+    """Return a few charts of the machine, each with one reading on all of its devices. Trackers log dozens."""
+    keys_by_reading = defaultdict(list)
+    for key, series in log.run.history.machine.items():
+        if series.finite:
+            keys_by_reading[_reading_name(key)].append(key)
+
+    panels = []
+    for title, readings in _MACHINE_CHARTS.items():
+        logged = [keys_by_reading.pop(reading) for reading in readings if reading in keys_by_reading]
+        if logged:
+            panels.append(_machine_panel(log, title, logged[0]))
+    varying = [reading for reading, keys in keys_by_reading.items() if any(_varies(log, key) for key in keys)]
+    varying.sort(key=lambda reading: ("gpu" not in reading, "memory" not in reading))
+    for reading in varying[: USUAL_MACHINE_CHARTS - len(panels)]:
+        title = re.sub(r"\b[cg]pu\b", lambda word: word[0].upper(), reading)
+        panels.append(_machine_panel(log, words.capital(title), keys_by_reading[reading]))
+    return panels
+
+
+def machine_legend(panel: Panel) -> Sequence[str]:
+    """Return the key of a lone reading, or else each device's number."""
+    if len(panel.keys) == 1:
+        return panel.keys
+    return [".".join(_DEVICE_NUMBER.findall(key)) or key for key in panel.keys]
+
+
+def _reading_name(key: str) -> str:
+    """Return the key's words without the device's number: `gpu temp` for `system/gpu.0.temp`."""
+    name = _DEVICE_NUMBER.sub("", key.lower().removeprefix("system/"))
+    return re.sub(r"[\s._/]+", " ", name).strip() or key
+
+
+def _varies(log: Log, key: str) -> bool:
+    values = log.measured(key).values
+    return bool(values.min() < values.max())
+
+
+def _machine_panel(log: Log, title: str, keys: Sequence[str]) -> Panel:
+    shown = sorted(keys, key=lambda key: (len(key), key))[:MOST_DEVICES]  # so that device 10 follows device 9
+    if len(keys) > 1:  # the legend then has only the devices' numbers, and the key may state the unit
+        title += f" ({_DEVICE_NUMBER.sub('*', shown[0]).removeprefix('system/')})"
+    if len(shown) < len(keys):
+        title += f", first {len(shown)} of {len(keys)}"
+    looks = tuple(index % len(PANEL_LOOKS) for index in range(len(shown)))
+    return Panel("machine", title, tuple(shown), looks, " ".join(_in_words(log, key) for key in shown))
 
 
 # Which of a run's charts shows each finding best.

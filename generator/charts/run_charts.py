@@ -6,6 +6,7 @@ from generator.analysis.checkpoints import rows_up_to
 from generator.analysis.stats import robust
 from generator.charts.description import PANEL_LOOKS, Curves, Line, Look, Mark, Ring, Style
 from generator.charts.series import MAX_POINTS, bucket_means, default_range, extremes, with_gaps_of
+from generator.model import words
 from generator.model.report import Log, Panel, Report
 from generator.model.series import Series
 
@@ -55,6 +56,13 @@ def describe_line(log: Log, key: str, series: Series, look: Look) -> Line:
     return Line(key, log.name(key), look, line_style(log, key), points, usual_range, means)
 
 
+def series_title(log: Log, key: str) -> str:
+    """Return the series' name as it begins a sentence. A machine reading keeps its key as logged."""
+    if key in log.run.history.machine:
+        return key
+    return words.capital(log.name(key))
+
+
 def default_smoothing(line: Line) -> float | None:
     """The weight to smooth a noisy line with at first, or None if its whole chart is better left unsmoothed.
 
@@ -92,16 +100,18 @@ def best_rings(report: Report, panel: Panel) -> list[Ring]:
 
 
 def line_style(log: Log, key: str) -> Style:
-    """Evaluations are dots, a schedule is exact, and the rest of training is noisy."""
+    """Return dots for evaluations, an exact line for a schedule or a machine reading, and otherwise a noisy line."""
     if key in log.run.history.evaluation:
         return "dots"
-    if key in RATE_KEYS:
+    if key in RATE_KEYS or key in log.run.history.machine:
         return "exact"
     return "noisy"
 
 
 def _marks(report: Report, panel: Panel) -> list[Mark]:
-    """Every chart marks the best step, and the leading one names it. The small ones leave the findings out."""
+    """Mark the best step, with a caption in the leading chart, and the findings, except in the small charts."""
+    if panel.section == "machine":
+        return []
     marks = []
     if panel.section != "rest":
         marks += _finding_marks(report)

@@ -71,8 +71,9 @@ def _legend(board: Board) -> dict[str, Look]:
 
 def board_charts(board: Board) -> Iterator[BoardChart]:
     """The curves; then, where runs differ in them, the score by each setting, by cost, and by all settings at once."""
-    if board.best_run.outline.curve:
-        yield _curves_chart(board)
+    with_curves = [report for report in board.reports if report.outline.curve]
+    if with_curves:
+        yield _curves_chart(board, with_curves[0])
     if len(board.ranked) < FEWEST_RUNS_TO_SCATTER:
         return
 
@@ -154,12 +155,11 @@ def _run_points(board: Board) -> list[RunPoint]:
     return runs
 
 
-def _curves_chart(board: Board) -> BoardChart:
-    """The leaders' curves, and the others' or, past `MOST_CURVES`, an even sample. The best run's timeline is used.
+def _curves_chart(board: Board, best: Report) -> BoardChart:
+    """The leaders' curves, and the others' or, past `MOST_CURVES`, an even sample.
 
-    A result from after training has no curve, so a board of those shows what the best run logged.
+    `best` is the best run that has a curve. That run decides the metric and the x axis.
     """
-    best = board.best_run
     timeline = best.progress.timeline
     stride = math.ceil(len(board.seed_groups) / MOST_CURVES)
     style: Style = "dots"
@@ -173,8 +173,8 @@ def _curves_chart(board: Board) -> BoardChart:
         if is_sampled and has_curve and place.report.progress.timeline == timeline:
             curves.append(_run_curve(board, group_index, place.report))
 
-    remark = _curves_remark(board, len(curves), is_sampled=stride > 1)
-    run_count = words.count(len(board.ranked), "run")
+    remark = _curves_remark(board, best, len(curves), is_sampled=stride > 1)
+    run_count = words.count(len(curves), "run")
     title = f"{words.capital(best.outline.label)} by {timeline.unit}"
     summary = f"The {best.outline.label} of {run_count} by {timeline.unit}. The table above has their scores."
     return BoardChart("curves", BoardCurves(title, timeline, style, curves), summary, remark, list(_legend(board)))
@@ -185,16 +185,18 @@ def _has_training_curve(report: Report) -> bool:
     return report.scoring_in_log.on_training or report.scoring_in_log.headline is None
 
 
-def _curves_remark(board: Board, curve_count: int, *, is_sampled: bool) -> str:
+def _curves_remark(board: Board, best: Report, curve_count: int, *, is_sampled: bool) -> str:
     """What the chart of curves leaves out, and what its points stand for."""
-    best = board.best_run
     timeline = best.progress.timeline
     remarks = []
     if is_sampled:
         remarks.append(f"The leaders and an even sample: {curve_count} runs.")
-    if any(report.progress.timeline != timeline for report in board.reports):
+    with_curves = [report for report in board.reports if report.outline.curve]
+    if len(with_curves) < len(board.reports):
+        remarks.append("Runs that logged no curve are left out.")
+    if any(report.progress.timeline != timeline for report in with_curves):
         remarks.append(f"Runs that were not logged by {timeline.unit} are left out.")
-    if any(report.outline.key != best.outline.key for report in board.reports):
+    if any(report.outline.key != best.outline.key for report in with_curves):
         remarks.append(f"Runs that go by another metric than {best.outline.label} are left out.")
     if _has_training_curve(best):
         remarks.append(f"Each point is the mean of a stretch of {timeline.unit}s.")

@@ -105,7 +105,10 @@ def _menus(standings: Standings) -> Sequence[Menu]:
 def _other_runs(standings: Standings) -> TableView | None:
     if not standings.unranked:
         return None
-    return table_view(selections.OTHER_RUNS_ON_PAGE, other_runs(standings))
+    columns = list(selections.OTHER_RUNS_ON_PAGE)
+    if not any(report.layout.panels for report in standings.others):
+        columns = [column for column in columns if column.heading.key not in ("curve", "last")]
+    return table_view(columns, other_runs(standings))
 
 
 # The runs that the compare page offers. Each run's own series come from `charts.data`.

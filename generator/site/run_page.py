@@ -6,6 +6,7 @@ from typing import Any, get_args
 from generator.analysis.rules import RULES
 from generator.analysis.rules.base import Rule
 from generator.analysis.verdict import verdict_for_weights
+from generator.charts.panels import machine_legend
 from generator.model import words
 from generator.model.board import Board, Standings
 from generator.model.report import Diagnosis, Finding, Panel, Report, Section
@@ -53,6 +54,8 @@ def run_page_values(
         "why_unranked": _why_unranked(report, standings),
         "figures": run_figures(report, shipped_step),
         "panels": panels,
+        "machine_charts": [(panel, machine_legend(panel)) for panel in panels["machine"]],
+        "has_only_results": bool(report.results.every) and not report.layout.panels,
         "schedule_remark": _schedule_remark(report),
         "other_series_count": len(panels["rest"]) + len(report.layout.constants),
         "has_series_search": len(panels["rest"]) > MOST_SERIES_WITHOUT_SEARCH,

@@ -230,6 +230,8 @@ def _weights_remark(weights: TestedWeights, report: Report, shipped_step: int | 
     """Why these may not be, or are not, the weights that the reader has in mind."""
     if weights.kind == "doubtful":
         return "The file names a model that is not in this run's folder. Check that it comes from this run."
+    if not report.progress.step:
+        return ""  # a run with only final scores has no other weights to confuse these with
     if weights.step is None:
         return "The files don't record which step these weights are from."
     if shipped_step is not None:

@@ -1,8 +1,14 @@
 """Which charts a run's page has."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
-from generator.charts.panels import chart_of_rule, with_panels
+from generator.charts.data import chart_data
+from generator.charts.panels import chart_of_rule, machine_legend, with_panels
+from generator.model.series import Series
+from generator.readers.base import run_from_results
 from tests.analysis.facts.reports import recorded, report_on
 from tests.runs import falling, state
 
@@ -81,3 +87,39 @@ def test_a_charts_text_tells_training_from_evaluation():
 def test_a_finding_leads_to_the_chart_with_its_evidence(rule, title):
     report = laid_out(GRPO_KEYS)
     assert report.layout.panels[chart_of_rule(report, rule)].title == title
+
+
+def with_readings(run, keys):
+    machine = {key: Series(np.array([10, 20, 30]), np.array([5.0, 80.0, 90.0])) for key in keys}
+    return with_panels(report_on(replace(run, history=replace(run.history, machine=machine))))
+
+
+@pytest.mark.parametrize(
+    ("use", "memory", "other"),
+    [
+        ("system/gpu.{}.gpu", "system/gpu.{}.memoryAllocated", "system/gpu.{}.temp"),
+        ("system/gpu_{}_utilization_percentage", "system/gpu_{}_memory_usage_percentage", "system/gpu_{}_power_watts"),
+    ],
+)
+def test_machine_readings_come_last_in_a_few_charts_that_devices_share(use, memory, other):
+    keys = [f"system/disk.{name}" for name in "abcdef"]
+    keys += [pattern.format(device) for device in (0, 1) for pattern in (other, memory, use)]
+    panels = with_readings(recorded(state()), keys).layout.panels
+    assert [panel.section == "machine" for panel in panels[-5:]] == [False, True, True, True, True]
+    assert panels[-4].title == f"GPU utilisation ({use.format('*').removeprefix('system/')})"
+    assert machine_legend(panels[-4]) == ["0", "1"]
+    for panel, pattern in zip(panels[-4:-1], (use, memory, other), strict=True):
+        assert panel.keys == (pattern.format(0), pattern.format(1))
+
+
+def test_a_machine_reading_has_no_marks_and_no_value_to_compare():
+    data = chart_data(with_readings(recorded(state(evals={"eval_loss": (0.6, 0.5)})), ["system/cpu"]))
+    assert data["charts"][0]["marks"]
+    assert data["charts"][-1] == {"keys": ["system/cpu"], "marks": []}
+    assert (data["series"][-1]["value"], data["series"][-1]["isMachine"]) == (None, True)
+
+
+def test_a_run_with_only_final_scores_has_no_charts_and_its_results_can_be_compared():
+    report = with_readings(run_from_results({"eval_f1": 0.8, "eval_runtime": 3.0}, "table"), ["system/cpu"])
+    assert report.layout.panels == ()
+    assert chart_data(report)["results"] == [{"key": "eval_f1", "title": "F1", "direction": "max", "value": 0.8}]

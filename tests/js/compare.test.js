@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { differs, matchingMetrics, metricsOf } from "../../templates/static/js/pages/compare-tables.js";
+import { differs, matchingMetrics, metricsOf, valueColumns } from "../../templates/static/js/pages/compare-tables.js";
 
 function runOf(...series) {
   return { series: new Map(series.map((facts) => [facts.key, facts])) };
@@ -36,4 +36,25 @@ test("a missing setting is a difference only in a full record", () => {
   const full = settings({ lr: "1", batch: "8", seed: "1" });
   assert.equal(differs("rank", [full, settings({ lr: "1", batch: "8", seed: "1", rank: "4" })]), true);
   assert.equal(differs("batch", [full, settings({ lr: "1" })]), false);
+});
+
+test("machine readings come after every metric, and get no column of values", () => {
+  const runs = [runOf(LOSS, { key: "system/cpu", title: "system/cpu", isMachine: true }), runOf(LOSS, F1, WER)];
+  const metrics = metricsOf(runs);
+  assert.deepEqual(
+    metrics.map(({ key }) => key),
+    ["loss", "eval_f1", "eval_wer", "system/cpu"],
+  );
+  assert.deepEqual(valueColumns(runs, metrics), [LOSS, F1, WER]);
+});
+
+test("the results of a run with no curves get columns, which a metric of the same key shares", () => {
+  const baseline = {
+    ...runOf(),
+    results: [
+      { ...F1, value: 0.7 },
+      { ...WER, value: 0.2 },
+    ],
+  };
+  assert.deepEqual(valueColumns([runOf(LOSS, F1), baseline], [LOSS, F1]), [F1, WER, LOSS]);
 });

@@ -36,7 +36,9 @@ export function overlayScene({ entries, metric, isSmall = false }, view, size) {
  * @param {Axis} axis
  */
 export function onRunsOffAxis(runs, axis) {
-  const offAxis = runs.filter((listed) => dataOf([listed]).some((run) => !hasAxis(run, axis.name)));
+  const offAxis = runs.filter((listed) =>
+    dataOf([listed]).some((run) => run.series.size > 0 && !hasAxis(run, axis.name)),
+  );
   if (offAxis.length === 0) return [];
   return [`Left out, for lack of ${AXES[axis.name].record}: ${listing(offAxis.map((run) => run.name))}.`];
 }

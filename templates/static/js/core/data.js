@@ -159,6 +159,7 @@ export function groupBy(items, keyOf) {
  * @property {{keys: string[], marks: number[], rings?: {step: number, value: number}[]}[]} charts In the page's order.
  * @property {{kind: string, text: string, steps: Range}[]} marks
  * @property {Finding[]} findings In the order of the page's list.
+ * @property {{key: string, title: string, direction: string | null, value: number}[]} results From after training.
  * @property {[string, string][]} settings Pairs of a name and a value.
  * @property {number} valuesStep The step of each series' `value`.
  * @property {number | null} divergenceStep
@@ -185,6 +186,7 @@ export function groupBy(items, keyOf) {
  * @property {Range} range
  * @property {number | null} value The one to set beside other runs'.
  * @property {boolean} [isMean] Whether that value is the mean of several rows.
+ * @property {boolean} [isMachine] Whether it is a machine reading, which has no value to compare.
  * @property {"min" | "max"} [direction]
  * @property {number | null} [smooth] The weight to begin with; null asks that the whole chart be left unsmoothed.
  * @property {number} [logged]

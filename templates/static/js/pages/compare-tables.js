@@ -12,11 +12,12 @@ import { axisFor, position } from "../series/axes.js";
 
 /**
  * `direction` says whether less or more is better. It is unknown unless every run that logs the metric agrees.
- * @typedef {{key: string, title: string, direction?: string}} Metric
+ * @typedef {{key: string, title: string, direction?: string, isMachine?: boolean}} Metric
  */
 
 /**
  * Each run lists its own metrics by importance. A metric takes its best place in any; then the more common leads.
+ * Machine readings come last.
  * @param {Run[]} runs
  * @returns {Metric[]}
  */
@@ -27,7 +28,8 @@ export function metricsOf(runs) {
   byKey.sort((a, b) => bestPlace(a) - bestPlace(b) || b.length - a.length);
 
   const metrics = byKey.map((group) => {
-    const { key, title, direction } = group[0].series;
+    const { key, title, direction, isMachine } = group[0].series;
+    if (isMachine) return { key, title, isMachine };
     if (group.some(({ series }) => series.direction !== direction)) return { key, title };
     return { key, title, direction };
   });
@@ -35,7 +37,21 @@ export function metricsOf(runs) {
     if (namesakes.length === 1) continue;
     for (const metric of namesakes) metric.title += ` (${metric.key})`;
   }
-  return metrics;
+  return [...metrics.filter(({ isMachine }) => !isMachine), ...metrics.filter(({ isMachine }) => isMachine)];
+}
+
+/**
+ * The columns of the table of values: the results of runs that have no curves, and then the charted metrics.
+ * @param {Run[]} runs
+ * @param {Metric[]} charted
+ * @returns {Metric[]}
+ */
+export function valueColumns(runs, charted) {
+  const results = runs.filter((run) => run.series.size === 0).flatMap((run) => run.results);
+  const columns = new Map(
+    results.map(({ key, title, direction }) => [key, { key, title, direction: direction ?? undefined }]),
+  );
+  return [...columns.values(), ...charted.filter(({ key, isMachine }) => !isMachine && !columns.has(key))];
 }
 
 /**
@@ -54,9 +70,10 @@ const DIRECTIONS = { min: { sign: "↓", meaning: "lower is better" }, max: { si
 
 /**
  * @param {Entry[]} entries
- * @param {Metric[]} metrics
+ * @param {Metric[]} charted
  */
-export function showValues(entries, metrics) {
+export function showValues(entries, charted) {
+  const metrics = valueColumns(dataOf(entries.flatMap((entry) => entry.runs)), charted);
   const headings = [
     element("th", { scope: "col", className: "name" }, "Run"),
     element("th", { scope: "col" }, "At"),
@@ -107,6 +124,7 @@ function areComparable(entries) {
  */
 function placeOfValues(entry) {
   const places = dataOf(entry.runs).map((run) => {
+    if (run.series.size === 0) return "end";
     return placeText(run.unit, position(run, axisFor(run.unit), run.valuesStep));
   });
   if (new Set(places).size > 1) return "varies";
@@ -143,7 +161,10 @@ function columnCells(entries, metric) {
  * @param {Metric} metric
  */
 function valuesOf(entry, metric) {
-  return dataOf(entry.runs).flatMap((run) => run.series.get(metric.key)?.value ?? []);
+  return dataOf(entry.runs).flatMap((run) => {
+    const measured = run.series.get(metric.key) ?? run.results.find(({ key }) => key === metric.key);
+    return measured?.value ?? [];
+  });
 }
 
 /**

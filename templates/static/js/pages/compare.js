@@ -151,7 +151,7 @@ class ComparePage {
     if (unknownIds.length > 0) sentences.push(`Named in the link, but not on this site: ${listing(unknownIds)}.`);
     if (failed.length > 0) sentences.push(`The data of ${listing(failed)} could not be loaded.`);
     if (runs.length === 0) sentences.push("Add runs to compare them.");
-    else if (this.#metrics.length === 0) sentences.push("These runs logged no series.");
+    else if (this.#metrics.length === 0) sentences.push("These runs logged no curves.");
     else if (urlState.get("metric") && !enlarged)
       sentences.push(`None of these runs logged ${urlState.get("metric")}.`);
     else if (matching.length === 0 && !enlarged) sentences.push("No metric matches.");
@@ -169,6 +169,10 @@ class ComparePage {
 
     const remarks = onRunsOffAxis(this.#choice.runs, this.#controls.view.axis);
     if (this.#entries.some(({ runs }) => runs.length > 1)) remarks.push(BAND_REMARK);
+    const withoutCurves = this.#choice.runs.filter(({ id }) => data.runs.get(id)?.series.size === 0);
+    if (withoutCurves.length > 0 && this.#metrics.length > 0) {
+      remarks.push(`No curves were logged by ${listing(withoutCurves.map(({ name }) => name))}.`);
+    }
     find(document, "#grid-remark", HTMLElement).textContent = remarks.join(" ");
   }
 

@@ -103,7 +103,7 @@ function addRunCharts(run) {
   controls.offerAxes([run]);
   controls.offerSmoothing(defaultWeight(leadingSeries), [...run.series.values()]);
 
-  const figures = findAll(document, ".evidence figure.chart", HTMLElement);
+  const figures = findAll(document, "figure.chart", HTMLElement);
   const charts = run.charts.map((panel, index) => addChart(figures[index], run, panel, controls));
   for (const button of findAll(document, "[data-zoom]", HTMLElement)) {
     button.closest("li")?.addEventListener("click", (event) => {
