@@ -101,7 +101,7 @@ def build(
     _refuse_output_in_static(plan.config, output)
     with open_site(output, _protected_paths(plan)) as site:
         standings = judge(plan, workers, strict=strict, detail="page", sink=site.stage)
-        from generator.site.forks import stage_pages  # slow to load, so the workers start first
+        from generator.site.pages import stage_pages  # slow to load, so the workers start first
 
         stage_pages(site, standings, gallery, page_workers)
         site.commit(place_digests(sources_with_runs(plan.sources, standings.reports), plan.config))

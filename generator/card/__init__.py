@@ -22,8 +22,8 @@ from generator.card.weights import (
     stated_comment,
     stated_earlier,
 )
-from generator.charts.card_image import draw_image
 from generator.charts.data import chart_data, script
+from generator.charts.rendering import draw_image
 from generator.inputs import refuse_to_replace_input
 from generator.model import words
 from generator.model.errors import ReportError, UnreadableError

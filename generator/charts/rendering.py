@@ -1,4 +1,4 @@
-"""A Vega-Lite spec -> an image's bytes.
+"""Render charts as image files, among them the image of a model card.
 
 The renderer runs in a child process. Its JavaScript engine reserves many gigabytes of address space, and where that
 is limited, as on a cluster's login node, it aborts the whole process with no exception to catch.
@@ -8,10 +8,17 @@ import json
 import subprocess
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+from generator.analysis.rules import RULES
+from generator.charts.description import Curves, Line, Mark
+from generator.charts.run_charts import best_rings, best_step, describe_line, panel_looks, shows_score
+from generator.charts.series import bucket_means, extremes
+from generator.model import words
 from generator.model.errors import ReportError
+from generator.model.report import Finding, Panel, Report
 
 ImageFormat = Literal["png", "svg", "pdf"]
 
@@ -40,3 +47,85 @@ def _why_it_failed(child: subprocess.CompletedProcess[bytes]) -> str:
     if was_killed or not complaint:
         return f"its renderer was stopped (status {child.returncode}); check the limits that `ulimit -a` shows"
     return complaint.splitlines()[-1]
+
+
+# A model card's image: the run's leading charts
+
+
+MOST_ALARMS = 3
+MOST_POINTS = 600
+TREND_POINTS = 100
+DENSE_POINTS = 200  # a training series with more is drawn faintly, behind its trend
+
+
+def draw_image(report: Report, shipped_step: int) -> bytes:
+    """The image for weights from this step. Its ground is light and opaque, so that it reads in a dark card too."""
+    from generator.charts.compose import side_by_side
+
+    chart = side_by_side(describe_image(report, shipped_step))
+    return render_image(chart.to_dict(validate=False), "png")
+
+
+def describe_image(report: Report, shipped_step: int) -> list[Curves]:
+    """The run's first chart and, if that is another, the chart of its score."""
+    main_panels = [panel for panel in report.layout.panels if panel.section in ("lead", "task")]
+    panels = main_panels[:1] + [panel for panel in main_panels[1:] if shows_score(report, panel)]
+    alarms = _alarms(report)
+    marks = _weights_marks(report, shipped_step) + _divergence_marks(report) + _alarm_marks(alarms)
+    progress = report.progress
+    charts = [
+        Curves(panel.title, progress.timeline, progress.step, _lines(report, panel), marks, best_rings(report, panel))
+        for panel in panels
+    ]
+    if charts:
+        notes = [f"{words.capital(alarm.level)}: {alarm.gist}." for alarm in alarms]
+        charts[0] = replace(charts[0], notes=notes)
+    return charts
+
+
+def _lines(report: Report, panel: Panel) -> list[Line]:
+    """The page's lines, with as many points as a small image shows, and without a broken run's false zeros."""
+    log = report.log
+    lines = []
+    for key, look in zip(panel.keys, panel_looks(panel), strict=False):
+        measured = log.measured(key)
+        line = describe_line(log, key, measured, look)
+        means = None
+        if line.style != "dots" and len(measured) > DENSE_POINTS:
+            means = bucket_means(measured, TREND_POINTS)
+        lines.append(replace(line, points=extremes(measured, MOST_POINTS), means=means))
+    return lines
+
+
+def _weights_marks(report: Report, shipped_step: int) -> list[Mark]:
+    timeline = report.progress.timeline
+    shipped_place = timeline.place(shipped_step)
+    best = best_step(report)
+    if best == shipped_step:
+        return [Mark("best-weights", f"best, these weights: {shipped_place}", shipped_step, shipped_step)]
+    marks = [Mark("weights", f"these weights: {shipped_place}", shipped_step, shipped_step)]
+    if best:
+        marks.append(Mark("best-above-weights", f"best: {timeline.place(best)}", best, best))
+    return marks
+
+
+def _alarms(report: Report) -> list[Finding]:
+    """The worst errors and warnings. A divergence has a caption of its own."""
+    findings = report.diagnosis.findings
+    alarms = [finding for finding in findings if finding.level != "note" and not RULES[finding.rule].is_outcome]
+    return alarms[:MOST_ALARMS]
+
+
+def _alarm_marks(alarms: list[Finding]) -> list[Mark]:
+    """Where each one happened. Their words go below the title, as the weights' captions take the top of the chart."""
+    return [Mark(alarm.level, "", alarm.step, alarm.end_step) for alarm in alarms if alarm.local]
+
+
+def _divergence_marks(report: Report) -> list[Mark]:
+    """The stretch that can't be trusted, and a caption at its end."""
+    first_step = report.log.divergence_step
+    if first_step is None:
+        return []
+    last_step = report.progress.step
+    caption = f"diverged from {report.progress.timeline.place(first_step)}"
+    return [Mark("divergence", "", first_step, last_step), Mark("divergence", caption, last_step, last_step)]

@@ -39,7 +39,7 @@ class Processes(Workers):
         if count > 1 and self._executor is None:
             from concurrent.futures import ProcessPoolExecutor  # slow to load
 
-            from generator.site.forks import serve_parent
+            from generator.site.pages import serve_parent
 
             self._executor = ProcessPoolExecutor(count, initializer=serve_parent)
         return _with_progress("Reading runs", super().read(sources), len(sources))

@@ -1,10 +1,17 @@
-"""Standings -> the site's files, as paths and bytes. Nothing is written here.
+"""Render every file of the site from the standings, and stage it for the writer.
 
 Each kind of page is a function that yields its files. To add a kind, write one and list it in `KINDS_OF_PAGE`.
 """
 
+import multiprocessing
+import os
+import signal
+import sys
+import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from io import BytesIO
 from typing import Any
 
@@ -25,6 +32,7 @@ from generator.site.run_page import run_page_values
 from generator.site.summary import summarise
 from generator.site.templating import Frame, environment, frame
 from generator.site.write_ups import WriteUp, read_write_ups
+from generator.site.writer import Site
 from generator.tables import spreadsheet
 from generator.tables.export import table_for_programs
 
@@ -116,7 +124,7 @@ KINDS_OF_PAGE: tuple[Callable[[Build], Files], ...] = (
 )
 
 
-def render_site(standings: Standings, gallery: Gallery, without_runs: Collection[str]) -> Files:
+def _render_site(standings: Standings, gallery: Gallery, without_runs: Collection[str]) -> Files:
     """Every file of the site, one at a time, but the runs' chart data and the pages of the runs with these ids."""
     reports = [report for report in standings.reports if report.identity.id not in without_runs]
     build = _new_build(standings, gallery, reports)
@@ -124,7 +132,7 @@ def render_site(standings: Standings, gallery: Gallery, without_runs: Collection
         yield from files_of_kind(build)
 
 
-def render_run_pages(standings: Standings, gallery: Gallery, reports: Sequence[Report]) -> Files:
+def _render_run_pages(standings: Standings, gallery: Gallery, reports: Sequence[Report]) -> Files:
     """The pages of these runs alone."""
     return _run_pages(_new_build(standings, gallery, reports))
 
@@ -132,3 +140,80 @@ def render_run_pages(standings: Standings, gallery: Gallery, reports: Sequence[R
 def _new_build(standings: Standings, gallery: Gallery, reports: Sequence[Report]) -> Build:
     write_ups = read_write_ups(gallery.config, gallery.watch)
     return Build(standings, reports, gallery.config, environment(), gallery, write_ups)
+
+
+# Forked workers can take over the runs' pages, which are most of the work. A fork already has the standings and the
+# staging folder, so nothing is sent to it and nothing comes back.
+
+
+Task = Callable[[], None]
+
+
+def stage_pages(site: Site, standings: Standings, gallery: Gallery, worker_count: int) -> None:
+    """Stage every file of the site but the runs' chart data."""
+    tasks: list[Task] = []
+    handed_over: set[str] = set()
+    for share in _shares(standings.reports, worker_count):
+        tasks.append(partial(_stage_run_pages, site, standings, gallery, share))
+        for report in share:
+            site.reserve(report.identity.page)
+            handed_over.add(report.identity.id)
+
+    with _in_forks(tasks):
+        for path, content in _render_site(standings, gallery, without_runs=handed_over):
+            site.stage(path, content)
+
+
+def _shares(reports: Sequence[Report], worker_count: int) -> list[list[Report]]:
+    """The runs for each worker. One that may show a user's image is in no share, as the gallery must hear of it."""
+    if worker_count == 0 or multiprocessing.get_start_method() != "fork":
+        return []
+    plain_reports = [report for report in reports if not report.identity.images and not report.identity.notes]
+    share_count = min(worker_count, len(plain_reports))
+    return [plain_reports[index::share_count] for index in range(share_count)]
+
+
+def _stage_run_pages(site: Site, standings: Standings, gallery: Gallery, reports: Sequence[Report]) -> None:
+    for path, content in _render_run_pages(standings, gallery, reports):
+        site.stage(path, content)
+
+
+@contextmanager
+def _in_forks(tasks: Sequence[Task]) -> Iterator[None]:
+    """Runs the tasks alongside the block. One that fails is run again in this process, where its error can be told."""
+    workers = []
+    try:
+        for task in tasks:
+            worker = multiprocessing.Process(target=_run_quietly, args=(task,))
+            worker.start()
+            workers.append(worker)
+        yield
+        for task, worker in zip(tasks, workers, strict=True):
+            worker.join()
+            if worker.exitcode != 0:
+                task()
+    finally:
+        for worker in workers:
+            worker.kill()
+            worker.join()
+
+
+def _run_quietly(task: Task) -> None:
+    serve_parent()
+    try:
+        task()
+    except Exception:
+        sys.exit(1)
+
+
+def serve_parent() -> None:
+    """Ctrl-C is the parent's to handle. If it is killed, workers must go too: forked ones hold its lock."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    if parent is not None:
+        parent.join()
+        os._exit(1)

@@ -9,8 +9,8 @@ from PIL import Image
 
 from generator.card.model_folder import inspect_folder
 from generator.card.resolve_run import find_subject
-from generator.charts.card_image import describe_image
 from generator.charts.description import Mark
+from generator.charts.rendering import describe_image
 from tests.runs import TRAINER, falling, snapshot, state, write
 
 TRAINING_BLUE = (0x16, 0x70, 0xC5)
