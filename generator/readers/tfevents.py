@@ -3,7 +3,7 @@
 import os
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -18,63 +18,51 @@ from generator.model.errors import UnreadableError
 from generator.model.series import Floats, Steps
 from generator.readers.rows import check_key_count
 
-# The few fields of TensorBoard's `Event` message that hold scalars and text. The parser skips all others.
-#
-# They are declared here, outside the default pool, because generated classes work with only some versions of protobuf
-# and clash with those of TensorFlow, which may be loaded beside this package.
 
+def message_classes(messages: Mapping[str, Mapping[str, tuple[int, str]]]) -> Any:
+    """Declare protobuf messages. Each field has a number and a type, such as `int64`, `repeated bytes` or `Tensor`.
 
-_Field = descriptor_pb2.FieldDescriptorProto
-_ONE = _Field.LABEL_OPTIONAL
-_MANY = _Field.LABEL_REPEATED
-
-# Each field's name, number, count and type, as in TensorBoard's event.proto, summary.proto and tensor.proto.
-_MESSAGES: dict[str, list[dict[str, Any]]] = {
-    "Tensor": [
-        {"name": "dtype", "number": 1, "label": _ONE, "type": _Field.TYPE_INT32},
-        {"name": "tensor_content", "number": 4, "label": _ONE, "type": _Field.TYPE_BYTES},
-        {"name": "float_val", "number": 5, "label": _MANY, "type": _Field.TYPE_FLOAT},
-        {"name": "double_val", "number": 6, "label": _MANY, "type": _Field.TYPE_DOUBLE},
-        {"name": "string_val", "number": 8, "label": _MANY, "type": _Field.TYPE_BYTES},
-    ],
-    "Value": [
-        {"name": "tag", "number": 1, "label": _ONE, "type": _Field.TYPE_BYTES},
-        {"name": "simple_value", "number": 2, "label": _ONE, "type": _Field.TYPE_FLOAT},
-        {"name": "tensor", "number": 8, "label": _ONE, "type_name": "Tensor"},
-    ],
-    "Summary": [
-        {"name": "value", "number": 1, "label": _MANY, "type_name": "Value"},
-    ],
-    "Event": [
-        {"name": "wall_time", "number": 1, "label": _ONE, "type": _Field.TYPE_DOUBLE},
-        {"name": "step", "number": 2, "label": _ONE, "type": _Field.TYPE_INT64},
-        {"name": "summary", "number": 5, "label": _ONE, "type_name": "Summary"},
-    ],
-    # The same bytes, declared another way. Protobuf reads messages that are joined end to end as one, in which each
-    # repeated field has the values of them all. So these give a column for each field in a single call.
-    "JoinedEvents": [
-        {"name": "wall_times", "number": 1, "label": _MANY, "type": _Field.TYPE_DOUBLE},
-        {"name": "steps", "number": 2, "label": _MANY, "type": _Field.TYPE_INT64},
-        {"name": "summaries", "number": 5, "label": _MANY, "type": _Field.TYPE_BYTES},
-    ],
-    "JoinedSummaries": [
-        {"name": "values", "number": 1, "label": _ONE, "type_name": "JoinedValues"},
-    ],
-    "JoinedValues": [
-        {"name": "tags", "number": 1, "label": _MANY, "type": _Field.TYPE_BYTES},
-        {"name": "numbers", "number": 2, "label": _MANY, "type": _Field.TYPE_FLOAT},
-    ],
-}
-
-
-def _message_classes() -> Any:
-    file = descriptor_pb2.FileDescriptorProto(name="event.proto", syntax="proto2")
-    for name, fields in _MESSAGES.items():
-        file.message_type.add(name=name, field=[_Field(**field) for field in fields])
+    Generated classes work with only some versions of protobuf, and clash with those of TensorFlow or W&B, which may be
+    loaded beside this package. The classes made here stay outside the default pool, and skip all other fields.
+    """
+    file = descriptor_pb2.FileDescriptorProto(name="messages.proto", syntax="proto2")
+    for message_name, fields in messages.items():
+        message = file.message_type.add(name=message_name)
+        for name, (number, declaration) in fields.items():
+            is_repeated, _, type_name = declaration.rpartition(" ")
+            field = message.field.add(name=name, number=number)
+            field.label = field.LABEL_REPEATED if is_repeated else field.LABEL_OPTIONAL
+            if type_name in messages:
+                field.type_name = type_name
+            else:
+                field.type = getattr(field, f"TYPE_{type_name.upper()}")
     return message_factory.GetMessages([file])
 
 
-_CLASSES = _message_classes()
+_CLASSES = message_classes(
+    {
+        # As in TensorBoard's event.proto, summary.proto and tensor.proto.
+        "Event": {"wall_time": (1, "double"), "step": (2, "int64"), "summary": (5, "Summary")},
+        "Summary": {"value": (1, "repeated Value")},
+        "Value": {"tag": (1, "bytes"), "simple_value": (2, "float"), "tensor": (8, "Tensor")},
+        "Tensor": {
+            "dtype": (1, "int32"),
+            "tensor_content": (4, "bytes"),
+            "float_val": (5, "repeated float"),
+            "double_val": (6, "repeated double"),
+            "string_val": (8, "repeated bytes"),
+        },
+        # The same bytes, declared another way. Protobuf reads messages that are joined end to end as one, in which
+        # each repeated field has the values of them all. So these give a column for each field in a single call.
+        "JoinedEvents": {
+            "wall_times": (1, "repeated double"),
+            "steps": (2, "repeated int64"),
+            "summaries": (5, "repeated bytes"),
+        },
+        "JoinedSummaries": {"values": (1, "JoinedValues")},
+        "JoinedValues": {"tags": (1, "repeated bytes"), "numbers": (2, "repeated float")},
+    }
+)
 Event = _CLASSES["Event"]
 JoinedEvents = _CLASSES["JoinedEvents"]
 JoinedSummaries = _CLASSES["JoinedSummaries"]

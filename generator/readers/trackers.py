@@ -1,0 +1,421 @@
+"""Turn what a tracker stored about one run into records. W&B, MLflow and Trackio differ only in how they store it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from generator.model.history import BY_EPOCH, BY_STEP, BY_TRACKER_STEP, TICKS_PER_EPOCH, Timeline
+from generator.model.run import Run
+from generator.model.series import Floats, Series, Steps
+from generator.readers.base import Record, run_from_columns, run_from_results
+from generator.readers.history import Column
+from generator.readers.names import SUMMARY_KEYS, is_of_training, trainer_keys
+from generator.readers.rows import (
+    CLOSING_KEYS,
+    EVALUATION_PREFIXES,
+    MAX_STEP,
+    WALL_TIME,
+    check_key_count,
+    is_measurement,
+    own_counters,
+)
+from generator.readers.scrub import free_settings, holds_token, holds_trainer_arguments, public_run_name
+from generator.readers.trainer_callbacks import trainer_key, with_plan
+
+TRAINER_STEP = "train/global_step"
+LIGHTNING_STEP = "trainer/global_step"  # one less than the steps that are done
+DAMAGED = "A part of the tracker's store is damaged. The values in that part are left out."
+
+# A step that starts over more often than this counts the batches of each epoch, and not those of a new training.
+MOST_TRAININGS = 10
+_PLANNED_EPOCHS = re.compile(r"(?i)(?:.*\.)?(?:(?:num|n|max|total|train|num_train)_)?epochs?")
+_LARGEST_TIME = 1e11  # in seconds since 1970
+
+
+class Logged(NamedTuple):
+    """The values under one name, in the order logged. `order` rises, and compares across a run's names."""
+
+    order: Floats
+    steps: Steps
+    values: Floats
+    times: Floats  # in seconds since 1970; NaN where unknown
+
+    def rows(self, chosen: NDArray[np.bool_]) -> "Logged":
+        return Logged(*(array[chosen] for array in self))  # type: ignore[arg-type]
+
+
+Metrics = dict[str, Logged]
+
+
+@dataclass(frozen=True)
+class TrackedRun:
+    """One run as its tracker has it: under the user's names, and with nothing scrubbed yet."""
+
+    reader: str
+    id: str
+    name: str | None
+    project: str | None
+    config: Mapping[str, Any]
+    metrics: Metrics
+    ended: bool | None = None  # what the tracker says of the process
+    start_time: float | None = None
+    counts_calls: bool = False  # the steps may only number the calls that logged
+    own_config: Mapping[str, Any] = field(default_factory=dict)  # the part that the user gave, if that is known
+    summary: Mapping[str, float] = field(default_factory=dict)  # values that have no step
+    readings: Metrics = field(default_factory=dict)  # of the machine; their steps mean nothing
+    is_damaged: bool = False
+
+
+def records_of(tracked: TrackedRun) -> list[Record]:
+    """Return a record for each launch of the run, or none if the run measured nothing."""
+    check_key_count(len(tracked.metrics) + len(tracked.summary))
+    by_trainer = _is_by_trainer(tracked)
+    names = [name for name in {**tracked.metrics, **tracked.summary} if not holds_token(name)]
+    keys = {name: trainer_key(name) for name in names} if by_trainer else trainer_keys(names)
+    metrics = {key: tracked.metrics[name] for name, key in keys.items() if name in tracked.metrics}
+    metrics = {key: logged for key, logged in metrics.items() if len(logged.values) and key not in ("step", WALL_TIME)}
+    summary = {name: value for name, value in tracked.summary.items() if name in keys and name not in tracked.metrics}
+    settings = free_settings(tracked.own_config) | free_settings(tracked.config)
+
+    if by_trainer:
+        launches = _launches(metrics, repeat_is_resume=True)
+        runs = [_trainer_run(tracked, launch, summary if launch is launches[-1] else {}) for launch in launches]
+        runs = [with_plan(replace(run, settings=settings)) for run in runs]
+    else:
+        runs = [replace(run, settings=settings) for run in _loop_runs(tracked, metrics, keys, summary)]
+    return _records(tracked, [run for run in runs if run.history.training or run.history.evaluation or run.results])
+
+
+def _records(tracked: TrackedRun, runs: list[Run]) -> list[Record]:
+    """Wrap the launches. One that starts from the beginning again is another training, so it gets another id."""
+    records: list[Record] = []
+    name = public_run_name(tracked.name)
+    trainings = 1
+    for run in runs:
+        if tracked.is_damaged:
+            run = replace(run, ended=run.ended or None, notices=(*run.notices, DAMAGED))
+        times = run.history.wall_times
+        record = Record(
+            replace(run, history=replace(run.history, machine=_machine_series(tracked.readings, times, len(runs) > 1))),
+            label=name or public_run_name(tracked.id[:8]),
+            name=name,
+            tracker_id=tracked.id,
+            project=tracked.project,
+            has_exact_steps=not run.timeline.is_trackers and not run.notices,
+            start_time=times.value(0) if times and (records or not tracked.start_time) else tracked.start_time,
+        )
+        if records and record.densest_series and record.start(records[-1].interval) == 0:
+            trainings += 1
+        if trainings > 1:
+            suffix = f" ({trainings})"
+            record = replace(record, tracker_id=tracked.id + suffix, label=record.label + suffix)
+            record = replace(record, name=name and name + suffix)
+        records.append(record)
+    return records
+
+
+def _launches(metrics: Metrics, *, repeat_is_resume: bool = False) -> list[Metrics]:
+    """Cut the metrics wherever the main curve steps back."""
+    curve = _main_curve(metrics)
+    if curve is None:
+        return [metrics]
+    gaps = np.diff(curve.steps)
+    starts = [-np.inf]
+    for row in np.flatnonzero(gaps <= 0 if repeat_is_resume else gaps < 0).tolist():
+        # The new launch may log other keys before it logs the curve.
+        start = curve.order[row + 1]
+        for logged in metrics.values():
+            first, end = logged.order.searchsorted(curve.order[row], "right"), logged.order.searchsorted(start)
+            is_earlier_step = logged.steps[first:end] < curve.steps[row]
+            if len(logged.steps) > 1 and is_earlier_step.any():
+                start = logged.order[first + is_earlier_step.argmax()]
+        starts.append(start)
+        if len(starts) > MOST_LAUNCHES:
+            break
+    if len(starts) == 1:
+        return [metrics]
+    return [_between(metrics, start, end) for start, end in zip(starts, [*starts[1:], np.inf], strict=True)]
+
+
+MOST_LAUNCHES = 1_000
+
+
+def _between(metrics: Metrics, start: float, end: float) -> Metrics:
+    parts = {key: logged.rows((logged.order >= start) & (logged.order < end)) for key, logged in metrics.items()}
+    return {key: logged for key, logged in parts.items() if len(logged.values)}
+
+
+def _main_curve(metrics: Metrics) -> Logged | None:
+    """Return the training loss, or else the measurement with the most values."""
+    measured = [logged for key, logged in metrics.items() if is_measurement(key)]
+    return metrics.get("loss") or max(measured, key=lambda logged: len(logged.values), default=None)
+
+
+def _columns(metrics: Metrics) -> dict[str, Column]:
+    """Return the metrics' columns, and one of wall times."""
+    columns = {key: Column(logged.steps, logged.values) for key, logged in metrics.items()}
+    timed = [logged for key, logged in metrics.items() if key.startswith(EVALUATION_PREFIXES)]
+    if (curve := _main_curve(metrics)) is not None:
+        steps = np.concatenate([logged.steps for logged in (curve, *timed)])
+        times = np.concatenate([logged.times for logged in (curve, *timed)])
+        known = np.flatnonzero((times > 0) & (times < _LARGEST_TIME))
+        known = known[times[known].argsort(kind="stable")]
+        columns[WALL_TIME] = Column(steps[known], times[known])
+    return columns
+
+
+def _last_values(metrics: Metrics) -> dict[str, float]:
+    return {key: float(logged.values[-1]) for key, logged in metrics.items()}
+
+
+# Runs of the Hugging Face Trainer
+
+
+def _is_by_trainer(tracked: TrackedRun) -> bool:
+    if {TRAINER_STEP, "train/epoch"} <= tracked.metrics.keys():
+        has_own_keys = any(name.endswith("_per_second") for name in tracked.metrics)
+        return has_own_keys or "train/learning_rate" in tracked.metrics or holds_trainer_arguments(tracked.config)
+    return "total_flos" in tracked.metrics or ("epoch" in tracked.metrics and holds_trainer_arguments(tracked.config))
+
+
+def _trainer_run(tracked: TrackedRun, launch: Metrics, summary: Mapping[str, float]) -> Run:
+    last_step = max((int(logged.steps.max()) for logged in launch.values()), default=0)
+    end = _closing_row(launch, last_step, has_rows=TRAINER_STEP in tracked.metrics)
+    curves = {key: logged for key, logged in launch.items() if key not in (*SUMMARY_KEYS, "global_step")}
+    totals = None
+    results = {}
+    if end is not None:
+        values = {**summary, **_last_values(launch)}
+        totals = {key: values[key] for key in SUMMARY_KEYS if key in values}
+        later_values = {**summary, **_last_values(_between(curves, end, np.inf))}
+        results = {key: value for key, value in later_values.items() if key not in CLOSING_KEYS}
+        curves = _between(curves, -np.inf, end)
+    return run_from_columns(
+        _columns(curves), tracked.reader, by_trainer=True, summary=totals, results=results, step=last_step
+    )
+
+
+def _closing_row(launch: Metrics, last_step: int, *, has_rows: bool) -> float | None:
+    """Return where the row that ends the training stands in the order of logging, if there is one.
+
+    The row is known by `total_flos`. W&B and Trackio don't get the totals in it, and are left with a row of counters.
+    """
+    closing = launch.get("total_flos")
+    if closing is None and has_rows and "epoch" in launch:
+        others = [logged.order for key, logged in launch.items() if is_measurement(key) or key.startswith("eval_")]
+        closing = launch["epoch"].rows(~np.isin(launch["epoch"].order, np.concatenate([[], *others])))
+    if closing is None or not len(closing.steps) or closing.steps[-1] < last_step:
+        return None
+    return float(closing.order[-1])
+
+
+# Runs of any other loop
+
+
+def _loop_runs(tracked: TrackedRun, metrics: Metrics, keys: dict[str, str], summary: Mapping[str, float]) -> list[Run]:
+    curves, scores = _without_final_scores(metrics, tracked.ended)
+    names = {key: name for name, key in keys.items()}
+    values = _last_values(scores) | {keys[name]: value for name, value in summary.items()}
+    # In a curve, a key with no prefix is of training. Among results, such a key would pass for a test.
+    results = {_result_key(key, names[key]): value for key, value in values.items()}
+    if _main_curve(curves) is None:
+        return [replace(run_from_results(results, tracked.reader), ended=tracked.ended or None)]
+
+    curves, timeline = _on_timeline(curves, tracked)
+    runs = []
+    launches = _launches(curves)
+    for launch in launches:
+        is_last = launch is launches[-1]
+        counters = own_counters({key: (logged.order, logged.steps) for key, logged in launch.items()})
+        placed = {key: logged._replace(steps=counters.moved.get(key, logged.steps)) for key, logged in launch.items()}
+        columns = _columns({key: logged for key, logged in placed.items() if key not in counters.left_out})
+        run = run_from_columns(columns, tracked.reader, by_trainer=False, results=results if is_last else None)
+        if not timeline.has_steps:
+            run = replace(run, epoch=timeline.position(run.step) or None)
+        runs.append(replace(run, timeline=timeline, ended=tracked.ended if is_last else None, notices=counters.notices))
+    return runs
+
+
+def _result_key(key: str, name: str) -> str:
+    return f"train_{key}" if is_of_training(name) and not is_of_training(key) else key
+
+
+def _without_final_scores(metrics: Metrics, ended: bool | None) -> tuple[Metrics, Metrics]:
+    """Return the curves, and apart from them what was only measured once training was over."""
+    repeated = {key: logged for key, logged in metrics.items() if len(logged.values) > 1 and is_measurement(key)}
+    if not repeated:
+        has_just_begun = "loss" in metrics and (not ended or metrics["loss"].steps[0] > 0)
+        return (metrics, {}) if has_just_begun else ({}, metrics)
+    end = max(logged.order[-1] for logged in repeated.values())
+    last_step = max(logged.steps[-1] for logged in repeated.values())
+    curves = {}
+    scores = {}
+    for key, logged in metrics.items():
+        is_single = len(logged.values) == 1 and is_measurement(key)
+        is_last_evaluation = key.startswith("eval_") and logged.steps[0] >= last_step > 0
+        if (is_single and logged.order[0] >= end and key.startswith("test_")) or (
+            is_single and logged.order[0] > end and not is_last_evaluation and key != "loss"
+        ):
+            scores[key] = logged
+        else:
+            curves[key] = logged
+    return curves, scores
+
+
+def _on_timeline(curves: Metrics, tracked: TrackedRun) -> tuple[Metrics, Timeline]:
+    """Work out what the steps count. Return the curves at the steps, or the epochs, that they are to be shown at."""
+    main = _main_curve(curves)
+    assert main is not None
+    counts_calls = tracked.counts_calls
+    if _has_useless_steps(main, curves.get("epoch")):
+        curves = {key: _counted(logged, main) for key, logged in curves.items()}
+        main = _counted(main, main)
+        counts_calls = True
+
+    is_consecutive = main.steps[0] <= 1 and bool((np.diff(main.steps) == 1).all())
+    epochs = curves.get("epoch")
+    if epochs is not None and (counts_calls or is_consecutive) and _dates_each_value(epochs, main):
+        shift = 1 if epochs.values[0] == 0 else 0  # the loop counts from 0, and logs as each epoch ends
+        curves = {key: logged for key, logged in curves.items() if key != "epoch"}
+        ticks = ((epochs.values + shift) * TICKS_PER_EPOCH).round().astype(np.int64)
+        at_epochs = {key: ticks[_nearest(epochs.steps, logged.steps)] for key, logged in curves.items()}
+        return {key: logged._replace(steps=at_epochs[key]) for key, logged in curves.items()}, BY_EPOCH
+
+    plans = [value for key, value in free_settings(tracked.config).items() if _PLANNED_EPOCHS.fullmatch(key)]
+    if is_consecutive and len(main.steps) in plans and all(c.steps.max() <= main.steps[-1] for c in curves.values()):
+        shift = 1 - int(main.steps[0])
+        at_epochs = {key: (logged.steps + shift) * TICKS_PER_EPOCH for key, logged in curves.items()}
+        return {key: curves[key]._replace(steps=at_epochs[key]) for key in curves if key != "epoch"}, BY_EPOCH
+    may_count_anything = is_consecutive and main.steps[0] == 0
+    return curves, BY_TRACKER_STEP if counts_calls or may_count_anything else BY_STEP
+
+
+def _has_useless_steps(main: Logged, epochs: Logged | None) -> bool:
+    """Tell whether no step was given, or one that starts again with each epoch."""
+    if len(main.steps) > 1 and main.steps.min() == main.steps.max():
+        return True
+    restarts = np.count_nonzero(main.steps[1:][np.diff(main.steps) < 0] <= main.steps[0])
+    epochs_go_on = epochs is not None and len(epochs.values) > 1 and bool((np.diff(epochs.values) >= 0).all())
+    return bool(restarts >= MOST_TRAININGS or (restarts and epochs_go_on))
+
+
+def _counted(logged: Logged, main: Logged) -> Logged:
+    """Return the values with, for a step, how many values the main curve had by then."""
+    if len(logged.order) == len(main.order):
+        return logged._replace(steps=np.arange(1, len(main.order) + 1))
+    return logged._replace(steps=main.order.searchsorted(logged.order, "right"))
+
+
+def _dates_each_value(epochs: Logged, main: Logged) -> bool:
+    """Tell whether each value of the main curve was logged with an epoch of its own."""
+    is_usable = (epochs.values >= 0) & (epochs.values < MAX_STEP / TICKS_PER_EPOCH - 1)
+    if not is_usable.all() or (np.diff(epochs.steps) < 0).any() or not np.isin(main.steps, epochs.steps).all():
+        return False
+    return len(main.steps) > 1 and bool((np.diff(epochs.values[_nearest(epochs.steps, main.steps)]) > 0).all())
+
+
+def _nearest(rising: NDArray[Any], wanted: NDArray[Any]) -> NDArray[np.intp]:
+    """Return the place of the last entry that is at most each wanted value, or else the first place."""
+    places: NDArray[np.intp] = (rising.searchsorted(wanted, "right") - 1).clip(0)
+    return places
+
+
+# Trackers that store a row for each call that logs: W&B and Trackio
+
+
+def metrics_of_rows(columns: Mapping[str, Column], steps: Floats, times: Floats) -> tuple[Metrics, bool]:
+    """Return the metrics at their true steps, and whether those steps may only count the calls that logged.
+
+    Each column holds row numbers in place of steps. `steps` and `times` are the tracker's own, one for each row.
+    """
+    counter = _step_counter(columns)
+    counts_calls = counter is None and len(steps) > 1 and steps[0] == 0 and bool((np.diff(steps) == 1).all())
+    if counter is not None:
+        steps = np.full(len(steps), np.nan)
+        steps[columns[counter].steps] = columns[counter].values + (counter == LIGHTNING_STEP)
+    has_step = (steps >= 0) & (steps <= MAX_STEP)
+    row_steps = np.concatenate(([0], steps[has_step]))[has_step.cumsum()].astype(np.int64)  # or else the step before
+
+    metrics = {}
+    for name, column in columns.items():
+        rows, values = column.steps, column.values
+        if name == "epoch" and counter == LIGHTNING_STEP:
+            values = values + 1  # counted from 0 too
+        if name != LIGHTNING_STEP:
+            metrics[name] = Logged(rows.astype(np.float64), row_steps[rows], values, times[rows])
+    return metrics, counts_calls
+
+
+def _step_counter(columns: Mapping[str, Column]) -> str | None:
+    """Return the name under which the loop logged its own step, if it did so with its main curve."""
+    for name in (TRAINER_STEP, LIGHTNING_STEP):
+        if name in columns:
+            return name
+    names = {key: name for name, key in trainer_keys(columns).items()}
+    if "step" not in names:
+        return None
+    curve = columns[names["loss"]] if "loss" in names else max(columns.values(), key=lambda column: len(column.steps))
+    return names["step"] if np.isin(curve.steps, columns[names["step"]].steps).all() else None
+
+
+def joined_columns(pieces: Mapping[str, list[Column]]) -> dict[str, Column]:
+    """Join each name's pieces, in the order of their rows."""
+    columns = {}
+    for name, parts in pieces.items():
+        if parts:
+            rows = np.concatenate([part.steps for part in parts])
+            order = rows.argsort(kind="stable")
+            columns[name] = Column(rows[order], np.concatenate([part.values for part in parts])[order])
+    return columns
+
+
+def without_media(columns: dict[str, Column], other_names: set[str]) -> dict[str, Column]:
+    """Leave out the numbers within images, tables and histograms, which are objects with a `_type`."""
+    media = tuple(name.removesuffix("_type") for name in other_names if name.endswith("._type"))
+    return {name: column for name, column in columns.items() if not name.startswith(media)}
+
+
+# Readings of the machine
+
+
+MOST_READINGS = 300  # in one series
+
+# What a reading is called on the page -> its names in W&B, MLflow and Trackio. Other readings are left out: they say
+# little about training, and their names can hold paths.
+_READINGS = {
+    "GPU {} utilisation (%)": r"gpu\.(\d+)\.gpu|system/gpu_(\d+)_utilization_percentage|gpu/(\d+)/utilization",
+    "GPU {} memory (%)": r"gpu\.(\d+)\.memoryAllocated|system/gpu_(\d+)_memory_usage_percentage",
+    "GPU {} memory (GiB)": r"gpu/(\d+)/allocated_memory",
+    "GPU {} power (W)": r"gpu\.(\d+)\.powerWatts|system/gpu_(\d+)_power_usage_watts|gpu/(\d+)/power",
+    "GPU {} temperature (°C)": r"gpu\.(\d+)\.temp|gpu/(\d+)/temp",
+    "CPU utilisation (%)": r"cpu|system/cpu_utilization_percentage|cpu/utilization",
+    "System memory (%)": r"memory|memory_percent|system/system_memory_usage_percentage|memory/percent",
+    "Process memory (MB)": r"proc\.memory\.rssMB",
+}
+
+
+def _machine_series(readings: Metrics, wall_times: Series, has_other_launches: bool) -> dict[str, Series]:
+    """Place each known reading at the first step that was logged after it, and average the readings down."""
+    if not wall_times or not readings:
+        return {}
+    clock = np.maximum.accumulate(wall_times.values)
+    stride = -(-len(clock) // MOST_READINGS)
+    machine = {}
+    for title, pattern in _READINGS.items():
+        for name in sorted(filter(re.compile(pattern).fullmatch, readings)):
+            times, values = readings[name].times, readings[name].values
+            is_usable = (np.abs(values) < MAX_STEP) & (times <= clock[-1])
+            if has_other_launches:
+                is_usable &= times >= clock[0]
+            bins = clock.searchsorted(times[is_usable]) // stride
+            counts = np.bincount(bins)
+            filled = np.flatnonzero(counts)
+            if len(filled):
+                steps = wall_times.steps[((filled + 1) * stride - 1).clip(max=len(clock) - 1)]
+                means = np.bincount(bins, values[is_usable])[filled] / counts[filled]
+                machine[title.format(*re.findall(r"\d+", name))] = Series(steps, means)
+    return machine
