@@ -104,6 +104,7 @@ def _records(tracked: TrackedRun, runs: list[Run]) -> list[Record]:
             label=name or public_run_name(tracked.id[:8]),
             name=name,
             tracker_id=tracked.id,
+            is_damaged=tracked.is_damaged,
             project=tracked.project,
             has_exact_steps=not run.timeline.is_trackers and not run.notices,
             start_time=times.value(0) if times and (records or not tracked.start_time) else tracked.start_time,
@@ -257,9 +258,9 @@ def _without_final_scores(metrics: Metrics, ended: bool | None) -> tuple[Metrics
     for key, logged in metrics.items():
         is_single = len(logged.values) == 1 and is_measurement(key)
         is_last_evaluation = key.startswith("eval_") and logged.steps[0] >= last_step > 0
-        if (is_single and logged.order[0] >= end and key.startswith("test_")) or (
-            is_single and logged.order[0] > end and not is_last_evaluation and key != "loss"
-        ):
+        is_test = key.startswith("test_") and logged.order[0] >= end
+        is_afterwards = logged.order[0] > end and not is_last_evaluation and key != "loss"
+        if is_single and (is_test or is_afterwards):
             scores[key] = logged
         else:
             curves[key] = logged
