@@ -2,7 +2,7 @@
 
 A table's row, such as `over("rise", 0.05, rows=6)`, gives a test two cases: a `rise` just inside the threshold, and
 one just outside. The other keywords are the same in both. Each number is typed in from the docs, never imported, so a
-test fails if the code and the docs part.
+test fails if the code drifts from the docs.
 """
 
 import math

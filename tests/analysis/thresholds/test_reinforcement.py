@@ -38,15 +38,19 @@ def test_truncated_completions(given, inside):
     assert finds("truncated-completions", truncated(**given)) == inside
 
 
+def truncated_with_reward(late, highest, hits=1):
+    """The ceiling is the `highest` reward if the log keeps hitting that, and otherwise the next whole number."""
+    reward = steps((0.1, 60 - hits), (highest, hits), (late, 40))
+    return rewarded(reward, {"completions/clipped_ratio": 0.9})
+
+
 @thresholds(
     over("late", 0.8 * 1, highest=0.95),
     over("late", 0.8 * 2, highest=1.7),
     over("late", 0.8 * 0.5, highest=0.5, hits=10),
 )
 def test_a_task_is_solved_near_its_ceiling(given, inside):
-    hits = given.get("hits", 1)  # a highest value that the log keeps hitting is the ceiling
-    reward = steps((0.1, 60 - hits), (given["highest"], hits), (given["late"], 40))
-    level = level_of("truncated-completions", rewarded(reward, {"completions/clipped_ratio": 0.9}))
+    level = level_of("truncated-completions", truncated_with_reward(**given))
     assert level == ("note" if inside else "warning")
 
 

@@ -11,6 +11,12 @@ def test_a_rule_on_the_training_curve_needs_enough_rows(given, inside):
     assert finds("not-learning", state([2.0] * given["rows"])) == inside
 
 
+@thresholds(pair("low_rows", 146, 144))  # a quarter is 15 stretches of 10 rows, and each goes by most of its rows
+def test_a_long_log_is_read_as_60_levels(given, inside):
+    entropy = steps((2, 600 - given["low_rows"]), (0.01, given["low_rows"]))
+    assert finds("entropy-collapse", rewarded(steps((0.3, 600)), {"entropy": entropy})) == inside
+
+
 def gaining_reward(gain=0.1, errors=100):
     """A reward of about 1 in mostly equal groups: a finding, unless the reward shows a measurable gain."""
     return rewarded(line(1, gain, error=gain / errors), {"frac_reward_zero_std": 0.9})

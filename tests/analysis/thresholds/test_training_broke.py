@@ -135,7 +135,7 @@ def test_a_degraded_reward_stands_out_from_the_noise_of_a_quarter_of_the_log(giv
 
 
 def bump(height=2, bump_rows=10, rows=100):
-    return state(steps((1, rows // 2), (height, bump_rows), (1, rows // 2 - bump_rows)))
+    return state(steps((1, rows // 2), (height, bump_rows), (1, rows // 2 - bump_rows)) + 0.001 * ripple(rows))
 
 
 @thresholds(over("height", 1.3), pair("bump_rows", 4, 3, rows=40), pair("bump_rows", 6, 5, rows=100))

@@ -19,13 +19,13 @@ from tests.analysis.thresholds.cases import (
 from tests.runs import state
 
 
-def improving(gain=0.1, earlier=15):
-    """Of 21 evaluations, the `earlier` ones and one more are 1, and the rest are all but as good as the last."""
-    late = 1 - gain * np.linspace(0.999, 1, 20 - earlier)
-    return state(evals={"eval_loss": [*[1] * (earlier + 1), *late]}, loss=np.linspace(2, 1, 42))
+def improving(gain=0.1, late=5):
+    """Of 21 evaluations, the `late` ones are better by `gain`, and the last is the best by a hair."""
+    losses = [*[1] * (21 - late), *(1 - gain * np.linspace(0.999, 1, late))]
+    return state(np.linspace(2, 1, 42), evals={"eval_loss": losses})
 
 
-@thresholds(over("gain", 0.01), at_least("earlier", 15))  # three quarters of the way
+@thresholds(over("gain", 0.01), at_most("late", 5))  # those after the first three quarters
 def test_still_improving(given, inside):
     assert finds("still-improving", improving(**given)) == inside
 
