@@ -34,8 +34,8 @@ def without_noise(text):
 
 def without_rule_list(text):
     """The text without the count and the list of checked rules, which every new rule would change."""
-    for rule in RULES.values():
-        text = re.sub(rf"(?m)^{rule.name}\s{re.escape(rule.description)}\n", "", text)
+    names = "|".join(RULES)
+    text = re.sub(rf"(?<=rules\)\n)(?:(?:{names})\n.*\n)+", "", text)
     return re.sub(r"\d+ rules\b", "N rules", text)
 
 

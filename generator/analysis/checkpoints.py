@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from generator.analysis.curves import has_true_steps
 from generator.analysis.stats import robust
 from generator.analysis.trainer_behaviour import SaveSchedule, saved_at_end_of_plan, was_deleted
 from generator.analysis.trainer_selection import (
@@ -19,9 +20,6 @@ from generator.model.results import FINAL, IN_OWN_FOLDER
 from generator.model.run import Run
 from generator.model.scoring import Checkpoint, Evidence, Score, observed_if
 from generator.model.series import Floats, Series
-
-# Which steps' weights exist: in a checkpoint folder, or in the run's own folder.
-
 
 # What became of a step's weights. They are `elsewhere` if they were saved, but are not among the run's folders.
 Fate = Literal["saved", "elsewhere", "deleted", "overwritten", "never", "unknown"]
@@ -40,7 +38,7 @@ _WHY_MISSING = {
 
 @dataclass(frozen=True)
 class Checkpoints:
-    """What became of each step's weights, going by the folders that were seen and by the Trainer's habits.
+    """What became of each step's weights, going by the folders that were seen and by the Trainer's behaviour.
 
     `best_checkpoint` is the step that the Trainer took for best, and `final_step` the one that it held when it ended.
     """
@@ -52,7 +50,7 @@ class Checkpoints:
 
     @property
     def are_known(self) -> bool:
-        """Whether the run's records tell anything about what was saved."""
+        """Tell whether the run's records tell anything about what was saved."""
         run = self.run
         if run.records_saves or run.checkpoint_folders:
             return True
@@ -61,24 +59,24 @@ class Checkpoints:
         return self.schedule.is_known
 
     def was_scheduled(self, step: int) -> bool:
-        """Whether a save is known to have been due at this step."""
+        """Tell whether a save is known to have been due at this step."""
         return self.schedule.includes(step)
 
     def fate(self, step: int) -> Fate:
-        """What became of this step's weights, wherever they lie."""
-        if self.are_final(step) or self._lies_beside_state(step):
+        """Return what became of this step's weights, wherever they are."""
+        if self.are_final(step) or self._is_beside_state(step):
             return "saved"
         return self._fate_of_checkpoint(step)
 
     def why_missing(self, step: int) -> str:
-        """A clause, with its comma, on why a step's weights are not at hand; empty if they are, or nothing is known."""
+        """Say, in a clause with its comma, why a step's weights are missing. Return "" if they aren't known to be."""
         fate = self.fate(step)
         if fate == "saved" or not self.are_known:
             return ""
         return f", {_WHY_MISSING[fate]}"
 
     def are_final(self, step: int) -> bool:
-        """Whether this step's weights are in the run's own folder. Only the record of a proper end vouches for that."""
+        """Tell whether this step's weights are in the run's own folder, which takes a record of a proper end."""
         if step != self.final_step or not self.are_known or not self.run.owns_folder:
             return False
         return self.run.history.totals is not None or self.run.has_final_files
@@ -90,24 +88,24 @@ class Checkpoints:
         return Checkpoint(step, value, name, self.evidence(step), folder)
 
     def evidence(self, step: int) -> Evidence:
-        """Tell whether weights that count as saved were seen, or only follow from the Trainer's habits."""
+        """Tell whether weights that count as saved were seen, or only follow from the Trainer's behaviour."""
         return observed_if(self._folder(step) is not None or self._are_surely_final(step))
 
     def name(self, step: int) -> str:
-        """What to look for to get this step's weights, such as `checkpoint-400`."""
+        """Return what to look for to get this step's weights, such as `checkpoint-400`."""
         run = self.run
         if step in run.checkpoint_folders:
             return run.checkpoint_folders[step]
         if step == self.final_step and not self._is_known_by_its_checkpoint(step):
             return FINAL_WEIGHTS
-        if run.checkpoint_folders and self._lies_beside_state(step):
+        if run.checkpoint_folders and self._is_beside_state(step):
             return IN_OWN_FOLDER.name
-        if not run.timeline.has_steps:
+        if run.trainer is None or not has_true_steps(run.timeline):
             return f"the weights of {run.timeline.place(step)}"
         return f"checkpoint-{step}"
 
     def saved_around(self, step: int) -> list[int]:
-        """Steps whose weights exist, in order. The nearest on either side of this step are among them."""
+        """Return steps whose weights exist, in order. The nearest on either side of this step are among them."""
         run = self.run
         candidates = {run.step, *run.checkpoint_folders}
         candidates.update(self.schedule.saves_around(step))
@@ -124,23 +122,23 @@ class Checkpoints:
         was_saved_at_top = run.records_saves or run.has_final_files
         if was_saved_at_top and self._are_surely_final(step):
             return OWN_FOLDER
-        if run.checkpoint_folders and self._lies_beside_state(step):
+        if run.checkpoint_folders and self._is_beside_state(step):
             return OWN_FOLDER
         return None
 
     def _are_surely_final(self, step: int) -> bool:
         """Tell whether these are the final weights, with no sign that the Trainer failed to reload them."""
-        if not self.are_final(step):
+        if not self.are_final(step) or self.run.may_end_in_rerun:
             return False
         return step == self.run.step or not is_contradicted_after_training(self.run, step)
 
-    def _lies_beside_state(self, step: int) -> bool:
-        """Whether the run was read from a checkpoint's state of this step. Only the closing state has totals."""
+    def _is_beside_state(self, step: int) -> bool:
+        """Tell whether the run was read from a checkpoint's state of this step. Only the closing state has totals."""
         run = self.run
         return step == run.step and run.records_latest_save and run.history.totals is None
 
     def _fate_of_checkpoint(self, step: int) -> Fate:
-        """What became of the folder `checkpoint-<step>`."""
+        """Return what became of the folder `checkpoint-<step>`."""
         run = self.run
         if step in run.checkpoint_folders:
             return "saved"
@@ -160,13 +158,13 @@ class Checkpoints:
         return "saved"
 
     def _fate_off_schedule(self, step: int) -> Fate:
-        """No save was due, but the last step's weights may still be the final ones, if it is unsure which those are."""
+        """Return the fate of a step with no save due. The last step's weights may still be the final ones."""
         if step == self.run.step and self.run.ended and self.final_step in (None, step):
             return "unknown"
         return "never"
 
     def _is_known_by_its_checkpoint(self, step: int) -> bool:
-        """Whether the final weights go by their checkpoint's name, for want of a sign that they were saved."""
+        """Tell whether the final weights go by their checkpoint's name, for want of a sign that they were saved."""
         if not self.run.records_saves or self._are_surely_final(step):
             return False
         was_saved = self.schedule.includes(step) or step == self.best_checkpoint
@@ -184,14 +182,14 @@ def find_checkpoints(run: Run, schedule: SaveSchedule, choice: Choice | None) ->
 
 
 def merits(metric: Metric, series: Series) -> Floats:
-    """The series' values, signed so that more is better."""
+    """Return the series' values, signed so that more is better."""
     if metric.direction == "min":
         return -series.values
     return series.values
 
 
 def nearest(checkpoints: Checkpoints, wanted_step: int, last_sound_step: int) -> Checkpoint | None:
-    """The sound weights that are nearest to the wanted step; the earlier of two."""
+    """Return the sound weights that are nearest to the wanted step; the earlier of two."""
     steps = [step for step in checkpoints.saved_around(wanted_step) if step <= last_sound_step]
     if not steps:
         return None
@@ -200,7 +198,7 @@ def nearest(checkpoints: Checkpoints, wanted_step: int, last_sound_step: int) ->
 
 
 def by_evaluation(checkpoints: Checkpoints, metric: Metric, series: Series, losses: Series) -> Checkpoint | None:
-    """The weights with the best evaluation: the earliest of equals or, of perfect ones, that with the lowest loss."""
+    """Choose the saved weights with the best evaluation. Ties go to the earliest, or if perfect to the lowest loss."""
     best_first = np.argsort(-merits(metric, series), kind="stable")
     for row in best_first:
         step = series.step(row)
@@ -217,21 +215,21 @@ PERFECT_SCORES = (1.0, 100.0)  # as a share, and in percent
 
 
 def _is_perfect(metric: Metric, value: float) -> bool:
-    """Whether the metric can get no better, and so can't tell weights apart any more."""
+    """Tell whether the metric can get no better, and so can't tell weights apart any more."""
     if metric.direction == "min":
         return value == 0
     return value in PERFECT_SCORES
 
 
-def _saved_with_lowest_loss(checkpoints: Checkpoints, rivals: Series, losses: Series) -> int | None:
-    """Of the rivals' steps whose weights exist, that with the lowest loss; None if they have no loss."""
+def _saved_with_lowest_loss(checkpoints: Checkpoints, tied: Series, losses: Series) -> int | None:
+    """Return the tied step with the lowest loss whose weights exist; None if they have no loss."""
     if checkpoints.run.is_reinforcement:
         return None  # its loss says nothing about quality
     losses = losses.finite
-    rival_losses = losses[np.isin(losses.steps, rivals.steps)]
-    for row in np.argsort(rival_losses.values, kind="stable"):
-        if checkpoints.fate(rival_losses.step(row)) == "saved":
-            return rival_losses.step(row)
+    tied_losses = losses[np.isin(losses.steps, tied.steps)]
+    for row in np.argsort(tied_losses.values, kind="stable"):
+        if checkpoints.fate(tied_losses.step(row)) == "saved":
+            return tied_losses.step(row)
     return None
 
 
@@ -239,12 +237,12 @@ AVERAGED_SHARE = 0.1
 
 
 def averaged_rows(series: Series) -> int:
-    """How many rows a training series is averaged over, because it is noisy: a tenth of them."""
+    """Return how many rows a training series is averaged over, because it is noisy: a tenth of them."""
     return max(1, round(AVERAGED_SHARE * len(series)))
 
 
 def by_training(checkpoints: Checkpoints, metric: Metric, series: Series, last_sound_step: int) -> Checkpoint | None:
-    """The latest sound weights, unless a training series, such as a reward, was clearly better at earlier ones.
+    """Return the latest sound weights, unless a training series, such as a reward, was clearly better at earlier ones.
 
     Weights are judged by the series' mean over the rows that lead up to them.
     """
@@ -266,18 +264,18 @@ def by_training(checkpoints: Checkpoints, metric: Metric, series: Series, last_s
 
 
 def rows_up_to(series: Series, step: int) -> Series:
-    """The rows that a training series is averaged over at this step."""
+    """Return the rows that a training series is averaged over at this step."""
     return series.until(step)[-averaged_rows(series) :]
 
 
-MOST_RIVALS = 50
+MOST_PROBES = 50
 
 
 def _best_saved_stretch(checkpoints: Checkpoints, metric: Metric, series: Series, latest_step: int) -> int | None:
-    """The step of the earlier weights that the best full stretch of rows leads up to."""
+    """Return the step of the earlier weights that the best full stretch of rows leads up to."""
     saved_steps = set(checkpoints.run.checkpoint_folders)
     if not saved_steps:
-        for probe in np.linspace(0, latest_step, MOST_RIVALS).astype(int).tolist():
+        for probe in np.linspace(0, latest_step, MOST_PROBES).astype(int).tolist():
             saved_steps.update(checkpoints.schedule.saves_around(probe))
 
     mean_merits = {}
@@ -295,16 +293,16 @@ CLEAR_STANDARD_ERRORS = 4.0  # the best of many stretches beats the last by two 
 CLEAR_SHARE = 0.05  # of the value
 
 
-def _is_clearly_better(rival_merits: Floats, latest_merits: Floats) -> bool:
-    """Whether the rival rows lead by more than their scatter explains, and by enough to matter."""
+def _is_clearly_better(earlier_merits: Floats, latest_merits: Floats) -> bool:
+    """Tell whether the earlier rows lead by more than their scatter explains, and by enough to matter."""
     if len(latest_merits) < LEAST_COMPARED_ROWS:
         return False
-    lead = robust.mean(rival_merits) - robust.mean(latest_merits)
-    rival_variance = rival_merits.var(ddof=1) / len(rival_merits)
+    lead = robust.mean(earlier_merits) - robust.mean(latest_merits)
+    earlier_variance = earlier_merits.var(ddof=1) / len(earlier_merits)
     latest_variance = latest_merits.var(ddof=1) / len(latest_merits)
-    if lead <= CLEAR_STANDARD_ERRORS * math.sqrt(rival_variance + latest_variance):
+    if lead <= CLEAR_STANDARD_ERRORS * math.sqrt(earlier_variance + latest_variance):
         return False
-    return lead > CLEAR_SHARE * abs(robust.mean(rival_merits))
+    return lead > CLEAR_SHARE * abs(robust.mean(earlier_merits))
 
 
 # Shares of the best value. An error or a loss lies near zero, where the same harm is a larger share.

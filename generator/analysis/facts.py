@@ -13,6 +13,7 @@ from generator.analysis.checkpoints import (
     is_far_worse,
     nearest,
 )
+from generator.analysis.curves import has_policy_loss, learning_rate, loss_key_beside, opening_step, unplaced_keys
 from generator.analysis.divergence import Divergence, find_divergence
 from generator.analysis.headline import (
     best_result,
@@ -25,7 +26,6 @@ from generator.analysis.headline import (
     with_trainer_direction,
 )
 from generator.analysis.rewards import read_rewards
-from generator.analysis.schedule import has_policy_loss, learning_rate, loss_key_beside, opening_step, unplaced_keys
 from generator.analysis.shocks import Shocks, find_shocks
 from generator.analysis.stats import robust
 from generator.analysis.stats.trends import MIN_ROWS, Curve
@@ -37,7 +37,7 @@ from generator.model.metrics import Metric, by_importance
 from generator.model.progress import Status, Timing
 from generator.model.results import Result, TestedWeights
 from generator.model.rewards import Rewards
-from generator.model.run import Run
+from generator.model.run import Run, TrainerNotes
 from generator.model.scoring import Checkpoint, Evidence, Score, best_score, observed_if
 from generator.model.series import EMPTY, Series
 
@@ -46,7 +46,9 @@ LAST_EPOCH_SHARE = 0.98  # of the planned epochs; gradient accumulation ends a r
 
 @dataclass(frozen=True)
 class Facts:
-    """`metrics` describes every logged key, and `headline` is the one that scores the run.
+    """What the rules, the verdict and the report know about a run.
+
+    `metrics` describes every logged key, and `headline` is the one that scores the run.
 
     `choice` is what the Trainer selected on, and `loss` holds the finite training losses, unless they are a policy's.
     `wanted_result` is set if the user would score the run on a result. The findings still go by `headline`.
@@ -89,7 +91,7 @@ class Facts:
         return observed_if(_shows_its_end(self.run))
 
     def trusted(self, key: str) -> Series:
-        """The values under this key that count: finite, of a trained model, and from before any divergence."""
+        """Return the values under this key that count: finite, of a trained model, and from before any divergence."""
         series = self.run.history.series(key).finite.after(self.opening_step(key))
         if self.divergence:
             return series.before(self.divergence.step)
@@ -100,7 +102,7 @@ class Facts:
         return opening_step(self.run, self.run.history.evaluation.get(key, EMPTY))
 
     def best(self, metric: Metric, series: Series | None = None) -> Score | None:
-        """The metric's best value in this series, by default its trusted one; the earliest of equals."""
+        """Return the metric's best value in this series, by default its trusted one; the earliest of equals."""
         if series is None:
             series = self.trusted(metric.key)
         if not series or metric.direction is None:
@@ -108,7 +110,7 @@ class Facts:
         return best_score(series, metric.direction)
 
     def closing_mean(self, key: str) -> Score | None:
-        """The mean of the last trusted values under this key, at the last one's step."""
+        """Return the mean of the last trusted values under this key, at the last one's step."""
         series = self.trusted(key)
         if not series:
             return None
@@ -117,7 +119,7 @@ class Facts:
 
     @property
     def has_enough_rows(self) -> bool:
-        """Whether the training curve, of the reward or else the loss, is long enough for the rules that read it."""
+        """Tell whether the training curve (the reward, or else the loss) is long enough for the rules."""
         return len(self.training_curve) >= MIN_ROWS
 
     @cached_property
@@ -133,12 +135,12 @@ class Facts:
 
     @property
     def scored_on_training(self) -> bool:
-        """Whether the headline metric is a training series, such as a reward, and not an evaluation."""
+        """Tell whether the headline metric is a training series, such as a reward, and not an evaluation."""
         return self.headline is not None and self.headline.key not in self.run.history.evaluation
 
     @cached_property
     def score(self) -> Score | None:
-        """The headline metric's best evaluation, or its closing mean if it is a training series."""
+        """Return the headline metric's best evaluation, or its closing mean if it is a training series."""
         if self.headline is None or self.headline.direction is None:
             return None
         if self.scored_on_training:
@@ -147,7 +149,7 @@ class Facts:
 
     @cached_property
     def checkpoint(self) -> Checkpoint | None:
-        """The best weights that exist, going by the headline metric."""
+        """Return the best weights that exist, going by the headline metric."""
         if self.score is None or self.headline is None:
             return None
         series = self.trusted(self.headline.key)
@@ -158,7 +160,7 @@ class Facts:
 
     @cached_property
     def unmeasured_checkpoint(self) -> Checkpoint | None:
-        """The weights to take where no measurement picks any: those nearest to the best step, or else the latest."""
+        """Choose weights where no measurement picks any: the nearest to the best step, or else the latest."""
         wanted_step = self._last_sound_step
         if self.score and not self.scored_on_training:
             wanted_step = self.score.step
@@ -206,7 +208,7 @@ class Facts:
 
     @property
     def final_step(self) -> int | None:
-        """The step whose weights the Trainer held when it ended, which `save_model` writes. None if unsure."""
+        """Return the step whose weights the Trainer held when it ended, which `save_model` writes. None if unsure."""
         return self.checkpoints.final_step
 
     @cached_property
@@ -223,7 +225,7 @@ class Facts:
 
     @cached_property
     def task_metrics(self) -> list[Metric]:
-        """The task metrics of the headline metric's evaluation set, the main one first."""
+        """Return the task metrics of the headline metric's evaluation set, the main one first."""
         history = self.run.history
         keys = tuple(history.evaluation)
         if self.headline:
@@ -235,12 +237,12 @@ class Facts:
 
     @cached_property
     def results(self) -> tuple[Result, ...]:
-        """What was measured after training, the most important first."""
+        """Return what was measured after training, the most important first."""
         return place_results(self.run, self.metrics, self.final_step)
 
     @cached_property
     def scoring_result(self) -> Result | None:
-        """The result that scores the run in place of its log. Weights that are gone only count if all are."""
+        """Return the result that scores the run in place of its log. Weights that are gone only count if all are."""
         metric = self.wanted_result
         if metric is None or metric.direction is None or self.divergence:
             return None
@@ -250,7 +252,7 @@ class Facts:
 
     @cached_property
     def chosen_results(self) -> dict[str, Result]:
-        """The result that stands for each key: if there is a choice, that of the weights to use."""
+        """Return the result that stands for each key: if there is a choice, that of the weights to use."""
         if self.scoring_result:
             chosen = choose_results(self.results, self.scoring_result.weights.step)
             return chosen | {self.scoring_result.key: self.scoring_result}
@@ -260,21 +262,21 @@ class Facts:
 
     @property
     def main_result(self) -> Result | None:
-        """The most important measure of quality that was taken after training."""
+        """Return the most important measure of quality that was taken after training."""
         for key, result in self.chosen_results.items():
             if self.metrics[key].is_quality:
                 return result
         return None
 
     def is_deleted(self, weights: TestedWeights) -> bool:
-        """Whether these weights are a checkpoint that is no longer with the run's others."""
+        """Tell whether these weights are a checkpoint that is no longer with the run's others."""
         if weights.kind != "checkpoint" or weights.step is None:
             return False
         return bool(self.run.checkpoint_folders) and self.checkpoints.fate(weights.step) != "saved"
 
     @cached_property
     def evaluation_losses(self) -> list[Metric]:
-        """Each evaluation set's own loss. There are none for reinforcement learning, whose loss is no quality."""
+        """Return each evaluation set's loss. Reinforcement learning has none, as its loss doesn't measure quality."""
         if self.run.is_reinforcement or has_policy_loss(self.run):
             return []
         history = self.run.history
@@ -283,24 +285,10 @@ class Facts:
         return [self.metrics[key] for key in keys if key in history.evaluation]
 
 
-def _shows_its_end(run: Run) -> bool:
-    """Tell whether a closing row, a fulfilled plan or a state's order to stop shows that training is over.
-
-    Without them, an end is deduced from a notebook's last progress bar, or from where a model card's table stops.
-    """
-    if run.may_end_in_rerun:
-        return False
-    if run.history.totals is not None:
-        return True
-    if not run.has_final_files:
-        return run.records_saves or run.step >= (run.max_steps or 0)
-    if run.max_steps:
-        return run.history.last_step >= run.max_steps
-    return bool(run.epoch and run.planned_epochs and run.epoch >= LAST_EPOCH_SHARE * run.planned_epochs)
-
-
 def derive_facts(run: Run, wanted: Sequence[str | None], configured: Mapping[str, MetricConfig]) -> Facts:
-    """The facts of a run. `wanted` names the metrics that the user would score it on, in order of preference."""
+    """Return the facts of a run. `wanted` names the metrics that the user would score it on, in order of preference."""
+    if run.timeline.is_trackers:
+        run = _without_checkpoints(run)
     logged_loss = run.history.training.get("loss", EMPTY).finite
     loss = Curve(EMPTY if has_policy_loss(run) else logged_loss)
     divergence = find_divergence(run, loss)
@@ -323,4 +311,32 @@ def derive_facts(run: Run, wanted: Sequence[str | None], configured: Mapping[str
         checkpoints=find_checkpoints(run, save_schedule, choice),
         timing=read_timing(run, logged_loss, save_schedule),
         wanted_result=wanted_result,
+    )
+
+
+def _shows_its_end(run: Run) -> bool:
+    """Tell whether a closing row, a fulfilled plan or a state's order to stop shows that training is over.
+
+    Without them, an end is deduced from a notebook's last progress bar, or from where a model card's table stops.
+    """
+    if run.may_end_in_rerun:
+        return False
+    if run.history.totals is not None:
+        return True
+    if not run.has_final_files:
+        return run.records_saves or run.step >= (run.max_steps or 0)
+    if run.max_steps:
+        return run.history.last_step >= run.max_steps
+    return bool(run.epoch and run.planned_epochs and run.epoch >= LAST_EPOCH_SHARE * run.planned_epochs)
+
+
+def _without_checkpoints(run: Run) -> Run:
+    """Forget what was saved. A tracker's step may count log calls, so its step 500 need not be checkpoint-500."""
+    return replace(
+        run,
+        trainer=run.trainer and TrainerNotes(),
+        checkpoint_folders={},
+        foreign_checkpoints=frozenset(),
+        records_saves=False,
+        records_latest_save=False,
     )

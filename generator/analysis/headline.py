@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from generator.analysis.schedule import has_policy_loss
+from generator.analysis.curves import has_policy_loss
 from generator.analysis.trainer_selection import Choice
 from generator.config.schema import MetricConfig
 from generator.model.history import History
@@ -12,82 +12,9 @@ from generator.model.metrics import Metric, by_importance, describe, label_for
 from generator.model.results import TEST_SPLITS, Result
 from generator.model.run import Run
 
-# A run's results, with their steps and their metrics, and which of them stands for each key.
-
-
-def result_metrics(run: Run) -> dict[str, Metric]:
-    """What is known of each result's key."""
-    metrics = {}
-    for result in run.results:
-        metric = _describe_result(result)
-        if f"eval_{result.key}" in run.history.evaluation:
-            metric = replace(metric, label=f"{metric.label} after training")  # or two columns would have one name
-        metrics[result.key] = metric
-    return metrics
-
-
-def _describe_result(result: Result) -> Metric:
-    """A benchmark is described by its metric alone: the task `time_qa` is no timing, and `mmlu_anatomy` no detail."""
-    benchmark = result.benchmark
-    if benchmark is None and result.data_set in TEST_SPLITS:
-        return describe(result.key, result.data_set)
-    if benchmark is None:
-        return describe(result.key)
-
-    by_name = describe(benchmark.metric)
-    label = f"{benchmark.task} {label_for(benchmark.metric, is_loss=False)}"
-    if benchmark.filter:
-        label += f" ({benchmark.filter})"
-    direction = benchmark.direction or by_name.direction
-    return Metric(result.key, label, "task", direction, benchmark.is_subtask, by_name.position)
-
-
-def place_results(run: Run, metrics: Mapping[str, Metric], final_step: int | None) -> tuple[Result, ...]:
-    """The run's results, the most important first, with the step of the final weights. Counts and timings are none."""
-    results = []
-    for result in run.results:
-        if metrics[result.key].is_count_or_timing:
-            continue
-        if result.weights.kind == "final":
-            result = replace(result, weights=replace(result.weights, step=final_step))
-        results.append(result)
-
-    ordered_metrics = by_importance(metrics[key] for key in dict.fromkeys(result.key for result in results))
-    positions = {metric.key: position for position, metric in enumerate(ordered_metrics)}
-    return tuple(sorted(results, key=lambda result: positions[result.key]))
-
-
-def choose_results(results: Sequence[Result], wanted_step: int | None) -> dict[str, Result]:
-    """Choose one result for each key: among those measured like other runs', that of the wanted step's weights.
-
-    Failing that, it is the result of the final weights, or else of the latest.
-    """
-
-    def fitness(result: Result) -> tuple[int, ...]:
-        weights = result.weights
-        is_wanted = wanted_step is not None and weights.step == wanted_step
-        soundness = (weights.kind != "doubtful", not result.is_limited, result.preference)
-        return *soundness, is_wanted, weights.kind == "final", weights.step or 0
-
-    results_by_key = defaultdict(list)
-    for result in results:
-        results_by_key[result.key].append(result)
-    # Of equals, the last one counts: it comes from the latest file.
-    return {key: max(reversed(rivals), key=fitness) for key, rivals in results_by_key.items()}
-
-
-def best_result(results: Sequence[Result], metric: Metric) -> Result:
-    """The best of these results of one metric. It is among those measured like the one that a table would show."""
-    usual = choose_results(results, wanted_step=None)[metric.key]
-    alike = [result for result in results if result.method == usual.method]
-    return max([usual, *alike], key=lambda result: metric.merit(result.value))
-
-
-# Which metric scores a run, and which way is better.
-
 
 def resolve(name: str, keys: Collection[str]) -> str | None:
-    """The key that a user means by this name. Like the Trainer, they may leave out `eval_`."""
+    """Return the key that a user means by this name. Like the Trainer, they may leave out `eval_`."""
     with_prefix = f"eval_{name}"
     for spelling in (name, with_prefix, name.removeprefix("train_")):
         if spelling in keys:
@@ -99,7 +26,7 @@ def resolve(name: str, keys: Collection[str]) -> str | None:
 
 
 def known_metrics(run: Run) -> dict[str, Metric]:
-    """What its name tells of every logged key, and of every result."""
+    """Return what its name tells of every logged key, and of every result."""
     history = run.history
     prefixes: dict[str, str] = {}
     for eval_set in history.eval_sets:
@@ -107,13 +34,13 @@ def known_metrics(run: Run) -> dict[str, Metric]:
 
     keys = (*history.training, *history.evaluation)
     metrics = {key: describe(key, prefixes.get(key, "eval")) for key in keys}
-    for key, metric in result_metrics(run).items():
+    for key, metric in _result_metrics(run).items():
         metrics.setdefault(key, metric)
     return metrics
 
 
 def with_config(metrics: Mapping[str, Metric], configured: Mapping[str, MetricConfig]) -> dict[str, Metric]:
-    """The metrics, with the labels and directions that the config gives them."""
+    """Return the metrics, with the labels and directions that the config gives them."""
     metrics = dict(metrics)
     for name, config in configured.items():
         key = resolve(name, metrics)
@@ -123,7 +50,7 @@ def with_config(metrics: Mapping[str, Metric], configured: Mapping[str, MetricCo
 
 
 def _as_configured(metric: Metric, config: MetricConfig) -> Metric:
-    """The metric with the config's label and direction. To give a direction is to call it a measure of quality."""
+    """Apply the config's label and direction. A metric that is given a direction becomes a measure of quality."""
     if config.label:
         metric = replace(metric, label=config.label)
     if config.direction:
@@ -134,7 +61,7 @@ def _as_configured(metric: Metric, config: MetricConfig) -> Metric:
 
 
 def with_trainer_direction(metrics: dict[str, Metric], choice: Choice | None) -> dict[str, Metric]:
-    """The metrics, with the Trainer's direction for the one that it selected on, if nothing better is known.
+    """Return the metrics, with the Trainer's direction for the one that it selected on, if nothing better is known.
 
     A word that we don't know can turn a known name around, so such a name yields to a credible choice.
     """
@@ -195,12 +122,12 @@ def _is_mostly_finite(history: History, metric: Metric) -> bool:
 
 
 def is_meaningless_loss(run: Run, metric: Metric) -> bool:
-    """Whether this is a loss of reinforcement learning, which says nothing about quality."""
+    """Tell whether this is a loss of reinforcement learning, which says nothing about quality."""
     return metric.kind == "loss" and (run.is_reinforcement or has_policy_loss(run))
 
 
 def _wanted_key(history: History, metrics: Mapping[str, Metric], wanted: Sequence[str | None]) -> str | None:
-    """The key of the first wanted name that the run logs as a series, other than a timing or a count."""
+    """Return the key of the first wanted name that the run logs as a series, other than a timing or a count."""
     names = [name for name in wanted if name]
     if not names:
         return None
@@ -212,8 +139,24 @@ def _wanted_key(history: History, metrics: Mapping[str, Metric], wanted: Sequenc
     return None
 
 
+LOSS_ON_TRAINING_DATA = "eval_train_loss"
+
+
+def _main_evaluation_loss(history: History) -> str | None:
+    """Return the first evaluation loss's key. A loss on training data comes last, since it rewards overfitting."""
+    keys = ["eval_loss"]
+    for eval_set in history.eval_sets:
+        if eval_set.prefix.startswith("eval"):
+            keys.append(f"{eval_set.prefix}_loss")
+    keys.sort(key=lambda key: key == LOSS_ON_TRAINING_DATA)
+    return next((key for key in keys if key in history.evaluation), None)
+
+
+# Results: what was measured after training.
+
+
 def wanted_result_key(run: Run, metrics: Mapping[str, Metric], wanted: Sequence[str | None]) -> str | None:
-    """The key of the result that the user would score the run on; None if they prefer a series that it logs."""
+    """Return the key of the result that the user would score the run on; None if they prefer a series that it logs."""
     result_keys = {result.key for result in run.results if not metrics[result.key].is_count_or_timing}
     keys = sorted(key for key in result_keys if not run.history.series(key))
     for name in wanted:
@@ -229,20 +172,69 @@ def wanted_result_key(run: Run, metrics: Mapping[str, Metric], wanted: Sequence[
     return None
 
 
-LOSS_ON_TRAINING_DATA = "eval_train_loss"
+def _result_metrics(run: Run) -> dict[str, Metric]:
+    """Return what is known of each result's key."""
+    metrics = {}
+    for result in run.results:
+        metric = _describe_result(result)
+        if f"eval_{result.key}" in run.history.evaluation:
+            metric = replace(metric, label=f"{metric.label} after training")  # or two columns would have one name
+        metrics[result.key] = metric
+    return metrics
 
 
-def _main_evaluation_loss(history: History) -> str | None:
-    """The key of the first evaluation loss. That on the training data comes last, since it rewards overfitting."""
-    keys = ["eval_loss"]
-    for eval_set in history.eval_sets:
-        if eval_set.prefix.startswith("eval"):
-            keys.append(f"{eval_set.prefix}_loss")
-    logged_keys = [key for key in keys if key in history.evaluation]
+def _describe_result(result: Result) -> Metric:
+    """Describe a result. A benchmark's task name is ignored, or `time_qa` would be taken for a timing."""
+    benchmark = result.benchmark
+    if benchmark is None and result.data_set in TEST_SPLITS:
+        return describe(result.key, result.data_set)
+    if benchmark is None:
+        return describe(result.key)
 
-    for key in logged_keys:
-        if key != LOSS_ON_TRAINING_DATA:
-            return key
-    if logged_keys:
-        return LOSS_ON_TRAINING_DATA
-    return None
+    by_name = describe(benchmark.metric)
+    label = f"{benchmark.task} {label_for(benchmark.metric, is_loss=False)}"
+    if benchmark.filter:
+        label += f" ({benchmark.filter})"
+    direction = benchmark.direction or by_name.direction
+    return Metric(result.key, label, "task", direction, benchmark.is_subtask, by_name.position)
+
+
+def place_results(run: Run, metrics: Mapping[str, Metric], final_step: int | None) -> tuple[Result, ...]:
+    """Sort the run's results by importance, give final weights their step, and drop counts and timings."""
+    results = []
+    for result in run.results:
+        if metrics[result.key].is_count_or_timing:
+            continue
+        if result.weights.kind == "final" or run.timeline.is_trackers:
+            result = replace(result, weights=replace(result.weights, step=final_step))
+        results.append(result)
+
+    ordered_metrics = by_importance(metrics[key] for key in dict.fromkeys(result.key for result in results))
+    positions = {metric.key: position for position, metric in enumerate(ordered_metrics)}
+    return tuple(sorted(results, key=lambda result: positions[result.key]))
+
+
+def choose_results(results: Sequence[Result], wanted_step: int | None) -> dict[str, Result]:
+    """Choose one result for each key: among those measured like other runs', that of the wanted step's weights.
+
+    Failing that, it is the result of the final weights, or else of the latest.
+    """
+
+    def fitness(result: Result) -> tuple[int, ...]:
+        weights = result.weights
+        is_wanted = wanted_step is not None and weights.step == wanted_step
+        soundness = (weights.kind != "doubtful", not result.is_limited, result.preference)
+        return *soundness, is_wanted, weights.kind == "final", weights.step or 0
+
+    results_by_key = defaultdict(list)
+    for result in results:
+        results_by_key[result.key].append(result)
+    # Of equals, the last one counts: it comes from the latest file.
+    return {key: max(reversed(candidates), key=fitness) for key, candidates in results_by_key.items()}
+
+
+def best_result(results: Sequence[Result], metric: Metric) -> Result:
+    """Return one metric's best result, among those measured in the same way as the one that a table shows."""
+    usual = choose_results(results, wanted_step=None)[metric.key]
+    alike = [result for result in results if result.method == usual.method]
+    return max([usual, *alike], key=lambda result: metric.merit(result.value))

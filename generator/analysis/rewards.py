@@ -29,7 +29,7 @@ _KINDS: tuple[tuple[RewardKind, str], ...] = (
 
 
 def read_rewards(run: Run) -> Rewards | None:
-    """The run's rewards in sum; None unless it is a reinforcement run with a finite reward."""
+    """Return the run's rewards in sum; None unless it is a reinforcement run with a finite reward."""
     if run.reward_key is None:
         return None
     total = run.history.training[run.reward_key].finite
@@ -57,13 +57,13 @@ def read_rewards(run: Run) -> Rewards | None:
 
 
 def part_keys(run: Run) -> dict[str, str]:
-    """The name of each reward function that logged a finite mean, and the key of that mean."""
+    """Return the name of each reward function that logged a finite mean, and the key of that mean."""
     return reward_functions(key for key, series in run.history.training.items() if series.finite)
 
 
 @lru_cache(maxsize=1024)
 def kind_of(name: str) -> RewardKind:
-    """What a reward function is for, as far as its name tells."""
+    """Return what a reward function is for, as far as its name tells."""
     for kind, pattern in _KINDS:
         if _has_word(name, pattern):
             return kind
@@ -71,12 +71,12 @@ def kind_of(name: str) -> RewardKind:
 
 
 def is_zero_when_well(name: str) -> bool:
-    """Whether the name is that of a penalty, or of a function that only watches."""
+    """Tell whether the name is that of a penalty, or of a function that only watches."""
     return _has_word(name, f"{_PENALTY_WORDS}|{_MONITOR_WORDS}")
 
 
 def equal_groups(run: Run) -> Series:
-    """For each row, the share of prompts whose completions all got the same reward; empty if the log doesn't tell.
+    """Return each row's share of prompts whose completions all got the same reward; empty if that isn't logged.
 
     Without `frac_reward_zero_std`, a row counts only if `reward_std` is 0. That means equal groups whether it is taken
     within groups or, as since TRL 0.27, over the whole batch.
@@ -100,7 +100,7 @@ def _start_and_end(series: Series) -> tuple[float, float]:
 
 
 def _find_weights(total: Series, parts: dict[str, Series]) -> dict[str, float]:
-    """Each part's factor in the total; empty if no factors explain it. TRL logs the parts before `reward_weights`."""
+    """Fit each part's weight in the total, since TRL logs the parts unweighted. Return {} if no weights fit."""
     if not parts:
         return {}
     columns = [np.interp(total.steps, part.finite.steps, part.finite.values) for part in parts.values()]
@@ -116,12 +116,12 @@ def _find_weights(total: Series, parts: dict[str, Series]) -> dict[str, float]:
 
 
 def _explains(total: Floats, weighted_sum: Floats) -> bool:
-    """Whether the sum makes the same moves as the total."""
+    """Tell whether the sum makes the same moves as the total."""
     return bool((total - weighted_sum).std() <= FIT_TOLERANCE * total.std())
 
 
 def _no_gradient_share(run: Run) -> float | None:
-    """The share of logged steps with only equal groups, or with a gradient norm of 0."""
+    """Return the share of logged steps with only equal groups, or with a gradient norm of 0."""
     groups = equal_groups(run)
     logged_steps = groups.steps
     idle_steps = groups.steps[groups.values == 1]

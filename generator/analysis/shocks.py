@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from generator.analysis.schedule import learning_rate, restarts_near
+from generator.analysis.curves import learning_rate, restarts_near
 from generator.analysis.stats import robust
 from generator.analysis.stats.excursions import (
     RECENT,
@@ -46,14 +46,14 @@ SHARE_ON_THE_BEAT = 0.8
 
 @dataclass(frozen=True)
 class Shocks:
-    """Indices are into the loss curve. The tallest come first."""
+    """The spikes and jumps of the training loss, the tallest first. Their indices are rows of the loss curve."""
 
     spikes: list[Excursion]
     jumps: list[Excursion]
 
 
 def find_shocks(run: Run, loss: Curve) -> Shocks:
-    """The excursions of the training loss that the schedule and the data's order don't explain."""
+    """Return the excursions of the training loss that the schedule and the data's order don't explain."""
     if not loss.is_long_enough or run.is_reinforcement:
         return Shocks([], [])
     rows = len(loss.series)
@@ -72,7 +72,7 @@ def find_shocks(run: Run, loss: Curve) -> Shocks:
 
 
 def _excursions(loss: Curve, longest_spike: float) -> list[Excursion]:
-    """The excursions of single rows and of whole blocks. A shift that the rows' noise hides shows in the blocks."""
+    """Find excursions in single rows and in blocks of rows. Blocks show a shift that the rows' noise hides."""
     of_rows = find_excursions(loss.logs, SHOCK_RATIO)
     if loss.block_size == 1:
         return of_rows
@@ -87,7 +87,7 @@ def _excursions(loss: Curve, longest_spike: float) -> list[Excursion]:
 
 
 def _in_rows(loss: Curve, in_blocks: Excursion) -> Excursion:
-    """An excursion of blocks, with indices of rows. It starts at the nearby row where the level most clearly shifts."""
+    """Convert an excursion from blocks to rows. It starts at the nearby row where the level shifts most clearly."""
     first_block = in_blocks.start
     old_level = level_before(loss.log_levels, first_block)
     new_level = loss.log_levels[first_block : first_block + 2].max()
@@ -104,7 +104,7 @@ def _in_rows(loss: Curve, in_blocks: Excursion) -> Excursion:
 
 
 def _matters(run: Run, loss: Curve, excursion: Excursion) -> bool:
-    """Whether an excursion would show on a chart as more than a hard batch."""
+    """Tell whether an excursion would show on a chart as more than a hard batch."""
     peak_loss = loss.series.value(excursion.peak)
     if peak_loss < loss.least_visible:
         return False
@@ -117,7 +117,7 @@ def _matters(run: Run, loss: Curve, excursion: Excursion) -> bool:
 
 
 def _lone_row_matters(run: Run, loss: Curve, excursion: Excursion) -> bool:
-    """Whether a single raised row is too high for a hard batch, or came with a large gradient."""
+    """Tell whether a single raised row is too high for a hard batch, or came with a large gradient."""
     if loss.logs[excursion.peak] - level_before(loss.logs, excursion.start) < math.log(LONE_ROW_RATIO):
         return False
     if len(loss.series) < DENSE_LOG_ROWS or excursion.sigmas >= LONE_ROW_SIGMAS:
@@ -128,14 +128,14 @@ def _lone_row_matters(run: Run, loss: Curve, excursion: Excursion) -> bool:
 
 
 def _follows_restart(run: Run, loss: Series, excursion: Excursion) -> bool:
-    """Whether the learning rate had just restarted, which lifts the loss by design."""
+    """Tell whether the learning rate had just restarted, which lifts the loss by design."""
     lead = max(LEAST_RESTART_LEAD, len(loss) // ROWS_PER_RESTART_LEAD)
     first_row = max(0, excursion.start - lead)
     return restarts_near(learning_rate(run), loss.step(first_row), loss.step(excursion.peak))
 
 
 def _recur_each_epoch(bumps: list[Excursion], loss: Series, epochs: Series) -> bool:
-    """Whether the bumps come at the same point of most epochs, as they do when the data is sorted."""
+    """Tell whether the bumps come at the same point of most epochs, as they do when the data is sorted."""
     if len(bumps) < 2 or not epochs:
         return False
     later_epochs = epochs.value(-1) - 1
@@ -150,7 +150,7 @@ def _recur_each_epoch(bumps: list[Excursion], loss: Series, epochs: Series) -> b
 
 
 def _form_sawtooth(bumps: list[Excursion], log_rows: int) -> bool:
-    """Whether the bumps stand at even distances along the log, as they do when batches are grouped by length."""
+    """Tell whether the bumps stand at even distances along the log, as they do when batches are grouped by length."""
     least_teeth = LEAST_TEETH
     if all(bump.rows == 1 for bump in bumps):
         least_teeth = LEAST_LONE_TEETH

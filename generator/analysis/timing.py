@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from generator.analysis.curves import has_true_steps
 from generator.analysis.stats import robust
 from generator.analysis.trainer_behaviour import SaveSchedule, find_launch_start
 from generator.model.history import EvalSet, History, size_from_timings
@@ -11,61 +12,9 @@ from generator.model.progress import Timing
 from generator.model.run import Run
 from generator.model.series import Series
 
-# What the wall times of a log's rows tell. Nothing here looks at the present, so a build can be repeated.
-
-
-# A wait between two rows is a break, such as that before a resume, if it is this far beyond what its steps explain.
-BREAK_FACTOR = 10
-BREAK_SECONDS = 600
-
-
-@dataclass(frozen=True)
-class Clock:
-    """From the first timed row to the last, the run trained for `seconds`, breaks aside."""
-
-    seconds: float
-    steps_per_second: float
-
-
-def read_clock(history: History) -> Clock | None:
-    """The run's duration and pace by the clock; None without two rows at different times."""
-    times = history.wall_times.finite
-    waits = np.diff(times.values)
-    steps = np.diff(times.steps)
-    went_forward = waits > 0
-    if not went_forward.any():
-        return None
-
-    usual_seconds_per_step = robust.median(waits[went_forward] / steps[went_forward])
-    usual_waits = steps * usual_seconds_per_step
-    longest_waits = BREAK_FACTOR * usual_waits + _longest_evaluation(history) + BREAK_SECONDS
-    is_break = (waits < 0) | (waits > longest_waits)
-    seconds = float(np.where(is_break, usual_waits, waits).sum())
-    return Clock(seconds, steps_per_second=int(steps.sum()) / seconds)
-
-
-def _longest_evaluation(history: History) -> float:
-    """The most seconds that evaluating on every set may have put between two rows."""
-    runtimes = [eval_set.runtime.finite for eval_set in history.eval_sets]
-    return sum(float(runtime.values.max()) for runtime in runtimes if runtime)
-
-
-# What the logged times tell: the real speed, the time spent evaluating, and the size of an evaluation set.
-
-
-def evaluation_size(eval_set: EvalSet | None) -> int | None:
-    """The number of examples in the set, if just one whole number fits runtime × samples per second every time."""
-    if eval_set is None or not eval_set.runtime:
-        return None
-    if not np.array_equal(eval_set.runtime.steps, eval_set.samples_per_second.steps):
-        return None
-    runtimes = eval_set.runtime.values.tolist()
-    rates = eval_set.samples_per_second.values.tolist()
-    return size_from_timings(zip(runtimes, rates, strict=True))
-
 
 def read_timing(run: Run, loss: Series, schedule: SaveSchedule) -> Timing:
-    """How long the run took and how fast it really went: by the Trainer's totals, and by the clock."""
+    """Return how long the run took and how fast it really went: by the Trainer's totals, and by the clock."""
     timing = _timing_from_totals(run, loss, schedule)
     wall_times = run.history.wall_times.finite
     if not wall_times:
@@ -73,19 +22,23 @@ def read_timing(run: Run, loss: Series, schedule: SaveSchedule) -> Timing:
     if not run.ended:
         timing = replace(timing, last_written=wall_times.value(-1))
 
-    clock = read_clock(run.history)
+    clock = _read_clock(run.history)
     if clock is None:
         return timing
-    if timing.runtime is None and run.timeline.has_steps:
+    if timing.runtime is None and has_true_steps(run.timeline):
         timing = replace(timing, steps_per_second=clock.steps_per_second)
     return replace(timing, duration=clock.seconds, seconds_left=_seconds_left(run, clock))
 
 
-def _seconds_left(run: Run, clock: Clock) -> float | None:
-    """The time that the rest of the plan would take at the run's pace so far."""
-    if run.ended or run.max_steps is None or run.max_steps <= run.step:
+def evaluation_size(eval_set: EvalSet | None) -> int | None:
+    """Return the set's size, if exactly one whole number fits runtime × samples per second in every evaluation."""
+    if eval_set is None or not eval_set.runtime:
         return None
-    return (run.max_steps - run.step) / clock.steps_per_second
+    if not np.array_equal(eval_set.runtime.steps, eval_set.samples_per_second.steps):
+        return None
+    runtimes = eval_set.runtime.values.tolist()
+    rates = eval_set.samples_per_second.values.tolist()
+    return size_from_timings(zip(runtimes, rates, strict=True))
 
 
 def _timing_from_totals(run: Run, loss: Series, schedule: SaveSchedule) -> Timing:
@@ -110,7 +63,7 @@ def _timing_from_totals(run: Run, loss: Series, schedule: SaveSchedule) -> Timin
 
 
 def _evaluation_seconds(run: Run, start: int, runtime: float) -> float | None:
-    """The time that the launch spent evaluating; None if none was logged, or more than the launch took."""
+    """Return the time that the launch spent evaluating; None if none was logged, or more than the launch took."""
     first_step = 0
     if start > 0:
         first_step = start + 1  # the evaluation at the checkpoint itself belongs to the launch before
@@ -120,3 +73,49 @@ def _evaluation_seconds(run: Run, start: int, runtime: float) -> float | None:
     if 0 < seconds <= runtime:
         return seconds
     return None
+
+
+# Wall times. Nothing here looks at the present time, so that a build can be repeated.
+
+
+# A wait between two rows is a break, such as that before a resume, if it is this far beyond what its steps explain.
+BREAK_FACTOR = 10
+BREAK_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class _Clock:
+    """From the first timed row to the last, the run trained for `seconds`, breaks aside."""
+
+    seconds: float
+    steps_per_second: float
+
+
+def _read_clock(history: History) -> _Clock | None:
+    """Return the run's duration and pace by the clock; None without two rows at different times."""
+    times = history.wall_times.finite
+    waits = np.diff(times.values)
+    steps = np.diff(times.steps)
+    went_forward = waits > 0
+    if not went_forward.any():
+        return None
+
+    usual_seconds_per_step = robust.median(waits[went_forward] / steps[went_forward])
+    usual_waits = steps * usual_seconds_per_step
+    longest_waits = BREAK_FACTOR * usual_waits + _longest_evaluation(history) + BREAK_SECONDS
+    is_break = (waits < 0) | (waits > longest_waits)
+    seconds = float(np.where(is_break, usual_waits, waits).sum())
+    return _Clock(seconds, steps_per_second=int(steps.sum()) / seconds)
+
+
+def _longest_evaluation(history: History) -> float:
+    """Return the most seconds that evaluating on every set may have put between two rows."""
+    runtimes = [eval_set.runtime.finite for eval_set in history.eval_sets]
+    return sum(float(runtime.values.max()) for runtime in runtimes if runtime)
+
+
+def _seconds_left(run: Run, clock: _Clock) -> float | None:
+    """Return the time that the rest of the plan would take at the run's pace so far."""
+    if run.ended or run.max_steps is None or run.max_steps <= run.step:
+        return None
+    return (run.max_steps - run.step) / clock.steps_per_second

@@ -6,26 +6,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from generator.analysis.schedule import evaluated_steps
+from generator.analysis.curves import evaluated_steps, has_true_steps
 from generator.analysis.stats import robust
 from generator.model.history import RATE_ERROR, RUNTIME_ERROR
 from generator.model.run import Run
 from generator.model.series import EMPTY, Series, union
 
-# Which release of transformers wrote a run, since the Trainer's habits changed between them.
+# The Trainer's behaviour changed between releases of transformers.
 
 
 _MAJOR_AND_MINOR = re.compile(r"(\d{1,4})\.(\d{1,4})")
 
 
 def is_known_to_be_since(run: Run, release: tuple[int, int]) -> bool:
-    """Whether the run's settings name this release of transformers, or a later one."""
+    """Tell whether the run's settings name this release of transformers, or a later one."""
     own_release = _release_of(run)
     return own_release is not None and own_release >= release
 
 
 def is_known_to_be_before(run: Run, release: tuple[int, int]) -> bool:
-    """Whether the run's settings name an earlier release of transformers than this one."""
+    """Tell whether the run's settings name an earlier release of transformers than this one."""
     own_release = _release_of(run)
     return own_release is not None and own_release < release
 
@@ -52,7 +52,7 @@ class SaveSchedule:
         return self.every is not None or self.listed is not None
 
     def includes(self, step: int) -> bool:
-        """Whether a save is known to have been due at this step."""
+        """Tell whether a save is known to have been due at this step."""
         if self.every:
             return step > 0 and step % self.every == 0
         if self.listed:
@@ -60,17 +60,17 @@ class SaveSchedule:
         return False
 
     def excludes(self, step: int) -> bool:
-        """Whether it is known that no save was due at this step."""
+        """Tell whether it is known that no save was due at this step."""
         return self.is_known and not self.includes(step)
 
     def count_between(self, first: int, last: int) -> int:
-        """How many saves were due from the first step to the last, both included."""
+        """Return how many saves were due from the first step to the last, both included."""
         if self.every:
             return last // self.every - (first - 1) // self.every
         return len([step for step in self.listed or () if first <= step <= last])
 
     def saves_around(self, step: int) -> list[int]:
-        """Steps at which a save was due, among them the nearest on either side of this one."""
+        """Return steps at which a save was due, among them the nearest on either side of this one."""
         if self.every:
             save_before = step - step % self.every
             return [save_before, save_before + self.every]
@@ -82,8 +82,8 @@ NO_SAVES = SaveSchedule(listed=frozenset())
 
 
 def find_save_schedule(run: Run) -> SaveSchedule:
-    """When the Trainer saved, going by its arguments and its state."""
-    if run.trainer is None or not run.timeline.has_steps:
+    """Return when the Trainer saved, going by its arguments and its state."""
+    if run.trainer is None or not has_true_steps(run.timeline):
         return UNKNOWN_SCHEDULE
 
     strategy = run.settings.get("save_strategy")
@@ -109,7 +109,7 @@ CLOSING_SAVE_SINCE = (4, 42)
 
 
 def saved_at_end_of_plan(run: Run, schedule: SaveSchedule) -> bool:
-    """Whether the Trainer is known to have closed with a checkpoint of the last step, due or not."""
+    """Tell whether the Trainer is known to have closed with a checkpoint of the last step, due or not."""
     if schedule == NO_SAVES or not schedule.is_known or run.step != run.max_steps:
         return False
     names_best_step = run.selection.step is not None  # states do since transformers 4.50
@@ -120,7 +120,7 @@ DEFAULT_CADENCE = 500
 
 
 def _is_idle_cadence(run: Run, cadence: int) -> bool:
-    """Whether the state's `save_steps` was not in use. It holds a number even when the Trainer saves by epoch."""
+    """Tell whether the state's `save_steps` was not in use. It holds a number even when the Trainer saves by epoch."""
     evaluates_by_epoch = _evaluates_by_epoch(run)
     saved_off_cadence = _saved_off_cadence(run, cadence)
     if cadence == DEFAULT_CADENCE:
@@ -129,7 +129,7 @@ def _is_idle_cadence(run: Run, cadence: int) -> bool:
 
 
 def _evaluates_by_epoch(run: Run) -> bool:
-    """Whether every evaluation falls on the end of an epoch, and `eval_steps` does not explain that."""
+    """Tell whether every evaluation falls on the end of an epoch, and `eval_steps` does not explain that."""
     if not run.history.eval_sets:
         return False
     steps = set(evaluated_steps(run.history, run.history.eval_sets[0]).tolist())
@@ -144,7 +144,7 @@ def _evaluates_by_epoch(run: Run) -> bool:
 
 
 def _saved_off_cadence(run: Run, cadence: int) -> bool:
-    """Whether a checkpoint is known, other than the closing one, at a step that the cadence does not reach."""
+    """Tell whether a checkpoint is known, other than the closing one, at a step that the cadence does not reach."""
     saved_steps = list(run.checkpoint_folders)
     if run.selection.checkpoint is not None:
         saved_steps.append(run.selection.checkpoint)
@@ -156,7 +156,7 @@ EARLY_END = 0.9  # of a step: an epoch ends a little early when accumulation doe
 
 
 def _epoch_ends(run: Run) -> frozenset[int] | None:
-    """The steps that end an epoch, among the evaluated ones and the last. None if the log has no epochs."""
+    """Return the steps that end an epoch, among the evaluated ones and the last. None if the log has no epochs."""
     history = run.history
     epochs = history.epochs
     if not epochs:
@@ -177,7 +177,7 @@ def _epoch_ends(run: Run) -> frozenset[int] | None:
 
 
 def was_deleted(run: Run, schedule: SaveSchedule, best_checkpoint: int | None, step: int) -> bool:
-    """Whether the Trainer deleted this step's checkpoint: to make room for newer ones, or when it ended."""
+    """Tell whether the Trainer deleted this step's checkpoint: to make room for newer ones, or when it ended."""
     limit = run.settings.get("save_total_limit")
     if not isinstance(limit, int) or limit <= 0 or step == best_checkpoint:
         return False
@@ -193,7 +193,7 @@ def was_deleted(run: Run, schedule: SaveSchedule, best_checkpoint: int | None, s
 
 
 def _saves_after(run: Run, schedule: SaveSchedule, step: int) -> int:
-    """How many checkpoints followed this step's, counting a closing one at the end of the plan."""
+    """Return how many checkpoints followed this step's, counting a closing one at the end of the plan."""
     saves = schedule.count_between(step + 1, run.step)
     may_have_closing_save = run.step == run.max_steps and not schedule.includes(run.step)
     if may_have_closing_save and step < run.step:
@@ -220,7 +220,7 @@ class ZeroLoss:
 
 
 def closing_zeros(run: Run) -> ZeroLoss | None:
-    """The unbroken stretch of zero or NaN losses that a Trainer's log ends in, if there is one."""
+    """Return the unbroken stretch of zero or NaN losses that a Trainer's log ends in, if there is one."""
     if run.trainer is None:
         return None
     loss = run.history.training.get("loss", EMPTY)
@@ -233,7 +233,7 @@ def closing_zeros(run: Run) -> ZeroLoss | None:
 
 
 def zeros_stand_for_nan(run: Run, zeros: ZeroLoss, evaluation_is_nan: bool) -> bool:
-    """Whether the closing zeros hide a NaN, as opposed to a loss that was learned down to nothing."""
+    """Tell whether the closing zeros hide a NaN, as opposed to a loss that was learned down to nothing."""
     if zeros.loss_before is None:
         return evaluation_is_nan
 
@@ -270,9 +270,9 @@ COUNTS_LAUNCH_SINCE = (5, 19)
 
 
 def find_launch_start(run: Run, loss: Series, schedule: SaveSchedule) -> int | None:
-    """The step at which the last launch began: 0 unless the run was resumed, and None if it can't be known."""
+    """Return the step at which the last launch began: 0 unless the run was resumed, and None if it can't be known."""
     totals = run.history.totals
-    if run.trainer is None or totals is None or not run.timeline.has_steps:
+    if run.trainer is None or totals is None or not has_true_steps(run.timeline):
         return None
 
     if totals.runtime is not None and totals.steps_per_second is not None:
@@ -295,7 +295,7 @@ LEAST_SKIPPED_SHARE = 0.001
 
 
 def _start_from_speed(run: Run, runtime: float, speed: float, schedule: SaveSchedule) -> int | None:
-    """The step of a resume, if the recorded runtime and speed cover fewer steps than the run has."""
+    """Return the step of a resume, if the recorded runtime and speed cover fewer steps than the run has."""
     covered_steps = runtime * speed
     error = runtime * RATE_ERROR + abs(speed) * RUNTIME_ERROR + HALF_A_STEP
     skipped_steps = run.step - covered_steps
@@ -310,7 +310,7 @@ LEAST_ERROR_SHARE = 0.005  # of the run's steps
 
 
 def _start_from_mean_loss(run: Run, loss: Series, mean_loss: float, schedule: SaveSchedule) -> int | None:
-    """The step from which the logged losses add up to the recorded mean; None if that can't be told.
+    """Return the step from which the logged losses add up to the recorded mean; None if that can't be told.
 
     In older versions, `train_loss` is the last launch's sum of losses divided by all of the run's steps.
     """
@@ -345,7 +345,7 @@ def _start_from_mean_loss(run: Run, loss: Series, mean_loss: float, schedule: Sa
 
 
 def _has_only_samples_of_loss(run: Run) -> bool:
-    """A notebook's or a card's table has the last logged loss beside each evaluation, and not the mean since then."""
+    """Tell whether each loss is a single row's, as in a notebook's table, and not the mean since the row before."""
     return bool(run.history.evaluation) and run.has_stale_loss
 
 
@@ -353,14 +353,14 @@ SAMPLED_SUM_TOLERANCE = 0.25
 
 
 def _start_from_samples(missing_share: float) -> int | None:
-    """0 if samples of the loss roughly add up to the recorded mean. They are too rough to place a resume."""
+    """Return 0 if samples of the loss roughly add up to the recorded mean. They are too rough to place a resume."""
     if missing_share <= SAMPLED_SUM_TOLERANCE:
         return 0
     return None
 
 
 def _nearest_save(run: Run, schedule: SaveSchedule, estimate: float, error: float) -> int:
-    """The save within the estimate's error, since a launch begins at one; else the estimate itself."""
+    """Return the save within the estimate's error, since a launch begins at one; else the estimate itself."""
     saves = [*run.checkpoint_folders, *(schedule.listed or ())]
     if schedule.every:
         saves.append(round(estimate / schedule.every) * schedule.every)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from generator.analysis.schedule import loss_key_beside
+from generator.analysis.curves import loss_key_beside
 from generator.analysis.stats import robust
 from generator.analysis.trainer_behaviour import (
     SaveSchedule,
@@ -17,8 +17,6 @@ from generator.analysis.trainer_behaviour import (
 from generator.model.metrics import Direction, Metric, by_importance
 from generator.model.run import Run
 from generator.model.series import EMPTY, Floats, Series
-
-# The metric that the Trainer selected its best checkpoint on, and which way it took for better.
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ class Choice:
 
 
 def find_choice(run: Run, metrics: Mapping[str, Metric], schedule: SaveSchedule) -> Choice | None:
-    """What the Trainer selected on; None if it selected on nothing that the run logs."""
+    """Return what the Trainer selected on; None if it selected on nothing that the run logs."""
     if run.trainer is None:
         return None
     candidates = [metrics[key] for key in run.history.evaluation if not metrics[key].is_count_or_timing]
@@ -57,12 +55,12 @@ def find_choice(run: Run, metrics: Mapping[str, Metric], schedule: SaveSchedule)
 
 
 def _competing_values(run: Run, key: str) -> Series:
-    """The evaluations that could become the Trainer's best: the finite ones after step 0."""
+    """Return the evaluations that could become the Trainer's best: the finite ones after step 0."""
     return run.history.evaluation[key].finite.after(0)
 
 
 def _key_in_arguments(run: Run, candidates: list[Metric]) -> str | None:
-    """The key that `metric_for_best_model` names, if the run logs it."""
+    """Return the key that `metric_for_best_model` names, if the run logs it."""
     name = run.settings.get("metric_for_best_model")
     if not name:
         return None
@@ -73,7 +71,7 @@ def _key_in_arguments(run: Run, candidates: list[Metric]) -> str | None:
 
 
 def _key_with_best_value(run: Run, candidates: list[Metric]) -> str | None:
-    """The key under which the state's `best_metric` was logged.
+    """Return the key under which the state's `best_metric` was logged.
 
     Of several, that which had it at the step that the state names, then that for which it is an extreme, then the
     most important.
@@ -93,7 +91,7 @@ def _key_with_best_value(run: Run, candidates: list[Metric]) -> str | None:
 
 
 def _named_step(run: Run) -> int | None:
-    """The step that the state calls best. Before transformers 4.50, only its checkpoint's path tells."""
+    """Return the step that the state calls best. Before transformers 4.50, only its checkpoint's path tells."""
     return run.selection.step or run.selection.checkpoint
 
 
@@ -101,7 +99,7 @@ BEST_VALUE_ROUNDING = 1e-8  # ms-swift rounds `best_metric`
 
 
 def _step_of_best_value(run: Run, series: Series) -> int | None:
-    """The step at which the series had the state's `best_metric`: the named one if it fits, else the first."""
+    """Return the step at which the series had the state's `best_metric`: the named one if it fits, else the first."""
     best_value = run.selection.value
     if best_value is None:
         return None
@@ -125,20 +123,20 @@ def _direction_in_arguments(run: Run) -> Direction | None:
 
 
 def _direction_from_values(run: Run, series: Series, step: int | None, schedule: SaveSchedule) -> Direction | None:
-    """`max` if the Trainer kept the highest of the values that competed, `min` if the lowest."""
+    """Return `max` if the Trainer kept the highest of the competing values, and `min` if it kept the lowest."""
     if step is None:
         return None
-    rivals = series.values
+    competing = series.values
     # Up to transformers 4.46, whose state names no best step, only evaluations at a save competed.
     if run.selection.step is None and schedule.every and schedule.includes(step):
-        rivals = series.values[series.steps % schedule.every == 0]
+        competing = series.values[series.steps % schedule.every == 0]
 
-    if math.isclose(rivals.min(), rivals.max()):
+    if math.isclose(competing.min(), competing.max()):
         return None
     kept_value = series.at(step)
-    if kept_value == rivals.max():
+    if kept_value == competing.max():
         return "max"
-    if kept_value == rivals.min():
+    if kept_value == competing.min():
         return "min"
     return None
 
@@ -149,7 +147,7 @@ CLOSE_CORRELATION = 0.85
 
 
 def _falls_with_loss(values: Floats, losses: Floats | None) -> bool:
-    """Whether the values fell as the loss fell, and follow it throughout.
+    """Tell whether the values fell as the loss fell, and follow it throughout.
 
     Following alone is not enough: a good score also rises with the loss, when a run overfits.
     """
@@ -165,7 +163,7 @@ def _falls_with_loss(values: Floats, losses: Floats | None) -> bool:
 
 
 def _losses_beside(run: Run, key: str, series: Series) -> Floats | None:
-    """The loss at each of the series' steps: that of the key's evaluation set, or else that of training."""
+    """Return the loss at each of the series' steps: that of the key's evaluation set, or else that of training."""
     loss = run.history.series(loss_key_beside(run.history, key)) or run.history.series("loss")
     loss = loss.finite
     if len(loss) < 2:
@@ -177,7 +175,7 @@ def _losses_beside(run: Run, key: str, series: Series) -> Floats | None:
 
 
 def find_best_checkpoint(run: Run, choice: Choice | None, schedule: SaveSchedule) -> int | None:
-    """The step of the checkpoint that the Trainer took for best; None if it had none, or if that is unsure.
+    """Return the step of the checkpoint that the Trainer took for best; None if it had none, or if that is unsure.
 
     The state names it. Other records may go further than the state, or stand alone: then the choice is replayed.
     """
@@ -194,7 +192,7 @@ ONLY_SAVED_STEPS_ARE_NAMED_SINCE = (4, 50)
 
 
 def _can_replay(run: Run, choice: Choice, schedule: SaveSchedule) -> bool:
-    """Whether the log shows the best checkpoint. What becomes of an unsaved best step differs between releases."""
+    """Tell whether the log shows the best checkpoint. What becomes of an unsaved best step differs between releases."""
     if choice.direction is None or not schedule.is_known:
         return False
     record_steps = _record_steps(run.history.evaluation[choice.key], choice)
@@ -206,7 +204,7 @@ def _can_replay(run: Run, choice: Choice, schedule: SaveSchedule) -> bool:
 
 
 def _replay_choice(run: Run, choice: Choice, schedule: SaveSchedule) -> int | None:
-    """The last saved step that beat all the competing evaluations before it; None if no saved step did."""
+    """Return the last saved step that beat all the competing evaluations before it; None if no saved step did."""
     series = run.history.evaluation[choice.key]
     saved_steps = [step for step in series.steps.tolist() if _was_saved(run, schedule, step)]
     if _only_saves_compete(run):
@@ -223,7 +221,7 @@ def _was_saved(run: Run, schedule: SaveSchedule, step: int) -> bool:
 
 
 def _record_steps(series: Series, choice: Choice) -> list[int]:
-    """The steps whose value beat all before it, in the Trainer's direction."""
+    """Return the steps whose value beat all before it, in the Trainer's direction."""
     series = series.finite.after(0)
     merits = series.values
     if choice.direction == "min":
@@ -234,8 +232,8 @@ def _record_steps(series: Series, choice: Choice) -> list[int]:
 
 
 def find_final_step(run: Run, choice: Choice | None, best_checkpoint: int | None, schedule: SaveSchedule) -> int | None:
-    """The step whose weights the Trainer held when it ended; None if it hasn't ended, or if that is unsure."""
-    if run.trainer is None or not run.ended:
+    """Return the step whose weights the Trainer held when it ended; None if it hasn't ended, or if that is unsure."""
+    if run.trainer is None or not run.ended or run.timeline.is_trackers:
         return None
     reproduced_step = _step_reproduced_after_training(run)
     if reproduced_step is not None:
@@ -254,7 +252,7 @@ def find_final_step(run: Run, choice: Choice | None, best_checkpoint: int | None
 
 
 def _final_step_without_known_best(run: Run, choice: Choice | None, schedule: SaveSchedule) -> int | None:
-    """The last step, if the Trainer surely had no best checkpoint to load: a state or a replay would have named it."""
+    """Return the last step if the Trainer surely had no best checkpoint: a state or a replay would have named one."""
     if run.records_saves or not run.history.evaluation:
         return run.step
     if choice and _can_replay(run, choice, schedule):
@@ -266,7 +264,7 @@ SAME_LOSS = 1e-6  # of the loss
 
 
 def _step_reproduced_after_training(run: Run) -> int | None:
-    """The one step whose evaluation loss was measured again after training, which shows the weights then held."""
+    """Return the one step whose evaluation loss was reproduced after training: its weights were the final ones."""
     for key, closing_loss in run.final_results.items():
         if not key.endswith("loss"):
             continue
@@ -278,7 +276,7 @@ def _step_reproduced_after_training(run: Run) -> int | None:
 
 
 def is_contradicted_after_training(run: Run, step: int) -> bool:
-    """Whether an evaluation after training gave another loss than this step's. A reload can miss some weights."""
+    """Tell whether an evaluation after training gave another loss than this step's. A reload can miss some weights."""
     closing_loss = run.final_results.get("eval_loss")
     logged_loss = run.history.evaluation.get("eval_loss", EMPTY).at(step)
     if closing_loss is None or logged_loss is None:

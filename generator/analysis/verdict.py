@@ -1,22 +1,88 @@
-"""A run in a few sentences: what happened, which weights to use, and what to know first."""
+"""Sum up a run in a few sentences: how it ended, which weights to use, and what to know first."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from generator.analysis.checkpoints import FINAL_WEIGHTS, averaged_rows
+from generator.analysis.checkpoints import averaged_rows
+from generator.analysis.curves import has_only_results
 from generator.analysis.facts import Facts
+from generator.analysis.recommendation import MOST_FIGURES, describe_closing_level, recommend
 from generator.analysis.rules import RULES
 from generator.analysis.rules.base import VerdictKind
-from generator.analysis.schedule import has_policy_loss
 from generator.model import words
-from generator.model.metrics import Metric, is_known_name
+from generator.model.metrics import Metric
 from generator.model.report import Diagnosis, Finding, Report, Verdict
-from generator.model.results import Result
-from generator.model.scoring import Checkpoint, Score
-from generator.model.series import EMPTY
+from generator.model.scoring import Score
 
-# Findings that bear on which weights to take. They set limits, and leave the choice to `Facts.advised`.
+MOST_WARNINGS = 2
+
+
+def write_verdict(facts: Facts, diagnosis: Diagnosis) -> Verdict:
+    recommendation = recommend(facts, diagnosis)
+    caveat = _write_caveat(diagnosis.findings, recommendation.kind, recommendation.states)
+    return Verdict(_write_outcome(facts), recommendation.text, caveat)
+
+
+_SEEMING = {
+    "finished": "seems to have finished",
+    "stopped-early": "seems to have stopped early",
+    "unfinished": "seems unfinished",
+}
+
+
+def _write_outcome(facts: Facts) -> str:
+    """Say how the run ended, and where."""
+    run = facts.run
+    if has_only_results(run):
+        doubt = ", and seems unfinished" if facts.status == "unfinished" else ""
+        return f"It recorded scores but no training curve{doubt}."
+
+    timeline = run.timeline
+    of_plan = ""
+    if run.max_steps:
+        of_plan = f" of {timeline.figure(run.max_steps)}"
+
+    if facts.divergence:
+        return f"Diverged at {timeline.place(facts.divergence.step)}{of_plan}: {facts.divergence.cause}."
+    if run.step == 0:
+        return "The log holds no training step."
+    if facts.status_evidence == "inferred":
+        return f"The log ends at {timeline.place(run.step)}{of_plan}, and the run {_SEEMING[facts.status]}."
+    if facts.status == "finished" and not (run.max_steps or run.planned_epochs):
+        return f"Ended after {timeline.length(run.step)}."  # with no plan to compare, it may have stopped early
+    if facts.status == "finished":
+        return f"Finished after {timeline.length(run.step)}."
+    if facts.status == "stopped-early":
+        return f"Stopped early at {timeline.place(run.step)}{of_plan}."
+    if facts.status == "unfinished":
+        return f"Unfinished: the log ends at {timeline.place(run.step)}{of_plan}."
+    return f"The log ends at {timeline.place(run.step)}{of_plan}."
+
+
+def _write_caveat(findings: Sequence[Finding], kind: VerdictKind | None, stated: Finding | None = None) -> str | None:
+    """Name the worst findings that this kind of verdict has not stated yet, or else the most decisive note."""
+    unstated = []
+    for finding in findings:
+        rule = RULES[finding.rule]
+        if not (rule.is_outcome or kind in rule.redundant_in or (stated and stated.rule == finding.rule)):
+            unstated.append(finding)
+    warnings = [finding.gist for finding in unstated if finding.level != "note"]
+    if warnings:
+        return f"Warning: {'; '.join(warnings[:MOST_WARNINGS])}."
+    note = _most_decisive(unstated)
+    return f"{words.capital(note.gist)}." if note else None
+
+
+def _most_decisive(notes: Sequence[Finding]) -> Finding | None:
+    for note in notes:
+        if note.shows_no_gain:
+            return note
+    decisive = {order: note for note in notes if (order := RULES[note.rule].caveat_order) is not None}
+    return decisive[min(decisive)] if decisive else None
+
+
+# Findings agree with the verdict on weights: they only set limits, and `Facts.advised` makes the choice.
 
 
 def with_lasting_harm(facts: Facts, diagnosis: Diagnosis) -> Facts:
@@ -53,427 +119,32 @@ def _what_to_take(facts: Facts) -> str | None:
     return f"Take {facts.advised.name}{facts.advised.proviso}."
 
 
-# A verdict's first sentence: how the run ended, and where.
-
-
-_SEEMING = {
-    "finished": "seems to have finished",
-    "stopped-early": "seems to have stopped early",
-    "unfinished": "seems unfinished",
-}
-
-
-def write_outcome(facts: Facts) -> str:
-    run = facts.run
-    timeline = run.timeline
-    of_plan = ""
-    if run.max_steps:
-        of_plan = f" of {timeline.figure(run.max_steps)}"
-
-    if facts.divergence:
-        return f"Diverged at {timeline.place(facts.divergence.step)}{of_plan}: {facts.divergence.cause}."
-    if run.step == 0:
-        return "The log holds no training step."
-    if facts.status_evidence == "inferred":
-        return f"The log ends at {timeline.place(run.step)}{of_plan}, and the run {_SEEMING[facts.status]}."
-    if facts.status == "finished" and not (run.max_steps or run.planned_epochs):
-        return f"Ended after {timeline.length(run.step)}."  # with no plan to compare, it may have stopped early
-    if facts.status == "finished":
-        return f"Finished after {timeline.length(run.step)}."
-    if facts.status == "stopped-early":
-        return f"Stopped early at {timeline.place(run.step)}{of_plan}."
-    if facts.status == "unfinished":
-        return f"Unfinished: the log ends at {timeline.place(run.step)}{of_plan}."
-    return f"The log ends at {timeline.place(run.step)}{of_plan}."
-
-
-# A verdict's last sentence: what to know before using the weights.
-
-
-MOST_WARNINGS = 2
-
-
-def write_caveat(findings: Sequence[Finding], kind: VerdictKind | None, stated: Finding | None = None) -> str | None:
-    """Name the worst findings that this kind of verdict has not stated yet, or else the most decisive note."""
-    unstated = []
-    for finding in findings:
-        rule = RULES[finding.rule]
-        if not (rule.is_outcome or kind in rule.redundant_in or (stated and stated.rule == finding.rule)):
-            unstated.append(finding)
-    warnings = [finding.gist for finding in unstated if finding.level != "note"]
-    if warnings:
-        return f"Warning: {'; '.join(warnings[:MOST_WARNINGS])}."
-    note = _most_decisive(unstated)
-    return f"{words.capital(note.gist)}." if note else None
-
-
-def _most_decisive(notes: Sequence[Finding]) -> Finding | None:
-    for note in notes:
-        if note.shows_no_gain:
-            return note
-    decisive = {order: note for note in notes if (order := RULES[note.rule].caveat_order) is not None}
-    return decisive[min(decisive)] if decisive else None
-
-
-# The recommendation for a run that is scored on its evaluations.
-
-
-def recommend_evaluated(facts: Facts, metric: Metric, score: Score) -> str:
-    if not facts.checkpoints.are_known:
-        return _without_known_saves(facts, metric, score)
-    checkpoint = facts.checkpoint
-    if checkpoint is None or checkpoint.value is None:
-        return _without_evaluated_weights(facts, metric, score)
-    if checkpoint != facts.advised:
-        saved_figure, best_figure = words.apart(checkpoint.value, score.value)
-        left = "left"
-        if facts.checkpoints.fate(score.step) == "unknown":
-            left = "known to be left"
-        if checkpoint.evidence == "inferred":
-            left = "likely to be left"
-        weights = f"The best weights {left} ({checkpoint.name})"
-        if checkpoint.name == FINAL_WEIGHTS:
-            weights = f"The final weights are the best {left}, and"
-        return (
-            f"{weights} are far worse than those of {facts.run.timeline.place(score.step)}: "
-            f"{metric.label} {saved_figure} against {best_figure}. {_remedy_for_lost_best(facts, checkpoint, score)}"
-        )
-
-    result = (
-        f"{_weights_in_words(facts, checkpoint)}{checkpoint.proviso}: {metric.label} {words.number(checkpoint.value)}"
-    )
-    if facts.divergence:
-        return f"The best weights from before that are {result}."
-    if facts.status == "unfinished":
-        return f"The best so far is {result}."
-    return f"Use {result}."
-
-
-def _weights_in_words(facts: Facts, checkpoint: Checkpoint) -> str:
-    """The weights' name and, where a reader would take them for the last step's, where they are from."""
-    if checkpoint.name == FINAL_WEIGHTS and checkpoint.step != facts.run.step:
-        return f"{FINAL_WEIGHTS}, which the Trainer reloaded from {facts.run.timeline.place(checkpoint.step)}"
-    return checkpoint.name
-
-
-def _without_known_saves(facts: Facts, metric: Metric, score: Score) -> str:
-    """The recommendation where the run's records don't tell what was saved."""
-    place = facts.run.timeline.place(score.step)
-    weights = f"the weights of {place}"
-    result = f"{metric.label} {words.number(score.value)}"
-    if facts.divergence:
-        return f"From before that, take {weights}, if you kept them: {result}."
-    if facts.status == "unfinished":
-        return f"The best weights so far are those of {place}, if you kept them: {result}."
-    if not facts.run.owns_folder:
-        return f"Use {weights}, if you kept a copy: {result}. Another run shares its folder."
-    if score.step == facts.run.step:
-        return f"Use {weights}, the last: {result}."
-    if score.step == facts.final_step:
-        return f"Use {FINAL_WEIGHTS}, which the Trainer reloaded from {place}: {result}."
-    return f"Use {weights}, if you kept them: {result}."
-
-
-def _without_evaluated_weights(facts: Facts, metric: Metric, score: Score) -> str:
-    """The recommendation where none of the weights that exist were evaluated."""
-    place = facts.run.timeline.place(score.step)
-    value = words.number(score.value)
-    nearest = facts.unmeasured_checkpoint
-    if nearest != facts.advised:
-        nearest = None
-    if nearest and _trained_on_from_last_evaluation(facts, metric, score, nearest):
-        return (
-            f"The latest evaluation, at {place}, gave {metric.label} {value}, and none was better. "
-            f"Take the weights that came after it ({nearest.name}{nearest.proviso}), and evaluate them first."
-        )
-
-    best = f"The best {metric.label} was {value} at {place}{facts.checkpoints.why_missing(score.step)}"
-    if nearest is None:
-        return f"{best}. No usable weights are known to be left. {_how_to_get_best_weights(facts, score)}"
-    take = "Take"
-    if facts.checkpoints.fate(score.step) == "elsewhere":
-        take = "Fetch it, or else take"
-    return f"{best}. {take} the nearest weights ({nearest.name}{nearest.proviso}), and evaluate them first."
-
-
-def _trained_on_from_last_evaluation(facts: Facts, metric: Metric, score: Score, weights: Checkpoint) -> bool:
-    """Whether the best evaluation is also the last, and these weights are later, so that they may well be better."""
-    last_evaluated_step = facts.run.history.series(metric.key).step(-1)
-    return score.step == last_evaluated_step and weights.step > score.step
-
-
-def _remedy_for_lost_best(facts: Facts, checkpoint: Checkpoint, score: Score) -> str:
-    task_metric = _task_metric_that_held(facts, checkpoint, score)
-    may_be_at_hand = facts.checkpoints.fate(score.step) in ("unknown", "elsewhere")
-    if task_metric and not may_be_at_hand:
-        return f"Take them only if {task_metric.label} is what matters: on that they are no worse."
-    return _how_to_get_best_weights(facts, score)
-
-
-def _task_metric_that_held(facts: Facts, checkpoint: Checkpoint, score: Score) -> Metric | None:
-    """The main task metric, if it is at least as good at the checkpoint as at the best step."""
-    if not facts.task_metrics or facts.task_metrics[0].direction is None:
-        return None
-    metric = facts.task_metrics[0]
-    series = facts.trusted(metric.key)
-    at_checkpoint = series.at(checkpoint.step)
-    at_best_step = series.at(score.step)
-    if at_checkpoint is None or at_best_step is None or metric.merit(at_checkpoint) < metric.merit(at_best_step):
-        return None
-    return metric
-
-
-def _how_to_get_best_weights(facts: Facts, score: Score) -> str:
-    """The action, in a sentence, for a run whose best step's weights are not at hand."""
-    place = facts.run.timeline.place(score.step)
-    fate = facts.checkpoints.fate(score.step)
-    if fate == "elsewhere":
-        return f"Fetch the checkpoint of {place} from where the run was trained."
-    if fate == "unknown":
-        return f"Take the weights of {place} if you kept them, or else train again and save there."
-    saves_at_all = facts.run.settings.get("save_strategy") != "no"
-    if facts.status == "unfinished" and saves_at_all and not _has_saved_since(facts, score.step):
-        return "If it is still running, let it reach its next save."
-    if facts.status == "unfinished" and not saves_at_all:
-        return "It saves no checkpoints: if it is still running, let it finish, and else train again with saving on."
-    return f"Train again, and save at {place}."
-
-
-def _has_saved_since(facts: Facts, step: int) -> bool:
-    return any(saved_step > step for saved_step in facts.checkpoints.saved_around(step))
-
-
-# The recommendation for a run that is scored on a result measured after training.
-
-
-def recommend_tested(facts: Facts, result: Result) -> str:
-    """Names only the weights that the result was measured on, whichever the log would pick."""
-    weights = result.weights
-    figure = f"{facts.metrics[result.key].label} {words.number(result.value)}"
-    if not weights.are_known:
-        return f"It has {figure}, measured on {weights.name}. The files don't tell which step that is."
-    if facts.is_deleted(weights):
-        return f"It has {figure}, measured on {weights.name}, which has since been deleted. Test the weights left."
-
-    proviso = facts.advised.proviso if facts.advised else ""
-    sentences = [f"Use {weights.name}{proviso}: {figure}, measured after training."]
-    by_log = facts.checkpoint
-    if facts.headline and by_log and weights.step is not None and by_log.step != weights.step:
-        rival = f"Going by {facts.headline.label}, it would be {by_log.name}"
-        if not any(other.key == result.key and other.weights.step == by_log.step for other in facts.results):
-            rival += ", which has no such result"
-        sentences.append(f"{rival}.")
-    return " ".join(sentences)
-
-
-# The recommendation for a run that no evaluation scores.
-
-
-def recommend_by_training(facts: Facts, metric: Metric, score: Score) -> str:
-    """For a run that is scored on a training series, such as a reward: its closing level, and the weights to take."""
-    level = describe_closing_level(metric, score, averaged_rows(facts.trusted(metric.key)), bool(facts.divergence))
-    checkpoint = facts.checkpoint
-    latest = facts.unmeasured_checkpoint
-    if checkpoint is None or latest is None:
-        return f"{level} {_take_latest(facts)}"
-    if checkpoint.step < latest.step and checkpoint.value is not None:
-        value = words.number(checkpoint.value)
-        return f"{level} Take {checkpoint.name}{checkpoint.proviso}, where it was clearly better: {value}."
-    if facts.divergence or facts.sound_until is not None:
-        return f"{level} {_take_latest(facts)}"
-    return f"{level} Take {checkpoint.name}{checkpoint.proviso}, since no earlier save was clearly better."
-
-
-def describe_closing_level(metric: Metric, score: Score, rows: int, diverged: bool) -> str:
-    """The score of a training series, which is the mean of so many `rows`, in a sentence."""
-    label = words.capital(metric.label)
-    value = words.number(score.value)
-    end = "of the log"
-    if diverged:
-        end = "before that"
-    if rows == 1:
-        return f"{label} was {value} in the last row {end}."
-    return f"{label} averaged {value} over the last tenth {end}."
-
-
-def recommend_without_score(facts: Facts) -> str:
-    """Why the run has no score, and what to do all the same."""
-    metric = facts.headline
-    if metric and metric.direction is None:
-        return (
-            f"It has no score, because it is not known whether {metric.label} should be high or low. "
-            "Give its direction in the config, to learn which weights to take."
-        )
-    if facts.run.step == 0 and not facts.divergence:
-        return f"{_why_no_score(facts)} There are no trained weights to take, so train first."
-    result = facts.main_result
-    if result and not facts.divergence and not _was_evaluated_during_training(facts):
-        if not result.weights.are_known or facts.is_deleted(result.weights):
-            return f"{_why_no_score(facts)} That was measured on {result.weights.name}. {_take_latest(facts)}"
-        return f"{_why_no_score(facts)} Take {result.weights.name}, which gave that result."
-    return f"{_why_no_score(facts)} {_take_latest(facts)}"
-
-
-def _was_evaluated_during_training(facts: Facts) -> bool:
-    history = facts.run.history
-    return bool(facts.headline or history.eval_sets or history.evaluation)
-
-
-def _why_no_score(facts: Facts) -> str:
-    history = facts.run.history
-    if facts.divergence and _was_evaluated_during_training(facts):
-        return "It has no sound evaluation from before that, and so no score."
-    if facts.unplaced_keys and not _was_evaluated_during_training(facts):
-        return f"It has no score, because {_not_understood(facts.unplaced_keys)} as an evaluation."
-    if facts.divergence:
-        return "It logged no evaluation during training, so it has no score."
-    if facts.headline is None and has_policy_loss(facts.run) and not facts.task_metrics:
-        return "It has no score: its loss hovers about zero, as a policy's does, and says nothing of progress."
-    unknown_keys = [key for key in history.evaluation if not is_known_name(key)]
-    if facts.headline is None and unknown_keys:
-        return f"It has no score, because it selects on no metric, and {_not_understood(unknown_keys)}."
-    if facts.headline is None and history.evaluation:
-        return "It has no score, because it logs no evaluation loss and selects on no metric."
-    if facts.headline and _has_only_opening_evaluation(facts, facts.headline):
-        return _describe_opening_evaluation(facts, facts.headline)
-    if _was_evaluated_during_training(facts):
-        return "No evaluation during training gave a usable value, so it has no score."
-
-    if facts.main_result:
-        label = facts.metrics[facts.main_result.key].label
-        value = words.number(facts.main_result.value)
-        return f"It was evaluated only after training ({label} {value}), so it has no score."
-    if facts.loss.series:
-        last_loss = words.number(facts.loss.series.value(-1))
-        return f"It logged no evaluation, so it has no score; the last training loss is {last_loss}."
-    return "It logged no evaluation, so it has no score."
-
-
-def _not_understood(keys: Sequence[str]) -> str:
-    verb = "was" if len(keys) == 1 else "were"
-    return f"{words.listing([f'“{key}”' for key in keys])} {verb} not understood"
-
-
-def _has_only_opening_evaluation(facts: Facts, metric: Metric) -> bool:
-    series = facts.run.history.evaluation.get(metric.key, EMPTY)
-    return bool(series.finite) and series.step(-1) <= facts.opening_step(metric.key)
-
-
-def _describe_opening_evaluation(facts: Facts, metric: Metric) -> str:
-    series = facts.run.history.evaluation[metric.key].finite
-    place = facts.run.timeline.place(series.step(-1))
-    yet = "" if facts.run.ended else " yet"
-    baseline = f"{metric.label} {words.number(series.value(-1))}"
-    return f"Its only evaluation is the baseline at {place} ({baseline}), so it has no score{yet}."
-
-
-def _take_latest(facts: Facts) -> str:
-    """The action where nothing speaks for earlier weights: take the most trained ones that are sound."""
-    latest = facts.advised
-    if facts.divergence and latest:
-        return _take(latest, "the last saved before that")
-    if facts.divergence and not facts.checkpoints.are_known:
-        return "Take weights from before that if you kept any, or else fix the cause and train again."
-    if facts.divergence:
-        return "No weights from before that are known to be left, so fix the cause and train again."
-    if facts.sound_until is not None:
-        return _take_unharmed(latest, facts.run.timeline.place(facts.sound_until))
-    if latest:
-        return _take(latest, "which had the most training")
-    return "Take the last weights that you saved, as the most trained, and evaluate before you ship."
-
-
-def _take_unharmed(latest: Checkpoint | None, place: str) -> str:
-    if latest is None:
-        return f"Take weights from {place} or earlier if you kept any, or else fix the cause and train again."
-    return _take(latest, f"the last saved by {place}")
-
-
-def _take(weights: Checkpoint, reason: str) -> str:
-    return f"Take {weights.name}, {reason}{weights.proviso}, and evaluate before you ship."
-
-
-# The middle of a verdict: which weights to take, and on what ground. Every run gets an action.
-
-
-@dataclass(frozen=True)
-class Recommendation:
-    """The advice on weights. Its `kind`, and the finding that it `states`, keep the caveat from repeating it."""
-
-    text: str
-    kind: VerdictKind | None = None
-    states: Finding | None = None
-
-
-def recommend(facts: Facts, diagnosis: Diagnosis) -> Recommendation:
-    """What to do with the run."""
-    voiding = diagnosis.voided_by
-    if voiding:
-        text = f"This is no result: {voiding.gist}. Fix that and train again."
-        return Recommendation(text, states=voiding)
-
-    lack_of_gain = diagnosis.lack_of_gain
-    if lack_of_gain:
-        text = f"Nothing shows that training helped: {lack_of_gain.gist}. {_compare_with_initial_model(facts)}"
-        return Recommendation(text, "no-gain", states=lack_of_gain)
-
-    if facts.scoring_result:
-        text = recommend_tested(facts, facts.scoring_result)
-        return Recommendation(text, "tested")
-
-    metric = facts.headline
-    score = facts.score
-    if metric is None or score is None:
-        return Recommendation(recommend_without_score(facts))
-    if facts.scored_on_training:
-        return Recommendation(recommend_by_training(facts, metric, score))
-
-    text = recommend_evaluated(facts, metric, score)
-    if facts.checkpoint is None or facts.checkpoint != facts.advised:
-        return Recommendation(text, "lost-best")
-    return Recommendation(text)
-
-
-def _compare_with_initial_model(facts: Facts) -> str:
-    """The action for a run that may have learned nothing. It names the weights to try, and what they scored."""
-    checkpoint = facts.advised
-    weights = "its weights"
-    if checkpoint:
-        weights = checkpoint.name
-    metric = facts.wanted_result if facts.scoring_result else facts.headline
-    if checkpoint and checkpoint.value is not None and metric:
-        weights += f" ({metric.label} {words.number(checkpoint.value)})"
-    if checkpoint and checkpoint.proviso:
-        weights += f"{checkpoint.proviso},"
-    return f"Compare {weights} with the initial model before you ship."
-
-
 # The verdict for a model's card. Its reader has the weights of just one step, so it recommends no others.
 
-
-MOST_FIGURES = 2
 
 Measurement = tuple[Metric, float]
 
 
 def verdict_for_weights(report: Report, shipped: int) -> Verdict:
-    """The verdict on the weights of the `shipped` step. The report must still have its log."""
+    """Return the verdict on the weights of the `shipped` step. The report must still have its log."""
+    if has_only_results(report.log.run):
+        return report.verdict
     weights = f"These weights, from {report.progress.timeline.place(shipped)},"
     findings = report.diagnosis.findings
     voiding = report.diagnosis.voided_by
     if voiding:
-        caveat = write_caveat(findings, None, stated=voiding)
+        caveat = _write_caveat(findings, None, stated=voiding)
         return Verdict(report.verdict.outcome, f"{weights} are no result: {voiding.gist}.", caveat)
 
     sentences = [f"{weights} {_what_is_known(report, shipped)}."]
     comparison = _runs_own_score(report, shipped)
     if comparison:
         sentences.append(comparison)
-    return Verdict(report.verdict.outcome, " ".join(sentences), write_caveat(findings, "card"))
+    return Verdict(report.verdict.outcome, " ".join(sentences), _write_caveat(findings, "card"))
 
 
 def measured_at(report: Report, step: int) -> list[Measurement]:
-    """The main metrics at the step. They come from the log, as the table of a long run holds only a sample."""
+    """Return the main metrics at the step. They come from the log, as the table of a long run holds only a sample."""
     if report.evaluations is None:
         return []
     measured = []
@@ -485,7 +156,7 @@ def measured_at(report: Report, step: int) -> list[Measurement]:
 
 
 def _what_is_known(report: Report, step: int) -> str:
-    """What was measured on the step's weights, as the end of a sentence about them."""
+    """Return what was measured on the step's weights, as the end of a sentence about them."""
     divergence_step = report.log.divergence_step
     if divergence_step is not None and step >= divergence_step:
         return "were saved after training broke, and should not be used"
@@ -508,7 +179,7 @@ def _what_is_known(report: Report, step: int) -> str:
 
 
 def _headline_at(report: Report, step: int) -> float | None:
-    """The headline metric as it was evaluated at this step."""
+    """Return the headline metric as it was evaluated at this step."""
     metric = report.scoring_in_log.headline
     if metric is None or report.scoring_in_log.on_training:
         return None
@@ -521,7 +192,7 @@ def _is_best(report: Report, value: float | None) -> bool:
 
 
 def _runs_own_score(report: Report, step: int) -> str | None:
-    """The run's score in a sentence, where a reader would learn something from it."""
+    """Return the run's score in a sentence, where a reader would learn something from it."""
     metric = report.scoring_in_log.headline
     score = report.scoring_in_log.score
     if metric is None or score is None:
@@ -538,12 +209,3 @@ def _closing_level(report: Report, metric: Metric, score: Score) -> str:
     scored_rows = report.log.run.history.series(metric.key).finite.between(1, score.step)
     diverged = report.has_diverged
     return describe_closing_level(metric, score, averaged_rows(scored_rows), diverged)
-
-
-# A run in a few sentences: what happened, what to use, and what to know first.
-
-
-def write_verdict(facts: Facts, diagnosis: Diagnosis) -> Verdict:
-    recommendation = recommend(facts, diagnosis)
-    caveat = write_caveat(diagnosis.findings, recommendation.kind, recommendation.states)
-    return Verdict(write_outcome(facts), recommendation.text, caveat)

@@ -5,8 +5,6 @@ from collections.abc import Iterable
 
 from generator.model import words
 
-# The failures that are the user's to fix.
-
 
 class ReportError(Exception):
     """The work failed and nothing was changed. The message names the place, the cause and the remedy."""
@@ -28,11 +26,8 @@ class EmptySourceError(BadSourceError):
     """A SOURCE is missing or holds no record so far."""
 
 
-# The remedy for a name that is not known.
-
-
 def suggestion(word: str, choices: Iterable[str], most: int = 12) -> str:
-    """A phrase that offers the nearest choice, or else lists up to `most` of them.
+    """Return a phrase that offers the nearest choice, or else lists up to `most` of them.
 
     The word itself is never offered: it was just turned down.
     """

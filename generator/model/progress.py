@@ -16,7 +16,7 @@ SPEED_ROUNDING = 0.001
 
 @dataclass(frozen=True)
 class Progress:
-    """`status_evidence` tells how the status is known. It is None if the status is `unknown`."""
+    """How far a run got. `status_evidence` says how the status is known, and is None if the status is `unknown`."""
 
     status: Status
     status_evidence: Evidence | None
@@ -32,7 +32,7 @@ class Progress:
 
     @property
     def extent(self) -> str:
-        """`400 of 1,000 steps`, or `3 epochs`."""
+        """Say how far the run got, as in `400 of 1,000 steps` or `3 epochs`."""
         if self.max_steps and self.is_short_of_plan:
             return f"{self.timeline.figure(self.step)} of {self.timeline.length(self.max_steps)}"
         return self.timeline.length(self.step)
@@ -40,7 +40,7 @@ class Progress:
 
 @dataclass(frozen=True)
 class Training:
-    """`mean_loss` is only given for a run too short to log a curve. `schedule` is the learning rate's, in words.
+    """How a run trained. `mean_loss` is only set if it logged no curve, and `schedule` describes its learning rate.
 
     `rewards` is only given for reinforcement learning. `peak_learning_rate` is the highest logged rate. If its
     evidence is `inferred`, the true peak may be much higher.
@@ -78,7 +78,7 @@ class Timing:
 
     @property
     def is_misreported(self) -> bool:
-        """Whether the recorded speed is off by more than its rounding."""
+        """Tell whether the recorded speed is off by more than its rounding."""
         if not self.steps_per_second or not self.recorded_speed:
             return False
         error = abs(self.recorded_speed - self.steps_per_second)

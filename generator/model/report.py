@@ -15,9 +15,6 @@ from generator.model.scoring import Evaluations, Scoring, Weights
 from generator.model.series import EMPTY, Series
 from generator.model.settings import PEAK_RATE, Settings, Value, without_repeated_batch_size
 
-# What the rules found in a run.
-
-
 Level = Literal["error", "warning", "note"]
 LEVELS: tuple[Level, ...] = ("error", "warning", "note")  # worst first
 
@@ -68,7 +65,7 @@ class Diagnosis:
 
     @property
     def lack_of_gain(self) -> Finding | None:
-        """The finding, if there is one, which says that training brought no gain."""
+        """Return the finding, if there is one, which says that training brought no gain."""
         for finding in self.findings:
             if finding.shows_no_gain:
                 return finding
@@ -83,9 +80,6 @@ class Diagnosis:
     @property
     def has_warning_or_error(self) -> bool:
         return any(finding.level != "note" for finding in self.findings)
-
-
-# The charts of a run's page, in words.
 
 
 # In the order of the page. Only a reinforcement run has `completions` and `policy`.
@@ -104,7 +98,7 @@ class Panel:
 
     @property
     def legend(self) -> tuple[str, ...]:
-        """The keys as logged, unless that would only repeat the title."""
+        """Return the keys as logged, unless that would only repeat the title."""
         keys_as_words = [key.replace("_", " ") for key in self.keys]
         if keys_as_words == [self.title.lower()]:
             return ()
@@ -124,23 +118,20 @@ class Layout:
     axes: tuple[str, ...] = ()
 
 
-# All that a run logged, with what the analysis learned about how to read it.
-
-
 @dataclass(frozen=True)
 class Log:
-    """`metrics` describes every logged key. `divergence_step` is the first step that can't be trusted."""
+    """All that a run logged. `metrics` describes each key, and `divergence_step` is the first untrusted step."""
 
     run: Run
     metrics: Mapping[str, Metric]
     divergence_step: int | None
 
     def measured(self, key: str) -> Series:
-        """The finite values under a key, without the zeros that the Trainer logs for a loss that has become NaN."""
+        """Return a key's finite values, without the zeros that the Trainer logs for a NaN loss."""
         return self.with_gaps(key).finite
 
     def with_gaps(self, key: str) -> Series:
-        """The values under a key, with NaN in place of the zeros that the Trainer logs for a NaN loss."""
+        """Return the values under a key, with NaN in place of the zeros that the Trainer logs for a NaN loss."""
         series = self.run.history.series(key) or self.run.history.machine.get(key, EMPTY)
         first_false_zero = self.first_false_zero(key)
         if first_false_zero is None:
@@ -149,7 +140,7 @@ class Log:
         return Series(series.steps, np.where(is_false, np.nan, series.values))
 
     def first_false_zero(self, key: str) -> int | None:
-        """The step from which a loss of zero is no measurement. A loss that has nothing but zeros keeps them."""
+        """Return the step from which a loss of zero is no measurement. A loss that has nothing but zeros keeps them."""
         if key != "loss" or self.divergence_step is None:
             return None
         series = self.run.history.series(key).finite
@@ -159,7 +150,7 @@ class Log:
         return series[is_false].step(0)
 
     def name(self, key: str) -> str:
-        """The metric's label, with `training` or `eval` before it where the two would read the same."""
+        """Return the metric's label, with `training` or `eval` before it where the two would read the same."""
         history = self.run.history
         if key in history.machine:
             return key
@@ -172,9 +163,6 @@ class Log:
 
     def _has_label(self, key: str, logged: Mapping[str, Series], label: str) -> bool:
         return key in logged and self.metrics[key].label == label
-
-
-# One analysed run. The site, the card, the terminal and the Python functions all take their facts from it.
 
 
 @dataclass(frozen=True)
@@ -193,7 +181,7 @@ class Origin:
 
     @property
     def remarks(self) -> tuple[str, ...]:
-        """The notices, and then the limits."""
+        """Return the notices, and then the limits."""
         if self.limits is None:
             return self.notices
         return (*self.notices, self.limits)
@@ -230,7 +218,7 @@ class Outline:
 
 @dataclass(frozen=True)
 class Report:
-    """`metrics` describes the keys in `scoring` and `results`.
+    """One analysed run. `metrics` describes the keys in `scoring` and `results`.
 
     `scoring_in_log` is what the curves show. It differs from `scoring` only for a run that is scored on a result.
 
@@ -257,7 +245,7 @@ class Report:
 
     @property
     def is_dead(self) -> bool:
-        """Whether a finding, ignored or not, means that the run's score is no result."""
+        """Tell whether a finding, ignored or not, means that the run's score is no result."""
         return self.diagnosis.voids_score
 
     @property
@@ -266,7 +254,7 @@ class Report:
 
     @property
     def log(self) -> Log:
-        """Every logged value. Only for a report whose log was asked for."""
+        """Return every logged value. Only for a report whose log was asked for."""
         assert self.kept_log is not None, "this report's log was dropped"
         return self.kept_log
 
@@ -275,20 +263,17 @@ class Report:
 
 
 def by_name_and_id(reports: Sequence[Report]) -> dict[str, Report]:
-    """The runs under each word that a user may call them by. One run's id goes before another's name."""
+    """Return the runs under each word that a user may call them by. One run's id goes before another's name."""
     by_name = {report.identity.name: report for report in reports}
     by_id = {report.identity.id: report for report in reports}
     return by_name | by_id
-
-
-# A run's settings, with what its log shows in place of those that it doesn't record.
 
 
 SAME_RATE_FACTOR = 1.2  # the logged peaks of one schedule differ by less, whichever steps were logged
 
 
 def known_settings(report: Report) -> dict[str, Value]:
-    """The recorded settings, and the highest logged learning rate if `learning_rate` is not among them."""
+    """Return the recorded settings, and the highest logged learning rate if `learning_rate` is not among them."""
     settings = without_repeated_batch_size(report.settings)
     peak_rate = report.training.peak_learning_rate
     if peak_rate and has_only_a_bound_on_rate(report):
@@ -300,12 +285,12 @@ def known_settings(report: Report) -> dict[str, Value]:
 
 
 def has_only_a_bound_on_rate(report: Report) -> bool:
-    """Tells whether the run records no learning rate, and its log may have missed the peak by far."""
+    """Tell whether the run records no learning rate, and its log may have missed the peak by far."""
     return "learning_rate" not in report.settings and report.training.peak_rate_evidence == "inferred"
 
 
 def peak_rate_varies(reports: Sequence[Report]) -> bool:
-    """Whether the runs that record no learning rate logged clearly different ones."""
+    """Tell whether the runs that record no learning rate logged clearly different ones."""
     peak_rates = []
     for report in reports:
         if "learning_rate" not in report.settings and report.training.peak_learning_rate:

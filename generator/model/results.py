@@ -28,7 +28,7 @@ class TestedWeights:
 
     @property
     def are_known(self) -> bool:
-        """Whether they are surely weights that this training left."""
+        """Tell whether they are surely weights that this training left."""
         return self.kind in ("final", "checkpoint")
 
 
@@ -88,14 +88,14 @@ class Result:
 
     @property
     def shots(self) -> int | None:
-        """How many solved examples each prompt began with."""
+        """Return how many solved examples each prompt began with."""
         if self.benchmark is None:
             return None
         return self.benchmark.shots
 
     @property
     def data_set(self) -> str:
-        """The benchmark's task, or else the key's first word: `test` for `test_f1`."""
+        """Return the benchmark's task, or else the key's first word: `test` for `test_f1`."""
         if self.benchmark:
             return self.benchmark.task
         return re.split(r"[_./]", self.key)[0]
@@ -129,8 +129,8 @@ class Result:
             parts.append(words.count(self.examples, "example"))
         elif self.is_limited:
             parts.append("only some examples")
-        rivals = [result for result in results if result.key == self.key]
-        parts += [_describe(condition, _ways_set(condition.name, rivals)) for condition in self.setup]
+        same_key = [result for result in results if result.key == self.key]
+        parts += [_describe(condition, _ways_set(condition.name, same_key)) for condition in self.setup]
         return ", ".join(part for part in parts if part)
 
 
@@ -162,7 +162,7 @@ def are_measured_alike(results: Sequence[Result]) -> bool:
 
 
 def describe_conditions(results: Sequence[Result]) -> str:
-    """The ways in which the results were measured, each once: `0-shot, 200 examples; 5-shot, 200 examples`."""
+    """Return the ways in which the results were measured, each once: `0-shot, 200 examples; 5-shot, 200 examples`."""
     distinct = list({result.method: result for result in results}.values())
     return "; ".join(dict.fromkeys(result.conditions_among(distinct) or "all examples" for result in distinct))
 

@@ -64,7 +64,7 @@ class RewardPart:
 
     @property
     def is_shaping(self) -> bool:
-        """Whether it pays for the form of a completion, whatever that says."""
+        """Tell whether it pays for the form of a completion, whatever that says."""
         return self.kind in ("format", "length")
 
 

@@ -28,9 +28,6 @@ def observed_if(is_shown: bool) -> Evidence:
     return "inferred"
 
 
-# How good a run is, and which of its weights to use.
-
-
 @dataclass(frozen=True)
 class Score:
     value: float
@@ -42,7 +39,7 @@ def score_in_row(series: Series, row: int | np.integer) -> Score:
 
 
 def best_score(series: Series, direction: Direction) -> Score:
-    """The first of the lowest values, or of the highest. The series must be finite, and not empty."""
+    """Return the first of the lowest values, or of the highest. The series must be finite, and not empty."""
     if direction == "min":
         return score_in_row(series, series.values.argmin())
     return score_in_row(series, series.values.argmax())
@@ -50,7 +47,7 @@ def best_score(series: Series, direction: Direction) -> Score:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """`name` is what to look for, such as `checkpoint-3600`. `value` was measured on these very weights.
+    """One step's weights. `name` is what to look for, such as `checkpoint-3600`, and `value` was measured on them.
 
     `evidence` tells how the weights are known to exist. `folder` holds them, and is relative to the run's folder. It is
     None unless that folder was seen.
@@ -94,14 +91,14 @@ class Scoring:
 
     @property
     def best_evaluation(self) -> Score | None:
-        """The score, unless it comes from training, where no single row is the best."""
+        """Return the score, unless it comes from training, where no single row is the best."""
         if self.on_training:
             return None
         return self.score
 
     @property
     def known_step(self) -> int | None:
-        """The step of the weights that gave the score, unless that is unknown."""
+        """Return the step of the weights that gave the score, unless that is unknown."""
         if self.result:
             return self.result.weights.step
         if self.score:
@@ -126,7 +123,7 @@ class Evaluations:
     total: int
 
     def measured_at(self, step: int) -> dict[Metric, float]:
-        """The metrics that were measured in this step's row, with their values. Empty if the step has no row."""
+        """Return the metrics that were measured in this step's row, with their values. Empty if the step has no row."""
         if step not in self.steps:
             return {}
         row = int(self.steps.searchsorted(step))
@@ -134,12 +131,9 @@ class Evaluations:
         return {metric: value for metric, value, was_measured in cells if was_measured}
 
 
-# Which weights a run left, and where they lie.
-
-
 @dataclass(frozen=True)
 class Weights:
-    """`checkpoint_folders` names, by step, each checkpoint folder that was seen.
+    """Where a run's weights are. `checkpoint_folders` names, by step, each checkpoint folder that was seen.
 
     `final_step` is the step whose weights the Trainer held when it ended, and so that of the run's own folder, where
     `save_model` writes them. It is the best checkpoint's step under `load_best_model_at_end`, and else the last. It is

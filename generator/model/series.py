@@ -25,43 +25,48 @@ class Series:
 
     @property
     def finite(self) -> "Series":
-        """The series without its NaN and infinite values."""
+        """Return the series without its NaN and infinite values."""
         if self._is_finite:
             return self
         return self[np.isfinite(self.values)]
+
+    @property
+    def non_finite(self) -> "Series":
+        """Return the rows whose values are NaN or infinite."""
+        return self[~np.isfinite(self.values)]
 
     @cached_property
     def _is_finite(self) -> bool:
         return bool(np.isfinite(self.values).all())
 
     def before(self, step: int | None) -> "Series":
-        """The rows before this step; all of them if there is no such step."""
+        """Return the rows before this step; all of them if there is no such step."""
         if step is None:
             return self
         end = int(self.steps.searchsorted(step))
         return self[:end]
 
     def until(self, step: int) -> "Series":
-        """The rows at this step and before it."""
+        """Return the rows at this step and before it."""
         return self.before(step + 1)
 
     def after(self, step: int) -> "Series":
-        """The rows after this step."""
+        """Return the rows after this step."""
         return self.since(step + 1)
 
     def since(self, step: int) -> "Series":
-        """The rows at this step and after it."""
+        """Return the rows at this step and after it."""
         if len(self) == 0 or step <= self.steps[0]:
             return self
         start = int(self.steps.searchsorted(step))
         return self[start:]
 
     def between(self, first: int, last: int) -> "Series":
-        """The rows from the first step to the last, both included."""
+        """Return the rows from the first step to the last, both included."""
         return self.since(first).until(last)
 
     def at(self, step: int) -> float | None:
-        """The finite value logged at exactly this step, if there is one."""
+        """Return the finite value logged at exactly this step, if there is one."""
         row = self.steps.searchsorted(step)
         if row == len(self) or self.steps[row] != step:
             return None
@@ -80,7 +85,7 @@ EMPTY = Series(np.empty(0, np.int64), np.empty(0))
 
 
 def union(*groups: Steps) -> Steps:
-    """The steps, or the row numbers, that are in any of the groups: each once, and in order.
+    """Return the steps, or the row numbers, that are in any of the groups: each once, and in order.
 
     `np.unique` gives the same, but it is slower on short arrays, and its first call imports `numpy.ma`.
     """

@@ -9,7 +9,7 @@ from generator.charts.data import chart_data
 from generator.charts.panels import chart_of_rule, machine_legend, with_panels
 from generator.model.series import Series
 from generator.readers.base import run_from_results
-from tests.analysis.facts.reports import recorded, report_on
+from tests.analysis.reports import recorded, report_on
 from tests.runs import falling, state
 
 GRPO_KEYS = (

@@ -1,6 +1,6 @@
 """What a rule is, how one is declared, and the checks that several rules share."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -78,6 +78,11 @@ def chart_of(*keys: str) -> ChartKeys:
     return lambda _: keys
 
 
+def keys_with_gaps(logged: Mapping[str, Series]) -> list[str]:
+    """Return the keys whose series hold NaN or infinity."""
+    return [key for key, series in logged.items() if len(series.finite) < len(series)]
+
+
 def headline_chart(report: Report) -> tuple[str, ...]:
     """Choose the chart of the metric that scores the run."""
     headline = report.scoring_in_log.headline
@@ -85,51 +90,51 @@ def headline_chart(report: Report) -> tuple[str, ...]:
 
 
 def by_trainer(facts: Facts, *, trainer: str, otherwise: str) -> str:
-    """The words that fit the run: the Trainer's arguments and habits mean nothing to a reader with another loop."""
+    """Choose the wording that fits the run. The Trainer's arguments mean nothing to the user of another loop."""
     if facts.run.trainer is None:
         return otherwise
     return trainer
 
 
-# What a run must have logged for a rule to apply. These are the needs that several rules share.
+# The `needs` that several rules share.
 
 
 TOO_EARLY_SHARE = 0.1  # of the planned steps
 
 
 def has_loss_curve(facts: Facts) -> bool:
-    """Whether there is a training loss to read. That of reinforcement learning says nothing about quality."""
+    """Tell whether there is a training loss to read. That of reinforcement learning says nothing about quality."""
     return facts.loss.is_long_enough and not facts.run.is_reinforcement
 
 
 def has_reward_curve(facts: Facts) -> bool:
-    """Whether this is reinforcement learning."""
+    """Tell whether this is reinforcement learning."""
     return facts.run.is_reinforcement
 
 
 def has_training_rows(facts: Facts) -> bool:
-    """Whether anything was logged during training."""
+    """Tell whether anything was logged during training."""
     return bool(facts.run.history.training)
 
 
 def has_evaluations(facts: Facts) -> bool:
-    """Whether an evaluation ran, even if it measured nothing."""
+    """Tell whether an evaluation ran, even if it measured nothing."""
     history = facts.run.history
     return bool(history.eval_sets or history.evaluation)
 
 
 def has_score(facts: Facts) -> bool:
-    """Whether the run has a score of any kind."""
+    """Tell whether the run has a score of any kind."""
     return facts.score is not None
 
 
 def has_evaluated_score(facts: Facts) -> bool:
-    """Whether the run has a score that an evaluation gave."""
+    """Tell whether the run has a score that an evaluation gave."""
     return facts.score is not None and not facts.scored_on_training
 
 
 def is_too_early(run: Run) -> bool:
-    """Whether the run has only just begun, so that a lack of progress says nothing yet."""
+    """Tell whether the run has only just begun, so that a lack of progress says nothing yet."""
     if run.ended or not run.max_steps:
         return False
     return run.step < TOO_EARLY_SHARE * run.max_steps
@@ -145,12 +150,12 @@ REAL_TASK_GAIN = 0.2
 
 
 def training_series(facts: Facts) -> Series:
-    """What shows how training went: the reward in reinforcement learning, and otherwise the loss."""
+    """Return what shows how training went: the reward in reinforcement learning, and otherwise the loss."""
     return facts.training_curve.finite
 
 
 def training_gain(facts: Facts, since: int = 0) -> Gain:
-    """How much the reward rose, or the loss fell, from this step on."""
+    """Return how much the reward rose, or the loss fell, from this step on."""
     values = training_series(facts).since(since).values
     if facts.run.is_reinforcement:
         return measure_gain(values)
@@ -158,7 +163,7 @@ def training_gain(facts: Facts, since: int = 0) -> Gain:
 
 
 def evaluation_loss_fell(facts: Facts, since: int = 0) -> bool:
-    """Whether the loss really fell on any evaluation set, from this step on."""
+    """Tell whether the loss really fell on any evaluation set, from this step on."""
     for metric in facts.evaluation_losses:
         values = facts.run.history.evaluation[metric.key].finite.since(since).values
         if len(values) < 2:
@@ -172,17 +177,17 @@ def evaluation_loss_fell(facts: Facts, since: int = 0) -> bool:
 
 
 def evaluation_gained(facts: Facts) -> bool:
-    """Whether an evaluation loss or the main task metric shows that the model learned."""
+    """Tell whether an evaluation loss or the main task metric shows that the model learned."""
     return evaluation_loss_fell(facts) or task_gained(facts)
 
 
 def task_gained(facts: Facts) -> bool:
-    """Whether the main task metric ended clearly better than it began."""
+    """Tell whether the main task metric ended clearly better than it began."""
     return bool(facts.task_metrics) and metric_gained(facts, facts.task_metrics[0])
 
 
 def metric_gained(facts: Facts, metric: Metric) -> bool:
-    """Whether an evaluation metric ended clearly better than it began."""
+    """Tell whether an evaluation metric ended clearly better than it began."""
     series = facts.run.history.evaluation[metric.key].finite
     if len(series) < 2 or metric.direction is None:
         return False
@@ -192,7 +197,7 @@ def metric_gained(facts: Facts, metric: Metric) -> bool:
 
 
 def counted_evaluations(facts: Facts, metric: Metric) -> Series:
-    """The evaluations that count. That of the untrained model is among them only if no later one beats it."""
+    """Return the evaluations that count. That of the untrained model is among them only if no later one beats it."""
     trained = facts.trusted(metric.key)
     logged = facts.run.history.evaluation[metric.key].finite
     untrained = logged.at(facts.opening_step(metric.key))

@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from generator.analysis.curves import has_true_steps
 from generator.analysis.rules.base import Rule
 from generator.analysis.stats import robust
 from generator.analysis.uncertainty import FEWEST_SEEDS, have_too_few_seeds, measure_noise
@@ -28,61 +29,61 @@ SMALLEST_WHOLE_AMOUNT = 100
 
 @dataclass(frozen=True)
 class _Budgets:
-    """How much data the leader and a rival saw, in a `unit` that both record."""
+    """How much data the leader and another group saw, in a `unit` that both record."""
 
     unit: str
     leader: float
-    rival: float
+    other: float
 
 
 @Rule(
     name="unequal-budget",
     level="note",
     title="Unequal amounts of data",
-    description="The leader saw far more data than a rival, so the order may show that alone.",
+    description="The leader saw far more data than another group, so the order may show that alone.",
     subject="board",
     order=10,
 )
 def unequal_budget(board: Board) -> Iterator[Observation]:
     leader = board.seed_groups[0]
     share_used = _share_until_score(leader)
-    for rival in board.seed_groups[1:]:
-        if rival.rank == leader.rank or not _used_its_budget(rival):
+    for other in board.seed_groups[1:]:
+        if other.rank == leader.rank or not _used_its_budget(other):
             continue
-        all_budgets = _budgets(leader, rival)
+        all_budgets = _budgets(leader, other)
         if not all_budgets:
             continue
         # Every unit has to agree: ten epochs of a small set are no more data than one of a large set.
-        if all(share_used * budgets.leader >= UNEQUAL_FACTOR * budgets.rival for budgets in all_budgets):
-            yield _describe_budgets(leader, rival, all_budgets[0])
+        if all(share_used * budgets.leader >= UNEQUAL_FACTOR * budgets.other for budgets in all_budgets):
+            yield _describe_budgets(leader, other, all_budgets[0])
             return
 
 
-def _describe_budgets(leader: SeedGroup, rival: SeedGroup, budgets: _Budgets) -> Observation:
-    factor = words.times(budgets.leader / budgets.rival)
+def _describe_budgets(leader: SeedGroup, other: SeedGroup, budgets: _Budgets) -> Observation:
+    factor = words.times(budgets.leader / budgets.other)
     return Observation(
         message=(
-            f"The leader ({leader.name}) saw {factor} as many {budgets.unit} as a rival ({rival.name}): "
-            f"{_budget_text(budgets.leader)} against {_budget_text(budgets.rival)}. That alone may explain its lead."
+            f"The leader ({leader.name}) saw {factor} as many {budgets.unit} as a rival ({other.name}): "
+            f"{_budget_text(budgets.leader)} against {_budget_text(budgets.other)}. That alone may explain its lead."
         ),
         advice=f"Train that rival for as many {budgets.unit}, and compare again.",
     )
 
 
 def _budget_text(amount: float) -> str:
-    """`14.3`, `3` or `1.44 million`."""
+    """Format an amount as `14.3`, `3` or `1.44 million`."""
     if amount >= SMALLEST_WHOLE_AMOUNT:
         return words.magnitude(round(amount))
     return f"{amount:.3g}"
 
 
 def _used_its_budget(group: SeedGroup) -> bool:
-    """Whether the runs ended because their plan did. One that stopped early had data enough."""
+    """Tell whether the runs ended because their plan did. One that stopped early had data enough."""
     return all(report.progress.status in ("finished", "unknown") for report in group.reports)
 
 
 def _share_until_score(group: SeedGroup) -> float:
-    """The share of their steps that the runs took to reach their scores. What they saw later gave them nothing."""
+    """Return the share of their steps that the runs needed to reach their scores. Later data didn't help them."""
     shares = []
     for place in group.ranked:
         score = place.report.scoring.score
@@ -91,14 +92,14 @@ def _share_until_score(group: SeedGroup) -> float:
     return statistics.fmean(shares)
 
 
-def _budgets(leader: SeedGroup, rival: SeedGroup) -> list[_Budgets]:
-    """The two groups' budgets in each unit that all their runs record."""
+def _budgets(leader: SeedGroup, other: SeedGroup) -> list[_Budgets]:
+    """Return the two groups' budgets in each unit that all their runs record."""
     all_budgets = []
     for unit, read_amount in _UNITS.items():
         leader_amount = _mean_amount(leader, read_amount)
-        rival_amount = _mean_amount(rival, read_amount)
-        if leader_amount and rival_amount:
-            all_budgets.append(_Budgets(unit, leader_amount, rival_amount))
+        other_amount = _mean_amount(other, read_amount)
+        if leader_amount and other_amount:
+            all_budgets.append(_Budgets(unit, leader_amount, other_amount))
     return all_budgets
 
 
@@ -123,9 +124,9 @@ def _tokens(report: Report) -> float | None:
 def _examples_per_device(report: Report) -> float | None:
     batch_size = report.settings.get("per_device_train_batch_size")
     accumulation = report.settings.get("gradient_accumulation_steps", 1)
-    if not isinstance(batch_size, int) or not isinstance(accumulation, int) or not report.progress.timeline.has_steps:
+    if not isinstance(batch_size, int) or not isinstance(accumulation, int):
         return None
-    return report.progress.step * batch_size * accumulation
+    return report.progress.step * batch_size * accumulation if has_true_steps(report.progress.timeline) else None
 
 
 # In the order in which they are preferred for the message.
@@ -180,7 +181,7 @@ def _are_close(leader: SeedGroup, runner_up: SeedGroup) -> bool:
     return robust.change(runner_up.mean, leader.mean) <= CLOSE_SHARE
 
 
-# The values that a board's runs tried for each numeric setting, and which of them led.
+# The values that a board's runs tried for each numeric hyperparameter, and which of them led.
 
 
 FEWEST_RANDOM_VALUES = 5  # with fewer, a search that varies everything at once says little about one setting
@@ -190,8 +191,8 @@ _NOT_TUNED = ("num_train_epochs", "max_steps", "hidden_size", "num_hidden_layers
 
 
 @dataclass(frozen=True)
-class Sweep:
-    """One setting's `best` value, and the others tried below and above it, the nearest first."""
+class _Sweep:
+    """One hyperparameter's `best` value, and the others tried below and above it, the nearest first."""
 
     key: str
     best: float
@@ -203,8 +204,8 @@ class Sweep:
         return sorted([*self.lower, self.best, *self.higher])
 
 
-def find_sweeps(board: Board) -> list[Sweep]:
-    """A sweep for each numeric setting that was varied around the leader's value, learning rates first."""
+def _find_sweeps(board: Board) -> list[_Sweep]:
+    """Return a sweep for each numeric hyperparameter that varies around the leader's value, learning rates first."""
     if board.seed_groups[1].rank == 1:
         return []  # no one value led
 
@@ -212,7 +213,7 @@ def find_sweeps(board: Board) -> list[Sweep]:
     # A value at which training diverged has been tried too.
     reports = [group.best_run for group in board.seed_groups] + list(board.diverged)
     all_settings = [known_settings(report) for report in reports]
-    # One rate that is only a lower bound may lie on either side of the leader's.
+    # One rate that is only a lower bound may be on either side of the leader's.
     are_rates_known = not any(has_only_a_bound_on_rate(report) for report in reports)
 
     sweeps = []
@@ -227,21 +228,21 @@ def find_sweeps(board: Board) -> list[Sweep]:
 
 
 def _was_varied_alone(key: str, leader_settings: Settings, all_settings: Sequence[Settings], board: Board) -> bool:
-    """Whether some run differs from the leader in this setting and no other."""
+    """Tell whether some run differs from the leader in this setting and no other."""
     other_keys = [other for other in board.varied_known if other != key]
     like_leader = [settings for settings in all_settings if _agree(settings, leader_settings, other_keys)]
     return len(_values_tried(key, like_leader)) > 1
 
 
-def _sweep(key: str, best: float, tried: set[float]) -> Sweep:
+def _sweep(key: str, best: float, tried: set[float]) -> _Sweep:
     others = [value for value in tried if not _is_same(key, value, best)]
     lower = sorted((value for value in others if value < best), reverse=True)
     higher = sorted(value for value in others if value > best)
-    return Sweep(key, best, lower, higher)
+    return _Sweep(key, best, lower, higher)
 
 
 def _scalable_value(value: Value | None) -> float | None:
-    """The value, if it is a number that can be scaled: no text, no flag, and nothing below zero."""
+    """Return the value, if it is a number that can be scaled: no text, no flag, and nothing below zero."""
     if isinstance(value, bool) or not isinstance(value, int | float) or value < 0:
         return None
     return value
@@ -253,7 +254,7 @@ def _values_tried(key: str, all_settings: Sequence[Settings]) -> set[float]:
 
 
 def _agree(first: Settings, second: Settings, keys: Sequence[str]) -> bool:
-    """Whether these settings are equal, where both are known. A plan's length follows from its batch size."""
+    """Tell whether these settings are equal, where both are known. A plan's length follows from its batch size."""
     for key in keys:
         if key in first and key in second and key != "max_steps" and not _is_same(key, first[key], second[key]):
             return False
@@ -266,7 +267,7 @@ def _is_same(key: str, first: Value, second: Value) -> bool:
     return first == second
 
 
-# The best value of a setting may lie beyond those tried, or between them.
+# The best value of a hyperparameter may be beyond those tried, or between them.
 
 
 MOST_SETTINGS_NAMED = 3
@@ -284,7 +285,7 @@ _SPELLED_OUT = {"lr": "learning rate", "peak lr": "peak learning rate", "batch":
     name="edge-of-range",
     level="note",
     title="Best at the edge of the range",
-    description="The leader's value of a setting is the largest or the smallest tried.",
+    description="The leader's value of a hyperparameter is the largest or the smallest tried.",
     subject="board",
     order=20,
 )
@@ -293,7 +294,7 @@ def edge_of_range(board: Board) -> Iterator[Observation]:
         return  # a value at which nothing was learned points in no direction
     sentences = []
     trials = []
-    for sweep in find_sweeps(board):
+    for sweep in _find_sweeps(board):
         next_value = _value_beyond_edge(sweep)
         if next_value is not None:
             sentences.append(_edge_sentence(sweep))
@@ -302,8 +303,8 @@ def edge_of_range(board: Board) -> Iterator[Observation]:
         yield _describe_range(sentences, trials)
 
 
-def _value_beyond_edge(sweep: Sweep) -> float | None:
-    """The value one step past the best, if that is the largest or smallest tried and there is room beyond it."""
+def _value_beyond_edge(sweep: _Sweep) -> float | None:
+    """Return the value one step past the best, if that is the largest or smallest tried and there is room beyond it."""
     is_at_edge = bool(sweep.lower) != bool(sweep.higher)
     has_enough_values = len(sweep.values) >= FEWEST_VALUES_FOR_AN_EDGE or is_learning_rate(sweep.key)
     if not is_at_edge or not has_enough_values or sweep.best == 0:
@@ -319,8 +320,8 @@ def _value_beyond_edge(sweep: Sweep) -> float | None:
     return next_value
 
 
-def _usual_step(sweep: Sweep) -> float:
-    """The usual factor between neighbouring values, kept within what makes a useful next step."""
+def _usual_step(sweep: _Sweep) -> float:
+    """Return the usual factor between neighbouring values, kept within what makes a useful next step."""
     positive = [value for value in sweep.values if value > 0]
     if len(positive) == 1:
         return LARGEST_STEP
@@ -330,7 +331,7 @@ def _usual_step(sweep: Sweep) -> float:
     return min(step, LARGEST_STEP)
 
 
-def _edge_sentence(sweep: Sweep) -> str:
+def _edge_sentence(sweep: _Sweep) -> str:
     edge = "largest"
     if sweep.higher:
         edge = "smallest"
@@ -348,7 +349,7 @@ def _edge_sentence(sweep: Sweep) -> str:
 def coarse_grid(board: Board) -> Iterator[Observation]:
     sentences = []
     trials = []
-    for sweep in find_sweeps(board):
+    for sweep in _find_sweeps(board):
         far_neighbours = _far_neighbours(sweep)
         midpoints = _midpoints(sweep, far_neighbours)
         if midpoints:
@@ -358,21 +359,21 @@ def coarse_grid(board: Board) -> Iterator[Observation]:
         yield _describe_range(sentences, trials)
 
 
-def _far_neighbours(sweep: Sweep) -> list[float]:
-    """The nearest values below and above the best, where they are far from it. Zero is at no factor from anything."""
+def _far_neighbours(sweep: _Sweep) -> list[float]:
+    """Return the next values below and above the best, if they are far from it. Zero has no ratio, and is skipped."""
     if sweep.best == 0:
         return []
     neighbours = [*sweep.lower[:1], *sweep.higher[:1]]
     return [value for value in neighbours if value > 0 and round(_factor(value, sweep.best), 2) >= COARSE_FACTOR]
 
 
-def _midpoints(sweep: Sweep, neighbours: Sequence[float]) -> list[float]:
-    """The values halfway to these neighbours, on a log scale."""
+def _midpoints(sweep: _Sweep, neighbours: Sequence[float]) -> list[float]:
+    """Return the values halfway to these neighbours, on a log scale."""
     midpoints = [_as_typed(math.sqrt(neighbour * sweep.best), sweep) for neighbour in neighbours]
     return [value for value in midpoints if value is not None]
 
 
-def _gap_sentence(sweep: Sweep, far_neighbours: Sequence[float]) -> str:
+def _gap_sentence(sweep: _Sweep, far_neighbours: Sequence[float]) -> str:
     gaps = []
     for neighbour in far_neighbours:
         side = "lower"
@@ -388,8 +389,8 @@ def _factor(first: float, second: float) -> float:
     return max(first, second) / min(first, second)
 
 
-def _as_typed(value: float, sweep: Sweep) -> float | None:
-    """The value as one would type it: whole, or with one digit if that is close. None if that gives nothing new."""
+def _as_typed(value: float, sweep: _Sweep) -> float | None:
+    """Round a value as a person would type it: whole, or to one digit. Return None if the result was already tried."""
     if all(isinstance(tried, int) for tried in sweep.values):
         rounded: float = round(value)
     else:
@@ -401,17 +402,17 @@ def _as_typed(value: float, sweep: Sweep) -> float | None:
     return rounded
 
 
-def _name(sweep: Sweep) -> str:
-    """The setting's name in a sentence, which has room for more than a column's heading."""
+def _name(sweep: _Sweep) -> str:
+    """Return the setting's name in a sentence, which has room for more than a column's heading."""
     return _SPELLED_OUT.get(short_name(sweep.key), short_name(sweep.key))
 
 
-def _text(value: float, sweep: Sweep) -> str:
+def _text(value: float, sweep: _Sweep) -> str:
     return words.setting(value, sweep.key)
 
 
-def _trial(sweep: Sweep, values: Sequence[float]) -> str:
-    """`learning rate 4e-4 and 1e-2`."""
+def _trial(sweep: _Sweep, values: Sequence[float]) -> str:
+    """Name the values to try, as in `learning rate 4e-4 and 1e-2`."""
     return f"{_name(sweep)} {words.listing([_text(value, sweep) for value in values])}"
 
 

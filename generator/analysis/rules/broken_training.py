@@ -1,6 +1,6 @@
 """Rules about training that broke or got worse for good."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,11 +9,10 @@ from generator.analysis.checkpoints import merits
 from generator.analysis.facts import Facts
 from generator.analysis.rules.base import (
     Rule,
-    by_trainer,
     counted_evaluations,
     has_evaluated_score,
-    has_evaluations,
     has_training_rows,
+    keys_with_gaps,
     training_series,
 )
 from generator.analysis.stats import robust
@@ -31,10 +30,7 @@ from generator.model import words
 from generator.model.metrics import Metric
 from generator.model.report import Observation
 from generator.model.scoring import Score, score_in_row
-from generator.model.series import Series, union
-
-# Rules about numbers that broke: NaN, infinity and blow-ups.
-
+from generator.model.series import union
 
 WATCHED = {"loss": "loss", "grad_norm": "gradient norm", "kl": "KL term", "reward": "reward"}
 
@@ -54,7 +50,7 @@ SCALER_OPENING_SHARE = 0.5  # the scale starts too high and backs off, so the fi
     is_outcome=True,
 )
 def divergence(facts: Facts) -> Iterator[Observation]:
-    """The judging is in `facts.divergence`, since a run's status and score rest on it too."""
+    """Report `facts.divergence`, which is decided earlier because a run's status and score rest on it too."""
     if facts.divergence is None:
         return
 
@@ -75,65 +71,6 @@ def divergence(facts: Facts) -> Iterator[Observation]:
 
 
 @Rule(
-    name="broken-evaluation",
-    level="warning",
-    title="Evaluation is broken",
-    description="Evaluation gave NaN, or only timings, while training was sound.",
-    order=30,
-    needs=has_evaluations,
-    silenced_by=("divergence",),
-    chart=lambda report: _keys_with_gaps(report.log.run.history.evaluation),
-)
-def broken_evaluation(facts: Facts) -> Iterator[Observation]:
-    history = facts.run.history
-    if not history.evaluation:
-        timings = history.eval_sets[0].runtime
-        if timings:
-            yield _describe_only_timings(facts, timings)
-        return
-
-    metrics = list(facts.evaluation_losses)
-    if facts.headline and not facts.scored_on_training:
-        metrics.append(facts.headline)
-    for metric in metrics:
-        series = history.evaluation[metric.key]
-        if len(series.finite) < len(series):
-            yield _describe_nan_evaluations(facts, metric, series)
-            return
-
-
-def _describe_only_timings(facts: Facts, timings: Series) -> Observation:
-    return Observation(
-        step=timings.step(0),
-        end_step=timings.step(-1),
-        message=f"{words.count(len(timings), 'evaluation')} ran and logged only timings: no loss and no metric.",
-        advice=by_trainer(
-            facts,
-            trainer="The Trainer probably found no labels. Check `label_names` and the evaluation set's columns.",
-            otherwise="Check that the evaluation set has labels, and that its results are logged.",
-        ),
-        gist="evaluation logged only timings",
-        local=False,
-    )
-
-
-def _describe_nan_evaluations(facts: Facts, metric: Metric, series: Series) -> Observation:
-    broken = _non_finite_rows(series)
-    which = "every evaluation"
-    if len(broken) < len(series):
-        which = f"{len(broken)} of {len(series)} evaluations"
-    where = facts.run.timeline.span(broken.step(0), broken.step(-1))
-    return Observation(
-        step=broken.step(0),
-        end_step=broken.step(-1),
-        message=f"{words.capital(metric.label)} is NaN or infinite in {which} ({where}).",
-        advice="Look for evaluation examples with no labels left after truncation, and for fp16 overflow.",
-        gist=f"{metric.label} is NaN in {which}",
-        local=len(broken) < len(series),
-    )
-
-
-@Rule(
     name="non-finite",
     level="warning",
     title="NaN or infinity came and went",
@@ -141,14 +78,14 @@ def _describe_nan_evaluations(facts: Facts, metric: Metric, series: Series) -> O
     order=40,
     needs=has_training_rows,
     silenced_by=("divergence",),
-    chart=lambda report: _keys_with_gaps(report.log.run.history.training),
+    chart=lambda report: keys_with_gaps(report.log.run.history.training),
 )
 def non_finite(facts: Facts) -> Iterator[Observation]:
     training = facts.run.history.training
-    broken_keys = [key for key in WATCHED if key in training and len(training[key].finite) < len(training[key])]
+    broken_keys = [key for key in WATCHED if key in training and training[key].non_finite]
     if not broken_keys:
         return
-    steps_by_key = [_non_finite_rows(training[key]).steps for key in broken_keys]
+    steps_by_key = [training[key].non_finite.steps for key in broken_keys]
     steps = union(*steps_by_key).tolist()
 
     observation = _describe_non_finite(facts, broken_keys, steps)
@@ -158,16 +95,8 @@ def non_finite(facts: Facts) -> Iterator[Observation]:
     yield observation
 
 
-def _keys_with_gaps(logged: Mapping[str, Series]) -> list[str]:
-    return [key for key, series in logged.items() if len(series.finite) < len(series)]
-
-
-def _non_finite_rows(series: Series) -> Series:
-    return series[~np.isfinite(series.values)]
-
-
 def _is_loss_scaling(facts: Facts) -> bool:
-    """Whether the gradient norm overflowed no more than fp16's loss scaling makes it."""
+    """Tell whether the gradient norm overflowed no more than fp16's loss scaling makes it."""
     run = facts.run
     if run.settings.get("fp16") is False or _overflow_hid_nan_loss(facts):
         return False
@@ -180,20 +109,18 @@ def _is_loss_scaling(facts: Facts) -> bool:
 
 
 def _overflow_hid_nan_loss(facts: Facts) -> bool:
-    """Whether the loss reads 0.0, which is how the Trainer logs NaN, in a row where the gradient norm overflowed."""
+    """Tell whether the loss reads 0.0, the Trainer's way to log NaN, in a row where the gradient norm overflowed."""
     run = facts.run
     if run.trainer is None or run.is_reinforcement:
         return False
     loss = facts.loss.series
-    overflows = _non_finite_rows(run.history.training["grad_norm"])
+    overflows = run.history.training["grad_norm"].non_finite
     return bool(np.isin(loss.steps[loss.values == 0], overflows.steps).any())
 
 
 def _describe_non_finite(facts: Facts, keys: list[str], steps: list[int]) -> Observation:
     names = words.listing([WATCHED[key] for key in keys])
-    verb = "was"
-    if len(keys) > 1:
-        verb = "were"
+    verb = "were" if len(keys) > 1 else "was"
     span = facts.run.timeline.span(steps[0], steps[-1])
     where = f"at {span}"
     if len(steps) > 1:
@@ -211,7 +138,7 @@ def _describe_non_finite(facts: Facts, keys: list[str], steps: list[int]) -> Obs
     )
 
 
-# The rule about a model that got worse for good, though training didn't break.
+# Degradation: the model got worse for good, though training didn't break.
 
 
 LEAST_LOSS_ROWS = 2 * LEAST_HELD_ROWS  # so few will do, because an evaluation must agree
@@ -242,14 +169,14 @@ class _WorsenedEvaluation:
     last: Score
 
 
-def _has_enough_to_judge(facts: Facts) -> bool:
+def _can_judge_degradation(facts: Facts) -> bool:
     if facts.run.is_reinforcement:
         return len(training_series(facts)) >= MIN_ROWS
     return len(facts.loss.series) >= LEAST_LOSS_ROWS and _evaluated_metric(facts) is not None
 
 
 def _evaluated_metric(facts: Facts) -> Metric | None:
-    """The evaluation that judges the model: its loss if there is one, or else its score."""
+    """Return the evaluation that judges the model: its loss if there is one, or else its score."""
     if facts.evaluation_losses:
         return facts.evaluation_losses[0]
     if has_evaluated_score(facts):
@@ -263,7 +190,7 @@ def _evaluated_metric(facts: Facts) -> Metric | None:
     title="The model got worse",
     description="Training and evaluation both got worse for good, short of divergence.",
     order=150,
-    needs=_has_enough_to_judge,
+    needs=_can_judge_degradation,
     silenced_by=("divergence", "no-updates"),
 )
 def degradation(facts: Facts) -> Iterator[Observation]:
@@ -275,11 +202,11 @@ def degradation(facts: Facts) -> Iterator[Observation]:
     else:
         worsening = _loss_worsening(facts, evaluation)
     if worsening:
-        yield _describe(facts, worsening, evaluation)
+        yield _describe_degradation(facts, worsening, evaluation)
 
 
 def _worsened_evaluation(facts: Facts) -> _WorsenedEvaluation | None:
-    """The evaluation that judges the model, if it got worse for good."""
+    """Return the evaluation that judges the model, if it got worse for good."""
     metric = _evaluated_metric(facts)
     if metric is None:
         return None
@@ -293,7 +220,7 @@ def _worsened_evaluation(facts: Facts) -> _WorsenedEvaluation | None:
 
 
 def _loss_worsening(facts: Facts, evaluation: _WorsenedEvaluation | None) -> _Worsening | None:
-    """The lasting rise of the training loss: to its end or, failing that, over all rows after the best evaluation."""
+    """Find a lasting rise of the training loss: at its end, or else over all rows after the best evaluation."""
     loss = facts.loss.series
     noise = robust.noise(loss.values)
     to_end = measure_decline(-loss.values, noise)
@@ -321,7 +248,7 @@ def _loss_worsening(facts: Facts, evaluation: _WorsenedEvaluation | None) -> _Wo
 
 
 def _is_real_rise(facts: Facts, decline: Decline) -> bool:
-    """Whether this decline of the negated loss stands out from the noise, and would show on a chart."""
+    """Tell whether this decline of the negated loss stands out from the noise, and would show on a chart."""
     if decline.sigmas < LOSS_RISE_SIGMAS or decline.size < LOSS_RISE * abs(decline.best):
         return False
     return -decline.end >= facts.loss.least_visible
@@ -342,12 +269,12 @@ def _reward_worsening(facts: Facts) -> _Worsening | None:
 
 
 def _is_real_fall(decline: Decline, start: float) -> bool:
-    """Whether a reward's fall stands out from the noise, and costs much of both its level and its gain."""
+    """Tell whether a reward's fall stands out from the noise, and costs much of both its level and its gain."""
     least_fall = max(REWARD_FALL_OF_LEVEL * abs(decline.best), REWARD_FALL_OF_GAIN * (decline.best - start))
     return decline.sigmas >= REWARD_FALL_SIGMAS and decline.size >= least_fall
 
 
-def _describe(facts: Facts, worsening: _Worsening, evaluation: _WorsenedEvaluation | None) -> Observation:
+def _describe_degradation(facts: Facts, worsening: _Worsening, evaluation: _WorsenedEvaluation | None) -> Observation:
     timeline = facts.run.timeline
     message = worsening.sentence
     best_step = worsening.step
@@ -362,14 +289,14 @@ def _describe(facts: Facts, worsening: _Worsening, evaluation: _WorsenedEvaluati
         step=worsening.step,
         end_step=facts.run.step,
         message=message,
-        advice=_advice(facts, best_step),
+        advice=_degradation_advice(facts, best_step),
         gist=f"the model got worse for good after {timeline.place(best_step)}",
         steers_weights=True,
         sound_until=best_step,
     )
 
 
-def _advice(facts: Facts, best_step: int) -> str:
+def _degradation_advice(facts: Facts, best_step: int) -> str:
     rates = facts.learning_rate
     rates_by_then = rates.until(best_step)
     if rates_by_then and rates.values.max() > STILL_RISING_RATE * rates_by_then.values.max():

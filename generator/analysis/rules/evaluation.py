@@ -1,9 +1,7 @@
-"""Rules about evaluations that are frozen, stuck, perfect or getting worse."""
+"""Rules about evaluations that are broken, frozen, stuck or perfect."""
 
-import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,25 +9,84 @@ from generator.analysis.checkpoints import PERFECT_SCORES
 from generator.analysis.facts import Facts
 from generator.analysis.rules.base import (
     Rule,
-    counted_evaluations,
+    by_trainer,
     evaluation_loss_fell,
     has_evaluations,
     has_reward_curve,
     headline_chart,
     is_too_early,
+    keys_with_gaps,
     metric_gained,
     training_gain,
 )
 from generator.analysis.stats import robust
 from generator.analysis.stats.robust import resolution
-from generator.analysis.stats.trends import rose_for_good
 from generator.model import words
 from generator.model.metrics import Metric
 from generator.model.report import Observation
-from generator.model.scoring import Score, best_score, score_in_row
 from generator.model.series import EMPTY, Floats, Series
 
-# The rule about evaluations that don't see the weights being trained.
+
+@Rule(
+    name="broken-evaluation",
+    level="warning",
+    title="Evaluation is broken",
+    description="Evaluation gave NaN, or only timings, while training was sound.",
+    order=30,
+    needs=has_evaluations,
+    silenced_by=("divergence",),
+    chart=lambda report: keys_with_gaps(report.log.run.history.evaluation),
+)
+def broken_evaluation(facts: Facts) -> Iterator[Observation]:
+    history = facts.run.history
+    if not history.evaluation:
+        timings = history.eval_sets[0].runtime
+        if timings:
+            yield _describe_only_timings(facts, timings)
+        return
+
+    metrics = list(facts.evaluation_losses)
+    if facts.headline and not facts.scored_on_training:
+        metrics.append(facts.headline)
+    for metric in metrics:
+        series = history.evaluation[metric.key]
+        if len(series.finite) < len(series):
+            yield _describe_nan_evaluations(facts, metric, series)
+            return
+
+
+def _describe_only_timings(facts: Facts, timings: Series) -> Observation:
+    return Observation(
+        step=timings.step(0),
+        end_step=timings.step(-1),
+        message=f"{words.count(len(timings), 'evaluation')} ran and logged only timings: no loss and no metric.",
+        advice=by_trainer(
+            facts,
+            trainer="The Trainer probably found no labels. Check `label_names` and the evaluation set's columns.",
+            otherwise="Check that the evaluation set has labels, and that its results are logged.",
+        ),
+        gist="evaluation logged only timings",
+        local=False,
+    )
+
+
+def _describe_nan_evaluations(facts: Facts, metric: Metric, series: Series) -> Observation:
+    broken = series.non_finite
+    which = "every evaluation"
+    if len(broken) < len(series):
+        which = f"{len(broken)} of {len(series)} evaluations"
+    where = facts.run.timeline.span(broken.step(0), broken.step(-1))
+    return Observation(
+        step=broken.step(0),
+        end_step=broken.step(-1),
+        message=f"{words.capital(metric.label)} is NaN or infinite in {which} ({where}).",
+        advice="Look for evaluation examples with no labels left after truncation, and for fp16 overflow.",
+        gist=f"{metric.label} is NaN in {which}",
+        local=len(broken) < len(series),
+    )
+
+
+# Evaluations that don't see the weights being trained.
 
 
 LEAST_FROZEN_EVALUATIONS = 3
@@ -77,12 +134,12 @@ def frozen_evaluation(facts: Facts) -> Iterator[Observation]:
 
 
 def _closing_repeats(series: Series) -> int:
-    """How many of the last values are the same."""
+    """Return how many of the last values are the same."""
     return robust.trailing(series.values == series.value(-1))
 
 
 def _would_show_a_change(facts: Facts, frozen: Series, is_throughout: bool) -> bool:
-    """Whether the repeated figures are fine enough that other weights would have given others."""
+    """Tell whether the repeated figures are fine enough that other weights would have given others."""
     if not facts.evaluation_losses:
         return is_throughout and len(facts.task_metrics) >= LEAST_TASK_METRICS
     loss = frozen.value(0)
@@ -114,7 +171,7 @@ def _describe_frozen(facts: Facts, metric: Metric, frozen: Series, training_fall
     )
 
 
-# Rules about a task metric at either end of its range.
+# A task metric at either end of its range.
 
 
 # Metrics whose range is known: from 0 to 1, or to 100 as a percentage. An error rate can go beyond that.
@@ -144,12 +201,12 @@ def _is_score(metric: Metric) -> bool:
 
 
 def _main_first(facts: Facts) -> list[Metric]:
-    """The task metrics, beginning with the headline one if that is among them."""
+    """Return the task metrics, beginning with the headline one if that is among them."""
     return sorted(facts.task_metrics, key=lambda metric: metric != facts.headline)
 
 
 def _overall_metrics(facts: Facts) -> list[Metric]:
-    """The task metrics that speak for the whole evaluation set, the main one first.
+    """Return the task metrics that speak for the whole evaluation set, the main one first.
 
     A name with a word of its own may be a single class's, so it only counts as the headline or as the sole metric.
     """
@@ -180,7 +237,7 @@ def stuck_metric(facts: Facts) -> Iterator[Observation]:
 
 
 def _may_yet_start(facts: Facts) -> bool:
-    """Whether the run is too young for its metric to have moved."""
+    """Tell whether the run is too young for its metric to have moved."""
     run = facts.run
     if is_too_early(run):
         return True
@@ -190,7 +247,7 @@ def _may_yet_start(facts: Facts) -> bool:
 
 
 def _closing_worst(facts: Facts, metric: Metric) -> Series:
-    """The last evaluations, if they are at the metric's worst and make up half of all or more."""
+    """Return the last evaluations, if they are at the metric's worst and make up half of all or more."""
     series = facts.trusted(metric.key)
     if len(series) < LEAST_STUCK_EVALUATIONS:
         return EMPTY
@@ -201,7 +258,7 @@ def _closing_worst(facts: Facts, metric: Metric) -> Series:
 
 
 def _is_at_worst(metric: Metric, values: Floats) -> np.ndarray:
-    """For each value, whether it is as bad as the metric gets; never, if its range is unknown."""
+    """Mark the values that are as bad as the metric can get. None are if its range is unknown."""
     if _is_score(metric):
         return np.abs(values) <= NEAR_ZERO
     if metric.direction != "min" or not _is_named(metric, _ERROR_RATES):
@@ -215,7 +272,7 @@ def _is_at_worst(metric: Metric, values: Floats) -> np.ndarray:
 
 
 def _speaks_for_the_run(facts: Facts, stuck: Metric) -> bool:
-    """Whether the other metrics agree that nothing works. A strict one, such as exact match, can stay at 0 alone."""
+    """Tell whether the other metrics agree that nothing works. Exact match, for one, can stay at 0 on its own."""
     if stuck == facts.headline:
         return True
     if stuck.is_detail:
@@ -229,7 +286,7 @@ def _speaks_for_the_run(facts: Facts, stuck: Metric) -> bool:
 
 
 def _is_more_than_a_rare_class(facts: Facts, stuck: Metric) -> bool:
-    """Whether all metrics of its kind, such as every class's F1, are stuck too, and no other ever moved."""
+    """Tell whether all metrics of its kind, such as every class's F1, are stuck too, and no other ever moved."""
     for metric in facts.task_metrics:
         if metric == stuck:
             continue
@@ -242,7 +299,7 @@ def _is_more_than_a_rare_class(facts: Facts, stuck: Metric) -> bool:
 
 
 def _never_moved(facts: Facts, metric: Metric) -> bool:
-    """Whether the metric had one value throughout, or was always at its worst."""
+    """Tell whether the metric had one value throughout, or was always at its worst."""
     values = facts.trusted(metric.key).values
     return len(np.unique(values)) <= 1 or bool(_is_at_worst(metric, values).all())
 
@@ -315,145 +372,4 @@ def perfect_score(facts: Facts) -> Iterator[Observation]:
         advice="Check for a leak: evaluation examples that are also in the training set, or the label in the input. "
         "If there is none, the set is too small or too easy to tell models apart.",
         gist=f"{metric.label} was perfect at {place}, so check for a leak",
-    )
-
-
-# The rule about learning the training set instead of the task.
-
-
-LARGEST_PERCENTAGE = 10  # times the lowest loss; from near zero, a percentage says nothing
-OVERFITTING_TRAINING_FALL = 0.03
-TRAINING_FALL_SIGMAS = 2
-TRAINING_STRETCHES = 40  # the training loss at a step is the mean over one such part of the log
-REAL_TASK_GAIN = 0.02
-
-
-@dataclass(frozen=True)
-class _Overfit:
-    """An evaluation loss went from `lowest` to `last`, while the training loss fell."""
-
-    metric: Metric
-    lowest: Score
-    last: Score
-    training_then: float
-    training_at_end: float
-
-
-def _has_both_losses(facts: Facts) -> bool:
-    if len(facts.loss.series) < 2:
-        return False
-    return any(len(facts.run.history.evaluation[metric.key]) >= 2 for metric in facts.evaluation_losses)
-
-
-@Rule(
-    name="overfitting",
-    level="warning",
-    title="The model overfit",
-    description="Evaluation loss rose for good while training loss fell.",
-    order=210,
-    needs=_has_both_losses,
-    silenced_by=("divergence", "not-learning", "loss-jump", "degradation"),
-)
-def overfitting(facts: Facts) -> Iterator[Observation]:
-    """Of several evaluation sets, the one with the most serious case is told, and the others are counted."""
-    observations = []
-    for metric in facts.evaluation_losses:
-        overfit = _find_overfit(facts, metric)
-        if overfit:
-            observations.append(_describe_overfitting(facts, overfit))
-    if not observations:
-        return
-
-    observations.sort(key=lambda observation: observation.level == "note")
-    told, *others = observations
-    if others:
-        also = f"The loss rose on {words.count(len(others), 'other evaluation set')} too."
-        told = replace(told, message=f"{told.message} {also}")
-    yield told
-
-
-def _find_overfit(facts: Facts, metric: Metric) -> _Overfit | None:
-    """The overfit on one evaluation set, if there is one."""
-    series = counted_evaluations(facts, metric)
-    if not rose_for_good(series.values):
-        return None
-    lowest = best_score(series, "min")
-
-    training = facts.loss.series
-    rows = max(1, len(training) // TRAINING_STRETCHES)
-    next_row = max(1, len(training.until(lowest.step)))
-    training_then = robust.mean(training.values[max(0, next_row - rows) : next_row + rows - 1])
-    training_at_end = robust.mean(training.values[-rows:])
-    real_fall = OVERFITTING_TRAINING_FALL * abs(training_then)
-    if facts.loss.is_long_enough:
-        late_noise = robust.noise(training.values[next_row // 2 :])
-        real_fall = max(real_fall, TRAINING_FALL_SIGMAS * late_noise / math.sqrt(rows))
-    if training_then - training_at_end <= real_fall:
-        return None
-    return _Overfit(metric, lowest, score_in_row(series, -1), training_then, training_at_end)
-
-
-def _task_still_improving(facts: Facts, overfit: _Overfit) -> tuple[Metric, Score] | None:
-    """The main task metric on the same data, and its best, if it went on improving after the loss had turned."""
-    if facts.headline and facts.headline.kind == "task":
-        task = facts.headline
-    elif facts.task_metrics:
-        task = facts.task_metrics[0]
-    else:
-        return None
-    history = facts.run.history
-    if history.eval_set(task.key) is not history.eval_set(overfit.metric.key):
-        return None
-    best = facts.best(task)
-    if best is None or best.step <= overfit.lowest.step:
-        return None
-    if task is facts.headline:
-        return task, best
-    at_turn = facts.trusted(task.key).at(overfit.lowest.step)
-    if at_turn and robust.change(best.value, at_turn) > REAL_TASK_GAIN:
-        return task, best
-    return None
-
-
-def _percentage(overfit: _Overfit) -> str:
-    """The rise as ` (+12%)`; empty if the lowest loss is negative or too near zero for that."""
-    lowest = overfit.lowest.value
-    rise = overfit.last.value - lowest
-    if rise > LARGEST_PERCENTAGE * lowest:
-        return ""
-    return f" (+{words.percent(rise / lowest)})"
-
-
-def _describe_overfitting(facts: Facts, overfit: _Overfit) -> Observation:
-    timeline = facts.run.timeline
-    label = overfit.metric.label
-    lowest = overfit.lowest
-    last = overfit.last
-    turn = timeline.place(lowest.step)
-    message = (
-        f"{words.capital(label)} rose from {words.number(lowest.value)} at {turn} to {words.number(last.value)} at "
-        f"{timeline.place(last.step)}{_percentage(overfit)}, while training loss "
-        f"fell from {words.brief(overfit.training_then)} to {words.brief(overfit.training_at_end)}."
-    )
-    gist = f"it overfit after {turn}"
-    if len(facts.evaluation_losses) > 1:
-        gist = f"{label} kept rising after {turn}"
-    advice = "Next time stop earlier, regularise more, or add data."
-    is_initial_best = lowest.step <= facts.opening_step(overfit.metric.key)
-    if is_initial_best:
-        advice = "No checkpoint beats the initial model on this set. Check that it matches the training data."
-    observation = Observation(step=lowest.step, end_step=last.step, message=message, advice=advice, gist=gist)
-
-    still_improving = _task_still_improving(facts, overfit)
-    if still_improving is None:
-        return replace(observation, steers_weights=not is_initial_best)
-    task, best = still_improving
-    if task is facts.headline:
-        observation = replace(observation, level="note")
-    return replace(
-        observation,
-        message=f"{message} {words.capital(task.label)} still improved, to {words.number(best.value)} at "
-        f"{timeline.place(best.step)}.",
-        advice=f"If only {task.label} matters, select on it. If the model's probabilities do, stop earlier.",
-        gist=f"{label} rose after {turn}, though {task.label} still improved",
     )

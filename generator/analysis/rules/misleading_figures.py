@@ -18,9 +18,6 @@ from generator.model import words
 from generator.model.report import Observation
 from generator.model.series import Floats, Series
 
-# Rules about figures in the log that would mislead a reader.
-
-
 COSTLY_SHARE = 0.3  # of the run's time
 UNEVALUATED_SHARE = 0.05  # of the run's steps
 
@@ -121,7 +118,7 @@ def tail_not_evaluated(facts: Facts) -> Iterator[Observation]:
     )
 
 
-# The rule about a gap between training and evaluation loss that means nothing.
+# A gap between training and evaluation loss that means nothing.
 
 
 LEAST_TRAINING_ROWS = 3
@@ -161,14 +158,14 @@ def loss_scale(facts: Facts) -> Iterator[Observation]:
         step=evaluated.step(0),
         end_step=evaluated.step(-1),
         message=f"Training loss stays at about {words.rough(factor)} times {metric.label} throughout.",
-        advice=_advice(facts, factor),
+        advice=_loss_scale_advice(facts, factor),
         gist="training and evaluation loss are on different scales",
         local=False,
     )
 
 
 def _ratios(training: Curve, evaluated: Series) -> Floats:
-    """The training loss's level over the evaluation loss, at each evaluation."""
+    """Return the training loss's level over the evaluation loss, at each evaluation."""
     first_middle_row = training.row(0) + training.block_size // 2
     middle_steps = training.series.steps[first_middle_row :: training.block_size]
     ratios: Floats = np.interp(evaluated.steps, middle_steps, training.levels) / evaluated.values
@@ -176,7 +173,7 @@ def _ratios(training: Curve, evaluated: Series) -> Floats:
 
 
 def _is_steadily_far_from_one(ratios: Floats) -> bool:
-    """Whether the ratios look like one constant factor. A gap that opens as training goes on is overfitting."""
+    """Tell whether the ratios look like one constant factor. A gap that opens as training goes on is overfitting."""
     low = robust.quantile(ratios, LOW_QUANTILE)
     high = robust.quantile(ratios, HIGH_QUANTILE)
     if high > STEADY_WITHIN * low:
@@ -186,11 +183,10 @@ def _is_steadily_far_from_one(ratios: Floats) -> bool:
     return low > 0 and max(high, float(ratios[0])) <= OTHER_SCALE_BELOW
 
 
-def _advice(facts: Facts, factor: float) -> str:
+def _loss_scale_advice(facts: Facts, factor: float) -> str:
     advice = "Read each curve for its own trend. Their gap says nothing about overfitting."
     accumulation = facts.run.settings.get("gradient_accumulation_steps")
     if isinstance(accumulation, int) and robust.change(factor, accumulation) < MATCHES_ACCUMULATION_WITHIN:
-        advice += (
-            f" The factor matches `gradient_accumulation_steps` ({accumulation}), which can scale the logged loss."
-        )
+        name = by_trainer(facts, trainer="`gradient_accumulation_steps`", otherwise="the gradient accumulation")
+        advice += f" The factor matches {name} ({accumulation}), which can scale the logged loss."
     return advice

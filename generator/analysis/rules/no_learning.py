@@ -1,253 +1,184 @@
-"""Rules about a run that learned nothing."""
+"""The rule about a run that learned nothing, going by its loss, its reward or its evaluations."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from generator.analysis.facts import Facts
-from generator.analysis.rewards import equal_groups
 from generator.analysis.rules.base import (
     Rule,
-    by_trainer,
     evaluation_gained,
     evaluation_loss_fell,
-    has_loss_curve,
-    headline_chart,
     is_too_early,
     task_gained,
     training_gain,
     training_series,
 )
-from generator.analysis.rules.policy import MOSTLY_CUT_OFF, truncated_shares
-from generator.analysis.rules.rewards import MOSTLY_EQUAL, gained_since, pays_a_constant
-from generator.analysis.schedule import RATE_KEYS
+from generator.analysis.rules.rewards import gained_since, pays_a_constant
 from generator.analysis.stats import robust
-from generator.analysis.stats.robust import resolution
-from generator.analysis.stats.trends import MIN_ROWS, Curve
 from generator.analysis.timing import evaluation_size
 from generator.model import words
 from generator.model.metrics import Metric, describe
-from generator.model.report import Observation, Report
-from generator.model.run import Run
-from generator.model.series import EMPTY, Series
+from generator.model.report import Observation
+from generator.model.series import Series
 
-# The rule about steps that can't have changed the weights.
-#
-# A logged zero may only mean that a figure was rounded or not measured, so any sign of learning overrules it.
+LEAST_ROWS = 4
 
+REAL_MOVE = 0.02  # of the level
+REAL_MOVE_IF_NOISY = 0.03
+COULD_HAVE_MOVED = 0.15  # a log too noisy to rule out a move of this much proves nothing
+LIKELY_SIGMAS = 2
+SURE_SIGMAS = 3
 
-LEAST_ZERO_ROWS = 3  # a schedule ends at 0, and fp16 skips the first updates
-LEAST_IDLE_SHARE = 0.1  # of the run's steps
-COULD_HAVE_LEARNED = 0.15  # of the level: a log that may hide this much can't confirm a zero gradient norm
-REAL_GAIN = 0.05  # of the level: noise alone gives a smaller gain that is measurable but not certain
-LEAST_KL = 1e-3  # precision alone gives a little KL between equal models
-KL_GROWTH = 3  # times the early level
+LOSS_END_SHARE = 0.1
+EARLY_ROWS = 100
+NOISY_END_SHARE = 1 / 3
+HIDDEN_FALL = 0.04  # of the loss: the most that a noisy log may hide
 
-MASKED_LABELS_ADVICE = (
-    "Every label is probably masked. Decode one batch's labels, and check the response template, and that truncation "
-    "leaves some of the answer."
-)
-
-
-def _norms(facts: Facts) -> Series:
-    return facts.run.history.series("grad_norm").finite
-
-
-def _has_enough_rows(facts: Facts) -> bool:
-    if max(len(facts.learning_rate), len(_norms(facts))) >= LEAST_ZERO_ROWS:
-        return True
-    return _loss_is_always_zero(facts)
-
-
-def _loss_is_always_zero(facts: Facts) -> bool:
-    """Whether the loss is 0 in every row. In reinforcement learning that is ordinary, and doesn't count."""
-    loss = facts.loss.series
-    return len(loss) >= LEAST_ZERO_ROWS and not loss.values.any() and not facts.run.is_reinforcement
-
-
-def _keys_often_zero(report: Report) -> list[str]:
-    history = report.log.run.history
-    return [key for key in (*RATE_KEYS, "grad_norm") if (history.series(key).values == 0).sum() >= LEAST_ZERO_ROWS]
+# The most that a flat reward's noise may hide is the larger of these.
+REAL_REWARD_GAIN = 0.1  # of the level
+LOST_IN_NOISE = 0.25  # of the scatter of single rows
 
 
 @Rule(
-    name="no-updates",
-    level="error",
-    title="The weights were not updated",
-    description="The weights can't have changed: the learning rate, the gradients or the loss were zero.",
-    order=60,
-    needs=_has_enough_rows,
-    silenced_by=("divergence", "saturation"),
-    chart=_keys_often_zero,
+    name="not-learning",
+    level="warning",
+    title="Nothing was learned",
+    description="The loss, or the reward, never really moved, or evaluation stayed at chance.",
+    order=190,
+    needs=lambda facts: facts.has_enough_rows or _evaluation_at_chance(facts) is not None,
+    silenced_by=(
+        "divergence",
+        "no-updates",
+        "in-warmup",
+        "saturation",
+        "loss-jump",
+        "degradation",
+        "stuck-metric",
+        "no-reward-spread",
+        "entropy-collapse",
+    ),
 )
-def no_updates(facts: Facts) -> Iterator[Observation]:
-    zero_rates = _closing_zeros(facts.run, facts.learning_rate)
-    if zero_rates and not _is_rounded_away(facts.learning_rate) and not _learned_since(facts, zero_rates.step(0)):
-        yield _describe_zero_rate(facts, zero_rates)
+def not_learning(facts: Facts) -> Iterator[Observation]:
+    observation = next(_check_training(facts), None) or _evaluation_at_chance(facts)
+    if observation:
+        yield observation
+
+
+def _check_training(facts: Facts) -> Iterator[Observation]:
+    series = training_series(facts)
+    if not facts.has_enough_rows or len(series) < LEAST_ROWS:
         return
-    zero_norms = _closing_zeros(facts.run, _norms(facts))
-    if zero_norms and _is_real_lack_of_gradient(facts, zero_norms):
-        yield _describe_zero_gradient(facts, zero_norms)
-        return
-    if _loss_is_always_zero(facts) and not _norms(facts) and not evaluation_gained(facts):
-        yield _describe_zero_loss(facts)
-
-
-def _closing_zeros(run: Run, series: Series) -> Series:
-    """The zeros that a series ends with, if they cover a real share of the run."""
-    rows = robust.trailing(series.values == 0)
-    if rows < LEAST_ZERO_ROWS or (rows < MIN_ROWS and is_too_early(run)):
-        return EMPTY
-    zeros = series[-rows:]
-    if zeros.step(-1) - zeros.step(0) < LEAST_IDLE_SHARE * run.step:
-        return EMPTY
-    return zeros
-
-
-def _is_rounded_away(rates: Series) -> bool:
-    """Whether a decaying rate sank below the last decimal that was logged: it first lingers at one such unit."""
-    positive = rates.values[rates.values > 0]
-    unit = resolution(positive)
-    if unit == 0 or len(positive) < 2 or positive[-1] == positive.max():
-        return False
-    return bool(positive[-2] == positive[-1] and round(positive[-1] / unit) == 1)
-
-
-def _learned_since(facts: Facts, step: int) -> bool:
-    """Whether the curves show that the weights changed from this step on."""
-    return training_gain(facts, step).is_certain or evaluation_loss_fell(facts, step)
-
-
-def _is_real_lack_of_gradient(facts: Facts, zeros: Series) -> bool:
-    """Whether these zero norms mean that nothing reached the weights, for a cause that no other rule tells."""
-    step = zeros.step(0)
-    if _learned_since(facts, step) or _probably_learned_since(facts, step):
-        return False
-
-    is_throughout = len(zeros) == len(_norms(facts))
     if facts.run.is_reinforcement:
-        return is_throughout and _has_no_ordinary_cause(facts.run, zeros)
-    if is_throughout:
-        return not task_gained(facts)
-    return bool(facts.loss.series.since(step).values.all())  # a loss of 0, as a hinge reaches, has no gradient
+        yield from _check_reward(facts, series)
+    else:
+        yield from _check_loss(facts, series)
 
 
-def _probably_learned_since(facts: Facts, step: int) -> bool:
-    """Whether the training curve shows a gain that is not certain, but too large to pass over."""
-    gain = training_gain(facts, step)
-    return gain.is_measurable and gain.size > REAL_GAIN * gain.level
-
-
-def _has_no_ordinary_cause(run: Run, zeros: Series) -> bool:
-    """Whether a reinforcement run's zero norms are due neither to chance, nor its completions, nor its back end."""
-    if len(zeros) < MIN_ROWS:
-        return False
-    if _completions_gave_no_signal(run):
-        return False
-    return not _kl_grew(run)
-
-
-def _completions_gave_no_signal(run: Run) -> bool:
-    """Whether most groups had equal rewards, or most completions were cut off, which TRL can mask out."""
-    equal_shares = equal_groups(run)
-    if equal_shares and robust.mean(equal_shares.values) >= MOSTLY_EQUAL:
-        return True
-    cut_off_shares = truncated_shares(run)
-    return bool(cut_off_shares) and robust.mean(cut_off_shares.values) > MOSTLY_CUT_OFF
-
-
-def _kl_grew(run: Run) -> bool:
-    """Whether the policy moved away from its reference model, which only updates can do."""
-    kl = run.history.series("kl").finite
-    return bool(kl) and kl.value(-1) > max(LEAST_KL, KL_GROWTH * kl.value(0))
-
-
-def _describe_zero_rate(facts: Facts, zeros: Series) -> Observation:
-    if len(zeros) < len(facts.learning_rate):
-        plan = by_trainer(facts, trainer="`max_steps` or `num_training_steps`", otherwise="the number of steps")
-        advice = f"The schedule ended before the run did. Check {plan} as the scheduler got it, above all on a resume."
-        return _describe_idle_end(facts, zeros, "learning rate", advice)
-    return Observation(
-        step=zeros.step(0),
-        end_step=zeros.step(-1),
-        message=f"The learning rate is 0 in all {len(zeros):,} logged rows, so the weights can't have changed.",
-        advice="Check the scheduler: its number of steps, its warm-up, and that it is stepped. Under fp16, it also "
-        "stays at 0 if every update overflows and is skipped.",
-        gist="the learning rate was 0 throughout, so nothing was trained",
-        local=False,
-        voids_score=True,
-    )
-
-
-def _describe_zero_gradient(facts: Facts, zeros: Series) -> Observation:
-    if len(zeros) < len(_norms(facts)):
-        advice = "Check what changed there: frozen weights, dead activations, or an fp16 loss scale that underflows."
-        return _describe_idle_end(facts, zeros, "gradient norm", advice)
-
-    rows = f"all {len(zeros):,} logged rows"
-    checkpointing = by_trainer(
-        facts, trainer=" With gradient checkpointing and adapters, call `enable_input_require_grads()`.", otherwise=""
-    )
-    observation = Observation(
-        step=zeros.step(0),
-        end_step=zeros.step(-1),
-        message=f"The gradient norm is 0 in {rows}, and no curve shows any learning.",
-        advice=f"Check that some weights are trainable, and that the loss depends on them.{checkpointing}",
-        gist="the gradient norm was 0 throughout, so nothing was trained",
-        local=False,
-        voids_score=True,
-    )
-    if _loss_is_always_zero(facts):
-        return replace(
-            observation,
-            message=f"The loss and the gradient norm are 0 in {rows}, so there was nothing to learn from.",
-            advice=MASKED_LABELS_ADVICE,
-            gist="the loss and the gradients were 0 throughout, so nothing was trained",
+def _check_reward(facts: Facts, reward: Series) -> Iterator[Observation]:
+    advice = "Check that the reward function tells completions apart, and try a higher temperature or learning rate."
+    gist = "the reward never really improved"
+    is_constant = pays_a_constant(facts.run)
+    if is_constant:
+        message = (
+            f"There was no learning signal: in all {len(reward):,} logged rows every completion got the same reward, "
+            f"{words.brief(reward.value(0))}."
         )
-    gain = training_gain(facts)
-    if gain.largest_likely > COULD_HAVE_LEARNED * gain.level:
-        return replace(
-            observation,
-            level="warning",
-            message=f"{observation.message} The log is noisy, though, and some back ends don't measure the norm.",
-            gist="the gradient norm was 0 throughout, so nothing may have been trained",
-            voids_score=False,
-        )
-    return observation
+        advice = "Check that the reward function reads the completion. If it does, these prompts are too easy."
+        gist = "every completion got the same reward, so there was nothing to learn from"
+    elif not is_too_early(facts.run) and _reward_is_flat(facts):
+        ends = robust.ends(reward.values, NOISY_END_SHARE)
+        first = words.brief(ends.first)
+        last = words.brief(ends.last)
+        message = f"The reward made no lasting gain: it was about {first} at the start and {last} at the end."
+    else:
+        return
+    yield Observation(
+        step=reward.step(0),
+        end_step=reward.step(-1),
+        message=message,
+        advice=advice,
+        gist=gist,
+        local=False,
+        voids_score=is_constant,
+        shows_no_gain=True,
+    )
 
 
-def _describe_zero_loss(facts: Facts) -> Observation:
-    """For a log without gradient norms, such as a notebook's table."""
-    loss = facts.loss.series
-    overflow = by_trainer(facts, trainer=" The Trainer also logs a NaN loss as 0, so rule out overflow.", otherwise="")
-    return Observation(
+def _check_loss(facts: Facts, loss: Series) -> Iterator[Observation]:
+    if is_too_early(facts.run) or evaluation_gained(facts):
+        return
+    advice = "Try another learning rate, tenfold up or down, and check the labels and that the weights are trainable."
+    if not loss.values.any():
+        message = f"Training loss is exactly 0 in all {len(loss):,} logged rows, so nothing shows any learning."
+        advice = "Check that the labels are not masked, and that the loss is not too small to be logged."
+    else:
+        ends = _ends_of_flat_loss(facts) or _ends_of_noisy_flat_loss(facts)
+        if ends is None:
+            return
+        first = words.number(ends.first)
+        last = words.number(ends.last)
+        message = f"Training loss never really fell: it was about {first} at the start and {last} at the end."
+    yield Observation(
         step=loss.step(0),
         end_step=loss.step(-1),
-        message=f"Training loss is exactly 0 in all {len(loss):,} logged rows, and no curve shows any learning.",
-        advice=MASKED_LABELS_ADVICE + overflow,
-        gist="the loss was 0 throughout, so there was nothing to learn from",
-        local=False,
-        voids_score=True,
-    )
-
-
-def _describe_idle_end(facts: Facts, zeros: Series, what: str, advice: str) -> Observation:
-    run = facts.run
-    place = run.timeline.place(zeros.step(0))
-    share = words.percent((run.step - zeros.step(0)) / run.step)
-    return Observation(
-        level="warning",
-        step=zeros.step(0),
-        end_step=zeros.step(-1),
-        message=f"The {what} is 0 from {place} on, so the last {share} of the run taught nothing.",
+        message=message,
         advice=advice,
-        gist=f"the {what} was 0 from {place} on",
+        gist="the loss never really improved",
+        local=False,
+        shows_no_gain=True,
     )
 
 
-# Evaluations that are no better than guessing, which the `not-learning` rule reports.
+def _reward_is_flat(facts: Facts) -> bool:
+    """Tell whether the reward shows no gain, in a log that would have shown one. A noisier log is left to `plateau`."""
+    if gained_since(facts.run, 0) or task_gained(facts):
+        return False
+    gain = training_gain(facts)
+    if gain.size > max(gain.error, REAL_MOVE * gain.level):
+        return False  # a hint of a gain, though no proof
+    return gain.largest_likely <= max(REAL_REWARD_GAIN * gain.level, LOST_IN_NOISE * gain.scatter)
+
+
+def _ends_of_noisy_flat_loss(facts: Facts) -> robust.Ends | None:
+    """Return the loss's first and last level, if its ends are noisy but the whole log rules out a fall."""
+    gain = training_gain(facts)
+    if gain.is_measurable or gain.largest_likely > HIDDEN_FALL * gain.level:
+        return None
+    return robust.ends(facts.loss.series.values, NOISY_END_SHARE)
+
+
+def _ends_of_flat_loss(facts: Facts) -> robust.Ends | None:
+    """Return where the training loss began and ended, if it shows no fall in a log that would have shown one."""
+    values = facts.loss.series.values
+    start = facts.loss.start
+    early_scatter = SURE_SIGMAS * robust.noise(values[:EARLY_ROWS])
+    lowest_level = robust.running_median(facts.loss.levels).min()
+    if start - lowest_level > COULD_HAVE_MOVED * abs(start) + early_scatter:
+        return None  # it was much lower at some time
+
+    ends = robust.ends(values, LOSS_END_SHARE)
+    level = abs(ends.first)
+    doubt = LIKELY_SIGMAS * ends.error
+    if doubt > COULD_HAVE_MOVED * level:
+        return None
+    if start - ends.last > max(REAL_MOVE * level, early_scatter):
+        return None  # it fell at once
+
+    # A loss that first rises and then returns to where it began has learned nothing, though its ends differ.
+    rose_at_first = ends.first - start > LIKELY_SIGMAS * robust.noise(values)
+    real_fall = np.clip(SURE_SIGMAS * ends.error, REAL_MOVE * level, REAL_MOVE_IF_NOISY * level)
+    if rose_at_first and start - ends.last < REAL_MOVE * level:
+        ends = ends._replace(first=start)
+    elif ends.first - ends.last > real_fall:
+        return None
+    if ends.first - ends.last + doubt > COULD_HAVE_MOVED * level:
+        return None
+    return ends
+
+
+# Evaluations that are no better than guessing.
 
 
 LEAST_EVALUATIONS = 3
@@ -262,7 +193,7 @@ PAIR = 2  # the classes of a reward model or of preference training: chosen and 
 _ACCURACIES = (describe("accuracy").position, describe("rewards/accuracies").position)
 
 
-def evaluation_at_chance(facts: Facts) -> Observation | None:
+def _evaluation_at_chance(facts: Facts) -> Observation | None:
     """Describe the evaluations if even the best has the loss, and the accuracy, of an even guess."""
     if len(facts.evaluation_losses) != 1 or is_too_early(facts.run) or task_gained(facts):
         return None
@@ -334,227 +265,3 @@ def _guesses_between_two(facts: Facts, lowest_loss: float) -> bool:
         return False
     began_there = robust.change(facts.loss.series.value(0), math.log(PAIR)) <= NEAR_GUESSING_AT_START
     return began_there and robust.change(lowest_loss, math.log(PAIR)) <= NEAR_GUESSING_LOSS_ALONE
-
-
-# The rule about a run that learned nothing.
-
-
-LEAST_ROWS = 4
-
-REAL_MOVE = 0.02  # of the level
-REAL_MOVE_IF_NOISY = 0.03
-COULD_HAVE_MOVED = 0.15  # a log too noisy to rule out a move of this much proves nothing
-LIKELY_SIGMAS = 2
-SURE_SIGMAS = 3
-
-LOSS_END_SHARE = 0.1
-EARLY_ROWS = 100
-NOISY_END_SHARE = 1 / 3
-HIDDEN_FALL = 0.04  # of the loss: the most that a noisy log may hide
-
-# The most that a flat reward's noise may hide is the larger of these.
-REAL_REWARD_GAIN = 0.1  # of the level
-LOST_IN_NOISE = 0.25  # of the scatter of single rows
-
-
-@Rule(
-    name="not-learning",
-    level="warning",
-    title="Nothing was learned",
-    description="The loss, or the reward, never really moved, or evaluation stayed at chance.",
-    order=190,
-    needs=lambda facts: facts.has_enough_rows or evaluation_at_chance(facts) is not None,
-    silenced_by=(
-        "divergence",
-        "no-updates",
-        "in-warmup",
-        "saturation",
-        "loss-jump",
-        "degradation",
-        "stuck-metric",
-        "no-reward-spread",
-        "entropy-collapse",
-    ),
-)
-def not_learning(facts: Facts) -> Iterator[Observation]:
-    observation = next(_check_training(facts), None) or evaluation_at_chance(facts)
-    if observation:
-        yield observation
-
-
-def _check_training(facts: Facts) -> Iterator[Observation]:
-    series = training_series(facts)
-    if not facts.has_enough_rows or len(series) < LEAST_ROWS:
-        return
-    if facts.run.is_reinforcement:
-        yield from _check_reward(facts, series)
-    else:
-        yield from _check_loss(facts, series)
-
-
-def _check_reward(facts: Facts, reward: Series) -> Iterator[Observation]:
-    advice = "Check that the reward function tells completions apart, and try a higher temperature or learning rate."
-    gist = "the reward never really improved"
-    is_constant = pays_a_constant(facts.run)
-    if is_constant:
-        message = (
-            f"There was no learning signal: in all {len(reward):,} logged rows every completion got the same reward, "
-            f"{words.brief(reward.value(0))}."
-        )
-        advice = "Check that the reward function reads the completion. If it does, these prompts are too easy."
-        gist = "every completion got the same reward, so there was nothing to learn from"
-    elif not is_too_early(facts.run) and _reward_is_flat(facts):
-        ends = robust.ends(reward.values, NOISY_END_SHARE)
-        first = words.brief(ends.first)
-        last = words.brief(ends.last)
-        message = f"The reward made no lasting gain: it was about {first} at the start and {last} at the end."
-    else:
-        return
-    yield Observation(
-        step=reward.step(0),
-        end_step=reward.step(-1),
-        message=message,
-        advice=advice,
-        gist=gist,
-        local=False,
-        voids_score=is_constant,
-        shows_no_gain=True,
-    )
-
-
-def _check_loss(facts: Facts, loss: Series) -> Iterator[Observation]:
-    if is_too_early(facts.run) or evaluation_gained(facts):
-        return
-    advice = "Try another learning rate, tenfold up or down, and check the labels and that the weights are trainable."
-    if not loss.values.any():
-        message = f"Training loss is exactly 0 in all {len(loss):,} logged rows, so nothing shows any learning."
-        advice = "Check that the labels are not masked, and that the loss is not too small to be logged."
-    else:
-        ends = _ends_of_flat_loss(facts) or _ends_of_noisy_flat_loss(facts)
-        if ends is None:
-            return
-        first = words.number(ends.first)
-        last = words.number(ends.last)
-        message = f"Training loss never really fell: it was about {first} at the start and {last} at the end."
-    yield Observation(
-        step=loss.step(0),
-        end_step=loss.step(-1),
-        message=message,
-        advice=advice,
-        gist="the loss never really improved",
-        local=False,
-        shows_no_gain=True,
-    )
-
-
-def _reward_is_flat(facts: Facts) -> bool:
-    """Whether the reward shows no gain, in a log that would have shown one. A noisier log is left to `plateau`."""
-    if gained_since(facts.run, 0) or task_gained(facts):
-        return False
-    gain = training_gain(facts)
-    if gain.size > max(gain.error, REAL_MOVE * gain.level):
-        return False  # a hint of a gain, though no proof
-    return gain.largest_likely <= max(REAL_REWARD_GAIN * gain.level, LOST_IN_NOISE * gain.scatter)
-
-
-def _ends_of_noisy_flat_loss(facts: Facts) -> robust.Ends | None:
-    """Where the training loss began and ended, if its ends are too noisy to tell but all its rows rule out a fall."""
-    gain = training_gain(facts)
-    if gain.is_measurable or gain.largest_likely > HIDDEN_FALL * gain.level:
-        return None
-    return robust.ends(facts.loss.series.values, NOISY_END_SHARE)
-
-
-def _ends_of_flat_loss(facts: Facts) -> robust.Ends | None:
-    """Where the training loss began and ended, if it shows no fall in a log that would have shown one."""
-    values = facts.loss.series.values
-    start = facts.loss.start
-    early_scatter = SURE_SIGMAS * robust.noise(values[:EARLY_ROWS])
-    lowest_level = robust.running_median(facts.loss.levels).min()
-    if start - lowest_level > COULD_HAVE_MOVED * abs(start) + early_scatter:
-        return None  # it was much lower at some time
-
-    ends = robust.ends(values, LOSS_END_SHARE)
-    level = abs(ends.first)
-    doubt = LIKELY_SIGMAS * ends.error
-    if doubt > COULD_HAVE_MOVED * level:
-        return None
-    if start - ends.last > max(REAL_MOVE * level, early_scatter):
-        return None  # it fell at once
-
-    # A loss that first rises and then returns to where it began has learned nothing, though its ends differ.
-    rose_at_first = ends.first - start > LIKELY_SIGMAS * robust.noise(values)
-    real_fall = np.clip(SURE_SIGMAS * ends.error, REAL_MOVE * level, REAL_MOVE_IF_NOISY * level)
-    if rose_at_first and start - ends.last < REAL_MOVE * level:
-        ends = ends._replace(first=start)
-    elif ends.first - ends.last > real_fall:
-        return None
-    if ends.first - ends.last + doubt > COULD_HAVE_MOVED * level:
-        return None
-    return ends
-
-
-# The rule about a run that had nothing left to learn.
-
-
-ROUNDS_TO_ZERO = 5e-5
-SATURATED_FALL = 1e-3  # of the first loss, so that a loss in tiny units doesn't count
-CLOSING_SHARE = 0.1
-LEAST_CLOSING_ROWS = 3
-
-
-@Rule(
-    name="saturation",
-    level="warning",
-    title="The loss reached zero",
-    description="The training loss rounds to zero while the gradients are finite.",
-    order=50,
-    needs=has_loss_curve,
-    silenced_by=("divergence",),
-    chart=headline_chart,
-)
-def saturation(facts: Facts) -> Iterator[Observation]:
-    zeros = _saturated_rows(facts.loss)
-    if not zeros:
-        return
-
-    step = zeros.step(0)
-    place = facts.run.timeline.place(step)
-    since = f"from {place}"
-    if zeros.values.max() >= _zero_below(facts.loss):
-        since = f"in most rows {since}"
-    message = f"Training loss began at {words.number(facts.loss.series.value(0))}, and rounds to zero {since} on."
-    causes = "the task is too easy, or the training set was memorised"
-    margins = facts.trusted("rewards/margins")
-    if margins and facts.run.paradigm == "preference":
-        message += f" The reward margin ends at {words.brief(margins.value(-1))}."
-        causes = "the pairs are too easy to tell apart, or were memorised"
-    yield Observation(
-        step=step,
-        end_step=facts.run.step,
-        message=message,
-        advice=f"Either {causes}. Check on held-out data, and train less or on harder examples.",
-        gist=f"the loss is zero {since}",
-    )
-
-
-def _zero_below(loss: Curve) -> float:
-    return min(ROUNDS_TO_ZERO, SATURATED_FALL * loss.start)
-
-
-def _saturated_rows(loss: Curve) -> Series:
-    """The rows at the end in which the loss rounds to zero. Stray higher rows are among them only if they never end."""
-    values = loss.series.values
-    if values.min() < 0:
-        return EMPTY  # zero is not this loss's floor
-    zero_below = _zero_below(loss)
-    closing = robust.tail(values, CLOSING_SHARE, LEAST_CLOSING_ROWS)
-    if robust.median(closing) >= zero_below:
-        return EMPTY
-    unbroken_rows = robust.trailing(values < zero_below)
-    if unbroken_rows >= len(closing):
-        return loss.series[-unbroken_rows:]
-    zero_blocks = robust.trailing(robust.running_median(loss.levels) < zero_below)
-    first_row = min(loss.row(len(loss.levels) - zero_blocks), len(values) - len(closing))
-    first_row += robust.leading(values[first_row:] >= zero_below)
-    return loss.series[first_row:]

@@ -15,9 +15,6 @@ from generator.model.report import Level, Observation
 from generator.model.run import Run
 from generator.model.series import EMPTY, Series
 
-# The rule about completions that were cut off.
-
-
 MOSTLY_CUT_OFF = 0.5  # of the completions
 LENGTH_TOLERANCE = 0.8  # of the mean length that so many completions at the limit would give
 
@@ -40,7 +37,7 @@ def truncated_completions(facts: Facts) -> Iterator[Observation]:
     run = facts.run
     shares = truncated_shares(run)
     if facts.divergence:
-        shares = shares.before(facts.divergence.step)  # a broken model rambles, and that is told already
+        shares = shares.before(facts.divergence.step)  # a broken model rambles, and `divergence` reports that
     if len(shares) < LEAST_ROWS:
         return
     late_shares = late(shares)
@@ -50,16 +47,16 @@ def truncated_completions(facts: Facts) -> Iterator[Observation]:
         return
     if _is_learning_to_stop(run, shares):
         return
-    yield _describe(facts, shares)
+    yield _describe_truncation(facts, shares)
 
 
 def _is_learning_to_stop(run: Run, shares: Series) -> bool:
-    """Whether the run has only just begun, and already cuts off fewer completions."""
+    """Tell whether the run has only just begun, and already cuts off fewer completions."""
     return is_too_early(run) and measure_gain(-shares.values).is_measurable
 
 
 def truncated_shares(run: Run) -> Series:
-    """For each row, the share of completions that hit the limit. From lengths alone, it is 1 or 0."""
+    """Return each row's share of completions that hit the limit. If only lengths are logged, the share is 1 or 0."""
     logged = _logged_shares(run)
     if logged:
         return logged
@@ -81,7 +78,7 @@ def _lengths(run: Run) -> Series:
 
 
 def _stopped_short_of_limit(run: Run, shares: Series) -> bool:
-    """Whether the completions were too short to have been cut off.
+    """Tell whether the completions were too short to have been cut off.
 
     TRL counts any completion that lacks the end token as clipped, so also one that ended at a stop string.
     """
@@ -93,7 +90,7 @@ def _stopped_short_of_limit(run: Run, shares: Series) -> bool:
     return robust.mean(lengths.values) < LENGTH_TOLERANCE * least_mean_length
 
 
-def _describe(facts: Facts, shares: Series) -> Observation:
+def _describe_truncation(facts: Facts, shares: Series) -> Observation:
     run = facts.run
     late_shares = late(shares)
     span = run.timeline.span(late_shares.step(0), late_shares.step(-1))
@@ -127,10 +124,10 @@ def _describe(facts: Facts, shares: Series) -> Observation:
     )
 
 
-# The rule about a policy that ran away from its reference model.
+# A policy that ran away from its reference model.
 #
-# It reads `kl`, which is a mean over tokens, so one bar fits every run. A sound run's KL starts at 0 and may grow a
-# hundredfold, which is why a ratio alone says nothing.
+# The rule reads `kl`, which is a mean over tokens, so one bar fits every run. A sound run's KL starts at 0 and may
+# grow a hundredfold, which is why a ratio alone says nothing.
 
 
 EXPLODED = 5.0  # nats a token: the reference model finds the usual token some 150 times less likely
@@ -163,11 +160,11 @@ def kl_blowup(facts: Facts) -> Iterator[Observation]:
         return
     onset_row = _onset_of_lasting_blowup(kl)
     if onset_row is not None:
-        yield _describe_lasting(facts, kl, onset_row)
+        yield _describe_kl_blowup(facts, kl, onset_row)
         return
     spikes = kl[kl.values >= max(EXPLODED, SPIKE_RATIO * robust.median(kl.values))]
     if spikes and facts.divergence is None:
-        yield _describe_spikes(facts, kl, spikes)
+        yield _describe_kl_spikes(facts, kl, spikes)
 
 
 def _closing_level(kl: Series) -> float:
@@ -175,7 +172,7 @@ def _closing_level(kl: Series) -> float:
 
 
 def _onset_of_lasting_blowup(kl: Series) -> int | None:
-    """The row at which the KL took off, if it ends exploded."""
+    """Return the row at which the KL took off, if it ends exploded."""
     closing_level = _closing_level(kl)
     if closing_level < EXPLODED:
         return None
@@ -191,7 +188,7 @@ def _onset_of_lasting_blowup(kl: Series) -> int | None:
 
 
 def _reward_fall(run: Run, step: int) -> tuple[float, float] | None:
-    """The reward before and after a step, if it clearly fell there."""
+    """Return the reward before and after a step, if it clearly fell there."""
     reward = total_reward(run)
     rows = max(LEAST_HARM_ROWS, round(HARM_SHARE * len(reward)))
     before = reward.before(step).values[-rows:]
@@ -204,12 +201,12 @@ def _reward_fall(run: Run, step: int) -> tuple[float, float] | None:
     return robust.mean(before), robust.mean(after)
 
 
-def _remedy(facts: Facts) -> str:
+def _kl_remedy(facts: Facts) -> str:
     coefficient = by_trainer(facts, trainer="`beta`", otherwise="the KL coefficient")
     return f"Lower the learning rate, raise {coefficient}, or clip gradients harder."
 
 
-def _describe_lasting(facts: Facts, kl: Series, onset_row: int) -> Observation:
+def _describe_kl_blowup(facts: Facts, kl: Series, onset_row: int) -> Observation:
     place = facts.run.timeline.place(kl.step(onset_row))
     level_before = robust.median(kl.values[:onset_row])
     return Observation(
@@ -217,14 +214,14 @@ def _describe_lasting(facts: Facts, kl: Series, onset_row: int) -> Observation:
         end_step=kl.step(-1),
         message=f"The KL term was about {words.rough(level_before)} before {place}, and grew to about "
         f"{words.rough(_closing_level(kl))} by the end.",
-        advice=_remedy(facts),
+        advice=_kl_remedy(facts),
         gist=f"the KL term exploded from {place}",
         steers_weights=True,
         sound_until=kl.step(onset_row - 1),
     )
 
 
-def _describe_spikes(facts: Facts, kl: Series, spikes: Series) -> Observation:
+def _describe_kl_spikes(facts: Facts, kl: Series, spikes: Series) -> Observation:
     tallest = int(np.argmax(spikes.values))
     step = spikes.step(tallest)
     place = facts.run.timeline.place(step)
@@ -242,7 +239,7 @@ def _describe_spikes(facts: Facts, kl: Series, spikes: Series) -> Observation:
         gist=f"the KL term spiked at {place}",
     )
     if len(spikes) > max(LONE_ROWS, LONE_SHARE * len(kl)):
-        return replace(observation, level="warning", advice=_remedy(facts))
+        return replace(observation, level="warning", advice=_kl_remedy(facts))
     fall = _reward_fall(facts.run, step)
     if fall is None:
         return observation
@@ -251,14 +248,14 @@ def _describe_spikes(facts: Facts, kl: Series, spikes: Series) -> Observation:
         observation,
         level="warning",
         message=f"{message} The reward then fell from {before} to {after}.",
-        advice=f"Compare weights from before {place} with the last. {_remedy(facts)}",
+        advice=f"Compare weights from before {place} with the last. {_kl_remedy(facts)}",
     )
 
 
-# The rule about a policy that stopped exploring.
+# A policy that stopped exploring.
 
 
-NEAR_ZERO = 0.1  # nats a token: half of TRL's default `entropy_target`, which it calls near-complete collapse
+NEAR_ZERO_ENTROPY = 0.1  # nats a token: half of TRL's default `entropy_target`, which it calls near-complete collapse
 COLLAPSED_SHARE = 0.15  # of the early level, since some models start low
 OPENING_SHARE = 0.1  # of the log
 LEAST_STRETCH = 0.25  # of the log
@@ -268,7 +265,7 @@ SLIGHT_GAIN = 0.1  # of what the reward had gained before
 
 
 def _entropy(run: Run) -> Series:
-    """The mean entropy of a token. PPO logs it under a key of its own."""
+    """Return the mean entropy of a token. PPO logs it under a key of its own."""
     return (run.history.series("entropy") or run.history.series("policy/entropy_avg")).finite
 
 
@@ -310,7 +307,7 @@ def entropy_collapse(facts: Facts) -> Iterator[Observation]:
 
 
 def _still_gained(run: Run, step: int) -> bool:
-    """Whether the reward measurably rose from this step on, by more than a sliver of what it had gained before."""
+    """Tell whether the reward measurably rose from this step on, by more than a sliver of what it had gained before."""
     if not gained_since(run, step):
         return False
     if any(measure_gain(task.since(step).values).is_certain for task in task_rewards(run)):
@@ -322,10 +319,10 @@ def _still_gained(run: Run, step: int) -> bool:
 
 
 def _collapsed_stretch(entropy: Curve, early_level: float) -> Series | None:
-    """The rows at the end in which entropy is near zero, if they last long enough to judge the reward by."""
+    """Return the rows at the end in which entropy is near zero, if they last long enough to judge the reward by."""
     if early_level <= 0:
         return None
-    bar = min(NEAR_ZERO, COLLAPSED_SHARE * early_level)
+    bar = min(NEAR_ZERO_ENTROPY, COLLAPSED_SHARE * early_level)
     low_blocks = robust.trailing(robust.running_median(entropy.levels) <= bar)
     stretch = entropy.series[entropy.row(len(entropy.levels) - low_blocks) :]
     if len(stretch) < max(LEAST_STRETCH_ROWS, LEAST_STRETCH * len(entropy.series)):

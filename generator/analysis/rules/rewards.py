@@ -23,9 +23,6 @@ from generator.model.rewards import RewardPart, Rewards
 from generator.model.run import Run
 from generator.model.series import Floats, Series
 
-# The reward for the task itself, apart from format and length, and how near it is to the most that it can be.
-
-
 LEAST_ROWS = 5  # a row of these logs is a mean over many completions, so a few say much
 LATE_SHARE = 0.25  # of the log
 LEAST_LATE_ROWS = 3
@@ -37,18 +34,18 @@ CEILING_SHARE = 0.05
 
 
 def late(series: Series) -> Series:
-    """The last quarter of a series."""
+    """Return the last quarter of a series."""
     rows = len(robust.tail(series.values, LATE_SHARE, LEAST_LATE_ROWS))
     return series[-rows:]
 
 
 def total_reward(run: Run) -> Series:
-    """The finite values of the total reward."""
+    """Return the finite values of the total reward."""
     return run.history.series(run.reward_key or "reward").finite
 
 
 def task_rewards(run: Run) -> list[Series]:
-    """The parts that pay for the task; the total, if the log names none."""
+    """Return the parts that pay for the task; the total, if the log names none."""
     keys = [key for name, key in part_keys(run).items() if kind_of(name) == "task"]
     if not keys:
         return [total_reward(run)]
@@ -56,27 +53,27 @@ def task_rewards(run: Run) -> list[Series]:
 
 
 def gained_since(run: Run, step: int) -> bool:
-    """Whether the total reward, or a task reward that its noise may hide, measurably rose from this step on."""
+    """Tell whether the total reward, or a task reward that its noise may hide, measurably rose from this step on."""
     rewards = [total_reward(run), *task_rewards(run)]
     return any(measure_gain(reward.since(step).values).is_measurable for reward in rewards)
 
 
 def is_solved(run: Run) -> bool:
-    """Whether every task reward ends near its ceiling."""
+    """Tell whether every task reward ends near its ceiling."""
     for reward in task_rewards(run):
-        if not reward or not is_near_ceiling(robust.mean(late(reward).values), reward.values):
+        if not reward or not _is_near_ceiling(robust.mean(late(reward).values), reward.values):
             return False
     return True
 
 
-def is_near_ceiling(level: float, rewards: Floats) -> bool:
-    """Whether this level is near the most that the function which paid these rewards can pay."""
-    floor, ceiling = reward_range(rewards)
+def _is_near_ceiling(level: float, rewards: Floats) -> bool:
+    """Tell whether this level is near the most that the function which paid these rewards can pay."""
+    floor, ceiling = _reward_range(rewards)
     return level >= floor + NEAR_CEILING * (ceiling - floor)
 
 
-def reward_range(rewards: Floats) -> tuple[float, float]:
-    """The least and the most that a function seems able to pay. The log states neither.
+def _reward_range(rewards: Floats) -> tuple[float, float]:
+    """Return the least and the most that a function seems able to pay. The log states neither.
 
     The ceiling is the highest value if the log keeps hitting it, and otherwise the next whole number.
     """
@@ -89,7 +86,7 @@ def reward_range(rewards: Floats) -> tuple[float, float]:
     return floor, max(1.0, math.ceil(highest))
 
 
-# The rule about groups whose completions all got the same reward. Learning comes only from their differences.
+# Groups whose completions all got the same reward. Learning comes only from their differences.
 
 
 MOSTLY_EQUAL = 0.8  # of the groups
@@ -110,7 +107,7 @@ LEAST_LATE_GROUP_ROWS = 10  # where a row is a single group, fewer are all equal
 def no_reward_spread(facts: Facts) -> Iterator[Observation]:
     run = facts.run
     if pays_a_constant(run):
-        return  # `not-learning` tells that
+        return  # `not-learning` reports that
     shares = equal_groups(run)
     stretch = _closing_equal_stretch(shares)
     if stretch is None:
@@ -121,7 +118,7 @@ def no_reward_spread(facts: Facts) -> Iterator[Observation]:
 
 
 def pays_a_constant(run: Run) -> bool:
-    """Whether every completion of the whole run was paid the same positive reward."""
+    """Tell whether every completion of the whole run was paid the same positive reward."""
     rewards = total_reward(run).values
     shares = equal_groups(run).values
     if len(rewards) == 0 or len(shares) == 0:
@@ -130,7 +127,7 @@ def pays_a_constant(run: Run) -> bool:
 
 
 def _closing_equal_stretch(shares: Series) -> Series | None:
-    """The rows at the end in which most groups were equal, if they take in the last quarter of the log."""
+    """Return the rows at the end in which most groups were equal, if they take in the last quarter of the log."""
     late_shares = late(shares)
     if robust.mean(late_shares.values) < MOSTLY_EQUAL:
         return None
@@ -178,7 +175,7 @@ def _describe_no_spread(facts: Facts, stretch: Series, never_differed: bool) -> 
     )
 
 
-# The rule about a reward function that the model never satisfied.
+# A reward function that the model never satisfied.
 
 
 LEAST_UNPAID_ROWS = 0.5  # of the log
@@ -218,7 +215,7 @@ def dead_reward(facts: Facts) -> Iterator[Observation]:
 
 
 def _is_dead(series: Series, all_pay: float) -> bool:
-    """Whether a function paid next to nothing above its floor, even late in the run.
+    """Tell whether a function paid next to nothing above its floor, even late in the run.
 
     The floor is 0, or the negative score that some functions give for a failure.
     """
@@ -243,7 +240,7 @@ def _describe_dead_reward(name: str, series: Series) -> str:
     return f"The reward {name} was {floor} in {unpaid_rows:,} of {len(series):,} logged rows."
 
 
-# The rule about a total reward that rose while the task went no better.
+# A total reward that rose while the task went no better.
 
 
 LEAST_SHAPING_SHARE = 2 / 3  # of the total's gain; the rest may be the task reward's noise
@@ -293,7 +290,7 @@ def lopsided_reward(facts: Facts) -> Iterator[Observation]:
 
 
 def _find_lopsided(run: Run, rewards: Rewards | None) -> _Lopsided | None:
-    """The parts of a lopsided gain; None if the total didn't rise, or if the task had a share in that."""
+    """Return the parts of a lopsided gain; None if the total didn't rise, or if the task had a share in that."""
     if rewards is None or rewards.end <= rewards.start:
         return None
     if not measure_gain(total_reward(run).values).is_measurable:
@@ -311,7 +308,7 @@ def _find_lopsided(run: Run, rewards: Rewards | None) -> _Lopsided | None:
 
 
 def _failed_to_rise(run: Run, tasks: Sequence[RewardPart]) -> bool:
-    """Whether there are task rewards, and none of them rose. With none at all, the form is the task."""
+    """Tell whether there are task rewards, and none of them rose. With none at all, the form is the task."""
     if not tasks:
         return False
     return not any(_really_rose(run, task) for task in tasks)
@@ -326,11 +323,11 @@ def _gain(run: Run, part: RewardPart) -> Gain:
 
 
 def _really_rose(run: Run, task: RewardPart) -> bool:
-    """Whether a task reward rose. A slight gain must be certain, since noise alone makes one measurable at times."""
+    """Tell whether a task reward rose. A slight gain must be certain, since noise alone can make one measurable."""
     gain = _gain(run, task)
     if gain.is_certain:
         return True
-    floor, ceiling = reward_range(_values(run, task))
+    floor, ceiling = _reward_range(_values(run, task))
     largest_rise = max(gain.size, task.end - task.start)
     return gain.is_measurable and largest_rise > SLIGHT_TASK_GAIN * (ceiling - floor)
 
@@ -341,23 +338,23 @@ def _certainly_rose(run: Run, part: RewardPart) -> bool:
 
 def _began_near_ceiling(run: Run, task: RewardPart) -> bool:
     values = _values(run, task)
-    return is_near_ceiling(robust.mean(robust.head(values, OPENING_SHARE)), values)
+    return _is_near_ceiling(robust.mean(robust.head(values, OPENING_SHARE)), values)
 
 
 def _rules_out_real_gain(run: Run, task: RewardPart) -> bool:
-    floor, ceiling = reward_range(_values(run, task))
+    floor, ceiling = _reward_range(_values(run, task))
     return _gain(run, task).largest_likely <= REAL_TASK_GAIN * (ceiling - floor)
 
 
 def _share_of_gain(part: RewardPart, rewards: Rewards) -> float:
-    """How much of the total's gain a part gave. Where its weight is unknown, TRL's default of 1 is taken."""
+    """Return how much of the total's gain a part gave. Where its weight is unknown, TRL's default of 1 is taken."""
     if part.share_of_gain is not None:
         return part.share_of_gain
     return (part.end - part.start) / (rewards.end - rewards.start)
 
 
 def _is_scored_on_total(facts: Facts) -> bool:
-    """Whether the score is the total reward. A run that is scored on its task reward keeps its score."""
+    """Tell whether the score is the total reward. A run that is scored on its task reward keeps its score."""
     return facts.headline is not None and facts.headline.key in (facts.run.reward_key, "eval_reward")
 
 
@@ -379,7 +376,7 @@ def _describe_lopsided(facts: Facts, lopsided: _Lopsided) -> Observation:
 
 
 def _moves(parts: Sequence[RewardPart]) -> str:
-    """`format (0.120 to 0.990) and length (still 0)`."""
+    """List the parts' moves, as in `format (0.120 to 0.990) and length (still 0)`."""
     moves = []
     for part in parts:
         start = words.brief(part.start)

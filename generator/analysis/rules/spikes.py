@@ -1,4 +1,4 @@
-"""Rules about spikes and jumps that training survived."""
+"""Rules about spikes and jumps that training survived. `analysis.shocks` finds those of the loss."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -12,10 +12,7 @@ from generator.model import words
 from generator.model.report import Level, Observation
 from generator.model.series import Floats, Series
 
-# Rules about shocks to the loss that training survived. `facts.shocks` does the judging; this is the wording.
-
-
-MOST_TOLD = 3
+MOST_REPORTED = 3
 NOTABLE_GRADIENT_RATIO = 5  # times the median
 
 
@@ -32,7 +29,7 @@ NOTABLE_GRADIENT_RATIO = 5  # times the median
 def loss_jump(facts: Facts) -> Iterator[Observation]:
     loss = facts.loss.series
     timeline = facts.run.timeline
-    for jump in facts.shocks.jumps[:MOST_TOLD]:
+    for jump in facts.shocks.jumps[:MOST_REPORTED]:
         step = loss.step(jump.start)
         end_step = loss.step(-1)
         sequel = "had not come back by the end"
@@ -49,7 +46,7 @@ def loss_jump(facts: Facts) -> Iterator[Observation]:
 
 
 def _describe_shift(facts: Facts, jump: Excursion) -> str:
-    """From what to what the loss jumped: two rows in a short log, and two levels in a long one."""
+    """Say from what to what the loss jumped: two rows in a short log, and two levels in a long one."""
     loss = facts.loss.series
     timeline = facts.run.timeline
     block_size = facts.loss.block_size
@@ -85,15 +82,15 @@ def _jump_advice(facts: Facts, step_before: int) -> str:
 )
 def loss_spike(facts: Facts) -> Iterator[Observation]:
     spikes = facts.shocks.spikes
-    observations = [_describe_spike(facts, spike) for spike in spikes[:MOST_TOLD]]
-    if len(spikes) > MOST_TOLD:
-        untold = words.count(len(spikes) - MOST_TOLD, "smaller spike")
-        last_told = observations[-1]
-        observations[-1] = replace(last_told, message=f"{last_told.message} At least {untold} occurred too.")
+    observations = [_describe_loss_spike(facts, spike) for spike in spikes[:MOST_REPORTED]]
+    if len(spikes) > MOST_REPORTED:
+        others = words.count(len(spikes) - MOST_REPORTED, "smaller spike")
+        last = observations[-1]
+        observations[-1] = replace(last, message=f"{last.message} At least {others} occurred too.")
     yield from observations
 
 
-def _describe_spike(facts: Facts, spike: Excursion) -> Observation:
+def _describe_loss_spike(facts: Facts, spike: Excursion) -> Observation:
     loss = facts.loss.series
     timeline = facts.run.timeline
     first_step = loss.step(spike.start)
@@ -114,7 +111,7 @@ def _describe_spike(facts: Facts, spike: Excursion) -> Observation:
 
 
 def _gradient_clause(facts: Facts, first_step: int, last_step: int) -> str:
-    """A clause, with its commas, on the gradient norm between these steps; empty if that was ordinary."""
+    """Return a clause, with its commas, on the gradient norm between these steps; empty if that was ordinary."""
     norms = facts.run.history.series("grad_norm").finite
     during_spike = norms.between(first_step, last_step)
     if not during_spike:
@@ -126,7 +123,7 @@ def _gradient_clause(facts: Facts, first_step: int, last_step: int) -> str:
     return f", with a gradient norm of {words.rough(highest)} against a median of {words.rough(usual)},"
 
 
-# The rule about a gradient norm that shot up.
+# A gradient norm that shot up.
 
 
 SPIKE_RATIO = 10.0
@@ -153,8 +150,8 @@ class _Aftermath:
 
 
 @dataclass(frozen=True)
-class _Spike:
-    """`aftermath` is None where the log can't tell what the spike did."""
+class _GradientSpike:
+    """A spike of the gradient norm. `aftermath` is None where the log doesn't show what it did to the loss."""
 
     step: int
     norm: float
@@ -176,7 +173,7 @@ class _Spike:
     chart=chart_of("grad_norm"),
 )
 def gradient_spike(facts: Facts) -> Iterator[Observation]:
-    """Only the worst spike is told. One that came with a shock to the loss is told there."""
+    """Report the worst spike. A spike that came with a loss spike or jump is left to that rule."""
     norms = _working_norms(facts)
     peaks = _peaks(norms)
     if not peaks:
@@ -186,14 +183,14 @@ def gradient_spike(facts: Facts) -> Iterator[Observation]:
     for peak in peaks:
         step = norms.step(peak)
         if not any(first <= step <= last for first, last in shock_spans):
-            spikes.append(_Spike(step, norms.value(peak), _aftermath(facts, step)))
+            spikes.append(_GradientSpike(step, norms.value(peak), _aftermath(facts, step)))
     if spikes:
         worst = max(spikes, key=lambda spike: (spike.did_harm, spike.norm))
-        yield _describe(facts, norms, worst)
+        yield _describe_gradient_spike(facts, norms, worst)
 
 
 def _working_norms(facts: Facts) -> Series:
-    """The gradient norms, less those of steps where equal rewards gave none. Beside those, any step is a spike."""
+    """Return the gradient norms without the near-zero ones of equal rewards, which would make any step a spike."""
     norms = facts.run.history.training["grad_norm"].finite
     if not norms or not facts.run.is_reinforcement:
         return norms
@@ -201,7 +198,7 @@ def _working_norms(facts: Facts) -> Series:
 
 
 def _peaks(norms: Series) -> list[int]:
-    """The rows of the spikes. A norm must stand out from the whole run too, not only from a quiet stretch."""
+    """Return the rows of the spikes. A norm must stand out from the whole run too, not only from a quiet stretch."""
     if not norms:
         return []
     least_spike = SPIKE_RATIO * robust.median(norms.values)
@@ -211,7 +208,7 @@ def _peaks(norms: Series) -> list[int]:
 
 
 def _local_peaks(norms: Floats) -> list[int]:
-    """The rows that stand far above their own neighbourhood."""
+    """Return the rows that stand far above their own neighbourhood."""
     excursions = find_excursions(robust.log_scale(norms), SPIKE_RATIO)
     peaks = [excursion.peak for excursion in excursions]
     highest = int(norms.argmax())
@@ -221,7 +218,7 @@ def _local_peaks(norms: Floats) -> list[int]:
 
 
 def _is_explosion(norms: Floats, row: int) -> bool:
-    """Whether this norm dwarfs those on both sides of it."""
+    """Tell whether this norm dwarfs those on both sides of it."""
     before = norms[max(0, row - NEIGHBOURHOOD) : row]
     after = norms[row + 1 : row + NEIGHBOURHOOD]
     if min(len(before), len(after)) < LEAD_IN:
@@ -230,7 +227,7 @@ def _is_explosion(norms: Floats, row: int) -> bool:
 
 
 def _shock_spans(facts: Facts) -> list[tuple[int, int]]:
-    """The first and last step of each spike and jump of the loss."""
+    """Return the first and last step of each spike and jump of the loss."""
     loss = facts.loss.series
     spans = []
     for shock in facts.shocks.spikes + facts.shocks.jumps:
@@ -241,7 +238,7 @@ def _shock_spans(facts: Facts) -> list[tuple[int, int]]:
 
 
 def _aftermath(facts: Facts, step: int) -> _Aftermath | None:
-    """The loss in the rows after a step against those before; None if the log can't tell."""
+    """Return the loss in the rows after a step against those before; None if the log can't tell."""
     if facts.run.is_reinforcement:
         return None
     losses = facts.loss.series.values
@@ -257,7 +254,7 @@ def _aftermath(facts: Facts, step: int) -> _Aftermath | None:
     return _Aftermath(before, after, highest, stirred=highest - before > real_rise, is_harm=is_harm)
 
 
-def _describe(facts: Facts, norms: Series, spike: _Spike) -> Observation:
+def _describe_gradient_spike(facts: Facts, norms: Series, spike: _GradientSpike) -> Observation:
     place = facts.run.timeline.place(spike.step)
     usual = robust.median(norms.values)
     size = f"{words.rough(spike.norm)} against a median of {words.rough(usual)}"

@@ -1,14 +1,18 @@
 """Rules about whether more training would help, or less would have done."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from generator.analysis.checkpoints import merits
+from generator.analysis.curves import RATE_KEYS, is_warming_up
 from generator.analysis.facts import Facts
 from generator.analysis.rules.base import (
     Rule,
     chart_of,
+    counted_evaluations,
     evaluation_gained,
     has_evaluated_score,
     has_score,
@@ -18,17 +22,13 @@ from generator.analysis.rules.base import (
     training_series,
 )
 from generator.analysis.rules.rewards import gained_since
-from generator.analysis.schedule import RATE_KEYS, is_warming_up
 from generator.analysis.stats import robust
-from generator.analysis.stats.trends import MIN_ROWS, measure_gain
+from generator.analysis.stats.trends import MIN_ROWS, measure_gain, rose_for_good
 from generator.model import words
 from generator.model.metrics import Metric
 from generator.model.report import Observation
-from generator.model.scoring import Score
+from generator.model.scoring import Score, best_score, score_in_row
 from generator.model.series import Series
-
-# Rules about whether more training would help.
-
 
 STILL_GAINING = 0.01  # of the score
 STILL_GAINING_SIGMAS = 3
@@ -125,12 +125,12 @@ def still_improving(facts: Facts) -> Iterator[Observation]:
 
 
 def _last_earlier_row(rows: int) -> int:
-    """The row that ends the first three quarters of a series, and is never its last."""
+    """Return the row that ends the first three quarters of a series, and is never its last."""
     return min(rows - 2, round(EARLIER_SHARE * (rows - 1)))
 
 
 def _beaten_evaluation(facts: Facts, metric: Metric, score: Score) -> Score | None:
-    """The best of the earlier evaluations, dated to the last of them, if the score clearly beats it."""
+    """Return the best of the earlier evaluations, dated to the last of them, if the score clearly beats it."""
     series = facts.trusted(metric.key)
     if len(series) < LEAST_IMPROVING_EVALUATIONS:
         return None
@@ -142,7 +142,7 @@ def _beaten_evaluation(facts: Facts, metric: Metric, score: Score) -> Score | No
 
 
 def _beaten_training_level(facts: Facts, metric: Metric, score: Score) -> Score | None:
-    """The level of a training series three quarters in, if the score beats it by more than the noise."""
+    """Return the level of a training series three quarters in, if the score beats it by more than the noise."""
     series = facts.trusted(metric.key)
     if len(series) < MIN_ROWS or not measure_gain(merits(metric, series)).is_measurable:
         return None  # a late rise of a series that gained nothing overall is its noise
@@ -154,7 +154,7 @@ def _beaten_training_level(facts: Facts, metric: Metric, score: Score) -> Score 
     return Score(ends.first, series.step(row))
 
 
-# The rule about a run that stopped gaining long before it ended.
+# Plateau: the run stopped gaining long before it ended.
 
 
 REAL_GAIN = 0.005  # of the score
@@ -184,17 +184,17 @@ def plateau(facts: Facts) -> Iterator[Observation]:
     if metric and has_evaluated_score(facts) and len(facts.trusted(metric.key)) >= LEAST_PLATEAU_EVALUATIONS:
         flat = _flat_evaluations(facts, metric)
         if flat:
-            yield _describe_evaluations(facts, metric, flat)
+            yield _describe_flat_evaluations(facts, metric, flat)
             return
         if not facts.run.is_reinforcement:
             return
     flat = _flat_training(facts)
     if flat and not _evaluation_gained_since(facts, flat.step(0)):
-        yield _describe_training(facts, flat)
+        yield _describe_flat_training(facts, flat)
 
 
 def _flat_evaluations(facts: Facts, metric: Metric) -> Series | None:
-    """The evaluations from the first that came near the best, if that was in the first half of the run."""
+    """Return the evaluations from the first that came near the best, if that was in the first half of the run."""
     series = facts.trusted(metric.key)
     best = facts.best(metric)
     if best is None:
@@ -209,14 +209,14 @@ def _flat_evaluations(facts: Facts, metric: Metric) -> Series | None:
 
 
 def _task_gained_since(facts: Facts, step: int) -> bool:
-    """Whether the main task metric, where it isn't the headline one, went on improving after this step."""
+    """Tell whether the main task metric, where it isn't the headline one, went on improving after this step."""
     if not facts.task_metrics or facts.task_metrics[0] is facts.headline:
         return False
     return _best_gain_since(facts, facts.task_metrics[0], step) > STILL_GAINING
 
 
 def _best_gain_since(facts: Facts, metric: Metric, step: int) -> float:
-    """By what share a metric's best beats its best up to this step; 0 if it hadn't been evaluated by then."""
+    """Return by what share a metric's best beats its best up to this step; 0 if it hadn't been evaluated by then."""
     best_by_then = facts.best(metric, facts.trusted(metric.key).until(step))
     best = facts.best(metric)
     if best_by_then is None or best is None:
@@ -225,7 +225,7 @@ def _best_gain_since(facts: Facts, metric: Metric, step: int) -> float:
 
 
 def _flat_training(facts: Facts) -> Series | None:
-    """The rows of the loss or the reward that show no measurable gain, if they take in the second half of the log."""
+    """Return the closing rows of the loss or reward that show no gain, if they cover at least half of the log."""
     series = training_series(facts)
     if len(series) < MIN_ROWS or is_too_early(facts.run):
         return None
@@ -254,7 +254,7 @@ def _training_gained_since(facts: Facts, step: int) -> bool:
 
 
 def _evaluation_gained_since(facts: Facts, step: int) -> bool:
-    """Whether the evaluations show a gain after this step that the noise of training hides."""
+    """Tell whether the evaluations show a gain after this step that the noise of training hides."""
     for metric in [*facts.evaluation_losses, *facts.task_metrics[:1]]:
         series = facts.trusted(metric.key)
         if len(series) >= LEAST_PLATEAU_EVALUATIONS:
@@ -266,7 +266,7 @@ def _evaluation_gained_since(facts: Facts, step: int) -> bool:
     return False
 
 
-def _describe_evaluations(facts: Facts, metric: Metric, flat: Series) -> Observation:
+def _describe_flat_evaluations(facts: Facts, metric: Metric, flat: Series) -> Observation:
     place = facts.run.timeline.place(flat.step(0))
     beaten = "clearly beaten"
     if flat.value(0) > 0:
@@ -284,7 +284,7 @@ def _describe_evaluations(facts: Facts, metric: Metric, flat: Series) -> Observa
     )
 
 
-def _describe_training(facts: Facts, flat: Series) -> Observation:
+def _describe_flat_training(facts: Facts, flat: Series) -> Observation:
     timeline = facts.run.timeline
     name = "training loss"
     if facts.run.is_reinforcement:
@@ -314,4 +314,145 @@ def _describe_training(facts: Facts, flat: Series) -> Observation:
         gist=gist,
         local=not is_throughout,
         shows_no_gain=shows_no_gain,
+    )
+
+
+# Overfitting: the run learned its training set instead of the task.
+
+
+LARGEST_PERCENTAGE = 10  # times the lowest loss; from near zero, a percentage says nothing
+OVERFITTING_TRAINING_FALL = 0.03
+TRAINING_FALL_SIGMAS = 2
+TRAINING_STRETCHES = 40  # the training loss at a step is the mean over one such part of the log
+REAL_TASK_GAIN = 0.02
+
+
+@dataclass(frozen=True)
+class _Overfit:
+    """An evaluation loss went from `lowest` to `last`, while the training loss fell."""
+
+    metric: Metric
+    lowest: Score
+    last: Score
+    training_then: float
+    training_at_end: float
+
+
+def _has_both_losses(facts: Facts) -> bool:
+    if len(facts.loss.series) < 2:
+        return False
+    return any(len(facts.run.history.evaluation[metric.key]) >= 2 for metric in facts.evaluation_losses)
+
+
+@Rule(
+    name="overfitting",
+    level="warning",
+    title="The model overfit",
+    description="Evaluation loss rose for good while training loss fell.",
+    order=210,
+    needs=_has_both_losses,
+    silenced_by=("divergence", "not-learning", "loss-jump", "degradation"),
+)
+def overfitting(facts: Facts) -> Iterator[Observation]:
+    """Report the evaluation set with the most serious case, and count the others."""
+    observations = []
+    for metric in facts.evaluation_losses:
+        overfit = _find_overfit(facts, metric)
+        if overfit:
+            observations.append(_describe_overfitting(facts, overfit))
+    if not observations:
+        return
+
+    observations.sort(key=lambda observation: observation.level == "note")
+    worst, *others = observations
+    if others:
+        also = f"The loss rose on {words.count(len(others), 'other evaluation set')} too."
+        worst = replace(worst, message=f"{worst.message} {also}")
+    yield worst
+
+
+def _find_overfit(facts: Facts, metric: Metric) -> _Overfit | None:
+    """Return the overfit on one evaluation set, if there is one."""
+    series = counted_evaluations(facts, metric)
+    if not rose_for_good(series.values):
+        return None
+    lowest = best_score(series, "min")
+
+    training = facts.loss.series
+    rows = max(1, len(training) // TRAINING_STRETCHES)
+    next_row = max(1, len(training.until(lowest.step)))
+    training_then = robust.mean(training.values[max(0, next_row - rows) : next_row + rows - 1])
+    training_at_end = robust.mean(training.values[-rows:])
+    real_fall = OVERFITTING_TRAINING_FALL * abs(training_then)
+    if facts.loss.is_long_enough:
+        late_noise = robust.noise(training.values[next_row // 2 :])
+        real_fall = max(real_fall, TRAINING_FALL_SIGMAS * late_noise / math.sqrt(rows))
+    if training_then - training_at_end <= real_fall:
+        return None
+    return _Overfit(metric, lowest, score_in_row(series, -1), training_then, training_at_end)
+
+
+def _task_still_improving(facts: Facts, overfit: _Overfit) -> tuple[Metric, Score] | None:
+    """Return the main task metric on the same data, and its best, if it went on improving after the loss had turned."""
+    if facts.headline and facts.headline.kind == "task":
+        task = facts.headline
+    elif facts.task_metrics:
+        task = facts.task_metrics[0]
+    else:
+        return None
+    history = facts.run.history
+    if history.eval_set(task.key) is not history.eval_set(overfit.metric.key):
+        return None
+    best = facts.best(task)
+    if best is None or best.step <= overfit.lowest.step:
+        return None
+    if task is facts.headline:
+        return task, best
+    at_turn = facts.trusted(task.key).at(overfit.lowest.step)
+    if at_turn and robust.change(best.value, at_turn) > REAL_TASK_GAIN:
+        return task, best
+    return None
+
+
+def _percentage(overfit: _Overfit) -> str:
+    """Return the rise as ` (+12%)`; empty if the lowest loss is negative or too near zero for that."""
+    lowest = overfit.lowest.value
+    rise = overfit.last.value - lowest
+    if rise > LARGEST_PERCENTAGE * lowest:
+        return ""
+    return f" (+{words.percent(rise / lowest)})"
+
+
+def _describe_overfitting(facts: Facts, overfit: _Overfit) -> Observation:
+    timeline = facts.run.timeline
+    label = overfit.metric.label
+    lowest = overfit.lowest
+    last = overfit.last
+    turn = timeline.place(lowest.step)
+    message = (
+        f"{words.capital(label)} rose from {words.number(lowest.value)} at {turn} to {words.number(last.value)} at "
+        f"{timeline.place(last.step)}{_percentage(overfit)}, while training loss "
+        f"fell from {words.brief(overfit.training_then)} to {words.brief(overfit.training_at_end)}."
+    )
+    gist = f"it overfit after {turn}"
+    if len(facts.evaluation_losses) > 1:
+        gist = f"{label} kept rising after {turn}"
+    advice = "Next time stop earlier, regularise more, or add data."
+    is_initial_best = lowest.step <= facts.opening_step(overfit.metric.key)
+    if is_initial_best:
+        advice = "No checkpoint beats the initial model on this set. Check that it matches the training data."
+    observation = Observation(step=lowest.step, end_step=last.step, message=message, advice=advice, gist=gist)
+
+    still_improving = _task_still_improving(facts, overfit)
+    if still_improving is None:
+        return replace(observation, steers_weights=not is_initial_best)
+    task, best = still_improving
+    if task is facts.headline:
+        observation = replace(observation, level="note")
+    return replace(
+        observation,
+        message=f"{message} {words.capital(task.label)} still improved, to {words.number(best.value)} at "
+        f"{timeline.place(best.step)}.",
+        advice=f"If only {task.label} matters, select on it. If the model's probabilities do, stop earlier.",
+        gist=f"{label} rose after {turn}, though {task.label} still improved",
     )

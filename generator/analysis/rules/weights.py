@@ -13,9 +13,6 @@ from generator.model.metrics import BETTER_SIDE, Direction, Metric
 from generator.model.report import Level, Observation
 from generator.model.scoring import Score, best_score
 
-# The rule about a Trainer that took its worst checkpoint for the best.
-
-
 _OPTIMISED: dict[Direction, str] = {"min": "minimised", "max": "maximised"}
 _OPPOSITE: dict[Direction, Direction] = {"min": "max", "max": "min"}
 
@@ -65,7 +62,7 @@ def wrong_direction(facts: Facts) -> Iterator[Observation]:
     )
 
 
-# The rule about best weights that are not at hand.
+# The best weights are missing.
 
 
 LITTLE_LOST = 0.02  # of the score
@@ -92,7 +89,7 @@ class _OtherWeights:
     name="best-not-saved",
     level="warning",
     title="The best weights are missing",
-    description="The best evaluation's weights are missing, or the Trainer kept other weights.",
+    description="The best evaluation's weights are missing, or other weights were kept in their place.",
     order=220,
     needs=lambda facts: has_evaluated_score(facts) and facts.checkpoints.are_known,
     silenced_by=("divergence", "not-learning"),
@@ -142,12 +139,12 @@ def best_not_saved(facts: Facts) -> Iterator[Observation]:
 
 
 def _print_alike(value: float | None, best_value: float) -> bool:
-    """Whether a reader would see no difference between the two."""
+    """Tell whether a reader would see no difference between the two."""
     return value is not None and words.number(value) == words.number(best_value)
 
 
 def _harmless_share(facts: Facts, metric: Metric, score: Score) -> float:
-    """The share of the score whose loss is only a note. Completions are sampled, so a best reward is partly luck."""
+    """Return how much of the score may be lost without a warning. A best reward is partly luck, so it gets more."""
     values = facts.trusted(metric.key).values
     if not facts.run.is_reinforcement or len(values) < LEAST_EVALUATIONS_FOR_NOISE:
         return LITTLE_LOST
@@ -156,7 +153,7 @@ def _harmless_share(facts: Facts, metric: Metric, score: Score) -> float:
 
 
 def _share_lost(facts: Facts, metric: Metric, score: Score, other_weights: _OtherWeights | None) -> float:
-    """How much of the score is lost with the worst of the weights that a reader might take."""
+    """Return how much of the score is lost with the worst of the weights that a reader might take."""
     values = []
     if facts.checkpoint and facts.checkpoint.value is not None:
         values.append(facts.checkpoint.value)
@@ -168,7 +165,7 @@ def _share_lost(facts: Facts, metric: Metric, score: Score, other_weights: _Othe
 
 
 def _other_weights(facts: Facts, metric: Metric) -> _OtherWeights | None:
-    """What the state, or the model that the Trainer ended with, offers in place of the best."""
+    """Return what the state, or the model that the Trainer ended with, offers in place of the best."""
     choice = facts.choice
     if choice is None or choice.key != metric.key or choice.direction not in (None, metric.direction):
         return None
@@ -197,14 +194,14 @@ def _other_weights(facts: Facts, metric: Metric) -> _OtherWeights | None:
 
 
 def _had_nothing_to_load(facts: Facts) -> bool:
-    """Whether the Trainer ended with its last weights, for want of a best checkpoint."""
+    """Tell whether the Trainer ended with its last weights, for want of a best checkpoint."""
     return facts.checkpoints.best_checkpoint is None and facts.final_step == facts.run.step
 
 
-# The rule about another metric that would choose other weights.
+# Another metric would choose other weights.
 
 
-WORTH_TELLING = 0.01  # of the task metric
+WORTH_REPORTING = 0.01  # of the task metric
 
 
 @Rule(
@@ -229,15 +226,15 @@ def metrics_disagree(facts: Facts) -> Iterator[Observation]:
     if misled_choice:
         yield misled_choice
         return
-    metric = _rival_metric(facts, headline)
+    metric = _other_metric(facts, headline)
     if metric is None:
         return
     best = _best_at_hand(facts, metric)
     chosen_value = facts.trusted(metric.key).at(chosen.step)
-    if best is None or chosen_value is None or robust.change(best.value, chosen_value) < WORTH_TELLING:
+    if best is None or chosen_value is None or robust.change(best.value, chosen_value) < WORTH_REPORTING:
         return
     if facts.score and facts.trusted(metric.key).at(facts.score.step) == best.value:
-        return  # the metrics agree, and `best-not-saved` tells the rest
+        return  # the metrics agree, and `best-not-saved` reports the rest
 
     timeline = facts.run.timeline
     place = timeline.place(best.step)
@@ -245,8 +242,8 @@ def metrics_disagree(facts: Facts) -> Iterator[Observation]:
     why_missing = facts.checkpoints.why_missing(best.step)
     remedy = by_trainer(facts, trainer="select on it with `metric_for_best_model`", otherwise="select on it")
     if facts.checkpoints.fate(best.step) == "saved":
-        rival = facts.checkpoints.at(best.step)
-        remedy = f"use {rival.name}{rival.proviso}"
+        other = facts.checkpoints.at(best.step)
+        remedy = f"use {other.name}{other.proviso}"
     yield Observation(
         step=best.step,
         end_step=best.step,
@@ -271,7 +268,7 @@ def _best_at_hand(facts: Facts, metric: Metric) -> Score | None:
 
 
 def _choice_by_meaningless_loss(facts: Facts, headline: Metric, chosen_step: int) -> Observation | None:
-    """What to say if the Trainer took other weights for best, going by a loss of reinforcement learning."""
+    """Return what to say if the Trainer took other weights for best, going by a loss of reinforcement learning."""
     choice = facts.choice
     if choice is None or choice.step is None or not is_meaningless_loss(facts.run, facts.metrics[choice.key]):
         return None
@@ -294,8 +291,8 @@ def _choice_by_meaningless_loss(facts: Facts, headline: Metric, chosen_step: int
     )
 
 
-def _rival_metric(facts: Facts, headline: Metric) -> Metric | None:
-    """The main task metric besides the headline one, unless it is a mere detail beside that, such as a class's F1."""
+def _other_metric(facts: Facts, headline: Metric) -> Metric | None:
+    """Return the main task metric other than the headline, unless it is only a detail, such as one class's F1."""
     others = [metric for metric in facts.task_metrics if metric != headline and metric.direction]
     if not others:
         return None

@@ -48,7 +48,7 @@ TALLEST_PEERS = 2  # these may be excursions themselves
 
 @dataclass(frozen=True)
 class Excursion:
-    """Indices into the values. `end` is the first one back at the old level, or the length if none is."""
+    """A stretch of raised values, as indices. `end` is the first one back at the old level, or else the length."""
 
     start: int
     peak: int
@@ -57,16 +57,16 @@ class Excursion:
 
     @property
     def rows(self) -> int:
-        """How long it lasted."""
+        """Return how long it lasted."""
         return self.end - self.start
 
     def overlaps_any(self, others: list["Excursion"]) -> bool:
-        """Whether it shares a row with one of the others."""
+        """Tell whether it shares a row with one of the others."""
         return any(self.start < other.end and other.start < self.end for other in others)
 
 
 def find_excursions(logs: Floats, ratio: float) -> list[Excursion]:
-    """The excursions to at least `ratio` times the level before them, tallest first."""
+    """Return the excursions to at least `ratio` times the level before them, tallest first."""
     block_size = min(LARGEST_BLOCK, max(LEAD_IN, len(logs) // SCREEN_BLOCKS))
     if len(logs) < 2 * block_size + 2:
         return []
@@ -88,13 +88,13 @@ def find_excursions(logs: Floats, ratio: float) -> list[Excursion]:
 
 
 def level_before(values: Floats, start: int) -> float:
-    """The median of the few rows before this one."""
+    """Return the median of the few rows before this one."""
     rows = min(MOST_LEVEL_ROWS, max(LEAD_IN, len(values) // SCREEN_BLOCKS))
     return robust.median(values[max(0, start - rows) : start])
 
 
 def _suspect_peaks(logs: Floats, block_size: int, least_rise: float) -> list[int]:
-    """The rows worth measuring, tallest first. It works on whole blocks, so a calm series costs no Python loop."""
+    """Return the rows worth measuring, tallest first. Whole blocks are screened, so a calm series costs no loop."""
     blocks = robust.blocks(logs, block_size)
     heights = blocks[1:].max(axis=1) - robust.row_medians(blocks)[:-1]
     scatters = robust.row_medians(np.abs(blocks[:, 1:] - blocks[:, :-1]))
@@ -115,7 +115,7 @@ def _suspect_peaks(logs: Floats, block_size: int, least_rise: float) -> list[int
 
 
 def _measure(logs: Floats, peak: int, block_size: int, least_rise: float) -> Excursion | None:
-    """The excursion around this peak, if it rises far enough above the level and the noise before it."""
+    """Return the excursion around this peak, if it rises far enough above the level and the noise before it."""
     if peak < LEAD_IN:
         return None
     start = _start_of_climb(logs, peak, block_size)
@@ -143,7 +143,7 @@ def _measure(logs: Floats, peak: int, block_size: int, least_rise: float) -> Exc
 
 
 def _start_of_climb(logs: Floats, peak: int, block_size: int) -> int:
-    """The first of the raised rows that lead up to the peak."""
+    """Return the first of the raised rows that lead up to the peak."""
     lead_in = logs[max(0, peak - CLIMB_BLOCKS * block_size) : peak]
     ground = robust.quantile(lead_in, GROUND_QUANTILE)
     foot = ground + FOOT_SHARE * (logs[peak] - ground)
@@ -155,7 +155,7 @@ def _start_of_climb(logs: Floats, peak: int, block_size: int) -> int:
 
 
 def _largest_noise(around: Floats, before: Floats) -> float:
-    """The noise at a peak: the largest of that around it, that which carries over between rows, and that before it."""
+    """Return the noise at a peak: the largest of the nearby, the carried-over and the earlier noise."""
     lag = min(LONGEST_LAG, 1 + len(around) // ROWS_PER_LAG)
     sigma = max(robust.noise(around), robust.noise(around, lag))
     if len(before) >= RECENT:
@@ -164,14 +164,14 @@ def _largest_noise(around: Floats, before: Floats) -> float:
 
 
 def _heights_above_block(logs: Floats, block_size: int) -> Floats:
-    """How far each row lies above the median of its block; 0 for the first rows, which are in none."""
+    """Return how far each row lies above the median of its block; 0 for the first rows, which are in none."""
     blocks = robust.blocks(logs, block_size)
     heights = blocks - robust.row_medians(blocks)[:, np.newaxis]
     return np.concatenate((np.zeros(len(logs) % block_size), heights.ravel()))
 
 
 def _usual_bump(bumps: Floats, excursion: Excursion, block_size: int) -> float:
-    """The height that the rows either side of an excursion reach now and then."""
+    """Return the height that the rows either side of an excursion reach now and then."""
     before = bumps[max(block_size, excursion.start - PEER_ROWS) : excursion.start]
     after = bumps[excursion.end : excursion.end + PEER_ROWS]
     peers = np.sort(np.concatenate((before, after)))

@@ -1,4 +1,8 @@
-"""Robust statistics on finite values."""
+"""Robust statistics on finite values.
+
+Each runs thousands of times in a build, so they sort rather than call `np.median`, whose overhead is ten times the
+work on a short array.
+"""
 
 import math
 from typing import NamedTuple
@@ -6,12 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from generator.model.series import Floats
-
-# Robust statistics on finite values.
-#
-# Each runs thousands of times in a build, so they sort rather than call `np.median`, whose overhead is ten times the
-# work on a short array.
-
 
 # Turns the median deviation of differences into the standard deviation of independent normal noise.
 _DEVIATION_TO_SIGMA = 1.4826 / math.sqrt(2)
@@ -28,7 +26,7 @@ class Ends(NamedTuple):
 
 
 def median(values: Floats) -> float:
-    """The middle value, or the mean of the two middle ones."""
+    """Return the middle value, or the mean of the two middle ones."""
     ordered = np.sort(values)
     lower_middle = ordered[(len(ordered) - 1) // 2]
     upper_middle = ordered[len(ordered) // 2]
@@ -36,18 +34,18 @@ def median(values: Floats) -> float:
 
 
 def quantile(values: Floats, share: float) -> float:
-    """The value that about this share of the values lie below."""
+    """Return the value that about this share of the values lie below."""
     rank = round(share * (len(values) - 1))
     return float(np.sort(values)[rank])
 
 
 def mean(values: Floats) -> float:
-    """The arithmetic mean."""
+    """Return the arithmetic mean."""
     return float(values.sum()) / len(values)
 
 
 def noise(values: Floats, lag: int = 1) -> float:
-    """The scatter about the trend, as a standard deviation. Neither a slope nor a few outliers inflate it.
+    """Return the scatter about the trend, as a standard deviation. Neither a slope nor a few outliers inflate it.
 
     Noise that carries over from row to row only shows in full at a longer `lag`.
     """
@@ -59,13 +57,13 @@ def noise(values: Floats, lag: int = 1) -> float:
 
 
 def blocks(values: Floats, size: int) -> Floats:
-    """A table whose rows hold `size` consecutive values. A few of the first values are left out if they don't fit."""
+    """Reshape the values into rows of `size`, dropping the first few if they don't fit."""
     left_out = len(values) % size
     return values[left_out:].reshape(-1, size)
 
 
 def row_medians(rows: Floats) -> Floats:
-    """The median of each row of a table."""
+    """Return the median of each row of a table."""
     ordered = np.sort(rows, axis=1)
     size = rows.shape[1]
     medians: Floats = (ordered[:, (size - 1) // 2] + ordered[:, size // 2]) / 2
@@ -73,7 +71,7 @@ def row_medians(rows: Floats) -> Floats:
 
 
 def running_median(values: Floats) -> Floats:
-    """Each value replaced by the median of itself and its two neighbours. The first and the last stay."""
+    """Return each value replaced by the median of itself and its two neighbours. The first and the last stay."""
     if len(values) <= 2:
         return values
     previous = values[:-2]
@@ -86,19 +84,19 @@ def running_median(values: Floats) -> Floats:
 
 
 def head(values: Floats, share: float, least: int = 1) -> Floats:
-    """The first share of the values, and no fewer than `least` of them."""
+    """Return the first share of the values, and no fewer than `least` of them."""
     rows = max(least, round(share * len(values)))
     return values[:rows]
 
 
 def tail(values: Floats, share: float, least: int = 1) -> Floats:
-    """The last share of the values, and no fewer than `least` of them."""
+    """Return the last share of the values, and no fewer than `least` of them."""
     rows = max(least, round(share * len(values)))
     return values[-rows:]
 
 
 def trailing(mask: np.ndarray) -> int:
-    """How many entries in a row are true at the end."""
+    """Return how many entries in a row are true at the end."""
     if len(mask) == 0 or not mask[-1]:
         return 0
     if mask.all():
@@ -107,12 +105,12 @@ def trailing(mask: np.ndarray) -> int:
 
 
 def leading(mask: np.ndarray) -> int:
-    """How many entries in a row are true at the start."""
+    """Return how many entries in a row are true at the start."""
     return trailing(mask[::-1])
 
 
 def change(value: float, reference: float) -> float:
-    """The distance between two values, as a share of the reference. Any move away from zero counts as 1."""
+    """Return the distance between two values, as a share of the reference. Any move away from zero counts as 1."""
     if reference != 0:
         return abs(value - reference) / abs(reference)
     if value != 0:
@@ -121,7 +119,7 @@ def change(value: float, reference: float) -> float:
 
 
 def correlation(first: Floats, second: Floats) -> float:
-    """Pearson's correlation; 0 if either series is constant."""
+    """Return Pearson's correlation, or 0 if either series is constant."""
     first_centred = first - mean(first)
     second_centred = second - mean(second)
     scale = math.sqrt(float(first_centred @ first_centred)) * math.sqrt(float(second_centred @ second_centred))
@@ -131,7 +129,7 @@ def correlation(first: Floats, second: Floats) -> float:
 
 
 def ends(values: Floats, share: float) -> Ends:
-    """The means of the first and of the last share of the values, and how sure their difference is."""
+    """Return the means of the first and of the last share of the values, and how sure their difference is."""
     rows = max(_LEAST_ROWS_AT_AN_END, round(share * len(values)))
     first_rows = values[:rows]
     last_rows = values[-rows:]
@@ -140,7 +138,7 @@ def ends(values: Floats, share: float) -> Ends:
 
 
 def log_scale(values: Floats) -> Floats:
-    """The logarithms, for a series that scatters in proportion to its level. Zeros and negatives are lifted first."""
+    """Take logarithms, for a series whose noise grows with its level. Zeros and negatives are lifted first."""
     lowest = float(values.min())
     if lowest > 0:
         return np.log(values)
@@ -154,7 +152,7 @@ def log_scale(values: Floats) -> Floats:
 
 
 def _usual_range(values: Floats) -> float:
-    """The distance from the lowest value to the top tenth; 1 if there is none."""
+    """Return the distance from the lowest value to the top tenth; 1 if there is none."""
     distance = quantile(values, _USUAL_HIGH_QUANTILE) - float(values.min())
     if distance == 0:
         return 1.0
@@ -169,7 +167,7 @@ TOLERANCE = 1e-6  # of the value; a rounded figure may since have been stored as
 
 
 def resolution(values: Floats) -> float:
-    """The unit of the last decimal that any value uses: 0.01 for 0.5 and 0.25. It is 0 if they aren't rounded."""
+    """Return the unit of the last decimal in use, such as 0.01 for 0.5 and 0.25, or 0 for unrounded values."""
     for decimals in range(MOST_DECIMALS + 1):
         if (np.abs(values - values.round(decimals)) <= TOLERANCE * np.abs(values)).all():
             return 10.0**-decimals

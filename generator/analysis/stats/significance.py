@@ -53,12 +53,12 @@ class Sample(NamedTuple):
 
 
 def proportion(value: float, trials: int, full_marks: int = 1) -> Estimate:
-    """Returns the estimate of a rate of success, with its binomial standard error."""
+    """Estimate a rate of success, with its binomial standard error."""
     return Estimate(value, math.sqrt(value * (full_marks - value) / trials), trials, full_marks)
 
 
 def mean_estimate(estimates: Sequence[Estimate]) -> Estimate:
-    """Averages estimates that come from the same examples, so the mean is no more certain than each of them."""
+    """Average estimates that come from the same examples, so the mean is no more certain than each of them."""
     return estimates[0]._replace(
         value=statistics.fmean(estimate.value for estimate in estimates),
         standard_error=statistics.fmean(estimate.standard_error for estimate in estimates),
@@ -66,7 +66,7 @@ def mean_estimate(estimates: Sequence[Estimate]) -> Estimate:
 
 
 def sampling_margin(first: Estimate, second: Estimate) -> float:
-    """Returns the largest gap between two estimates that a z-test of their difference puts down to chance.
+    """Return the largest gap between two estimates that a z-test of their difference puts down to chance.
 
     Two rates of success get the pooled two-proportion test.
     """
@@ -78,7 +78,7 @@ def sampling_margin(first: Estimate, second: Estimate) -> float:
 
 
 def standard_deviation(values: Sequence[float]) -> float:
-    """The sample standard deviation. `statistics.stdev` works in fractions, which is far slower."""
+    """Return the sample standard deviation. `statistics.stdev` works in fractions, which is far slower."""
     offsets = [value - values[0] for value in values]  # so that equal values give exactly 0
     mean_offset = math.fsum(offsets) / len(offsets)
     distance_from_mean = math.hypot(*(offset - mean_offset for offset in offsets))
@@ -86,7 +86,7 @@ def standard_deviation(values: Sequence[float]) -> float:
 
 
 def without_value(sample: Sample, mean: float, value: float) -> Sample | None:
-    """The sample with one of its values taken out. None if too few remain to have a deviation."""
+    """Return the sample with one of its values taken out. None if too few remain to have a deviation."""
     size = sample.size - 1
     if size < 2:
         return None
@@ -97,7 +97,7 @@ def without_value(sample: Sample, mean: float, value: float) -> Sample | None:
 
 
 def wilson_interval(share: float, trials: int) -> Interval:
-    """The range in which the true rate of success lies, when `share` of the trials succeeded."""
+    """Return the range in which the true rate of success lies, when `share` of the trials succeeded."""
     z_squared = NORMAL_CRITICAL_VALUE**2
     shrinkage = 1 + z_squared / trials
     middle = (share + z_squared / (2 * trials)) / shrinkage
@@ -107,7 +107,7 @@ def wilson_interval(share: float, trials: int) -> Interval:
 
 
 def welch_margin(first: Sample, second: Sample) -> float:
-    """The largest gap between the means of two samples that Welch's t-test puts down to chance."""
+    """Return the largest gap between the means of two samples that Welch's t-test puts down to chance."""
     variance_of_gap = first.variance_of_mean + second.variance_of_mean
     if variance_of_gap == 0:
         return 0.0

@@ -9,9 +9,6 @@ import numpy as np
 from generator.analysis.stats import robust
 from generator.model.series import Floats, Series
 
-# A noisy series, and the levels that can be read from it.
-
-
 MIN_ROWS = 10  # with fewer, noise can't be told from trend
 BLOCKS = 60
 
@@ -34,48 +31,48 @@ class Curve:
 
     @property
     def is_long_enough(self) -> bool:
-        """Whether there are enough rows to measure the noise."""
+        """Tell whether there are enough rows to measure the noise."""
         return len(self.series) >= MIN_ROWS
 
     @cached_property
     def logs(self) -> Floats:
-        """The values on a log scale."""
+        """Return the values on a log scale."""
         return robust.log_scale(self.series.values)
 
     @property
     def block_size(self) -> int:
-        """The number of rows in a block."""
+        """Return the number of rows in a block."""
         return max(1, len(self.series) // BLOCKS)
 
     def row(self, block: int) -> int:
-        """The index of a block's first row."""
+        """Return the index of a block's first row."""
         left_out = len(self.series) % self.block_size
         return left_out + block * self.block_size
 
     @cached_property
     def levels(self) -> Floats:
-        """The median of each block."""
+        """Return the median of each block."""
         return robust.row_medians(robust.blocks(self.series.values, self.block_size))
 
     @cached_property
     def log_levels(self) -> Floats:
-        """The median of each block, on a log scale."""
+        """Return the median of each block, on a log scale."""
         return robust.row_medians(robust.blocks(self.logs, self.block_size))
 
     @cached_property
     def start(self) -> float:
-        """The level at the very start. It rests on few rows, because a curve is often steepest there."""
+        """Return the level at the very start. It rests on few rows, because a curve is often steepest there."""
         rows = min(MOST_OPENING_ROWS, 1 + len(self.series) // ROWS_PER_OPENING_ROW)
         return robust.median(self.series.values[:rows])
 
     @cached_property
     def end(self) -> float:
-        """The level over the last few blocks."""
+        """Return the level over the last few blocks."""
         return robust.median(robust.tail(self.levels, CLOSING_SHARE, LEAST_CLOSING_BLOCKS))
 
     @cached_property
     def least_visible(self) -> float:
-        """The least value that shows on a chart of a falling curve. Below it, a value can multiply and mean nothing."""
+        """Return the least value that shows on a chart of a falling curve. Below it, even a large ratio is noise."""
         usual_high = robust.quantile(self.levels, USUAL_HIGH_QUANTILE)
         chart_height = min(self.start, max(LEAST_CHART_HEIGHT, CHART_HEADROOM * usual_high))
         return VISIBLE_SHARE * chart_height
@@ -99,7 +96,9 @@ SCATTER_BLOCKS = 30
 
 @dataclass(frozen=True)
 class Gain:
-    """`size` is the rise, from end to end, of the straight line that fits best, and `error` its standard error.
+    """How much a noisy series rose.
+
+    `size` is the rise, from end to end, of the straight line that fits best, and `error` its standard error.
 
     `sigmas` is the strongest evidence of any gain, straight or early. `level` is the size of the values' mean.
     """
@@ -112,22 +111,22 @@ class Gain:
 
     @property
     def is_measurable(self) -> bool:
-        """Whether the series probably went up."""
+        """Tell whether the series probably went up."""
         return self.sigmas >= MEASURABLE_SIGMAS
 
     @property
     def is_certain(self) -> bool:
-        """Whether it went up beyond any doubt."""
+        """Tell whether it went up beyond any doubt."""
         return self.sigmas >= CERTAIN_SIGMAS
 
     @property
     def largest_likely(self) -> float:
-        """The largest gain that the noise could hide."""
+        """Return the largest gain that the noise could hide."""
         return self.size + LIKELY_SIGMAS * self.error
 
 
 def measure_gain(values: Floats) -> Gain:
-    """How much the values went up. With fewer than `LEAST_ROWS`, nothing is measurable and nothing is ruled out."""
+    """Measure how much the values rose. With fewer than `LEAST_ROWS`, no gain is measurable or ruled out."""
     if len(values) < LEAST_ROWS:
         return Gain(size=0.0, error=math.inf, sigmas=0.0, level=0.0, scatter=math.inf)
     level = abs(robust.mean(values))
@@ -149,7 +148,7 @@ def measure_gain(values: Floats) -> Gain:
 
 
 def scatter(values: Floats) -> float:
-    """The standard deviation about the trend, never quite zero.
+    """Return the standard deviation about the trend, never quite zero.
 
     Unlike `robust.noise` it counts outliers, which are all the noise there is in a series that is mostly zero.
     """
@@ -159,7 +158,7 @@ def scatter(values: Floats) -> float:
 
 
 def lasting_scatter(values: Floats) -> float:
-    """The scatter as a long mean feels it. It is wider where noise carries over many rows, as with similar prompts."""
+    """Return the scatter that matters for a mean of many rows. It is wider where noise carries over between rows."""
     block_size = len(values) // SCATTER_BLOCKS
     if block_size < 2:
         return scatter(values)
@@ -168,7 +167,7 @@ def lasting_scatter(values: Floats) -> float:
 
 
 def error_of_difference(noise: float, first: Floats, second: Floats) -> float:
-    """The standard error of the difference between the means of two stretches."""
+    """Return the standard error of the difference between the means of two stretches."""
     return noise * math.sqrt(1 / len(first) + 1 / len(second))
 
 
@@ -194,7 +193,7 @@ class Decline:
 
 
 def measure_decline(values: Floats, noise: float, held_share: float = HELD_SHARE) -> Decline:
-    """The fall from the highest stretch to the last one; of size 0 if the last is the highest. `noise` is a row's."""
+    """Measure the fall from the highest stretch to the last one, which may be 0. `noise` is that of one row."""
     closing = robust.tail(values, held_share, LEAST_HELD_ROWS)
     rows = len(closing)
     sums = np.concatenate(([0.0], values.cumsum()))
@@ -207,7 +206,7 @@ def measure_decline(values: Floats, noise: float, held_share: float = HELD_SHARE
 
 
 def measure_decline_after(values: Floats, row: int, noise: float) -> Decline:
-    """The fall from the stretch that ends with this row to the mean of all later rows, of which there must be some."""
+    """Measure the fall from the stretch that ends with this row to the mean of the later rows, which must exist."""
     held_rows = max(1, round(HELD_SHARE * len(values)))
     held = values[: row + 1][-min(held_rows, 1 + row // 2) :]  # the first rows are often a steep start
     later = values[row + 1 :]
@@ -234,7 +233,7 @@ KEPT_SHARE = 0.5
 
 
 def rose_for_good(losses: Floats) -> bool:
-    """Whether the losses end clearly above their lowest, and have stayed above it for a while."""
+    """Tell whether the losses end clearly above their lowest, and have stayed above it for a while."""
     if len(losses) == 0:
         return False
     lowest_row = int(losses.argmin())
@@ -257,7 +256,7 @@ def rose_for_good(losses: Floats) -> bool:
 
 
 def _mean_setback(losses: Floats, lowest_row: int) -> float:
-    """The mean size of the moves against the trend. This is the noise: a curve that just falls and rises has none."""
+    """Return the mean size of the moves against the trend. A curve that only falls and then rises has none."""
     moves = np.diff(losses)
     against_trend = np.concatenate((moves[:lowest_row], -moves[lowest_row:]))
     setbacks = against_trend[against_trend > 0]

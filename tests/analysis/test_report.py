@@ -7,7 +7,8 @@ import pytest
 
 from generator.model.history import BY_EPOCH, TICKS_PER_EPOCH
 from generator.model.series import Series
-from tests.analysis.facts.reports import recorded, report_on, rules_of
+from generator.readers.base import run_from_results
+from tests.analysis.reports import recorded, report_on, rules_of
 from tests.runs import NAN, falling, state
 
 BEST_AT_200 = {"eval_loss": [1, 0.5, 0.52, 0.55]}
@@ -19,7 +20,7 @@ def test_a_record_that_cannot_tell_whether_training_ended_has_an_unknown_status(
     assert report.progress.status == "unknown"
     assert report.verdict.outcome == "The log ends at step 400."
     assert report.origin.remarks == (
-        "Not known from a model card: whether training finished, which weights were saved, "
+        "Not known from a model card's table: whether training finished, which weights were saved, "
         "the learning rate's course and the gradient norm.",
     )
 
@@ -66,7 +67,7 @@ def test_a_run_by_epoch_is_never_placed_by_its_ticks():
 def test_a_notebooks_samples_of_the_loss_are_not_taken_for_a_resume():
     content = state([1.0] * 20, evals={"eval_loss": [1.0] * 20}, summary={"train_loss": 0.85})
     assert report_on(recorded(content, "events")).cost.timing.resumed
-    assert not report_on(recorded(content, "notebook")).cost.timing.resumed
+    assert not report_on(recorded(content, "notebook", has_stale_loss=True)).cost.timing.resumed
 
 
 def timed(seconds, **fields):
@@ -94,3 +95,12 @@ def test_a_break_before_a_resume_is_no_training_time():
 
 def test_rows_that_were_all_written_at_once_give_no_pace():
     assert timed(np.zeros(40)).steps_per_second is None
+
+
+@pytest.mark.parametrize("step", [0, 500])
+@pytest.mark.parametrize("ended", [True, None])
+def test_a_run_with_only_scores_gets_a_short_verdict_and_nothing_about_curves(step, ended):
+    run = replace(run_from_results({"eval_accuracy": 0.91, "eval_runtime": 3.0}, "table", step=step), ended=ended)
+    report = report_on(run)
+    assert report.verdict.text == "It recorded scores but no training curve. It has accuracy 0.9100."
+    assert (report.origin.remarks, report.diagnosis.findings, report.diagnosis.checked) == ((), (), ())

@@ -1,10 +1,13 @@
 """What a run's files show is stated, what is inferred is worded as such, and what is unknown is left out."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+import yaml
 
 from generator.model.rewards import RewardKey, parse_reward_key
-from tests.analysis.facts.reports import recorded, report_on, rules_of
+from tests.analysis.reports import recorded, report_on, rules_of
 from tests.runs import NAN, falling, finding, rules, state, summary_of, until, write
 
 OVERFITS = {"eval_loss": [1.0, 0.6, 0.8, 0.95]}
@@ -34,7 +37,7 @@ def test_a_checkpoint_that_was_seen_is_advised_with_its_folder(tmp_path):
         (False, {"max_steps": 400}, "observed", "Finished after 400 steps."),
         (False, {"max_steps": 900, "ended": False}, "observed", "Unfinished: the log ends at step 400 of 900."),
         (False, {"max_steps": 900}, "inferred", "of 900, and the run seems to have stopped early."),
-        (False, {"max_steps": 450, "step": 450, "read_from": ("card",)}, "inferred", "seems to have finished."),
+        (False, {"max_steps": 450, "step": 450, "has_final_files": True}, "inferred", "seems to have finished."),
         (False, {"ended": False}, "inferred", "The log ends at step 400, and the run seems unfinished."),
         (False, {"ended": None}, None, "The log ends at step 400."),
     ],
@@ -166,7 +169,22 @@ def test_a_best_value_is_not_called_unsaved_if_a_saved_step_ties_it(summarize):
 def test_a_column_that_was_not_understood_is_named_in_place_of_no_evaluation():
     report = report_on(recorded(state(train={"true_label_acc": np.linspace(0.5, 0.9, 40)}), "table", trainer=None))
     assert "It has no score, because “true_label_acc” was not understood as an evaluation." in report.verdict.text
+    assert "`rename: {true_label_acc: eval_accuracy}`" in report.verdict.text
     assert rules_of(report) == []
+
+
+def test_the_rename_line_is_valid_yaml_and_keeps_the_metric_that_the_name_ends_in():
+    report = report_on(recorded(state(train={"held: out_f1": np.linspace(0.5, 0.9, 40)}), "table", trainer=None))
+    assert yaml.safe_load(report.verdict.text.split("`")[1]) == {"rename": {"held: out_f1": "eval_f1"}}
+
+
+def test_an_end_that_may_be_a_reruns_is_worded_as_an_inference():
+    content = state(evals={"eval_loss": [1.0, 0.8, 0.7, 0.6]}, summary=True)
+    run = recorded(content, max_steps=400, settings={"save_strategy": "no", "load_best_model_at_end": False})
+    assert report_on(run).verdict.text.startswith("Finished after 400 steps. Use the final weights: ")
+    assert report_on(replace(run, may_end_in_rerun=True)).verdict.text.startswith(
+        "The log ends at step 400 of 400, and the run seems to have finished. Use the final weights, if you kept them: "
+    )
 
 
 def test_the_trainers_own_training_metrics_are_not_taken_for_evaluations(summarize):

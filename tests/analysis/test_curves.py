@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from generator.analysis.schedule import describe_schedule
+from generator.analysis.curves import describe_schedule
 from generator.model.series import Series
 
 WARM_UP = np.linspace(1e-5, 9e-5, 9)

@@ -1,4 +1,4 @@
-"""No verdict or finding says what the data contradicts."""
+"""No verdict or finding says what the data contradicts, or gives advice that doesn't fit the run's framework."""
 
 import re
 
@@ -6,9 +6,11 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from generator.analysis.facts import derive_facts
-from generator.analysis.rules import diagnose
+from generator.analysis.rules import RULES
+from generator.analysis.verdict import verdict_for_weights
+from generator.model.history import BY_TRACKER_STEP
 from generator.readers.base import run_from_rows
+from tests.analysis.reports import recorded, report_on
 from tests.runs import falling, finding, rules, state
 
 NUMBER = r"-?\d[\d,]*(?:\.\d+)?(?:e-?\d+)?"
@@ -69,12 +71,46 @@ def test_no_sentence_contradicts_its_own_figures(summarize, content):
         assert "averaged" not in run["verdict"]
 
 
+TRAINER_WORDS = re.compile(r"Trainer|checkpoint-\d|save_state|save_total_limit|`[\w.()=]+`")
+TRAINER_SETTINGS = {
+    "save_strategy": "steps",
+    "save_steps": 10,
+    "save_total_limit": 1,
+    "load_best_model_at_end": True,
+    "metric_for_best_model": "f1",
+    "gradient_accumulation_steps": 2,
+}
+
+
+def all_that_is_said(report):
+    sentences = [report.verdict.text, verdict_for_weights(report, report.progress.step).text, *report.origin.remarks]
+    for found in report.diagnosis.findings:
+        sentences += [found.title, found.message, found.advice, found.gist]
+    sentences += [RULES[name].description for name in report.diagnosis.checked]
+    return " ".join(sentences)
+
+
+@given(awkward_states(), st.sampled_from([True, False, None]), st.sampled_from([{}, TRAINER_SETTINGS]))
+def test_a_run_without_the_trainer_never_hears_of_it(content, ended, settings):
+    run = recorded(content, trainer=None, ended=ended, settings=settings)
+    assert not TRAINER_WORDS.search(all_that_is_said(report_on(run)))
+
+
 @given(awkward_states())
-def test_a_run_without_steps_or_a_trainer_hears_of_neither(content):
+def test_a_run_without_steps_never_hears_of_them(content):
     rows = [{key: value for key, value in row.items() if key != "step"} for row in content["log_history"]]
-    run = run_from_rows(rows, "table", by_trainer=False)
-    for found in diagnose(derive_facts(run, (), {}), ()).findings:
-        assert not re.search(r"[Ss]teps? \d|\d steps?\b|Trainer|`", f"{found.message} {found.advice} {found.gist}")
+    text = all_that_is_said(report_on(run_from_rows(rows, "table", by_trainer=False)))
+    assert not re.search(r"[Ss]teps? \d|\d steps?\b", text)
+    assert not TRAINER_WORDS.search(text)
+
+
+@given(awkward_states(), st.booleans())
+def test_a_trackers_step_never_names_a_checkpoint(content, has_folders):
+    folders = {step: f"checkpoint-{step}" for step in range(10, 1301, 10) if has_folders}
+    run = recorded(content, timeline=BY_TRACKER_STEP, settings=TRAINER_SETTINGS, checkpoint_folders=folders)
+    report = report_on(run)
+    assert (report.scoring.checkpoint, report.scoring.best_saved, report.weights.final_step) == (None, None, None)
+    assert "checkpoint-" not in all_that_is_said(report)
 
 
 def test_a_constant_evaluation_loss_of_zero_is_no_overfitting(summarize):

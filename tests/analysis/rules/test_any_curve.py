@@ -1,9 +1,11 @@
 """The rules on simulated curves of any length, noise and scale."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.false_alarms import SIMULATIONS, false_alarms
 from tests.runs import NAN, alarms, falling, finding, state
 
 SEEDS = st.integers(0, 10**6)
@@ -86,3 +88,9 @@ def test_one_spike_is_found_among_a_hundred_thousand_rows(summarize):
     run = summarize(state(keywords["loss"]))
     assert alarms(run) == ["loss-spike"]
     assert run["findings"][0]["step"] == 10 * (row + 1)
+
+
+@pytest.mark.parametrize("simulate", SIMULATIONS.values(), ids=SIMULATIONS)
+def test_at_most_one_healthy_run_in_a_hundred_gets_a_warning(simulate):
+    alarms = false_alarms(simulate, range(100))
+    assert len(alarms) <= 1, alarms

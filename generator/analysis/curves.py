@@ -1,4 +1,4 @@
-"""The learning-rate schedule, as far as the log shows it."""
+"""Read what a run's curves are: its losses, its evaluations and its learning-rate schedule."""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -14,16 +14,25 @@ from generator.model.run import Run
 from generator.model.scoring import Evidence, observed_if
 from generator.model.series import EMPTY, Floats, Series, Steps, union
 
-# What several facts read from a run's log.
+
+def has_only_results(run: Run) -> bool:
+    """Tell whether the run recorded scores and nothing of its training, as a scikit-learn baseline does."""
+    history = run.history
+    return bool(run.results) and not (history.training or history.evaluation or history.totals or run.records_saves)
+
+
+def has_true_steps(timeline: Timeline) -> bool:
+    """Tell whether the steps count optimiser updates, and not epochs or a tracker's log calls."""
+    return timeline.has_steps and not timeline.is_trackers
 
 
 def evaluation_loss_series(run: Run) -> list[Series]:
-    """Every loss that was logged at evaluations."""
+    """Return every loss that was logged at evaluations."""
     return [series for key, series in run.history.evaluation.items() if key.endswith("_loss")]
 
 
 def loss_key_beside(history: History, key: str) -> str:
-    """The key for the loss of the evaluation set that this key was measured on."""
+    """Return the key for the loss of the evaluation set that this key was measured on."""
     eval_set = history.eval_set(key)
     if eval_set is None:
         return "eval_loss"
@@ -31,7 +40,7 @@ def loss_key_beside(history: History, key: str) -> str:
 
 
 def evaluated_steps(history: History, eval_set: EvalSet) -> Steps:
-    """The steps at which this set was evaluated: those of its timings or, where it has none, of its values."""
+    """Return the steps at which this set was evaluated: those of its timings or, where it has none, of its values."""
     if eval_set.runtime:
         return eval_set.runtime.steps
     steps = eval_set.runtime.steps
@@ -101,7 +110,7 @@ RATE_KEYS = ("learning_rate", "lr", "ppo/learning_rate")
 
 
 def learning_rate(run: Run) -> Series:
-    """The finite learning rates that the run logged. PPO has its own names for them."""
+    """Return the finite learning rates that the run logged. PPO has its own names for them."""
     training = run.history.training
     return next((training[key] for key in RATE_KEYS if training.get(key)), EMPTY).finite
 
@@ -129,7 +138,7 @@ def _is_at_peak(rate: Series) -> NDArray[np.bool_]:
 
 
 def is_warming_up(rate: Series) -> bool:
-    """Whether the rate has never fallen, and is still rising in the last row."""
+    """Tell whether the rate has never fallen, and is still rising in the last row."""
     if len(rate) < LEAST_ROWS:
         return False
     rounding = SAME_RATE * rate.values.max()
@@ -138,7 +147,7 @@ def is_warming_up(rate: Series) -> bool:
 
 
 def restarts_near(rate: Series, first: int, last: int) -> bool:
-    """Whether the rate, having fallen, climbs again between these steps."""
+    """Tell whether the rate, having fallen, climbs again between these steps."""
     rates_inside = rate.between(first, last).values
     rates_before = rate.until(first).values
     if len(rates_inside) == 0 or len(rates_before) == 0:
@@ -159,7 +168,7 @@ FIT_TOLERANCE = 0.04  # of the fall
 
 
 def _shape_from_peak(rate: Series, max_steps: int | None) -> Shape:
-    """The shape of a rate whose first row is its peak."""
+    """Return the shape of a rate whose first row is its peak."""
     peak = rate.value(0)
     if _is_at_peak(rate).all():
         return "constant"
@@ -181,7 +190,7 @@ def _shape_from_peak(rate: Series, max_steps: int | None) -> Shape:
 
 
 def _worst_fit_error(values: Floats, shape: Floats) -> float:
-    """The furthest that a value lies from the shape, once that is shifted and scaled to fit by least squares."""
+    """Return the furthest that a value lies from the shape, once that is shifted and scaled to fit by least squares."""
     centred_shape = shape - robust.mean(shape)
     centred_values = values - robust.mean(values)
     scale = (centred_shape @ centred_values) / (centred_shape @ centred_shape)
@@ -198,7 +207,7 @@ _SEQUELS: dict[Shape, str] = {
 
 
 def describe_schedule(rate: Series, max_steps: int | None, timeline: Timeline = BY_STEP) -> str | None:
-    """The schedule in a sentence; None if too little of it was logged."""
+    """Return the schedule in a sentence; None if too little of it was logged."""
     if len(rate) < LEAST_ROWS or rate.values.max() <= 0:
         return None
     peak_row = int(_is_at_peak(rate).argmax())
