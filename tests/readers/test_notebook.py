@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from generator.model.errors import UnreadableError
 from generator.readers import notebook
 from generator.readers.base import FileGroup
-from generator.readers.notebook import LOST_BEGINNING, RAGGED_ROWS, notebook_records, read_cells
+from generator.readers.notebook import LOST_BEGINNING, notebook_records, read_cells
+from generator.readers.notebook.progress_table import RAGGED_ROWS
 from generator.readers.state import read_state
 from tests.runs import LOGS
 

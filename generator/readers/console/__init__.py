@@ -6,9 +6,10 @@ from generator.model.history import TICKS_PER_EPOCH
 from generator.model.run import Run
 from generator.readers.base import FileGroup, Record, run_from_rows, with_results
 from generator.readers.console.launches import Launch, LaunchProgress, launch_progress, split_launches
-from generator.readers.console.lines import PrintedRow, is_printed_history, rounding_of
+from generator.readers.console.lines import PrintedRow, find_rows, is_printed_history, printed_bytes, rounding_of
 from generator.readers.console.steps import Placing, place_rows
 from generator.readers.files import decode
+from generator.readers.loops import loop_records
 from generator.readers.rows import MAX_STEP, Row
 
 # Printed rows -> a record for each launch.
@@ -126,7 +127,5 @@ def recognises(file_name: str, head: bytes) -> bool:
 
 
 def read(files: FileGroup) -> list[Record]:
-    from generator.readers.console.lines import find_rows, printed_bytes
-
     log = printed_bytes(files.main.read_bytes())
-    return printed_records(log, find_rows(log), "console")
+    return printed_records(log, find_rows(log), "console") or loop_records(log, "console")

@@ -1,0 +1,282 @@
+"""Read what any training loop other than the Trainer's prints: Keras, MLX-LM, fairseq, or one written by hand.
+
+`lines` parses each line, `launches` sorts the lines into launches, and this module turns a launch into a record.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from generator.model.history import BY_EPOCH, TICKS_PER_EPOCH, Totals
+from generator.model.run import Run
+from generator.model.series import Floats, Steps
+from generator.readers.base import Record, Rounding, run_from_columns, with_results
+from generator.readers.history import Column
+from generator.readers.loops.launches import Launch, Name, Printed, split_launches
+from generator.readers.loops.lines import is_quality, parse_lines
+from generator.readers.names import trainer_keys
+
+COUNTED_FROM_ZERO = "The output counts epochs from 0. Here they are counted from 1, so each is one higher."
+
+# A larger log is parsed only if samples of it show a training, so that other programs' logs cost little time.
+ALWAYS_PARSED_BYTES = 1_000_000
+SAMPLE_COUNT = 100
+SAMPLE_BYTES = 8_000
+
+# These names are too common in other programs' output to show by themselves that a model was trained.
+_EVERYDAY_NAMES = frozenset(("error", "err", "precision", "exact", "margin", "map", "correlation", "per", "der", "em"))
+
+
+def loop_records(log: bytes, kind: str) -> list[Record]:
+    """Return a record for each launch in a console log, which is in UTF-8."""
+    if len(log) > ALWAYS_PARSED_BYTES and not _samples_show_training(log):
+        return []
+    launches = split_launches(parse_lines(log)).launches
+    records = [launch_record(launch, kind, may_be_running=True) for launch in launches]
+    return [record for record in records if record is not None]
+
+
+def _samples_show_training(log: bytes) -> bool:
+    """Tell whether samples from all over the log, and from its first epoch and loss, have a counter and a figure."""
+    starts = [*range(0, len(log), len(log) // SAMPLE_COUNT), len(log) - SAMPLE_BYTES]
+    starts += [max(log.find(word) - SAMPLE_BYTES // 2, 0) for word in (b"poch", b"oss")]
+    samples = b"\n".join(log[start : start + SAMPLE_BYTES] for start in starts)
+    layouts = {layout for layout, _ in parse_lines(samples)}
+    has_counter = any(layout.epoch or layout.step for layout in layouts)
+    return has_counter and any(_shows_training(figure.metric) for layout in layouts for figure in layout.figures)
+
+
+def _shows_training(metric: str) -> bool:
+    return is_quality(metric) and metric not in _EVERYDAY_NAMES
+
+
+class _Axis(NamedTuple):
+    """Where a launch's places are on the run's timeline. Each array has an entry for each place."""
+
+    steps: Steps  # ticks, if the run goes by epoch
+    epochs: Floats | None
+    is_within_epoch: NDArray[np.bool_]
+    by_epoch: bool
+    counts_from_zero: bool = False
+
+
+def launch_record(launch: Launch, kind: str, *, may_be_running: bool) -> Record | None:
+    """Return the launch's record, or None if its figures make no run.
+
+    `may_be_running` is true for a log, which may be read while it is written. A saved cell has usually run to its end.
+    """
+    if not _is_run(launch):
+        return None
+    axis = _axis(launch)
+    if axis is None:
+        return None
+    columns, results = _columns_and_results(launch, axis)
+    keys = trainer_keys(columns)
+    columns = {key: columns[name] for name, key in keys.items()}
+    if not columns:
+        return None
+    if axis.epochs is not None:
+        columns["epoch"] = Column(axis.steps, axis.epochs)
+
+    run = run_from_columns(columns, kind, by_trainer=False)
+    if axis.by_epoch:
+        run = replace(run, timeline=BY_EPOCH, epoch=run.step / TICKS_PER_EPOCH or None)
+    if axis.counts_from_zero:
+        run = replace(run, notices=(COUNTED_FROM_ZERO,))
+    run = _with_end(_with_plan(run, launch, axis), launch, axis, may_be_running)
+    run = with_results(run, {key: results[name] for name, key in trainer_keys(results).items()})
+    starts_at_first_epoch = axis.by_epoch and axis.steps[0] <= TICKS_PER_EPOCH
+    return Record(run, rounding=_rounding(launch), start_step=0 if starts_at_first_epoch else None)
+
+
+def _is_run(launch: Launch) -> bool:
+    """Tell whether a measure of quality was printed at two places, or at the only epoch that was planned."""
+    least_places = 1 if launch.is_keras or launch.planned_epochs == 1 else 2
+    return any(
+        _shows_training(metric)
+        and printed.places[-1] - printed.places[0] + 1 >= least_places
+        and not all(text.isdigit() for text in printed.spellings)
+        for (_, metric), printed in launch.figures.items()
+    )
+
+
+# From counters to the timeline
+
+
+def _axis(launch: Launch) -> _Axis | None:
+    """Go by step if every place has a step that counts on across epochs, and otherwise by epoch."""
+    epochs, steps, totals = np.frombuffer(launch.places).reshape(-1, 3).T
+    has_step = ~np.isnan(steps)
+    has_epoch = ~np.isnan(epochs)
+    restarts = (np.diff(steps[has_step]) < 0).any() or (has_epoch.all() and (np.diff(steps) == 0).any())
+    if has_step.all() and not restarts and not (launch.counts_batches and has_epoch.any()):
+        return _Axis(steps.astype(np.int64), None, ~has_step, by_epoch=False)
+    if not has_epoch.any():
+        return None
+
+    epochs = _with_gaps_filled(epochs)
+    counts_from_zero = epochs[0] == 0 and (has_step[0] or 1 in epochs or epochs[-1] == 0) and not (epochs % 1).any()
+    epochs = epochs + counts_from_zero
+    is_within_epoch = has_step & (epochs % 1 == 0)
+    shares = _shares_of_epoch(epochs, steps, totals)
+    positions = np.maximum(np.where(is_within_epoch, epochs - 1 + shares, epochs), 0)
+    ticks = np.round(positions * TICKS_PER_EPOCH).astype(np.int64)
+    return _Axis(ticks, positions, is_within_epoch, by_epoch=True, counts_from_zero=bool(counts_from_zero))
+
+
+def _with_gaps_filled(epochs: Floats) -> Floats:
+    """Give each place without an epoch the next one that was printed. Any after the last are in a further epoch."""
+    known = np.flatnonzero(~np.isnan(epochs))
+    choices = np.append(epochs[known], epochs[known[-1]] + 1)
+    filled: Floats = choices[known.searchsorted(np.arange(len(epochs)))]
+    return filled
+
+
+def _shares_of_epoch(epochs: Floats, steps: Floats, totals: Floats) -> Floats:
+    """Return how far into its epoch each step is: 1/6 for `100/600`. Steps without such a total are spread evenly."""
+    has_step = ~np.isnan(steps)
+    counted = steps[has_step]
+    counts_on = len(np.unique(epochs[has_step])) > 1 and (np.diff(counted) > 0).all()
+    if not counts_on and (counted <= totals[has_step]).all():
+        return steps / totals
+    steps_so_far = has_step.cumsum()
+    ranks = steps_so_far - (steps_so_far - has_step)[epochs.searchsorted(epochs)]
+    shares: Floats = ranks / (ranks.max() + 1)
+    return shares
+
+
+# From printed figures to columns and results
+
+
+def _columns_and_results(launch: Launch, axis: _Axis) -> tuple[dict[str, Column], dict[str, float]]:
+    """Return the curves and the results, under names for `trainer_keys`."""
+    columns = {}
+    results = {}
+    last_step = axis.steps.max()
+    for name, printed in launch.figures.items():
+        places = np.frombuffer(printed.places, dtype=np.int64)
+        values = np.frombuffer(printed.values)
+        split, metric = name
+        if metric in ("lr", "learning_rate") and _is_rounded_to_zero(printed):
+            continue
+        is_only_at_end = (axis.steps[places] == last_step).all()
+        if is_only_at_end and split == "test":
+            results |= _agreed_results({name: printed})
+            continue
+        if is_only_at_end and not split and not printed.has_own_counter and launch.place_count > 1:
+            continue  # printed after training, and nothing says on which data
+        is_first_at_place = np.diff(places, prepend=-1) > 0
+        if split == "test" and not is_first_at_place[-1] and is_first_at_place[:-1].all():
+            results[_logged_name(name)] = values[-1]
+        columns[name] = (places[is_first_at_place], values[is_first_at_place])
+    return _with_batches_apart(columns, axis), _agreed_results(launch.later_figures) | results
+
+
+def _with_batches_apart(columns: dict[Name, tuple[Steps, Floats]], axis: _Axis) -> dict[str, Column]:
+    """Where a training metric was printed for batches and for whole epochs, give the batches a series of their own."""
+    of_epochs = {
+        metric
+        for (split, metric), (places, _) in columns.items()
+        if split in ("", "train") and is_quality(metric) and not axis.is_within_epoch[places].all()
+    }
+    named = {}
+    for (split, metric), (places, values) in columns.items():
+        is_batch = axis.is_within_epoch[places] & (split in ("", "train") and metric in of_epochs)
+        for name, chosen in ((_logged_name((split, metric)), ~is_batch), (f"{metric}_step", is_batch)):
+            if chosen.any():
+                named[name] = Column(axis.steps[places[chosen]], values[chosen])
+    return named
+
+
+def _agreed_results(figures: dict[Name, Printed]) -> dict[str, float]:
+    """Return the test and validation figures. If one was printed with two values, they are of several models."""
+    results = {}
+    for name, printed in figures.items():
+        if name[0] not in ("val", "test") or not is_quality(name[1]):
+            continue
+        if len(set(printed.values)) > 1:
+            return {}
+        results[_logged_name(name)] = printed.values[0]
+    return results
+
+
+def _logged_name(name: Name) -> str:
+    split, metric = name
+    return f"{split}_{metric}" if split else metric
+
+
+def _is_rounded_to_zero(printed: Printed) -> bool:
+    """Tell whether the format is too coarse for the values, as `0.0000` is for a learning rate."""
+    return 0 in printed.values and all("e" not in text.lower() and text != "0.0" for text in printed.spellings)
+
+
+def _rounding(launch: Launch) -> Rounding:
+    """Return the coarsest rounding of any measure of quality. A format can drop trailing zeros, so the longest counts."""
+    decimals = []
+    digits = []
+    for (_, metric), printed in launch.figures.items():
+        if not is_quality(metric):
+            continue
+        spellings = [text.lower().partition("e") for text in printed.spellings if text[-1].isdigit()]
+        fixed = [len(mantissa.partition(".")[2]) for mantissa, exponent_mark, _ in spellings if not exponent_mark]
+        scientific = [sum(map(str.isdigit, mantissa)) for mantissa, exponent_mark, _ in spellings if exponent_mark]
+        decimals += [max(fixed)] if fixed else []
+        digits += [max(scientific)] if scientific else []
+    return Rounding(min(digits, default=None), min(decimals, default=None))
+
+
+# The plan, and how the launch ended
+
+
+def _with_plan(run: Run, launch: Launch, axis: _Axis) -> Run:
+    planned_epochs = launch.planned_epochs
+    if not axis.by_epoch:
+        is_whole_plan = launch.last.total >= run.step and (planned_epochs or 1) == 1 and not launch.counts_batches
+        if is_whole_plan and (planned_epochs or np.isnan(launch.last.epoch)):
+            return replace(run, max_steps=int(launch.last.total))
+        return run
+    if planned_epochs is None:
+        return run
+    if axis.counts_from_zero and run.step > planned_epochs * TICKS_PER_EPOCH:
+        planned_epochs += 1  # `Epoch 0/24` was the first of 25
+    if run.step > planned_epochs * TICKS_PER_EPOCH:
+        return run
+    return replace(run, planned_epochs=planned_epochs, max_steps=round(planned_epochs * TICKS_PER_EPOCH))
+
+
+def _with_end(run: Run, launch: Launch, axis: _Axis, may_be_running: bool) -> Run:
+    if launch.event in ("early stop", "end"):
+        # Like the Trainer's closing row, the announcement makes the end an observed fact.
+        run = replace(run, ended=True, history=replace(run.history, totals=Totals(None, None, None)))
+        if launch.event == "end" and run.max_steps and _was_last_line_due(run, axis):
+            return replace(run, step=run.max_steps, epoch=run.planned_epochs)
+        return run
+    return replace(run, ended=_has_ended(run, launch, axis, may_be_running))
+
+
+def _has_ended(run: Run, launch: Launch, axis: _Axis, may_be_running: bool) -> bool | None:
+    """Tell whether a launch that announced no end is over, or return None if the output doesn't show that."""
+    if run.max_steps and run.step >= run.max_steps and not launch.has_begun_more:
+        return True
+    if launch.event == "interrupt":
+        return False
+    if not run.max_steps:
+        return None
+    if launch.has_begun_more:
+        return False
+    if _was_last_line_due(run, axis):
+        return None
+    if launch.is_keras and not may_be_running and launch.event is None:
+        return True  # Keras announces the next epoch at once, unless a callback has stopped it
+    return False if may_be_running or launch.event or axis.is_within_epoch[-1] else None
+
+
+def _was_last_line_due(run: Run, axis: _Axis) -> bool:
+    """Tell whether a loop that prints every so often had no further line to print before the end of its plan."""
+    gaps = np.diff(np.unique(axis.steps))
+    if not run.max_steps or not len(gaps):
+        return False
+    starts_at_zero = axis.steps[0] == 0
+    return bool(run.step + gaps.max() + starts_at_zero > run.max_steps)

@@ -1,0 +1,299 @@
+"""Sort a loop's printed lines into launches, and note how each launch ended."""
+
+import math
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from generator.readers.loops.lines import Counter, Event, Figure, Layout, Line, Split
+from generator.readers.rows import check_key_count
+
+MAX_COUNT = 10**9  # a larger epoch or step is a timestamp or an id
+SPELLINGS_KEPT = 50  # of each figure, to tell its rounding
+
+NONE = math.nan
+
+Name = tuple[Split, str]
+
+
+class Place(NamedTuple):
+    """Where in the training a line was printed. `total` is the 600 in `Step 100/600`. What is unknown is NaN."""
+
+    epoch: float = NONE
+    step: float = NONE
+    total: float = NONE
+
+
+@dataclass
+class Printed:
+    """The values that were printed under one name, each with the number of its place in the launch."""
+
+    places: "array[int]" = field(default_factory=lambda: array("q"))
+    values: "array[float]" = field(default_factory=lambda: array("d"))
+    spellings: list[str] = field(default_factory=list)
+    is_percentage: bool = False
+    has_own_counter: bool = False  # it was printed on a line with a counter, or in Keras's bar
+
+
+@dataclass
+class Launch:
+    """What one training loop printed. A long log has millions of places, so `places` holds them flat, three by three."""
+
+    places: "array[float]" = field(default_factory=lambda: array("d"))
+    figures: dict[Name, Printed] = field(default_factory=lambda: defaultdict(Printed))
+    last: Place = Place()
+    planned_epochs: float | None = None
+    counts_batches: bool = False
+    is_keras: bool = False
+    event: Event | None = None  # the first that was announced after the last training figure
+    has_begun_more: bool = False  # an epoch or a bar was started after the last figure
+    later_figures: dict[Name, Printed] = field(default_factory=lambda: defaultdict(Printed))  # from later cells
+
+    @property
+    def place_count(self) -> int:
+        return len(self.places) // len(Place._fields)
+
+    def has_at_last_place(self, split: Split) -> bool:
+        last = self.place_count - 1
+        return any(name[0] == split and printed.places[-1] == last for name, printed in self.figures.items())
+
+
+class Output(NamedTuple):
+    """The launches in a log or a cell, and the figures that were printed before any counter."""
+
+    launches: list[Launch]
+    loose_figures: dict[Name, Printed]
+
+
+def split_launches(lines: Iterable[Line]) -> Output:
+    """Sort the lines into launches. The figures in tqdm's bars are running ones, and count only if there are no others."""
+    printed = _Splitter()
+    drawn = _Splitter()
+    for layout, numbers in lines:
+        if layout.bar == "tqdm":
+            printed.take_bar_as_heading(layout, numbers)
+        else:
+            printed.take(layout, numbers)
+        if layout.bar == "tqdm" or not layout.figures:
+            drawn.take(layout, numbers)
+    return Output(printed.launches or drawn.launches, printed.loose_figures)
+
+
+class _Splitter:
+    """Takes lines in order, and keeps track of the counters and the split that hold for a line without its own."""
+
+    def __init__(self) -> None:
+        self.launches: list[Launch] = []
+        self.loose_figures: dict[Name, Printed] = defaultdict(Printed)
+        self._heading: Place | None = None  # from a counter that no figure has followed yet
+        self._heading_plan: float | None = None
+        self._has_printed_heading = False
+        self._open_epoch = NONE  # the epoch that a line with only a step belongs to
+        self._split: Split = ""
+        self._running_metrics: set[str] = set()  # those printed for each batch of an evaluation
+
+    def take(self, layout: Layout, numbers: list[str]) -> None:
+        if layout.bar == "keras":
+            self._take_keras_bar(layout, numbers)
+        elif layout.figures and not layout.is_running:
+            self._take_figures(layout, numbers)
+        elif layout.event is None:
+            self._has_printed_heading |= layout.epoch is not None
+            self._take_heading(layout, numbers)
+        if layout.event and self.launches:
+            self.launches[-1].event = self.launches[-1].event or layout.event
+
+    def take_bar_as_heading(self, layout: Layout, numbers: list[str]) -> None:
+        """Take the epoch from a bar, unless the loop prints its own: bars go to another stream, and can be early."""
+        if layout.epoch and not self._has_printed_heading:
+            self._take_heading(Layout(epoch=layout.epoch), numbers)
+
+    def _take_heading(self, layout: Layout, numbers: list[str]) -> None:
+        epoch, planned_epochs = _count(layout.epoch, numbers)
+        step, total = _count(layout.step, numbers)
+        if layout.epoch:
+            if not epoch.is_integer():
+                return
+            self._open_epoch = epoch
+            self._heading = Place(epoch)
+            self._heading_plan = planned_epochs if planned_epochs > 0 else self._heading_plan
+            if self.launches and epoch > self.launches[-1].last.epoch:
+                self.launches[-1].has_begun_more = True
+        if step.is_integer() and not layout.counts_batches and layout.split in ("", "train"):
+            self._heading = Place(self._open_epoch, step, total)
+        if layout.epoch or layout.split:
+            self._split = layout.split
+
+    def _take_keras_bar(self, layout: Layout, numbers: list[str]) -> None:
+        """Take a bar that closes an epoch. `evaluate()` draws the same bar, but with no heading and no `val_`."""
+        done, total = _count(layout.step, numbers)
+        has_validation = any(figure.split == "val" for figure in layout.figures)
+        if not layout.figures or ((layout.is_running or done < total) and not has_validation):
+            return
+        launch = self.launches[-1] if self.launches else None
+        is_repeat = launch is not None and self._heading is not None and self._heading.epoch == launch.last.epoch
+        if launch and has_validation and launch.is_keras and not launch.has_at_last_place("val"):
+            if self._heading is None or is_repeat:  # a callback's message split the bar in two
+                _forget_last_place(launch)
+                self._heading = launch.last
+        elif is_repeat and self._heading_plan is None:
+            return  # the heading was a callback's message, and the bar is an evaluation's
+        if self._heading is None and has_validation:
+            self._heading, self._heading_plan = Place(1.0), 1.0  # a fit of one epoch has no heading
+        if self._heading is not None:
+            launch = self._launch_at(Place(self._heading.epoch), layout.figures, is_announced=True)
+            launch.is_keras = True
+            _add(launch, layout.figures, numbers, "", has_own_counter=True)
+            self._split = ""
+
+    def _take_figures(self, layout: Layout, numbers: list[str]) -> None:
+        epoch, planned_epochs = _count(layout.epoch, numbers)
+        step, total = _count(layout.step, numbers)
+        if (layout.epoch and math.isnan(epoch)) or (layout.step and not step.is_integer()):
+            return
+        figures = layout.figures
+        if layout.split in ("val", "test") and self._is_evaluations_batch(layout, step, total):
+            self._split = layout.split
+            if step != total or not layout.epoch or layout.bar:
+                self._running_metrics.update(figure.metric for figure in figures)
+            figures = tuple(figure for figure in figures if figure.metric not in self._running_metrics)
+            step = total = NONE
+            if not figures:
+                return
+        elif layout.epoch or layout.step:
+            self._split = ""
+
+        place = self._place(epoch, step, total)
+        if place is None or (layout.counts_batches and math.isnan(place.epoch) and not math.isnan(total)):
+            if place is None:
+                _add_values(self.loose_figures, 0, figures, numbers, self._split, has_own_counter=False)
+            return
+        if planned_epochs > 0:
+            self._heading_plan = planned_epochs
+        launch = self._launch_at(place, figures, is_announced=self._heading is not None and planned_epochs != 1)
+        launch.counts_batches |= layout.counts_batches and not math.isnan(step)
+        _add(launch, figures, numbers, self._split, has_own_counter=bool(layout.epoch or layout.step))
+
+    def _is_evaluations_batch(self, layout: Layout, step: float, total: float) -> bool:
+        """Tell whether an evaluation's line counts its own batches, as in `Test: [10/40]`, and not training steps."""
+        if layout.bar:
+            return True
+        if math.isnan(step):
+            return False
+        last = self.launches[-1].last if self.launches else Place()
+        if layout.counts_batches and (step, total) != (last.step, last.total):
+            return total != last.total
+        return step < last.step and (total != last.total and not math.isnan(total) or bool(self._running_metrics))
+
+    def _place(self, epoch: float, step: float, total: float) -> Place | None:
+        """Return the place of a line with these counters. A line without any belongs to the last counter."""
+        if not math.isnan(epoch):
+            # After an epoch's summary, the steps that follow are the next epoch's, whose number is not known yet.
+            self._open_epoch = NONE if math.isnan(step) else epoch
+            if math.isnan(step) and self._heading is not None and self._heading.epoch == epoch:
+                return self._heading
+            return Place(epoch, step, total)
+        if not math.isnan(step):
+            return Place(self._open_epoch, step, total)
+        if self._heading is not None:
+            return self._heading
+        if not self.launches:
+            return None
+        launch = self.launches[-1]
+        has_ended_epoch = launch.counts_batches or not math.isnan(launch.last.total)
+        if has_ended_epoch and not math.isnan(launch.last.epoch):
+            return Place(launch.last.epoch)
+        return launch.last
+
+    def _launch_at(self, place: Place, figures: tuple[Figure, ...], *, is_announced: bool) -> Launch:
+        """Return the launch that goes on at this place, which is a new one if the counters have restarted."""
+        launch = self.launches[-1] if self.launches else None
+        is_one_epoch_again = (
+            launch is not None and self._heading_plan == 1 and is_announced and _repeats(launch, place, figures)
+        )
+        if launch is None or is_one_epoch_again or _goes_back(launch, place):
+            launch = Launch()
+            self.launches.append(launch)
+        if place != launch.last or not launch.places:
+            launch.places.extend(place)
+            launch.last = place
+            launch.event = None
+        launch.planned_epochs = self._heading_plan or launch.planned_epochs
+        launch.has_begun_more = False
+        self._heading = self._heading_plan = None
+        return launch
+
+
+def _count(counter: Counter | None, numbers: list[str]) -> tuple[float, float]:
+    """Return a counter's value and its total. Either is NaN if it is missing or unbelievable."""
+    if counter is None:
+        return NONE, NONE
+    count = _number(numbers[counter.index])
+    total = NONE if counter.total_index is None else _number(numbers[counter.total_index])
+    return count if 0 <= count <= MAX_COUNT else NONE, total if 0 < total <= MAX_COUNT else NONE
+
+
+def _number(text: str) -> float:
+    return float(text.replace(",", ""))
+
+
+def _goes_back(launch: Launch, place: Place) -> bool:
+    last = launch.last
+    if place.epoch > last.epoch:
+        return False
+    if math.isnan(last.epoch) and not math.isnan(place.epoch):
+        earlier_epochs = (epoch for epoch in launch.places[-3::-3] if not math.isnan(epoch))
+        return place.epoch < next(earlier_epochs, 0)
+    is_same_epoch = math.isnan(place.epoch) == math.isnan(last.epoch)
+    return place.epoch < last.epoch or (is_same_epoch and place.step < last.step)
+
+
+def _repeats(launch: Launch, place: Place, figures: tuple[Figure, ...]) -> bool:
+    is_same_epoch = place.epoch == launch.last.epoch
+    return is_same_epoch and any((figure.split, figure.metric) in launch.figures for figure in figures)
+
+
+def _forget_last_place(launch: Launch) -> None:
+    for name, printed in list(launch.figures.items()):
+        if printed.places[-1] == launch.place_count - 1:
+            printed.places.pop()
+            printed.values.pop()
+        if not printed.places:
+            del launch.figures[name]
+
+
+def _add(launch: Launch, figures: tuple[Figure, ...], numbers: list[str], split: Split, *, has_own_counter: bool) -> None:
+    _add_values(launch.figures, launch.place_count - 1, figures, numbers, split, has_own_counter=has_own_counter)
+
+
+def _add_values(
+    by_name: dict[Name, Printed],
+    place_number: int,
+    figures: tuple[Figure, ...],
+    numbers: list[str],
+    split: Split,
+    *,
+    has_own_counter: bool,
+) -> None:
+    """Add a line's figures. `split` is that of the heading above, and holds if the line names none."""
+    if split and any(figure.split for figure in figures):
+        split = ""
+    for figure in figures:
+        text = numbers[figure.index]
+        value = _number(text)
+        if figure.out_of is not None:
+            total = _number(numbers[figure.out_of])
+            if not (value.is_integer() and 0 <= value <= total and total > 1):
+                continue
+            value /= total
+            text = f"{value:.8f}"
+        printed = by_name[figure.split or split, figure.metric]
+        printed.places.append(place_number)
+        printed.values.append(value)
+        printed.has_own_counter |= has_own_counter
+        if len(printed.spellings) < SPELLINGS_KEPT:
+            printed.spellings.append(text)
+            printed.is_percentage |= figure.is_percentage
+            check_key_count(len(by_name))

@@ -1,0 +1,325 @@
+"""Read the saved outputs of Jupyter, Colab and Kaggle notebooks. A code cell's source is never read."""
+
+import json
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from generator.model.errors import UnreadableError
+from generator.model.run import Run
+from generator.readers.base import FileGroup, Record, with_results
+from generator.readers.console import printed_records
+from generator.readers.console.lines import PrintedRow, find_rows, is_same_figure
+from generator.readers.files import decode
+from generator.readers.loops import launch_record
+from generator.readers.loops.launches import Launch, split_launches
+from generator.readers.loops.lines import parse_lines
+from generator.readers.notebook.progress_table import Display, read_display, table_record
+from generator.readers.rows import Row
+from generator.readers.scrub import publishable
+
+MAX_BYTES = 200_000_000
+
+LOST_BEGINNING = "Colab kept only the end of this cell's output, so the run's first rows may be missing."
+_COLAB_TRUNCATION = "Streaming output truncated to the last"
+
+
+class Cell(NamedTuple):
+    """What a cell showed. Each output is one of the Trainer's tables, or all the text between two of them."""
+
+    number: int
+    heading: str  # the nearest Markdown heading above that could name a run
+    outputs: list[Display | str]
+
+
+@dataclass
+class _Training:
+    """A training that a cell showed. `display` is the Trainer's table, unless the rows were printed."""
+
+    cell: Cell
+    record: Record
+    display: Display | None = None
+
+
+def recognises(file_name: str, head: bytes) -> bool:
+    if file_name.lower().endswith(".ipynb"):
+        return True
+    text = decode(head)
+    return text.lstrip().startswith("{") and '"cell_type"' in text
+
+
+def read(files: FileGroup) -> list[Record]:
+    return notebook_records(read_cells(files.main.read_bytes()))
+
+
+def notebook_records(cells: list[Cell]) -> list[Record]:
+    """Return a record for each training, in the order of the cells."""
+    by_trainer = _TrainerOutputs()
+    for cell in cells:
+        for output in cell.outputs:
+            if isinstance(output, str):
+                by_trainer.take_text(output, cell)
+            else:
+                by_trainer.take_display(output, cell)
+    trainings = [*by_trainer.found, *_loop_trainings(cells, by_trainer.found)]
+    return _labelled(sorted(trainings, key=lambda training: training.cell.number))
+
+
+def _labelled(trainings: list[_Training]) -> list[Record]:
+    """Label each record with its cell's position, and name it after its heading if no other run has that heading."""
+    count_by_cell = Counter(training.cell.number for training in trainings)
+    count_by_heading = Counter(training.cell.heading for training in trainings)
+    seen_by_cell: Counter[int] = Counter()
+    records = []
+    for training in trainings:
+        number, heading, _ = training.cell
+        label = f"cell {number}"
+        seen_by_cell[number] += 1
+        if count_by_cell[number] > 1:
+            label += f" run {seen_by_cell[number]}"
+        tells_apart = len(trainings) > 1 and count_by_heading[heading] == 1
+        records.append(replace(training.record, label=label, name=heading if tells_apart else ""))
+    return records
+
+
+def _without_beginning(record: Record) -> Record:
+    """Mark a launch whose first rows Colab dropped, so that it is not taken for a resume."""
+    run = replace(record.run, notices=(*record.run.notices, LOST_BEGINNING))
+    return replace(record, run=run, start_step=0)
+
+
+# From a notebook's JSON to its cells
+
+LONGEST_NAME = 48
+_HEADING = re.compile(r"^ {0,3}(#{1,6})[ \t]++(.{1,300}+)$", re.MULTILINE)
+_CODE_BLOCK = re.compile(r"^```", re.MULTILINE)
+_MARKUP = re.compile(r"<[^<>]*+>|\]\([^()]*+\)|[*`\[\]#]")
+_NUMBERING = re.compile(r"^\W*+(?:(?:step|part|section) )?(?:\d{1,2}[.):]?)++(?=[ \W])\W*+|^[^\w(]++", re.IGNORECASE)
+_GENERIC_WORD = re.compile(
+    r"(?:re)?train(?:ing)?|fit(?:ting)?|run(?:ning)?|start|begin|compil(?:e|ing)|evaluat(?:e|ing|ion)|validat(?:e|ion)"
+    r"|test(?:ing)?|build(?:ing)?|creat(?:e|ing)|defin(?:e|ing)|sav(?:e|ing)|set|up|setup|models?|network|trainer|loop"
+    r"|main|process|functions?|results?|arguments|(?:hyper)?parameters|optimi[sz]er|loss|callbacks|data|let|s|now|it"
+    r"|the|an?|our|and|of|for|with|on|to"
+)
+
+
+def read_cells(content: bytes) -> list[Cell]:
+    """Return the notebook's cells, with what each of them showed."""
+    try:
+        notebook = json.loads(decode(content))
+    except (ValueError, RecursionError):
+        raise UnreadableError("the notebook is cut off or damaged; save or download it again") from None
+    if not isinstance(notebook, dict):
+        return []
+    cells = []
+    headings: dict[int, str] = {}  # those of the open sections, by level
+    for number, cell in enumerate(_objects(notebook.get("cells")), 1):
+        if cell.get("cell_type") == "markdown":
+            prose = "\n".join(_CODE_BLOCK.split(_text(cell.get("source")))[::2])
+            for marks, heading in _HEADING.findall(prose):
+                headings = {level: name for level, name in headings.items() if level < len(marks)}
+                headings[len(marks)] = _as_run_name(heading)
+        cells.append(Cell(number, next(filter(None, reversed(headings.values())), ""), _outputs(cell)))
+    return cells
+
+
+def _as_run_name(heading: str) -> str:
+    """Return the heading as plain text, or nothing if it is long, private, or as generic as `Train the model`."""
+    name = _NUMBERING.sub("", " ".join(_MARKUP.sub("", heading).split())).rstrip(" :.")
+    is_generic = all(_GENERIC_WORD.fullmatch(word) for word in re.findall(r"\w+", name.lower()))
+    if is_generic or len(name) > LONGEST_NAME or not name.isprintable() or publishable(name) != name:
+        return ""
+    return name
+
+
+def _outputs(cell: dict[str, Any]) -> list[Display | str]:
+    outputs: list[Display | str] = []
+    texts: list[str] = []
+    for saved in _objects(cell.get("outputs")):
+        data = saved.get("data")
+        if saved.get("output_type") == "error":
+            was_interrupted = saved.get("ename") == "KeyboardInterrupt"
+            texts.append("\nKeyboardInterrupt\n" if was_interrupted else "\nTraceback (most recent call last):\n")
+        elif not isinstance(data, dict):
+            texts.append(_text(saved.get("text")))
+        elif display := read_display(_text(data.get("text/html"))):
+            outputs += ["".join(texts), display]
+            texts = []
+        else:
+            texts.append(f"\n{_text(data.get('text/plain'))}\n")
+    return [*outputs, "".join(texts)]
+
+
+def _objects(value: Any) -> list[dict[str, Any]]:
+    if not isinstance(value, list):
+        return []
+    return [item for item in value if isinstance(item, dict)]
+
+
+def _text(value: Any) -> str:
+    """Return text that a notebook keeps as one string, or as a list of lines."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list):
+        return "".join(line for line in value if isinstance(line, str))
+    return ""
+
+
+# Keras and other loops
+
+LEAST_ECHOED_SHARE = 0.8  # of a printed curve's values, which must be the Trainer's for the curve to be an echo
+
+
+def _loop_trainings(cells: list[Cell], by_trainer: list[_Training]) -> list[_Training]:
+    """Return the trainings in the cells that the Trainer didn't train in. Figures in later cells are their results."""
+    trainers_cells = {training.cell.number for training in by_trainer}
+    launches: list[tuple[Cell, Launch, bool]] = []
+    latest: Launch | None = None
+    for cell in cells:
+        text = cell.outputs[0]
+        if cell.number in trainers_cells or len(cell.outputs) > 1 or not isinstance(text, str):
+            latest = None
+            continue
+        output = split_launches(parse_lines(text.encode(errors="replace")))
+        if latest is not None and not output.launches:
+            for name, printed in output.loose_figures.items():
+                latest.later_figures[name].values.extend(printed.values)
+        for launch in output.launches:
+            launches.append((cell, launch, launch is output.launches[0] and _COLAB_TRUNCATION in text))
+            latest = launch
+
+    trainings = []
+    for cell, launch, is_truncated in launches:
+        record = launch_record(launch, "notebook", may_be_running=False)
+        if record is not None and not any(_echoes(record, training.record.run) for training in by_trainer):
+            trainings.append(_Training(cell, _without_beginning(record) if is_truncated else record))
+    return trainings
+
+
+def _echoes(record: Record, run: Run) -> bool:
+    """Tell whether the record only repeats a curve of the run, as when a cell prints the Trainer's history."""
+    history = record.run.history
+    for key in history.evaluation or ("loss",):
+        printed = history.series(key).finite.values
+        logged = np.sort(run.history.series(key).finite.values)
+        tolerance = record.rounding.tolerance(printed)
+        is_logged = logged.searchsorted(printed + tolerance) > logged.searchsorted(printed - tolerance)
+        if len(printed) and is_logged.mean() >= LEAST_ECHOED_SHARE:
+            return True
+    return False
+
+
+# The Trainer
+
+SAME_EPOCH = 0.011  # one of the two may have been printed with two decimals
+
+
+class _TrainerOutputs:
+    """Takes a notebook's outputs in order, and gives each of the Trainer's to the training that it belongs to."""
+
+    def __init__(self) -> None:
+        self.found: list[_Training] = []
+        self._latest: _Training | None = None  # None after a training that logged nothing
+        self._has_seen_table = False
+
+    def take_display(self, display: Display, cell: Cell) -> None:
+        if display.bar is None:
+            for row in display.rows:
+                self._take_results({key: value for key, value in row.items() if key != "loss"})
+            return
+        self._has_seen_table = True
+        latest = self._latest
+        if latest is not None and latest.display is not None:
+            # Colab can save an early drawing of a table beside the last, before or after it.
+            if _is_earlier_drawing(display, latest.display):
+                return
+            if _is_earlier_drawing(latest.display, display):
+                self.found.pop()
+        self._latest = None
+        if display.rows:
+            self._add(_Training(cell, table_record(display, display.bar, None), display))
+
+    def take_text(self, text: str, cell: Cell) -> None:
+        log = text.encode(errors="replace")
+        rows = find_rows(log)
+        if not rows:
+            return
+        # Where the Trainer draws tables, it prints no evaluations: those are the user's own calls of `evaluate()`.
+        shows_training = not self._has_seen_table or any(row.kind == "training" for row in rows)
+        records = []
+        if shows_training and not self._is_beside_table(rows, cell):
+            records = printed_records(log, rows, "notebook")
+        if not records:
+            self._take_what_follows_training(rows)
+            return
+        if _COLAB_TRUNCATION in text:
+            records[0] = _without_beginning(records[0])
+        for record in records:
+            if self.found and record.may_repeat and not record.run.history.evaluation and not record.run.ended:
+                continue  # a peek at a few rows of the history, which has nothing by which to know its run
+            self._add(_Training(cell, record))
+
+    def _is_beside_table(self, rows: list[PrintedRow], cell: Cell) -> bool:
+        """Tell whether a callback printed these rows while the latest table was drawn."""
+        latest = self._latest
+        if latest is None or latest.display is None or latest.cell is not cell:
+            return False
+        first_shown = latest.display.rows[0]
+        return any(_has_same_loss(row.values, first_shown) for row in rows)
+
+    def _add(self, training: _Training) -> None:
+        self.found.append(training)
+        self._latest = training
+
+    def _take_what_follows_training(self, rows: list[PrintedRow]) -> None:
+        """Give the latest training the closing row and the results among these rows."""
+        for row in rows:
+            if row.kind == "closing":
+                self._take_closing(row.values)
+            elif row.kind != "training":
+                self._take_results(row.values)
+
+    def _take_closing(self, closing: Row) -> None:
+        latest = self._latest
+        if latest is None or latest.display is None or latest.display.bar is None:
+            return
+        bar = latest.display.bar
+        is_of_this_table = closing.get("step", bar.value) in (bar.value, bar.planned_steps)
+        if is_of_this_table and latest.record.run.history.totals is None:
+            latest.record = table_record(latest.display, bar, closing)
+
+    def _take_results(self, values: Row) -> None:
+        latest = self._latest
+        if latest is not None and _measures_final_model(values, latest.record.run):
+            latest.record = replace(latest.record, run=with_results(latest.record.run, values))
+
+
+def _is_earlier_drawing(first: Display, second: Display) -> bool:
+    """Tell whether the first table is the second one, drawn at an earlier step or at the same one."""
+    if first.bar is None or second.bar is None or first.bar.planned_steps != second.bar.planned_steps:
+        return False
+    if first.bar.value > second.bar.value + 1:  # the bar steps back by one as training ends
+        return False
+    # As text, because no NaN equals another.
+    return repr(first.rows) == repr(second.rows[: len(first.rows)])
+
+
+def _has_same_loss(printed: Row, shown: Row) -> bool:
+    shared_keys = [key for key in ("eval_loss", "loss") if key in printed and key in shown]
+    return any(is_same_figure(printed[key], shown[key]) for key in shared_keys)
+
+
+def _measures_final_model(values: Row, run: Run) -> bool:
+    """Tell whether an evaluation is of this run's model. An untrained or a reloaded model has another step or epoch."""
+    if not run.ended:
+        return False
+    if "step" in values:
+        return bool(values["step"] == run.step)
+    if "epoch" not in values:
+        return True  # a prediction
+    if run.epoch is None:
+        return bool(0 < values["epoch"] <= (run.planned_epochs or 0))
+    return bool(abs(values["epoch"] - run.epoch) <= SAME_EPOCH)
