@@ -153,7 +153,7 @@ def _shares_of_epoch(epochs: Floats, steps: Floats, totals: Floats) -> Floats:
 def _columns_and_results(launch: Launch, axis: _Axis) -> tuple[dict[str, Column], dict[str, float]]:
     """Return the curves and the results, under names for `trainer_keys`."""
     columns = {}
-    results = {}
+    results: dict[str, float] = {}
     last_step = axis.steps.max()
     for name, printed in launch.figures.items():
         places = np.frombuffer(printed.places, dtype=np.int64)
@@ -213,7 +213,7 @@ def _is_rounded_to_zero(printed: Printed) -> bool:
 
 
 def _rounding(launch: Launch) -> Rounding:
-    """Return the coarsest rounding of any measure of quality. A format can drop trailing zeros, so the longest counts."""
+    """Return the coarsest rounding of any measure of quality. Its longest spelling has the trailing zeros."""
     decimals = []
     digits = []
     for (_, metric), printed in launch.figures.items():

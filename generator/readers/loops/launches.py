@@ -26,6 +26,9 @@ class Place(NamedTuple):
     total: float = NONE
 
 
+NOWHERE = Place()
+
+
 @dataclass
 class Printed:
     """The values that were printed under one name, each with the number of its place in the launch."""
@@ -39,11 +42,11 @@ class Printed:
 
 @dataclass
 class Launch:
-    """What one training loop printed. A long log has millions of places, so `places` holds them flat, three by three."""
+    """What one training loop printed. A long log has millions of places, so `places` is one flat array."""
 
     places: "array[float]" = field(default_factory=lambda: array("d"))
     figures: dict[Name, Printed] = field(default_factory=lambda: defaultdict(Printed))
-    last: Place = Place()
+    last: Place = NOWHERE
     planned_epochs: float | None = None
     counts_batches: bool = False
     is_keras: bool = False
@@ -68,7 +71,7 @@ class Output(NamedTuple):
 
 
 def split_launches(lines: Iterable[Line]) -> Output:
-    """Sort the lines into launches. The figures in tqdm's bars are running ones, and count only if there are no others."""
+    """Sort the lines into launches. The running figures in tqdm's bars count only if there are no others."""
     printed = _Splitter()
     drawn = _Splitter()
     for layout, numbers in lines:
@@ -182,10 +185,10 @@ class _Splitter:
             return True
         if math.isnan(step):
             return False
-        last = self.launches[-1].last if self.launches else Place()
+        last = self.launches[-1].last if self.launches else NOWHERE
         if layout.counts_batches and (step, total) != (last.step, last.total):
             return total != last.total
-        return step < last.step and (total != last.total and not math.isnan(total) or bool(self._running_metrics))
+        return step < last.step and ((total != last.total and not math.isnan(total)) or bool(self._running_metrics))
 
     def _place(self, epoch: float, step: float, total: float) -> Place | None:
         """Return the place of a line with these counters. A line without any belongs to the last counter."""
@@ -230,8 +233,8 @@ def _count(counter: Counter | None, numbers: list[str]) -> tuple[float, float]:
     """Return a counter's value and its total. Either is NaN if it is missing or unbelievable."""
     if counter is None:
         return NONE, NONE
-    count = _number(numbers[counter.index])
-    total = NONE if counter.total_index is None else _number(numbers[counter.total_index])
+    count = _number(numbers[counter.slot])
+    total = NONE if counter.total_slot is None else _number(numbers[counter.total_slot])
     return count if 0 <= count <= MAX_COUNT else NONE, total if 0 < total <= MAX_COUNT else NONE
 
 
@@ -264,7 +267,9 @@ def _forget_last_place(launch: Launch) -> None:
             del launch.figures[name]
 
 
-def _add(launch: Launch, figures: tuple[Figure, ...], numbers: list[str], split: Split, *, has_own_counter: bool) -> None:
+def _add(
+    launch: Launch, figures: tuple[Figure, ...], numbers: list[str], split: Split, *, has_own_counter: bool
+) -> None:
     _add_values(launch.figures, launch.place_count - 1, figures, numbers, split, has_own_counter=has_own_counter)
 
 
@@ -281,7 +286,7 @@ def _add_values(
     if split and any(figure.split for figure in figures):
         split = ""
     for figure in figures:
-        text = numbers[figure.index]
+        text = numbers[figure.slot]
         value = _number(text)
         if figure.out_of is not None:
             total = _number(numbers[figure.out_of])

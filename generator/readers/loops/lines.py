@@ -35,11 +35,11 @@ Event = Literal["early stop", "end", "interrupt", "error"]
 
 
 class Figure(NamedTuple):
-    """A named number. `index` is its position among the line's numbers, and `out_of` that of 10000 in `9800/10000`."""
+    """A named number. `slot` is its position among the line's numbers, and `out_of` that of 10000 in `9800/10000`."""
 
     split: Split
     metric: str
-    index: int
+    slot: int
     is_percentage: bool = False
     out_of: int | None = None
 
@@ -47,8 +47,8 @@ class Figure(NamedTuple):
 class Counter(NamedTuple):
     """The positions, among a line's numbers, of the 3 and the 10 in `Epoch 3/10`."""
 
-    index: int
-    total_index: int | None
+    slot: int
+    total_slot: int | None
 
 
 @dataclass(frozen=True)
@@ -176,7 +176,7 @@ def _event(line: str) -> Event | None:
     return None
 
 
-def _index(mark: str) -> int:
+def _slot(mark: str) -> int:
     return ord(mark) - _FIRST_MARK
 
 
@@ -192,13 +192,13 @@ def _keras_layout(line: str) -> Layout | None:
     """Parse `250/250 [=====] - 31s 1s/step - loss: 1.21 - val_loss: 1.30`, in any version and verbosity."""
     bars = list(_KERAS_BAR.finditer(line))
     if not bars:
-        return Layout(bar="keras", is_running=True) if f"/unknown" in line else None
+        return Layout(bar="keras", is_running=True) if "/unknown" in line else None
     bar = bars[-1]
     figures = tuple(
-        Figure("val" if pair["split"] else "train", pair["metric"], _index(pair["mark"]))
+        Figure("val" if pair["split"] else "train", pair["metric"], _slot(pair["mark"]))
         for pair in _KERAS_FIGURE.finditer(line, bar.start())
     )
-    step = Counter(_index(bar["done"]), _index(bar["total"])) if bar["done"] else None
+    step = Counter(_slot(bar["done"]), _slot(bar["total"])) if bar["done"] else None
     return Layout(step=step, figures=figures, bar="keras", is_running=bool(bar["eta"]))
 
 
@@ -261,7 +261,7 @@ def _loop_layout(line: str) -> Layout | None:
     figures = _figures(rest)
     if not figures and not _is_heading(rest, counters):
         return None
-    opening = rest[: rest.find(chr(_FIRST_MARK + figures[0].index))] if figures else rest
+    opening = rest[: rest.find(chr(_FIRST_MARK + figures[0].slot))] if figures else rest
     layout = Layout(_counter(epoch), _counter(step or batch), batch is not None, figures, _split_in(opening))
     return layout if layout != Layout() else None
 
@@ -283,7 +283,7 @@ def _without(counter: re.Pattern[str], line: str) -> str:
 def _counter(match: re.Match[str] | None) -> Counter | None:
     if match is None:
         return None
-    return Counter(_index(match["count"]), _index(match["total"]) if match["total"] else None)
+    return Counter(_slot(match["count"]), _slot(match["total"]) if match["total"] else None)
 
 
 def _is_heading(rest: str, counters: list[re.Match[str]]) -> bool:
@@ -332,8 +332,8 @@ def _figures(line: str) -> tuple[Figure, ...]:
             figure_split = own_split if not is_known_name(metric) else ""
         else:
             continue
-        out_of = _index(pair["out_of"]) if pair["out_of"] else None
-        figure = Figure(figure_split, metric, _index(pair["mark"]), bool(pair["percent"]), out_of)
+        out_of = _slot(pair["out_of"]) if pair["out_of"] else None
+        figure = Figure(figure_split, metric, _slot(pair["mark"]), bool(pair["percent"]), out_of)
         figures.setdefault((figure_split, metric), figure)
     if not any(is_known_name(metric) for _, metric in figures):
         return ()

@@ -64,7 +64,7 @@ def notebook_records(cells: list[Cell]) -> list[Record]:
                 by_trainer.take_text(output, cell)
             else:
                 by_trainer.take_display(output, cell)
-    trainings = [*by_trainer.found, *_loop_trainings(cells, by_trainer.found)]
+    trainings = [*by_trainer.found, *_loop_trainings(cells, by_trainer)]
     return _labelled(sorted(trainings, key=lambda training: training.cell.number))
 
 
@@ -173,14 +173,13 @@ def _text(value: Any) -> str:
 LEAST_ECHOED_SHARE = 0.8  # of a printed curve's values, which must be the Trainer's for the curve to be an echo
 
 
-def _loop_trainings(cells: list[Cell], by_trainer: list[_Training]) -> list[_Training]:
+def _loop_trainings(cells: list[Cell], by_trainer: "_TrainerOutputs") -> list[_Training]:
     """Return the trainings in the cells that the Trainer didn't train in. Figures in later cells are their results."""
-    trainers_cells = {training.cell.number for training in by_trainer}
     launches: list[tuple[Cell, Launch, bool]] = []
     latest: Launch | None = None
     for cell in cells:
         text = cell.outputs[0]
-        if cell.number in trainers_cells or len(cell.outputs) > 1 or not isinstance(text, str):
+        if cell.number in by_trainer.cell_numbers or len(cell.outputs) > 1 or not isinstance(text, str):
             latest = None
             continue
         output = split_launches(parse_lines(text.encode(errors="replace")))
@@ -194,7 +193,7 @@ def _loop_trainings(cells: list[Cell], by_trainer: list[_Training]) -> list[_Tra
     trainings = []
     for cell, launch, is_truncated in launches:
         record = launch_record(launch, "notebook", may_be_running=False)
-        if record is not None and not any(_echoes(record, training.record.run) for training in by_trainer):
+        if record is not None and not any(_echoes(record, training.record.run) for training in by_trainer.found):
             trainings.append(_Training(cell, _without_beginning(record) if is_truncated else record))
     return trainings
 
@@ -222,6 +221,7 @@ class _TrainerOutputs:
 
     def __init__(self) -> None:
         self.found: list[_Training] = []
+        self.cell_numbers: set[int] = set()  # of the cells in which the Trainer trained, or its rows were printed
         self._latest: _Training | None = None  # None after a training that logged nothing
         self._has_seen_table = False
 
@@ -247,8 +247,11 @@ class _TrainerOutputs:
         rows = find_rows(log)
         if not rows:
             return
+        has_training_rows = any(row.kind == "training" for row in rows)
+        if has_training_rows:
+            self.cell_numbers.add(cell.number)
         # Where the Trainer draws tables, it prints no evaluations: those are the user's own calls of `evaluate()`.
-        shows_training = not self._has_seen_table or any(row.kind == "training" for row in rows)
+        shows_training = not self._has_seen_table or has_training_rows
         records = []
         if shows_training and not self._is_beside_table(rows, cell):
             records = printed_records(log, rows, "notebook")
@@ -272,6 +275,7 @@ class _TrainerOutputs:
 
     def _add(self, training: _Training) -> None:
         self.found.append(training)
+        self.cell_numbers.add(training.cell.number)
         self._latest = training
 
     def _take_what_follows_training(self, rows: list[PrintedRow]) -> None:
