@@ -9,6 +9,7 @@ from http.server import SimpleHTTPRequestHandler
 import pytest
 
 from generator.analysis.gate import apply_gate
+from generator.model.run import Skipped
 from tests.runs import EXAMPLES, NAN, TRAINER, csv_rows, falling, scored, standings_of, state, until, write
 from tests.servers import serving
 
@@ -261,3 +262,13 @@ def test_a_diverged_run_with_no_known_plan_is_not_shown_to_have_finished(cli, tm
     done = cli("check", "history.csv", "--fail-on", "unfinished")
     assert done.status == 3
     assert "it diverged, and its record doesn't show whether it finished" in done.err
+
+
+@pytest.mark.parametrize("conditions", [["regression"], ["unfinished"], ["regression", "unfinished"]])
+def test_a_failed_download_fails_the_gate_but_is_not_counted_as_a_run(tmp_path, tonight, conditions):
+    runs = [{"path": folder, "board": "x"} for folder in (tmp_path / "main", tonight("a", f1(0.91)))]
+    standings = standings_of({"runs": runs, "boards": {"x": {"baseline": "main"}}})
+    download = Skipped("training_args.bin", "hf://owner/a (training_args.bin)", "could not be downloaded")
+    gate = apply_gate(replace(standings, skipped=(download,)), conditions)
+    assert gate.outcome == "1 input could not be read"
+    assert [failure.name for failure in gate.failures] == ["training_args.bin"]

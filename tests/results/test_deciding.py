@@ -45,7 +45,7 @@ def test_a_result_ranks_a_board_with_its_own_noise(runs, build):
     assert site.by_id["b"]["eval_samples"] == 10_000
     index = page_text(site.read())
     assert "more than the results' own sampling noise" in index
-    assert "Has no hellaswag acc result" in index
+    assert "It has no hellaswag acc result" in index
     assert "Eval loss by step" in index
 
 

@@ -5,7 +5,11 @@ import pytest
 from generator.model.history import BY_EPOCH, TICKS_PER_EPOCH
 from generator.tables import selections, spreadsheet
 from generator.tables.for_programs import leaderboard_columns
+from generator.tables.metric_columns import metric_columns
+from generator.tables.run_columns import WEIGHTS_TO_USE
+from generator.tables.score_columns import best_saved
 from generator.tables.table import Entry, all_runs, groups_with_seeds, tabulate
+from tests.results.files import benchmark, trained
 from tests.runs import csv_rows, scored, standings_of, write
 
 
@@ -59,3 +63,23 @@ def test_a_run_by_epoch_has_no_steps_in_the_csv(standings):
     step_columns = [label for label in row if "step" in label]
     assert [row[label] for label in step_columns] == [""] * 5
     assert (row["status"], row["score"]) == ("unknown", "0.5")
+
+
+def test_the_best_saved_checkpoint_is_shown_even_where_none_is_advised(standings):
+    (board,) = standings.boards
+    report = board.best_run
+    entry = Entry((replace(report, scoring=replace(report.scoring, checkpoint=None)),))
+    (row,) = exported_rows(standings, [entry])
+    assert (row["checkpoint_step"], row["checkpoint_value"]) == ("400", "0.5")
+    assert best_saved(board).cell(entry).value == 0.5
+    assert WEIGHTS_TO_USE.cell(entry).text == ""
+
+
+def test_a_results_cell_names_a_task_version_that_differs(tmp_path):
+    for name, version in (("a", 1.0), ("b", 2.0)):
+        folder = trained(tmp_path / name)
+        benchmark(folder, folder, 0.6, versions={"hellaswag": version})
+    (board,) = standings_of({"runs": [tmp_path]}).boards
+    (column,) = [column for column in metric_columns(board) if "hellaswag" in column.heading.key]
+    notes = [column.cell(entry).note for entry in groups_with_seeds(board)]
+    assert [note.split(", ")[-1] for note in notes] == ["task version 1", "task version 2"]

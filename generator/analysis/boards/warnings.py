@@ -184,9 +184,10 @@ def _why_unscored(report: Report) -> str:
         return "it has no usable evaluation"
     unknown_columns = [f"“{key}”" for key in report.origin.unplaced_keys]
     if len(unknown_columns) == 1:
-        return f"the column {unknown_columns[0]} was not understood"
+        return f"the column {unknown_columns[0]} was not understood. If it is an evaluation, rename it in the config"
     if unknown_columns:
-        return f"the columns {words.listing(unknown_columns)} were not understood"
+        names = words.listing(unknown_columns)
+        return f"the columns {names} were not understood. If they are evaluations, rename them in the config"
     if report.results.values:
         return "it was evaluated only after training"
     return "it has no evaluation results"
@@ -204,7 +205,7 @@ def _why_alone(report: Report, metric: Metric, peers: Sequence[Report], boards: 
     if report.scoring.on_training:
         return "no other run in its folder has the same rewards"
     if size is None:
-        return f"the evaluation set's size is unknown. Use --rank-by {metric.key} to rank it anyway"
+        return f"the evaluation set's size is unknown. To rank it anyway, use --rank-by {metric.key}"
 
     examples = words.count(size, "example")
     difference = _difference_from_peers(report, metric, peers)

@@ -93,7 +93,7 @@ def test_the_baselines_seeds_measure_the_noise(add, standings):
 
 
 @pytest.mark.parametrize("others", [{}, {"seed3": 0.51}])
-def test_a_bad_seed_does_not_widen_its_own_allowance(add, standings, others):
+def test_a_bad_seed_does_not_widen_its_own_tolerance(add, standings, others):
     for name, loss in {"seed1": 0.5, "seed2": 0.9, **others}.items():
         add(name, scored(loss))
     assert standings(baseline="seed1").comparisons["seed2"].verdict == "worse"

@@ -16,7 +16,7 @@ def test_runs_are_ranked_best_first_and_equal_scores_share_a_rank(add, board):
         add(name, scored(loss))
     ranked = board()
     assert ranked.id == "eval_loss-400"
-    assert [(place.report.identity.id, place.rank) for place in ranked.ranked] == [
+    assert [(run.report.identity.id, run.rank) for run in ranked.ranked] == [
         ("b", 1),
         ("c", 1),
         ("d", 3),
@@ -79,7 +79,7 @@ def test_two_seeds_never_put_a_gap_down_to_noise(add, board, first, second, endi
 def test_a_token_accuracy_gets_none(add, board):
     add("a", scored(0.71234, "eval_accuracy", samples=15727))
     add("b", scored(0.71111, "eval_accuracy", samples=15727))
-    assert [place.interval for place in board().ranked] == [None, None]
+    assert [run.interval for run in board().ranked] == [None, None]
 
 
 def test_a_dead_run_is_not_crowned(add, board):
@@ -93,7 +93,7 @@ def test_a_dead_run_is_not_crowned(add, board):
     )
 
 
-def test_a_board_of_dead_runs_says_so_and_advises_no_settings(add, board):
+def test_a_board_of_dead_runs_says_so_and_advises_no_hyperparameters(add, board):
     add("a", dead(2.30), learning_rate=0.1)
     add("b", dead(2.31), learning_rate=0.001)
     ranked = board()
@@ -114,7 +114,7 @@ def test_a_leader_that_learned_nothing_is_marked(add, board):
     assert board().lead.endswith("Nothing shows that training helped the leader, though.")
 
 
-def test_an_unfinished_run_is_also_placed_at_its_own_step(add, board):
+def test_an_unfinished_run_is_also_ranked_at_its_own_step(add, board):
     add("slow", state(evals={"eval_loss": [0.9, 0.8, 0.5, 0.4]}))
     add("steady", state(evals={"eval_loss": [0.9, 0.7, 0.6, 0.5]}))
     add("young", until(state(evals={"eval_loss": [0.8, 0.6, 0.4, 0.2]}), 200))
@@ -128,14 +128,14 @@ def test_an_unfinished_run_is_also_placed_at_its_own_step(add, board):
     )
 
 
-def test_it_is_placed_at_the_last_step_that_another_run_evaluated(add, board):
+def test_the_rank_so_far_is_at_the_last_step_that_another_run_evaluated(add, board):
     add("sparse", state(evals={"eval_loss": [0.5, 0.4]}))
     add("young", until(state(evals={"eval_loss": [0.8, 0.6, 0.45, 0.2]}), 300))
     (so_far,) = board().ranks_so_far
     assert (so_far.step, so_far.value, so_far.rank) == (200, 0.6, 2)
 
 
-def test_it_is_not_placed_where_no_other_run_was_evaluated(add, board):
+def test_there_is_no_rank_so_far_where_no_other_run_was_evaluated(add, board):
     add("sparse", state(evals={"eval_loss": [0.5, 0.4]}))
     add("young", until(state(evals={"eval_loss": [0.8, 0.6, 0.45, 0.2]}), 100))
     assert board().ranks_so_far == ()

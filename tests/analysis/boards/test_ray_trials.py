@@ -27,7 +27,7 @@ def test_a_trial_saved_several_times_is_one_run_named_by_what_differs(add, stand
     assert [place.rank for place in result.boards[0].ranked] == [1, 2]
 
 
-def test_the_trainers_copy_may_lie_elsewhere_and_the_furthest_copy_is_kept(add, standings):
+def test_the_trainers_copy_may_be_elsewhere_and_the_furthest_copy_is_kept(add, standings):
     content = trial(0, learning_rate=1e-5)
     add(f"{ray_folder(0)}/checkpoint_000001/checkpoint-400", content)
     add("out/run-a41f0_00000/checkpoint-200", until(content, 200))
@@ -35,7 +35,7 @@ def test_the_trainers_copy_may_lie_elsewhere_and_the_furthest_copy_is_kept(add, 
     assert (report.identity.name, report.progress.step) == ("trial a41f0_00000", 400)
 
 
-def test_trials_with_equal_settings_are_told_apart_by_their_ids(add, standings):
+def test_trials_with_equal_hyperparameters_are_named_with_their_ids(add, standings):
     for number, rate in enumerate((1e-5, 1e-5, 2e-5)):
         add(f"{ray_folder(number)}/checkpoint_000000/checkpoint-400", trial(number, learning_rate=rate))
     assert names(standings()) == ["lr 1e-5 (trial a41f0_00000)", "lr 1e-5 (trial a41f0_00001)", "lr 2e-5"]

@@ -24,7 +24,7 @@ def test_a_diverged_seed_is_named_and_a_twin_is_no_repeat(add, board):
     assert "0.600 ± 0.141 over 2 seeds (1 more diverged)" in ranked.lead
 
 
-def test_runs_without_known_settings_are_not_taken_for_seeds(add, board):
+def test_runs_without_known_hyperparameters_are_not_taken_for_seeds(add, board):
     add("run1", scored(0.5))
     add("run2", scored(0.6))
     assert "It would take repeated seeds" in board().lead
@@ -94,7 +94,7 @@ def test_the_config_can_name_a_runs_fold(add, board):
     assert sizes(board(runs=entries)) == {"run0 and 2 other folds": 3}
 
 
-def test_text_settings_with_slashes_stay_apart(add, board):
+def test_text_hyperparameters_with_slashes_stay_apart(add, board):
     add("run1", scored(0.5, trial_params={"split": "80/10/10", "seed": 1}))
     add("run2", scored(0.6, trial_params={"split": "60/30/10", "seed": 2}))
     ranked = board()

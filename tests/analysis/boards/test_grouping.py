@@ -1,4 +1,4 @@
-"""Which runs share a board."""
+"""Which runs share a board, and why the others have no rank."""
 
 import pytest
 
@@ -21,7 +21,7 @@ def test_the_example_has_one_board_and_seven_runs_without_a_rank(example_site):
     assert len(unranked) == 7
 
 
-def test_a_run_on_other_data_is_left_off_and_told_why(add, standings):
+def test_a_run_on_other_data_is_left_off_with_a_reason(add, standings):
     add("a", scored(0.5, samples=2954))
     add("b", scored(0.6, samples=2954))
     add("c", scored(0.1, samples=2809))
@@ -44,13 +44,13 @@ def test_a_round_size_and_a_loss_alone_dont_join_two_projects(standings):
     assert "its eval loss is on another scale" in result.unranked["log-parser-final"]
 
 
-def test_projects_in_one_folder_are_told_apart_if_their_losses_differ_tenfold(add, standings):
+def test_projects_in_one_folder_are_kept_apart_if_their_losses_differ_tenfold(add, standings):
     for name, loss in {"a": 0.02, "b": 0.03, "c": 0.6, "d": 0.7, "e": 3.0}.items():
         add(name, scored(loss, samples=1000))
     assert ranked_ids(standings()) == [["c", "d", "e"], ["a", "b"]]
 
 
-def test_runs_that_start_alike_stay_rivals_however_far_apart_they_end(add, standings):
+def test_runs_that_start_alike_stay_comparable_however_far_apart_they_end(add, standings):
     add("fast/run", state(evals={"eval_loss": [2.0, 0.5, 0.1, 0.05]}))
     add("slow/run", state(evals={"eval_loss": [2.3, 2.2, 2.1, 2.0]}))
     assert ranked_ids(standings()) == [["fast-run", "slow-run"]]
@@ -141,3 +141,33 @@ def test_a_configured_board_takes_its_runs_commonest_metric(add, board):
     configured = board(runs=entries, boards={"x": {"title": "Ours"}})
     assert (configured.id, configured.title, configured.metric.key) == ("x", "Ours", "eval_f1")
     assert [place.report.identity.id for place in configured.ranked] == ["c", "a", "b"]
+
+
+def write_csv(tmp_path, columns):
+    rows = [",".join([str(10 * row), str(1 / row), *[str(row / 50)] * len(columns)]) for row in range(1, 41)]
+    (tmp_path / "runs").mkdir()
+    path = tmp_path / "runs" / "metrics.csv"
+    path.write_text("\n".join([",".join(["step", "loss", *columns]), *rows]))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("columns", "reason"),
+    [
+        ([], "it has no evaluation results"),
+        (["true_label_acc"], "the column “true_label_acc” was not understood"),
+        (["true_label_acc", "other_f1"], "the columns “true_label_acc” and “other_f1” were not understood"),
+    ],
+)
+def test_an_unscored_runs_reason_names_the_columns_that_were_not_understood(tmp_path, standings, columns, reason):
+    (given,) = standings(runs=[write_csv(tmp_path, columns)]).unranked.values()
+    assert given.split(". ")[0] == reason
+    assert ("rename" in given) == bool(columns)
+
+
+def test_a_run_whose_evaluation_size_is_unknown_says_how_to_rank_it(tmp_path, standings):
+    runs = [write_csv(tmp_path, ["eval_loss"])]
+    assert list(standings(runs=runs).unranked.values()) == [
+        "the evaluation set's size is unknown. To rank it anyway, use --rank-by eval_loss"
+    ]
+    assert standings(runs=runs, rank_by="eval_loss").unranked == {}
