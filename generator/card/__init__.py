@@ -9,13 +9,13 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from generator.card.model_folder import README, ModelFolder, inspect_folder, read_existing, readme_name, replace_files
+from generator.card.model_folder import README, ModelFolder, read_existing, readme_name, replace_files
 from generator.card.model_index import NoResultError, make_result, metric_entries, trainer_result
 from generator.card.readme import FrontMatter, split_readme
-from generator.card.resolve_run import Subject, find_subject
+from generator.card.resolve_run import ResolvedRun
 from generator.card.weights import (
-    Shipped,
-    Stated,
+    ShippedStep,
+    StatedStep,
     described_earlier,
     find_shipped,
     shown_final_step,
@@ -44,65 +44,13 @@ from generator.site.run_page import run_page_values
 from generator.site.run_tables import name_with_step, results_by_weights
 from generator.site.templating import environment, frame
 
-# The site's styles, scripts and icon, in the form in which a one-file page holds them.
-
-
 _ENDS_A_SCRIPT = re.compile(r"<(?=/script|!--)", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class InlineAssets:
-    """`hashes` lets the page's content security policy allow these very scripts, and no other."""
-
-    styles: Markup
-    scripts: list[Markup]
-    hashes: Markup
-    icon: str
-
-
-def inline_assets(run_data: bytes) -> InlineAssets:
-    files = shared_files()
-    sources = (files["site.js"], files["charts.js"], files["vega.js"], run_data)
-    scripts = [_inline_script(source) for source in sources]
-    return InlineAssets(
-        styles=Markup(files["site.css"].decode()),
-        scripts=scripts,
-        hashes=Markup(" ".join(_policy_hash(script) for script in scripts)),
-        icon=as_data_url("image/svg+xml", files["icon.svg"]),
-    )
-
-
-def _inline_script(source: bytes) -> Markup:
-    """The script, unable to close its element. A browser hashes it with Unix line ends."""
-    text = source.decode().replace("\r\n", "\n")
-    return Markup(_ENDS_A_SCRIPT.sub(r"\\x3c", text))
-
-
-def _policy_hash(script: str) -> str:
-    digest = hashlib.sha256(script.encode()).digest()
-    return f"'sha256-{base64.b64encode(digest).decode()}'"
-
-
-# A run's page as one file, to lie beside a model's weights.
-
-
-def one_file_page(report: Report, shipped_step: int, gallery: Gallery) -> bytes:
-    """The page with its styles, scripts, data and images in it. It names the shipped step, and no other."""
-    site = frame(PageImages(gallery, root=gallery.config.site_url or "", embeds=True))
-    values = run_page_values(report, None, site.url, shipped_step)
-    inline = inline_assets(script("addRun", chart_data(report)))
-    return environment().get_template("run.html").render(values, site=site, inline=inline).encode()
-
-
-# Attach a run's report to a model card: an image, the page as one file, and a section of the README.
-
-
 _OUR_PAGE = b'<meta name="generator" content="Trainer Report">'
 
 
 @dataclass(frozen=True)
 class Card:
-    """`files` are by name, the README last. `before` is what the folder holds under those names."""
+    """A card's `files` by name, with the README last. `before` is what the folder holds under those names."""
 
     readme_name: str
     files: Mapping[str, bytes]
@@ -113,62 +61,54 @@ class Card:
     def changed(self) -> list[str]:
         return [name for name, content in self.files.items() if self.before.get(name) != content]
 
-
-@dataclass(frozen=True)
-class _EditedReadme:
-    text: str
-    remarks: list[str]
+    def write(self, folder: Path) -> None:
+        replace_files(folder, {name: self.files[name] for name in self.changed})
 
 
-def prepare_card(run: str, config_file: str | None, folder: Path, stated: Stated) -> Card:
-    """The card of `run` for the weights in `folder`. Nothing is written yet."""
-    if not folder.is_dir():
-        raise ReportError(f"{folder}: not a folder; give the one that holds the model's weights")
-    model_folder = inspect_folder(folder)
-    subject = find_subject(run, config_file, model_folder)
-    report = subject.report
-    sign_of_another_run = model_folder.sign_of_another_run(report.log.run, subject.configured_keys)
+def prepare_card(resolved: ResolvedRun, model_folder: ModelFolder, stated: StatedStep) -> Card:
+    """Make the run's card for the weights in the folder. Nothing is written yet."""
+    folder = model_folder.path
+    report = resolved.report
+    sign_of_another_run = model_folder.sign_of_another_run(report.log.run, resolved.configured_keys)
     name = readme_name(folder)
     before = read_existing(folder, (name, PAGE, IMAGE))
     for file_name in before:
         # The card's own files may be inputs too, as a README is. A link leads to a file that is not the card's.
-        if (folder / file_name).resolve().name != file_name:
-            refuse_to_replace_input(subject.plan, folder / file_name, "remove this link to it")
+        if resolved.plan and (folder / file_name).resolve().name != file_name:
+            refuse_to_replace_input(resolved.plan, folder / file_name, "remove this link to it")
     try:
         text = before.get(name, b"").decode()
         shipped, comment = _find_weights(report, model_folder, stated, sign_of_another_run, text)
-        readme = _edit_readme(text, subject, shipped.step, comment, folder.resolve().name)
+        readme, readme_remarks = _edit_readme(text, resolved, shipped.step, comment, folder.resolve().name)
     except UnicodeError:
         raise ReportError(f"{folder / name}: is not UTF-8 text, which the Hub needs; save it as UTF-8") from None
     except UnreadableError as error:
         raise ReportError(f"{folder / name}: {error}") from None
 
-    gallery = Gallery(subject.config)
+    gallery = Gallery(resolved.config)
     attachments = _attachments(without_inferences(report), shipped.step, gallery)
-    if not _was_carded(before, name):
+    if not _holds_our_card(before, name):
         _refuse_to_replace(folder, attachments, before)
 
-    remarks = [f"The card describes the weights of {report.progress.timeline.place(shipped.step)}, {shipped.ground}."]
+    remarks = [f"The card describes the weights of {report.progress.timeline.place(shipped.step)}, {shipped.reason}."]
+    if report.progress.timeline.is_trackers:
+        remarks.append("A tracker's step may count log calls, so check that this is not the number of a checkpoint.")
     if sign_of_another_run:
         remarks.append(f"Check that the weights are this run's: {folder} {sign_of_another_run}.")
     remarks += _better_weights_remarks(report, shipped.step)
     remarks += _left_out_results_remarks(report, shipped.step)
     remarks += _doubtful_results_remarks(report)
-    remarks += subject.remarks
-    remarks += readme.remarks
+    remarks += resolved.remarks
+    remarks += readme_remarks
     remarks += [f"Left out of the report: {warning}." for warning in gallery.warnings]
     if name != README:
         remarks.append(f"The Hub shows only a file named {README}, so rename {name}, or upload it under that name.")
-    return Card(name, {**attachments, name: readme.text.encode()}, before, remarks)
-
-
-def write_card(card: Card, folder: Path) -> None:
-    replace_files(folder, {name: card.files[name] for name in card.changed})
+    return Card(name, {**attachments, name: readme.encode()}, before, remarks)
 
 
 def _find_weights(
-    report: Report, folder: ModelFolder, stated: Stated, sign_of_another_run: str | None, readme: str
-) -> tuple[Shipped, str]:
+    report: Report, folder: ModelFolder, stated: StatedStep, sign_of_another_run: str | None, readme: str
+) -> tuple[ShippedStep, str]:
     """Return the folder's weights and, if the user stated their step now or earlier, the comment that records it."""
     if not stated.is_given:
         stated = stated_earlier(readme, report, folder.path) or stated
@@ -182,7 +122,7 @@ def _find_weights(
 
 
 def _attachments(report: Report, step: int, gallery: Gallery) -> dict[str, bytes]:
-    files = {PAGE: one_file_page(report, step, gallery)}
+    files = {PAGE: _one_file_page(report, step, gallery)}
     if report.layout.panels:
         files[IMAGE] = draw_image(report, step)
     return files
@@ -194,8 +134,8 @@ def _refuse_to_replace(folder: Path, names: Collection[str], before: Mapping[str
             raise ReportError(f"{folder / name}: not written by this tool, so it won't be replaced; move it away")
 
 
-def _was_carded(before: Mapping[str, bytes], readme_name: str) -> bool:
-    """Whether the folder's files are ours. The image bears no mark, so the page or the README vouches for it."""
+def _holds_our_card(before: Mapping[str, bytes], readme_name: str) -> bool:
+    """Tell whether this tool wrote the card's files. The image has no mark, so the page or the README decides."""
     if PAGE in before:
         return _OUR_PAGE in before[PAGE]
     return START.encode() in before.get(readme_name, b"")
@@ -226,9 +166,10 @@ def _doubtful_results_remarks(report: Report) -> list[str]:
     return [f"The results measured on {words.listing(names)} were left out: nothing shows that those are this run's."]
 
 
-def _edit_readme(text: str, subject: Subject, step: int, comment: str, model_name: str) -> _EditedReadme:
-    report = subject.report
-    site_url = subject.config.site_url
+def _edit_readme(text: str, resolved: ResolvedRun, step: int, comment: str, model_name: str) -> tuple[str, list[str]]:
+    """Return the README with our section and our `model-index` result, and remarks for the user."""
+    report = resolved.report
+    site_url = resolved.config.site_url
     readme = split_readme(text)
     front_matter = FrontMatter(readme.front_matter, readme.newline)
     their_results = front_matter.their_results
@@ -246,4 +187,45 @@ def _edit_readme(text: str, subject: Subject, step: int, comment: str, model_nam
 
     new_front_matter = front_matter.with_result(result, model_name)
     new_body = readme.body_with(section_for_weights(report, step, site_url) + comment)
-    return _EditedReadme(readme.joined(new_front_matter, new_body), remarks)
+    return readme.joined(new_front_matter, new_body), remarks
+
+
+def _one_file_page(report: Report, shipped_step: int, gallery: Gallery) -> bytes:
+    """Render the run's page with its styles, scripts, data and images embedded. It names only the shipped step."""
+    site = frame(PageImages(gallery, root=gallery.config.site_url or "", embeds=True))
+    values = run_page_values(report, None, site.url, shipped_step)
+    inline = _inline_assets(script("addRun", chart_data(report)))
+    return environment().get_template("run.html").render(values, site=site, inline=inline).encode()
+
+
+@dataclass(frozen=True)
+class _InlineAssets:
+    """The site's styles, scripts and icon, to embed. The page's security policy allows only scripts in `hashes`."""
+
+    styles: Markup
+    scripts: list[Markup]
+    hashes: Markup
+    icon: str
+
+
+def _inline_assets(run_data: bytes) -> _InlineAssets:
+    files = shared_files()
+    sources = (files["site.js"], files["charts.js"], files["vega.js"], run_data)
+    scripts = [_inline_script(source) for source in sources]
+    return _InlineAssets(
+        styles=Markup(files["site.css"].decode()),
+        scripts=scripts,
+        hashes=Markup(" ".join(_policy_hash(script) for script in scripts)),
+        icon=as_data_url("image/svg+xml", files["icon.svg"]),
+    )
+
+
+def _inline_script(source: bytes) -> Markup:
+    """Escape the script so that it can't close its element. A browser hashes a script with Unix line ends."""
+    text = source.decode().replace("\r\n", "\n")
+    return Markup(_ENDS_A_SCRIPT.sub(r"\\x3c", text))
+
+
+def _policy_hash(script: str) -> str:
+    digest = hashlib.sha256(script.encode()).digest()
+    return f"'sha256-{base64.b64encode(digest).decode()}'"

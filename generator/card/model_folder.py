@@ -1,4 +1,4 @@
-"""What the files in a model's folder say about the training that made its weights."""
+"""A model's folder: what its files record about the training of its weights, and how to replace a card in it."""
 
 import math
 import os
@@ -12,62 +12,14 @@ from generator.model import settings, words
 from generator.model.errors import ReportError, UnreadableError
 from generator.model.run import Run
 from generator.model.settings import Settings
-from generator.readers import card, state
+from generator.readers import card
 from generator.readers.base import FileGroup, Record, Rounding
 from generator.readers.sidecars import ARGUMENTS, is_checkpoint, read_arguments
 from generator.readers.state import STATE_FILE, read_state
 from generator.sources.agreement import Agreement, compare
 from generator.sources.merge import merge
 
-# Reading and replacing a card's files in a model's folder.
-
-
 README = "README.md"
-
-
-def readme_name(folder: Path) -> str:
-    """The name of the folder's README, however its letters are cased. Without one, the name that it should get."""
-    try:
-        spellings = sorted(name for name in os.listdir(folder) if name.lower() == README.lower())
-    except OSError as error:
-        raise ReportError(f"{folder}: can't be listed ({error.strerror}); check its permissions") from None
-    if not spellings or README in spellings:
-        return README
-    return spellings[0]
-
-
-def read_existing(folder: Path, names: Iterable[str]) -> dict[str, bytes]:
-    """The content of those files that exist, by name."""
-    try:
-        return {name: (folder / name).read_bytes() for name in names if (folder / name).exists()}
-    except OSError as error:
-        raise ReportError(f"{error.filename}: can't be read ({error.strerror}); check its permissions") from None
-
-
-def replace_files(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Writes the files. Every one is complete before the first is moved in, so a full disk changes nothing."""
-    targets_by_draft: dict[Path, Path] = {}
-    try:
-        for name, content in files.items():
-            target = Path(os.path.realpath(folder / name))  # a link stays a link
-            draft = target.with_name(f".{target.name}.{os.getpid()}.draft")
-            targets_by_draft[draft] = target
-            draft.write_bytes(content)
-            if target.exists():
-                shutil.copymode(target, draft)
-        for draft, target in targets_by_draft.items():
-            draft.replace(target)
-    except OSError as error:
-        remedy = "check the space and permissions"
-        raise ReportError(f"{folder}: can't write {', '.join(files)} ({error.strerror}); {remedy}") from None
-    finally:
-        for draft in targets_by_draft:
-            with suppress(OSError):
-                draft.unlink()
-
-
-# What the files in a model's folder say about the training that made its weights, and whether they fit a run.
-
 
 # The coarsest of any record: a console log keeps four digits, and a README four decimals.
 COARSEST_ROUNDING = Rounding(digits=4, decimals=4)
@@ -81,9 +33,9 @@ CHOICE_OF_WEIGHTS = ("load_best_model_at_end", "metric_for_best_model", "greater
 
 @dataclass(frozen=True)
 class ModelFolder:
-    """`logs` are the runs that the state and the README at its top record, by file name.
+    """A folder of weights, with the records that the Trainer saved beside them. Unreadable records are left out.
 
-    The Trainer writes those two and `arguments` along with the weights. One that can't be read tells nothing.
+    `logs` are the runs in its state and its README, by file name. `arguments` are its training arguments.
     """
 
     path: Path
@@ -92,7 +44,7 @@ class ModelFolder:
 
     @property
     def state(self) -> Run | None:
-        return self.logs.get(state.STATE_FILE)
+        return self.logs.get(STATE_FILE)
 
     @property
     def is_checkpoint(self) -> bool:
@@ -100,16 +52,20 @@ class ModelFolder:
         has_checkpoint_state = self.state is not None and not self.state.history.totals
         return has_checkpoint_state or is_checkpoint(self.path.resolve().name)
 
-    def vouches_for(self, run: Run) -> bool:
-        """Whether its logs hold values of this run, and none that differ."""
-        agreements = [_compare(log, run) for log in self.logs.values()]
+    def logs_to_compare(self, run: Run) -> dict[str, Run]:
+        """Return the logs whose steps mean the same as the run's. A tracker's steps may count log calls instead."""
+        return {} if run.timeline.is_trackers else self.logs
+
+    def confirms(self, run: Run) -> bool:
+        """Tell whether the folder's logs hold values of this run, and none that differ."""
+        agreements = [_compare(log, run) for log in self.logs_to_compare(run).values()]
         if any(agreement.conflict for agreement in agreements):
             return False
         return any(agreement.values for agreement in agreements)
 
     def sign_of_another_run(self, run: Run, configured_keys: Collection[str]) -> str | None:
-        """What shows that the weights are not this run's, if anything does. The config's own settings show nothing."""
-        for name, log in self.logs.items():
+        """Describe any evidence that the weights are another run's. Settings from the config are no evidence."""
+        for name, log in self.logs_to_compare(run).items():
             if _compare(log, run).conflict:
                 return f"holds the {name} of another run"
         difference = _differing_argument(self.arguments, run, configured_keys)
@@ -118,7 +74,9 @@ class ModelFolder:
         return None
 
     def checkpoint_of_another_run(self, run: Run) -> str | None:
-        """The name of a checkpoint folder in it that another run left."""
+        """Return the name of a checkpoint folder in it that another run left."""
+        if run.timeline.is_trackers:
+            return None
         for checkpoint in sorted(self.path.glob("checkpoint-*")):
             recorded = _state_in(checkpoint)
             if recorded and _compare(recorded, run).conflict:
@@ -127,10 +85,13 @@ class ModelFolder:
 
 
 def inspect_folder(path: Path) -> ModelFolder:
+    """Read the records at the top of a model's folder. Raises ReportError if the path is no folder."""
+    if not path.is_dir():
+        raise ReportError(f"{path}: not a folder; give the one that holds the model's weights")
     logs = {}
     recorded = _state_in(path)
     if recorded:
-        logs[state.STATE_FILE] = recorded
+        logs[STATE_FILE] = recorded
     readme = path / readme_name(path)
     with suppress(OSError, UnreadableError):
         for record in card.read(FileGroup(readme)):
@@ -150,19 +111,19 @@ def _as_record(run: Run) -> Record:
 
 
 def _differing_argument(arguments: Settings, run: Run, configured_keys: Collection[str]) -> str | None:
-    """An argument that the run's settings, its plan or its logged learning rate contradict, in words."""
+    """Describe an argument that the run's settings, its plan or its logged learning rate contradict."""
     for key in settings.TRAINING:
-        theirs = _number(arguments, key)
-        ours = _number(run.settings, key)
-        if theirs is None or ours is None or key in configured_keys:
+        in_folder = _number(arguments, key)
+        in_run = _number(run.settings, key)
+        if in_folder is None or in_run is None or key in configured_keys:
             continue
-        if not math.isclose(theirs, ours, rel_tol=SETTING_TOLERANCE):
-            return _difference(key, theirs, ours)
+        if not math.isclose(in_folder, in_run, rel_tol=SETTING_TOLERANCE):
+            return _difference(key, in_folder, in_run)
     return _differing_choice(arguments, run) or _differing_plan(arguments, run) or _differing_peak(arguments, run)
 
 
 def _differing_choice(arguments: Settings, run: Run) -> str | None:
-    """Runs that trained alike, and logged the same, can still have ended with the weights of different steps."""
+    """Describe a different choice of final weights. Runs with the same log can end with different weights."""
     for key in CHOICE_OF_WEIGHTS:
         if key in arguments and key in run.settings and arguments[key] != run.settings[key]:
             return _difference(key, arguments[key], run.settings[key])
@@ -170,9 +131,10 @@ def _differing_choice(arguments: Settings, run: Run) -> str | None:
 
 
 def _differing_plan(arguments: Settings, run: Run) -> str | None:
-    """A rerun overwrites the arguments that the run's settings were read from, but not the plan in its state."""
+    """Describe a different length of training. A rerun overwrites the arguments, but not the old state's plan."""
     max_steps = _number(arguments, "max_steps")
-    if max_steps and run.max_steps and run.timeline.has_steps and max_steps != run.max_steps:
+    has_trainer_steps = run.timeline.has_steps and not run.timeline.is_trackers
+    if max_steps and run.max_steps and has_trainer_steps and max_steps != run.max_steps:
         return _difference("max_steps", max_steps, run.max_steps)
     epochs = _number(arguments, "num_train_epochs")
     if epochs and run.planned_epochs and math.ceil(epochs) != math.ceil(run.planned_epochs):  # a state rounds them up
@@ -198,8 +160,8 @@ def _number(values: Settings, key: str) -> float | None:
     return None
 
 
-def _difference(key: str, theirs: settings.Value, ours: settings.Value) -> str:
-    return f"{key} is {words.setting(theirs, key)} there, and {words.setting(ours, key)} in the run"
+def _difference(key: str, in_folder: settings.Value, in_run: settings.Value) -> str:
+    return f"{key} is {words.setting(in_folder, key)} there, and {words.setting(in_run, key)} in the run"
 
 
 def _state_in(folder: Path) -> Run | None:
@@ -208,3 +170,47 @@ def _state_in(folder: Path) -> Run | None:
         return read_state(folder / STATE_FILE)
     except UnreadableError:
         return None
+
+
+# Reading and replacing a card's files.
+
+
+def readme_name(folder: Path) -> str:
+    """Return the name of the folder's README, in whatever case it is spelt, or `README.md` if it has none."""
+    try:
+        spellings = sorted(name for name in os.listdir(folder) if name.lower() == README.lower())
+    except OSError as error:
+        raise ReportError(f"{folder}: can't be listed ({error.strerror}); check its permissions") from None
+    if not spellings or README in spellings:
+        return README
+    return spellings[0]
+
+
+def read_existing(folder: Path, names: Iterable[str]) -> dict[str, bytes]:
+    """Return the content of those files that exist, by name."""
+    try:
+        return {name: (folder / name).read_bytes() for name in names if (folder / name).exists()}
+    except OSError as error:
+        raise ReportError(f"{error.filename}: can't be read ({error.strerror}); check its permissions") from None
+
+
+def replace_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write the files. All are complete before the first is moved in, so a full disk changes nothing."""
+    targets_by_draft: dict[Path, Path] = {}
+    try:
+        for name, content in files.items():
+            target = Path(os.path.realpath(folder / name))  # a link stays a link
+            draft = target.with_name(f".{target.name}.{os.getpid()}.draft")
+            targets_by_draft[draft] = target
+            draft.write_bytes(content)
+            if target.exists():
+                shutil.copymode(target, draft)
+        for draft, target in targets_by_draft.items():
+            draft.replace(target)
+    except OSError as error:
+        remedy = "check the space and permissions"
+        raise ReportError(f"{folder}: can't write {', '.join(files)} ({error.strerror}); {remedy}") from None
+    finally:
+        for draft in targets_by_draft:
+            with suppress(OSError):
+                draft.unlink()

@@ -1,10 +1,10 @@
-"""The `model-index` result for a card: what the Hub accepts, and what we can vouch for."""
+"""The `model-index` result for a card: only what the Hub accepts and the run's files show."""
 
 import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from typing import Any, TypeVar
+from typing import Any
 
 from generator.analysis.verdict import measured_at
 from generator.model import words
@@ -20,7 +20,6 @@ _DATASET_TYPE = re.compile(r"(?:[\w-]+/)?[\w.-]+", re.ASCII)
 _DATASET_KEYS = ("type", "name", "config", "split")
 
 Result = dict[str, Any]
-Choice = TypeVar("Choice")
 
 
 class NoResultError(Exception):
@@ -28,7 +27,7 @@ class NoResultError(Exception):
 
 
 def metric_entries(report: Report, step: int) -> list[dict[str, Any]]:
-    """A result's `metrics`. A result has one dataset, so only the first metric's evaluation set is reported."""
+    """Return a result's `metrics`. A result has one dataset, so only the first metric's evaluation set is used."""
     measured = measured_at(report, step)
     if not measured:
         return []
@@ -68,7 +67,8 @@ def trainer_result(report: Report, step: int, results: Sequence[Any]) -> Any:
             evaluations.append(run.final_results)
         if any(_quotes(result, evaluation) for evaluation in evaluations):
             matching.append(result)
-    return _unanimous(matching)
+    is_unambiguous = matching and all(result == matching[0] for result in matching)
+    return matching[0] if is_unambiguous else None
 
 
 def _quotes(result: Result, evaluation: Mapping[str, float]) -> bool:
@@ -122,14 +122,14 @@ def _check_acceptable(task: str | None, dataset: Mapping[str, str]) -> None:
 
 
 def _part(result: Any, key: str) -> Mapping[str, Any]:
-    """The mapping under `key`. A result that someone else wrote may have any shape."""
+    """Return the mapping under `key`. A result that someone else wrote may have any shape."""
     if isinstance(result, dict) and isinstance(result.get(key), dict):
         return dict(result[key])
     return {}
 
 
 def _as_text(value: Any) -> str | None:
-    """A scalar as text. YAML reads a name such as `2024` as a number, which the Hub rejects."""
+    """Return a scalar as text. YAML reads a name such as `2024` as a number, which the Hub rejects."""
     if isinstance(value, str | int | float):
         return str(value) or None
     return None
@@ -142,11 +142,3 @@ def _dataset_fields(given: Mapping[str, Any]) -> dict[str, str]:
         if text:
             fields[key] = text
     return fields
-
-
-def _unanimous(choices: Sequence[Choice]) -> Choice | None:
-    """The one answer that the card gives. Of several, we can't know which is meant."""
-    given = [choice for choice in choices if choice]
-    if given and all(choice == given[0] for choice in given):
-        return given[0]
-    return None

@@ -12,9 +12,6 @@ from generator.card.model_index import SOURCE_NAME, Result
 from generator.model.errors import UnreadableError
 from generator.readers.card import END, START
 
-# A model card's README, edited in place: all that is not ours stays byte for byte.
-
-
 _BYTE_ORDER_MARK = "\ufeff"
 _OPENING = re.compile(r"\s*---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^---[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
@@ -26,9 +23,9 @@ _CODE = f"{_FENCED_CODE}|{_INLINE_CODE}"
 
 @dataclass(frozen=True)
 class Readme:
-    """The first four parts join to the whole text. `opening` and `closing` are the `---` lines of the front matter.
+    """A README in four parts, which join to its whole text.
 
-    Without front matter, `opening` is at most a byte-order mark.
+    `opening` and `closing` are the `---` lines. Without front matter, `opening` is at most a byte-order mark.
     """
 
     opening: str
@@ -38,7 +35,7 @@ class Readme:
     newline: str
 
     def joined(self, front_matter: str, body: str) -> str:
-        """The whole text, with these two parts in place of its own."""
+        """Return the whole text, with these two parts in place of its own."""
         if front_matter and not self.closing:
             dashes = f"---{self.newline}"
             return f"{self.opening}{dashes}{front_matter}{dashes}{self.newline}{body}"
@@ -48,7 +45,7 @@ class Readme:
         return f"{self.opening}{front_matter}{closing}{body}"
 
     def body_with(self, section: str) -> str:
-        """The body, with `section` between our markers. If there are none yet, it goes last."""
+        """Return the body, with `section` between our markers. If there are none yet, it goes last."""
         block = f"{START}\n\n{section}\n{END}".replace("\n", self.newline)
         markers = _find_markers(self.body)
         if not markers:
@@ -65,7 +62,7 @@ class Readme:
         return f"{self.body}{self._gap_after_body()}{block}{self.newline}"
 
     def _gap_after_body(self) -> str:
-        """What it takes to leave one blank line after the body."""
+        """Return the newlines that leave one blank line after the body."""
         two_newlines = self.newline + self.newline
         if not self.body or self.body.endswith(two_newlines):
             return ""
@@ -99,16 +96,13 @@ def _usual_newline(text: str) -> str:
 
 
 def _find_markers(body: str) -> list[re.Match[str]]:
-    """Our markers, in order. One that is quoted as code is none, so code is matched too and then dropped."""
+    """Return our markers in order, without those that are quoted as code."""
     matches = re.finditer(f"{_CODE}|{START}|{END}", body)
     return [match for match in matches if match.group() in (START, END)]
 
 
-# Our one result within a card's YAML, spliced in as text: a round trip would drop comments and reorder keys.
-#
-# model-index: <- the index - name: my-model <- its first model results: <- that model's results, of which at most one
-# is ours - task: ...
-
+# The front matter. Our result is spliced in as text, since a round trip through YAML would drop comments and
+# reorder keys. It goes under the `results` of the first model in `model-index`.
 
 _MARK = "# written by trainer-report"
 _INDEX = "model-index"
@@ -119,7 +113,7 @@ _UNSAFE = f"its `{_INDEX}` has a form that can't be added to safely; write it as
 
 
 class FrontMatter:
-    """`data` is what the YAML says. The nodes tell where in `text` each part of it stands."""
+    """A README's YAML, as `text` and as parsed `data`. The nodes record where each part is in the text."""
 
     def __init__(self, text: str, newline: str) -> None:
         self.text = text
@@ -139,7 +133,7 @@ class FrontMatter:
         return [result for position, result in enumerate(self._results) if position != self._our_position]
 
     def with_result(self, result: Result | None, model_name: str) -> str:
-        """The text with `result` in place of any earlier one of ours. With None, ours is only removed."""
+        """Return the text with `result` in place of any earlier one of ours. With None, ours is only removed."""
         if result is None and self._our_position is None:
             return self.text
         if result in self._results:
@@ -165,7 +159,7 @@ class FrontMatter:
         return {key: value for key, value in self.data.items() if key != _INDEX}
 
     def _find_ours(self) -> int | None:
-        """The position of the result that bears our comment or, as other tools drop comments, our source's name."""
+        """Return the position of the result that bears our comment or, as other tools drop comments, our source's name."""
         if not isinstance(self._results_node, SequenceNode):
             return None
         for position, node in enumerate(self._results_node.value):
@@ -215,7 +209,7 @@ class FrontMatter:
         return self.text[:offset] + addition + self.text[offset:]
 
     def _fill(self, empty: Node, item: dict[str, Any], indent: int) -> str:
-        """The text in which `key: []` or a bare `key:` has become a list of one item."""
+        """Return the text in which `key: []` or a bare `key:` has become a list of one item."""
         if empty.value not in _EMPTY_VALUES:
             raise UnreadableError(_UNSAFE)
         line_end = self.text.index("\n", empty.end_mark.index) + 1
@@ -224,7 +218,7 @@ class FrontMatter:
         return up_to_key + rest_of_line + self._block([item], indent) + self.text[line_end:]
 
     def _end_of(self, node: Node) -> int:
-        """The offset just past the node's last line. A block's own end mark lies beyond any comments that follow."""
+        """Return the offset just past the node's last line. A block's own end mark is past any later comments."""
         while isinstance(node, MappingNode | SequenceNode) and node.value and not node.flow_style:
             if isinstance(node, MappingNode):
                 _, node = node.value[-1]
@@ -233,7 +227,7 @@ class FrontMatter:
         return self.text.index("\n", node.end_mark.index - 1) + 1
 
     def _block(self, value: Any, indent: int) -> str:
-        """The value as indented lines of YAML, with our comment where a result begins."""
+        """Return the value as indented lines of YAML, with our comment where a result begins."""
         # Without `allow_unicode`, line separators in users' text are escaped, so each line here is a line of YAML.
         dumped = yaml.safe_dump(value, sort_keys=False, width=_NEVER_WRAP)
         block = ""
@@ -260,7 +254,7 @@ def _parse(text: str) -> tuple[dict[str, Any], Node | None]:
 
 
 def _child(node: Node | None, key: str) -> Any:
-    """The node under `key`, or None. Of a key that is given twice the last counts, as in the loaded data."""
+    """Return the node under `key`, or None. Of a key that is given twice the last counts, as in the loaded data."""
     if not isinstance(node, MappingNode):
         return None
     for key_node, value_node in reversed(node.value):
@@ -276,7 +270,7 @@ def _first_item(node: Node | None) -> Any:
 
 
 def _is_flow_list(node: Node) -> bool:
-    """Whether the node is a list in brackets, as in JSON."""
+    """Tell whether the node is a list in brackets, as in JSON."""
     return isinstance(node, SequenceNode) and bool(node.flow_style)
 
 

@@ -6,27 +6,116 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from generator.analysis.facts import derive_facts
+from generator.analysis.report import write_report
 from generator.card.model_folder import ModelFolder
+from generator.charts.panels import with_panels
 from generator.config.document import read_document
 from generator.config.loading import DEFAULT_FILE
 from generator.config.schema import Config
 from generator.model.errors import ReportError, suggestion
 from generator.model.report import Report
-from generator.model.run import Identity, Run
+from generator.model.run import Run
 from generator.pipeline import Plan, configure, planned, read_and_merge, report_with_log
 from generator.sources.read import read_runs
 from generator.sources.remote.download import is_url
 from generator.sources.source import Source
 from generator.workers import Workers
 
-# The one run that a card means, where a SOURCE or a place holds several.
+
+@dataclass(frozen=True)
+class ResolvedRun:
+    """The run that a card is about. A run from memory has no `plan`. `configured_keys` are the config's settings."""
+
+    report: Report
+    config: Config
+    plan: Plan | None = None
+    configured_keys: frozenset[str] = frozenset()
+    remarks: tuple[str, ...] = ()
 
 
-NamedRun = tuple[Identity, Run]
+def resolve_run(run: str, config_file: str | None, folder: ModelFolder) -> ResolvedRun:
+    """Find the run that `run` means: an id or a name from the config, or else a SOURCE.
+
+    A config with an error stops the card, which would otherwise lose its dataset and its link.
+    """
+    site_file = _file_that_lists_runs(config_file)
+    if site_file is None:
+        return _by_source(run, config_file, None, folder)
+
+    with planned(configure(site_file)) as site_plan:
+        resolved = _by_id_or_name(site_plan, run, folder)
+        if resolved:
+            return resolved
+        if os.path.exists(os.path.expanduser(run)) or is_url(run) or "*" in run:
+            return _by_source(run, config_file, site_plan, folder)
+        ids = [source.identity.id for source in site_plan.sources]
+        raise ReportError(f"{run}: is no path, and no run's id in {site_file}; {suggestion(run, ids)}")
 
 
-def only_source(plan: Plan, path: str) -> Source:
-    """The plan's one place with runs. A state comes before any log, and places within that one don't count."""
+def resolve_loaded_run(report: Report, config: Config, plan: Plan | None, folder: ModelFolder) -> ResolvedRun:
+    """Resolve a run that `load` has read already: from the plan's sources or, with no plan, from memory."""
+    if plan is None:
+        report = _with_arguments_from(folder, report, config, (config.rank_by, None), frozenset())
+        return ResolvedRun(report, config.model_copy(update={"site_url": None}))  # no site has a page for this run
+    sources_there = [source for source in plan.sources if source.identity.place == report.identity.place]
+    source = next((source for source in sources_there if source.identity.id == report.identity.id), sources_there[0])
+    _require_whole_download(plan, source)
+    return _resolved(report, plan, source, folder, [])
+
+
+def _file_that_lists_runs(config_file: str | None) -> str | None:
+    """Return the config file to look for the run in, or None if there is no config with `runs`."""
+    if config_file is None and not os.path.exists(DEFAULT_FILE):
+        return None
+    file = config_file or DEFAULT_FILE
+    keys = read_document(Path(file)).data
+    if isinstance(keys, Mapping) and "runs" not in keys:
+        configure(file, ["."])  # raises if it has other errors, such as a misspelt `runs`
+        return None
+    return file
+
+
+def _by_id_or_name(plan: Plan, wanted: str, folder: ModelFolder) -> ResolvedRun | None:
+    sources_with_id = [source for source in plan.sources if source.identity.id == wanted]
+    sources_with_name = [source for source in plan.sources if source.identity.name == wanted]
+    matching_sources = sources_with_id or sources_with_name
+    if matching_sources:
+        source = matching_sources[0]
+        # A name that is also the path of a folder with several runs means the folder, and none of them in particular.
+        if os.path.exists(wanted):
+            return _read_run(plan, source, folder)
+        return _read_run(plan, source, folder, source.identity.id)
+
+    # A source's further runs have its id, followed by a label.
+    for source in plan.sources:
+        if wanted.startswith(f"{source.identity.id}-"):
+            ids = [identity.id for identity, _ in read_runs(source)]
+            if wanted in ids:
+                return _read_run(plan, source, folder, wanted)
+    return None
+
+
+def _by_source(path: str, config_file: str | None, site_plan: Plan | None, folder: ModelFolder) -> ResolvedRun:
+    """Resolve the run at a SOURCE. If the site has that run too, it gets the site's id, task and dataset."""
+    with planned(configure(config_file or {}, [path])) as source_plan:
+        source = _only_source(source_plan, path)
+        if site_plan is None:
+            return _read_run(source_plan, source, folder)
+        site_source = _same_in_site(source, site_plan)
+        if site_source:
+            return _read_run(site_plan, site_source, folder)
+        resolved = _read_run(source_plan, source, folder)
+
+    config = resolved.config
+    if any(other.identity.id == source.identity.id for other in site_plan.sources):
+        config = config.model_copy(update={"site_url": None})  # the link would lead to that other run
+    remark = f"{site_plan.config.file} doesn't list {path}, so none of its entries under `runs` applies."
+    return replace(resolved, config=config, remarks=(*resolved.remarks, remark))
+
+
+def _only_source(plan: Plan, path: str) -> Source:
+    """Return the plan's one source with runs. A state wins over logs, and an outer folder over those within it."""
     sources = [source for source in plan.sources if source.states] or _sources_with_runs_of_their_own(plan)
     if not sources and plan.unreachable:
         raise ReportError(f"{plan.unreachable[0].path}: {plan.unreachable[0].reason}")
@@ -39,125 +128,14 @@ def only_source(plan: Plan, path: str) -> Source:
 
 
 def _sources_with_runs_of_their_own(plan: Plan) -> list[Source]:
-    """A log may hold no run, or only another record of one. If none has a run, the first stays, to be told why."""
+    """Return the sources with a run that is no duplicate, or else the first source, whose error says why."""
     with read_and_merge(plan.sources, Workers()) as store:
         sources = [source for index, source in enumerate(plan.sources) if store.has_own_runs(index)]
     return sources or list(plan.sources[:1])
 
 
-def choose_run(plan: Plan, source: Source, runs: list[NamedRun], folder: ModelFolder) -> NamedRun:
-    """Of one source's runs, that whose weights the model's folder holds. Raises ReportError if nothing tells."""
-    if len(runs) == 1:
-        return runs[0]
-    vouched = [(identity, run) for identity, run in runs if folder.vouches_for(run)]
-    if len(vouched) == 1:
-        return vouched[0]
-
-    # A path means its one run with a state. But the weights at its own top are those of whichever run ended last.
-    with_states = [(identity, run) for identity, run in runs if run.records_saves]
-    is_own_top = folder.path.resolve() == source.path.resolve()
-    if len(with_states) == 1 and not is_own_top:
-        return with_states[0]
-
-    listed = ", ".join(f"{identity.id} (to {run.timeline.place(run.step)})" for identity, run in runs)
-    cause = f"holds {len(runs)} runs, and nothing in {folder.path} tells whose weights it has: {listed}"
-    remedy = "give the right one's id as RUN"
-    if not plan.config.lists_runs:
-        remedy = f"write `runs: [{json.dumps(_path_of(source))}]` in {DEFAULT_FILE}, and {remedy}"
-    raise ReportError(f"{source.identity.name}: {cause}; {remedy}")
-
-
-def _path_of(source: Source) -> str:
-    if source.url:
-        return source.own_path
-    return os.path.relpath(source.own_path)
-
-
-# Which run a card is about.
-
-
-@dataclass(frozen=True)
-class Subject:
-    """The run that a card is about. `configured_keys` are the settings that `config` gives it."""
-
-    report: Report
-    plan: Plan
-    config: Config
-    configured_keys: frozenset[str]
-    remarks: tuple[str, ...]
-
-
-def find_subject(run: str, config_file: str | None, folder: ModelFolder) -> Subject:
-    """The run that `run` means: an id or a name from the config, or else a SOURCE.
-
-    A config that fails is an error, since a card written without it would lose its dataset and its link.
-    """
-    site_file = _file_that_lists_runs(config_file)
-    if site_file is None:
-        return _by_source(run, config_file, None, folder)
-
-    with planned(configure(site_file)) as site_plan:
-        subject = _by_id_or_name(site_plan, run, folder)
-        if subject:
-            return subject
-        if os.path.exists(os.path.expanduser(run)) or is_url(run) or "*" in run:
-            return _by_source(run, config_file, site_plan, folder)
-        ids = [source.identity.id for source in site_plan.sources]
-        raise ReportError(f"{run}: is no path, and no run's id in {site_file}; {suggestion(run, ids)}")
-
-
-def _file_that_lists_runs(config_file: str | None) -> str | None:
-    """The config file to look for the run in. One without `runs` only serves for SOURCEs on the command line."""
-    if config_file is None and not os.path.exists(DEFAULT_FILE):
-        return None
-    file = config_file or DEFAULT_FILE
-    keys = read_document(Path(file)).data
-    if isinstance(keys, Mapping) and "runs" not in keys:
-        configure(file, ["."])  # raises if it has other errors, such as a misspelt `runs`
-        return None
-    return file
-
-
-def _by_id_or_name(plan: Plan, wanted: str, folder: ModelFolder) -> Subject | None:
-    sources_with_id = [source for source in plan.sources if source.identity.id == wanted]
-    sources_with_name = [source for source in plan.sources if source.identity.name == wanted]
-    matching_sources = sources_with_id or sources_with_name
-    if matching_sources:
-        source = matching_sources[0]
-        # A name that is also the path of a folder with several runs means the folder, and none of them in particular.
-        if os.path.exists(wanted):
-            return _analyse(plan, source, folder)
-        return _analyse(plan, source, folder, source.identity.id)
-
-    # A further run in one place has that place's id, and a label after it.
-    for source in plan.sources:
-        if wanted.startswith(f"{source.identity.id}-"):
-            ids = [identity.id for identity, _ in read_runs(source)]
-            if wanted in ids:
-                return _analyse(plan, source, folder, wanted)
-    return None
-
-
-def _by_source(path: str, config_file: str | None, site_plan: Plan | None, folder: ModelFolder) -> Subject:
-    """The run at a SOURCE. If the site has it too, it is the site's: with that id, task and dataset."""
-    with planned(configure(config_file or {}, [path])) as source_plan:
-        source = only_source(source_plan, path)
-        if site_plan is None:
-            return _analyse(source_plan, source, folder)
-        site_source = _same_in_site(source, site_plan)
-        if site_source:
-            return _analyse(site_plan, site_source, folder)
-        subject = _analyse(source_plan, source, folder)
-
-    config = subject.config
-    if any(other.identity.id == source.identity.id for other in site_plan.sources):
-        config = config.model_copy(update={"site_url": None})  # the link would lead to that other run
-    remark = f"{site_plan.config.file} doesn't list {path}, so none of its entries under `runs` applies."
-    return replace(subject, config=config, remarks=(*subject.remarks, remark))
-
-
 def _same_in_site(source: Source, site_plan: Plan) -> Source | None:
-    """The site's source for the same files, or for the one run of which they are a checkpoint or a log."""
+    """Return the site's source with the same files, or whose only run includes these files."""
     files = _real_paths(source.files)
     for site_source in site_plan.sources:
         is_same_url = source.url is not None and source.own_path == site_source.own_path
@@ -174,43 +152,86 @@ def _real_paths(files: Iterable[Path]) -> set[str]:
     return {os.path.realpath(file) for file in files}
 
 
-def _analyse(plan: Plan, source: Source, folder: ModelFolder, wanted_id: str | None = None) -> Subject:
-    """The source's run with this id or, without one, the run that the model's folder belongs to."""
-    for failure in plan.unreachable:
-        if source.url and failure.path.startswith(
-            f"{source.url} ("
-        ):  # a card would state what the missing file may refute
-            raise ReportError(f"{failure.path}: {failure.reason}")
-    runs = read_runs(source)
-    configured_keys = frozenset(source.hyperparameters)
-    if not runs:  # the pipeline says why
-        return Subject(report_with_log(plan, source), plan, plan.config, configured_keys, ())
-
-    candidates = [(identity, run) for identity, run in runs if identity.id == wanted_id] or runs
-    identity, run = choose_run(plan, source, candidates, folder)
+def _read_run(plan: Plan, source: Source, folder: ModelFolder, wanted_id: str | None = None) -> ResolvedRun:
+    """Read the source's run with this id or, without an id, the run whose weights are in the model's folder."""
+    _require_whole_download(plan, source)
     remarks = []
-    if len(candidates) > 1:
-        remarks.append(f"{source.identity.name} holds {len(runs)} runs. The card is about {identity.id}.")
-
-    # The model's folder may have the only copy of the arguments, which tell what weights training ended with.
-    if not folder.sign_of_another_run(run, configured_keys):
-        missing = {key: value for key, value in folder.arguments.items() if key not in run.settings}
-        informed_source = replace(source, hyperparameters={**missing, **source.hyperparameters})
-        plan = replace(plan, sources=[informed_source if other is source else other for other in plan.sources])
-        source = informed_source
-
-    if plan.config.site_url and _has_namesake(source, plan):
-        risk = f"The card links to {identity.page}, which another run of the same name may take"
-        remarks.append(f"{risk}. `check` prints the lines that pin it.")
-
-    further_id = None
-    if identity.id != source.identity.id:
-        further_id = identity.id
-    return Subject(report_with_log(plan, source, further_id), plan, plan.config, configured_keys, tuple(remarks))
+    is_one_state = len(source.states) == len(source.all_files) == 1
+    if wanted_id is None and not is_one_state:
+        runs = {identity.id: run for identity, run in read_runs(source)}
+        if len(runs) > 1:
+            wanted_id = _choose_id(plan, source, runs, folder)
+            remarks.append(f"{source.identity.name} holds {len(runs)} runs. The card is about {wanted_id}.")
+    further_id = None if wanted_id == source.identity.id else wanted_id
+    return _resolved(report_with_log(plan, source, further_id), plan, source, folder, remarks)
 
 
-def _has_namesake(source: Source, plan: Plan) -> bool:
-    """Whether the source's id is not pinned, and may go to another place that is sure to hold a run."""
+def _require_whole_download(plan: Plan, source: Source) -> None:
+    """Raise ReportError if one of the run's files was not downloaded, since that file might refute the card."""
+    for failure in plan.unreachable:
+        if source.url and failure.path.startswith(f"{source.url} ("):
+            raise ReportError(f"{failure.path}: {failure.reason}")
+
+
+def _choose_id(plan: Plan, source: Source, runs: Mapping[str, Run], folder: ModelFolder) -> str:
+    """Return the id of the run whose weights are in the model's folder. Raises ReportError if no file shows which."""
+    confirmed_ids = [run_id for run_id, run in runs.items() if folder.confirms(run)]
+    if len(confirmed_ids) == 1:
+        return confirmed_ids[0]
+
+    # A path means its one run with a state. But the weights at its own top are those of whichever run ended last.
+    ids_with_states = [run_id for run_id, run in runs.items() if run.records_saves]
+    if len(ids_with_states) == 1 and folder.path.resolve() != source.path.resolve():
+        return ids_with_states[0]
+
+    listed = ", ".join(f"{run_id} (to {run.timeline.place(run.step)})" for run_id, run in runs.items())
+    cause = f"holds {len(runs)} runs, and nothing in {folder.path} tells whose weights it has: {listed}"
+    remedy = "give the right one's id as RUN"
+    if not plan.config.lists_runs:
+        remedy = f"write `runs: [{json.dumps(_path_of(source))}]` in {DEFAULT_FILE}, and {remedy}"
+    raise ReportError(f"{source.identity.name}: {cause}; {remedy}")
+
+
+def _path_of(source: Source) -> str:
+    if source.url:
+        return source.own_path
+    return os.path.relpath(source.own_path)
+
+
+def _resolved(report: Report, plan: Plan, source: Source, folder: ModelFolder, remarks: list[str]) -> ResolvedRun:
+    board_metric = source.ranked_on
+    if source.identity.board and not board_metric and report.scoring.headline:  # the board's runs decided it
+        board_metric = report.scoring.headline.key
+    configured_keys = frozenset(source.hyperparameters)
+    report = _with_arguments_from(folder, report, plan.config, (board_metric, source.metric), configured_keys)
+    if plan.config.site_url and _may_lose_its_id(source, plan):
+        risk = f"The card links to {report.identity.page}, which another run of the same name may take"
+        remarks = [*remarks, f"{risk}. `check` prints the lines that pin it."]
+    return ResolvedRun(report, plan.config, plan, configured_keys, tuple(remarks))
+
+
+def _with_arguments_from(
+    folder: ModelFolder,
+    report: Report,
+    config: Config,
+    wanted_metrics: tuple[str | None, str | None],
+    configured_keys: frozenset[str],
+) -> Report:
+    """Analyse the run again if the model's folder has training arguments that the run lacks.
+
+    The arguments show which weights training ended with. `wanted_metrics` are the board's metric and the run's own.
+    """
+    run = report.log.run
+    missing = {key: value for key, value in folder.arguments.items() if key not in run.settings}
+    if not missing or folder.sign_of_another_run(run, configured_keys):
+        return report
+    facts = derive_facts(replace(run, settings={**run.settings, **missing}), wanted_metrics, config.metrics)
+    _, own_metric = wanted_metrics
+    return with_panels(write_report(facts, report.identity, own_metric, report.diagnosis.ignored, config.metrics))
+
+
+def _may_lose_its_id(source: Source, plan: Plan) -> bool:
+    """Tell whether the source's id is not pinned, and another source with a state wants the same id."""
     if any(entry.id == source.identity.id for entry in plan.config.runs):
         return False
     return any(other.wanted_id == source.wanted_id and other.states for other in plan.sources if other != source)

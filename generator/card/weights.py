@@ -1,4 +1,4 @@
-"""Which step's weights are in a model's folder: as its files show, or as the user stated."""
+"""Which step's weights are in a model's folder: as its files show, or as the user stated. It is never guessed."""
 
 import hashlib
 import os
@@ -16,12 +16,10 @@ from generator.model.run import Run
 from generator.readers.card import END, START
 from generator.readers.sidecars import ARGUMENTS, checkpoint_step
 
-# Which step's weights lie in a model's folder. Where nothing tells, the step is asked for and never guessed.
-
 
 @dataclass(frozen=True)
-class Stated:
-    """What the user says of the weights: their step or, for a log that has no steps, their epoch."""
+class StatedStep:
+    """The step of the weights as the user gave it or, for a log that has no steps, their epoch."""
 
     step: int | None
     epoch: float | None
@@ -32,7 +30,7 @@ class Stated:
         return self.step is not None or self.epoch is not None
 
     @property
-    def ground(self) -> str:
+    def reason(self) -> str:
         option = "--step" if self.step is not None else "--epoch"
         if self.is_from_card:
             return f"as the card already says; if they are others, say so with {option}"
@@ -40,15 +38,17 @@ class Stated:
 
 
 @dataclass(frozen=True)
-class Shipped:
-    """The step of the weights, and the `ground` on which that is known, in words."""
+class ShippedStep:
+    """The step of the weights in a model's folder, and a phrase that says how it is known."""
 
     step: int
-    ground: str
+    reason: str
 
 
-def find_shipped(report: Report, folder: ModelFolder, stated: Stated, sign_of_another_run: str | None) -> Shipped:
-    """The weights in `folder`. Raises ReportError where the user must say which they are."""
+def find_shipped(
+    report: Report, folder: ModelFolder, stated: StatedStep, sign_of_another_run: str | None
+) -> ShippedStep:
+    """Find the step of the weights in `folder`. Raises ReportError where the user must give it."""
     run = report.log.run
     if not stated.is_given:
         if sign_of_another_run:
@@ -56,16 +56,19 @@ def find_shipped(report: Report, folder: ModelFolder, stated: Stated, sign_of_an
             raise ReportError(f"{folder.path}: {sign_of_another_run}; {remedy}")
         _check_whole_log(folder, run)
     if stated.epoch is not None:
-        return Shipped(_step_of_epoch(run, stated.epoch), stated.ground)
+        return ShippedStep(_step_of_epoch(run, stated.epoch), stated.reason)
 
-    shipped = _as_named(folder, stated) or _as_recorded(folder)
+    if run.timeline.is_trackers:
+        shipped = _as_tracker_step(folder, stated)
+    else:
+        shipped = _as_named(folder, stated) or _as_recorded(folder)
     if shipped is None:
         return _as_training_ended(report, folder)
     if not run.timeline.has_steps:
-        cause = f"its weights are from step {shipped.step} ({shipped.ground}), but the run's log has only epochs"
+        cause = f"its weights are from step {shipped.step} ({shipped.reason}), but the run's log has only epochs"
         raise ReportError(f"{folder.path}: {cause}; say which epoch that is with --epoch")
     if shipped.step > run.step:
-        cause = f"step {shipped.step} ({shipped.ground}) is past the run's last step, {run.step}"
+        cause = f"step {shipped.step} ({shipped.reason}) is past the run's last step, {run.step}"
         raise ReportError(f"{folder.path}: {cause}; check RUN and --step")
     return shipped
 
@@ -75,24 +78,24 @@ def shown_final_step(report: Report, folder: ModelFolder) -> int | None:
 
     A log that was saved along with the weights shows how far training had got by then, and so needs no such end.
     """
-    was_saved_at_end = any(log.step == report.progress.step for log in folder.logs.values())
+    was_saved_at_end = any(log.step == report.progress.step for log in folder.logs_to_compare(report.log.run).values())
     if report.progress.status_evidence == "inferred" and not was_saved_at_end:
         return None
     return report.weights.final_step
 
 
 def _option(run: Run) -> str:
-    """The option that names a place in this run."""
+    """Return the option that names a place in this run."""
     if run.timeline.has_steps:
         return "--step"
     return "--epoch"
 
 
 def _check_whole_log(folder: ModelFolder, run: Run) -> None:
-    """RUN may be an early checkpoint of the run whose later weights the folder holds."""
+    """Raise ReportError if the folder's log is longer than the run's, as when RUN is an early checkpoint."""
     if not run.timeline.has_steps:
         return
-    for name, log in folder.logs.items():
+    for name, log in folder.logs_to_compare(run).items():
         if log.timeline.has_steps and log.step > run.step:
             cause = f"its {name} goes on to step {log.step}, and RUN's log ends at step {run.step}"
             raise ReportError(f"{folder.path}: {cause}; give this folder as RUN, or insist with --step")
@@ -115,40 +118,52 @@ def _step_of_epoch(run: Run, epoch: float) -> int:
     return step
 
 
-def _as_named(folder: ModelFolder, stated: Stated) -> Shipped | None:
-    """The step that `--step` or the folder's name gives."""
+def _as_tracker_step(folder: ModelFolder, stated: StatedStep) -> ShippedStep | None:
+    """Return the stated step. A tracker's steps may count log calls, so a checkpoint's own step can't stand in."""
+    if stated.step is not None:
+        return ShippedStep(stated.step, stated.reason)
+    if folder.is_checkpoint:
+        cause = "it is a checkpoint, but the run's log has only a tracker's steps, which may count log calls"
+        raise ReportError(f"{folder.path}: {cause}; say which tracker step its weights are from with --step")
+    return None
+
+
+def _as_named(folder: ModelFolder, stated: StatedStep) -> ShippedStep | None:
+    """Return the step that `--step` or the folder's name gives."""
     named_step = checkpoint_step(folder.path.resolve().name)
     is_overruled = stated.is_from_card and named_step is not None  # the card was copied into a checkpoint
     if stated.step is not None and not is_overruled:
         if named_step is not None and named_step != stated.step:
             conflict = f"its name says step {named_step}, and --step says {stated.step}"
             raise ReportError(f"{folder.path}: {conflict}; leave --step out")
-        return Shipped(stated.step, stated.ground)
+        return ShippedStep(stated.step, stated.reason)
     if named_step is not None:
-        return Shipped(named_step, "going by the folder's name")
+        return ShippedStep(named_step, "going by the folder's name")
     return None
 
 
-def _as_recorded(folder: ModelFolder) -> Shipped | None:
-    """The step of a checkpoint that was copied under another name. Only a checkpoint's state lacks the totals."""
+def _as_recorded(folder: ModelFolder) -> ShippedStep | None:
+    """Return the step of a checkpoint that was copied under another name. Only its state lacks the totals."""
     if folder.state is None or folder.state.history.totals:
         return None
-    return Shipped(folder.state.step, "going by the checkpoint state in the folder")
+    return ShippedStep(folder.state.step, "going by the checkpoint state in the folder")
 
 
-def _as_training_ended(report: Report, folder: ModelFolder) -> Shipped:
+def _as_training_ended(report: Report, folder: ModelFolder) -> ShippedStep:
     run = report.log.run
-    question = f"say which {run.timeline.unit} they are from with {_option(run)}"
-    if not folder.vouches_for(run):
-        stranger = folder.checkpoint_of_another_run(run)
-        if stranger:
-            cause = f"two runs share it ({stranger} is the other's), and nothing tells whose weights lie at its top"
+    question = f"say which {run.timeline.noun} they are from with {_option(run)}"
+    if not folder.confirms(run):
+        other_checkpoint = folder.checkpoint_of_another_run(run)
+        if other_checkpoint:
+            cause = (
+                f"two runs share it ({other_checkpoint} is the other's), and nothing tells whose weights are at its top"
+            )
             raise ReportError(f"{folder.path}: {cause}; check RUN, and {question}")
     final_step = shown_final_step(report, folder)
     if final_step is None:
         raise ReportError(f"{folder.path}: {_why_unsure(report)}; {question}")
-    ground = f"what training held at its end; if they are others, say so with {_option(run)}"
-    return Shipped(final_step, ground)
+    reason = f"what training held at its end; if they are others, say so with {_option(run)}"
+    return ShippedStep(final_step, reason)
 
 
 def _why_unsure(report: Report) -> str:
@@ -166,7 +181,7 @@ def _why_unsure(report: Report) -> str:
 
 
 def _hint_at_best(report: Report) -> str:
-    """The best evaluation in brackets, if it is not the last. The Trainer may have gone by another metric."""
+    """Return the best evaluation in brackets, if it is not the last. The Trainer may have gone by another metric."""
     metric = report.scoring_in_log.headline
     best = report.scoring_in_log.best_evaluation
     if metric is None or best is None or best.step == report.progress.step:
@@ -175,7 +190,7 @@ def _hint_at_best(report: Report) -> str:
     return f" ({metric.label} was best at {place}: {words.number(best.value)})"
 
 
-# The step that the user stated for a card's weights, kept in the card for the next `card` command.
+# A step that the user stated is kept in the card, for the next `card` command.
 
 
 WEIGHTS_PATTERNS = ("*.safetensors", "*model*.bin", "*.gguf", "*.onnx", "*.h5", "*.msgpack")
@@ -193,7 +208,7 @@ def stated_comment(report: Report, folder: Path, step: int) -> str:
     return f"<!-- trainer-report:stated {place} {_digest(report, folder)} -->\n"
 
 
-def stated_earlier(readme: str, report: Report, folder: Path) -> Stated | None:
+def stated_earlier(readme: str, report: Report, folder: Path) -> StatedStep | None:
     """Return what the README's comment records. Raises ReportError if that was stated for other weights."""
     comment = _COMMENT.search(_our_section(readme))
     if comment is None:
@@ -205,7 +220,7 @@ def stated_earlier(readme: str, report: Report, folder: Path) -> Stated | None:
     return _as_stated(comment)
 
 
-def described_earlier(readme: str, report: Report) -> Stated | None:
+def described_earlier(readme: str, report: Report) -> StatedStep | None:
     """Return the step that a card without the comment describes, if the run is as it was when the card was written.
 
     The files would then give the same step again, so any other step was the user's.
@@ -227,11 +242,11 @@ def _our_section(readme: str) -> str:
     return readme.rpartition(START)[2].partition(END)[0] if START in readme else ""
 
 
-def _as_stated(found: re.Match[str]) -> Stated:
+def _as_stated(found: re.Match[str]) -> StatedStep:
     place = float(found["place"].replace(",", ""))
     if found["unit"] == "step":
-        return Stated(int(place), None, is_from_card=True)
-    return Stated(None, place, is_from_card=True)
+        return StatedStep(int(place), None, is_from_card=True)
+    return StatedStep(None, place, is_from_card=True)
 
 
 def _digest(report: Report, folder: Path) -> str:

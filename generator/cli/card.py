@@ -6,22 +6,25 @@ import shlex
 from argparse import Namespace
 from pathlib import Path
 
-from generator.card import Card, prepare_card, write_card
-from generator.card.model_folder import README
-from generator.card.weights import Stated
+from generator.card import Card, prepare_card
+from generator.card.model_folder import README, inspect_folder
+from generator.card.resolve_run import resolve_run
+from generator.card.weights import StatedStep
 from generator.cli.messages import DONE, say
 from generator.model import words
 
 
 def run(options: Namespace) -> int:
     folder = Path(os.path.expanduser(options.into))
-    card = prepare_card(options.run, options.config, folder, Stated(options.step, options.epoch))
+    model_folder = inspect_folder(folder)
+    resolved = resolve_run(options.run, options.config, model_folder)
+    card = prepare_card(resolved, model_folder, StatedStep(options.step, options.epoch))
     if options.dry_run:
         _show_change(card, folder)
         _report(card, folder, "Would write")
         return DONE
 
-    write_card(card, folder)
+    card.write(folder)
     _report(card, folder, "Wrote")
     say("Nothing was uploaded. To upload the card:")
     for command in _upload_commands(card, folder):
@@ -30,7 +33,7 @@ def run(options: Namespace) -> int:
 
 
 def _upload_commands(card: Card, folder: Path) -> list[str]:
-    """A command for each file, since no spelling of several `--include`s suits every version of `hf`.
+    """Return a command for each file, since no spelling of several `--include`s suits every version of `hf`.
 
     Before huggingface_hub 1.0, a repeated `--include` keeps only its last pattern. From 1.0, each takes only one.
     """

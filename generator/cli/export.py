@@ -5,11 +5,11 @@ import io
 import json
 import os
 from argparse import Namespace
-from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 
 from generator import pipeline
+from generator.api import TableFormat, table_text
 from generator.card.model_folder import replace_files
 from generator.charts.figure import describe_figure
 from generator.charts.figure_options import FigureOptions
@@ -22,75 +22,26 @@ from generator.inputs import refuse_to_replace_input
 from generator.model import words
 from generator.model.board import Standings
 from generator.model.errors import ReportError
-from generator.tables import latex, markdown, spreadsheet
-from generator.tables.export import table_for_people, table_for_programs
+from generator.tables import latex, spreadsheet
 from generator.tables.for_programs import HISTORY_COLUMNS, history_rows
 from generator.workers import Detail
 
-# Figures, tables and the history as files. A file's ending chooses its format.
-
-
 _IMAGE_FORMATS: dict[str, ImageFormat] = {".png": "png", ".svg": "svg", ".pdf": "pdf"}
-
-
-def chart_file(standings: Standings, options: FigureOptions, ending: str) -> bytes:
-    """The figure as an image, or as Vega-Lite that holds its data. The standings need the runs' logs."""
-    from generator.charts.compose import complete_chart  # Altair is slow to load
-
-    spec = complete_chart(describe_figure(standings, options)).to_dict(validate=False)
-    if ending in _IMAGE_FORMATS:
-        return render_image(spec, _IMAGE_FORMATS[ending])
-    return f"{json.dumps(spec, indent=1, allow_nan=False)}\n".encode()
-
-
-def table_file(standings: Standings, board_id: str | None, column_names: Sequence[str], ending: str) -> bytes:
-    """The leaderboard: for programs as CSV, and for people as LaTeX or Markdown."""
-    if ending == ".csv":
-        return spreadsheet.render(table_for_programs(standings, board_id, column_names)).encode()
-    table = table_for_people(standings, board_id, column_names)
-    if ending == ".tex":
-        return f"{latex.render(table)}\n".encode()
-    return f"{markdown.render(table)}\n".encode()
-
-
-def history_file(standings: Standings) -> bytes:
-    """Every logged value as CSV. The standings need the runs' logs."""
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(HISTORY_COLUMNS)
-    for run_id, step, epoch, time, key, value in history_rows(standings.reports):
-        writer.writerow((run_id, step, epoch, time, spreadsheet.inert(key), value))
-    return text.getvalue().encode()
-
-
-def write_file(path: Path, content: bytes) -> None:
-    """Write the file whole or not at all, and make its folder if need be."""
-    if path.is_dir():
-        raise ReportError(f"{path}: is a folder; choose another file with -o")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise ReportError(f"{path.parent}: can't be made ({error.strerror}); choose another place with -o") from None
-    replace_files(path.parent, {path.name: content})
-
-
-# `export`: write one figure, one table or the whole history to a file.
+_TABLE_FORMATS: dict[str, TableFormat] = {".md": "markdown", ".tex": "latex", ".csv": "csv"}
 
 
 def run(options: Namespace) -> int:
     _refuse_a_source_among_names(options)
     output = Path(os.path.expanduser(options.output))
-    detail: Detail = "log"
-    if options.what == "table":
-        detail = "conclusions"
+    detail: Detail = "conclusions" if options.what == "table" else "log"
     with pipeline.planned(chosen_config(options)) as plan, Processes(options.jobs) as workers:
         refuse_to_replace_input(plan, output, "choose another file with -o")
         standings = pipeline.judge(plan, workers, strict=options.strict, detail=detail)
 
     warn_about_inputs(standings, plan)
-    ending = output.suffix.lower()
+    ending = "." + output.name.lower().rpartition(".")[2]  # a file named `.md` has no suffix
     content = _content(standings, options, ending)
-    write_file(output, content)
+    _write_file(output, content)
     if options.what == "table":
         _advise_on_table(standings, options, ending, content)
     say(f"Wrote {output}.")
@@ -98,7 +49,7 @@ def run(options: Namespace) -> int:
 
 
 def _refuse_a_source_among_names(options: Namespace) -> None:
-    """`--runs` and `--columns` take every word that follows them, even one that was meant as a SOURCE."""
+    """Raise ReportError if `--runs` or `--columns`, which take every word after them, took a SOURCE."""
     if options.sources or options.config or os.path.exists(DEFAULT_FILE):
         return
     for option in ("runs", "columns"):
@@ -117,8 +68,39 @@ def _advise_on_table(standings: Standings, options: Namespace, ending: str, cont
 
 def _content(standings: Standings, options: Namespace, ending: str) -> bytes:
     if options.what == "history":
-        return history_file(standings)
+        return _history_file(standings)
     if options.what == "table":
-        return table_file(standings, options.board, options.columns, ending)
+        return table_text(standings, _TABLE_FORMATS[ending], options.board, options.columns).encode()
     figure_options = {field.name: getattr(options, field.name) for field in fields(FigureOptions)}
-    return chart_file(standings, FigureOptions(**figure_options), ending)
+    return _chart_file(standings, FigureOptions(**figure_options), ending)
+
+
+def _chart_file(standings: Standings, options: FigureOptions, ending: str) -> bytes:
+    """Return the figure as an image, or as Vega-Lite that holds its data. The standings need the runs' logs."""
+    from generator.charts.compose import complete_chart  # Altair is slow to load
+
+    spec = complete_chart(describe_figure(standings, options)).to_dict(validate=False)
+    if ending in _IMAGE_FORMATS:
+        return render_image(spec, _IMAGE_FORMATS[ending])
+    return f"{json.dumps(spec, indent=1, allow_nan=False)}\n".encode()
+
+
+def _history_file(standings: Standings) -> bytes:
+    """Return every logged value as CSV. The standings need the runs' logs."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(HISTORY_COLUMNS)
+    for run_id, step, epoch, time, key, value in history_rows(standings.reports):
+        writer.writerow((run_id, step, epoch, time, spreadsheet.inert(key), value))
+    return text.getvalue().encode()
+
+
+def _write_file(path: Path, content: bytes) -> None:
+    """Write the file whole or not at all, and make its folder if need be."""
+    if path.is_dir():
+        raise ReportError(f"{path}: is a folder; choose another file with -o")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise ReportError(f"{path.parent}: can't be made ({error.strerror}); choose another place with -o") from None
+    replace_files(path.parent, {path.name: content})

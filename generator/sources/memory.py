@@ -17,7 +17,7 @@ UNNAMED = "run"
 
 
 def runs_in_memory(sources: Sequence[Any]) -> list[tuple[Identity, Run]]:
-    """Each source's run, named after its `output_dir` where it has one. Raises ReportError."""
+    """Return each source's run, named after its `output_dir` where it has one. Raises ReportError."""
     taken_ids: set[str] = set()
     runs = []
     for source in sources:
@@ -53,16 +53,31 @@ def _rows(log_history: Any) -> list[dict[str, Any]]:
 
 def _settings(trainer: Any) -> dict[str, settings.Value]:
     arguments = _attributes(getattr(trainer, "args", None))
-    model_config = _attributes(getattr(getattr(trainer, "model", None), "config", None))
-    return published_arguments(arguments) | pick(model_config, settings.MODEL)
+    model = getattr(trainer, "model", None)
+    model_config = _attributes(getattr(model, "config", None))
+    adapter_config = _attributes(_trained_adapter(model))
+    return published_arguments(arguments) | pick(model_config, settings.MODEL) | pick(adapter_config, settings.ADAPTER)
+
+
+def _trained_adapter(model: Any) -> Any:
+    """Return the config of a PEFT model's only adapter, or of its active one. DPO keeps a second as its reference."""
+    adapters = getattr(model, "peft_config", None)
+    if not isinstance(adapters, Mapping):
+        return None
+    if len(adapters) == 1:
+        return next(iter(adapters.values()))
+    active_name = getattr(model, "active_adapter", None)
+    return adapters.get(active_name) if isinstance(active_name, str) else None
 
 
 def _attributes(holder: Any) -> dict[str, Any]:
-    """The object's attributes, with each enum as its value."""
+    """Return the object's attributes as JSON would hold them: an enum as its value, and a set as a list."""
     attributes = dict(getattr(holder, "__dict__", {}))
     for name, value in attributes.items():
         if isinstance(value, Enum):
             attributes[name] = value.value
+        elif isinstance(value, set):
+            attributes[name] = sorted(value, key=str)
     return attributes
 
 

@@ -24,7 +24,7 @@ class PlacedSheet(NamedTuple):
 
 
 def merge_sheets(run: Run, sheets: Sequence[PlacedSheet]) -> Run:
-    """The run with the sheets' results. A row after the summary that a file repeats is known by the file's key."""
+    """Return the run with the sheets' results. A logged result that a file repeats takes the file's key."""
     from_harness = [placed for placed in sheets if placed.sheet.is_from_harness]
     plain = [placed for placed in sheets if not placed.sheet.is_from_harness]
 
@@ -40,7 +40,7 @@ def merge_sheets(run: Run, sheets: Sequence[PlacedSheet]) -> Run:
 
 
 def _latest_benchmarks(sheets: Sequence[PlacedSheet]) -> list[Result]:
-    """The latest results for each task, weights, shots and setup. A whole evaluation beats one with `--limit`."""
+    """Return the latest result for each task, weights, shots and setup. A whole evaluation beats a limited one."""
 
     def age(placed: PlacedSheet) -> tuple[float, str]:
         return placed.sheet.date or 0, placed.path.name  # the name has the date too
@@ -58,8 +58,8 @@ def _latest_benchmarks(sheets: Sequence[PlacedSheet]) -> list[Result]:
 
 
 def _plain_results(sheets: Sequence[PlacedSheet]) -> list[Result]:
-    """The files' results. Where files give one key different values, each file's name goes before the key."""
-    rivals: dict[tuple[str, TestedWeights], dict[float, tuple[Path, Result]]] = defaultdict(dict)
+    """Return the files' results. Where files give one key different values, each file's name goes before the key."""
+    sharing_key: dict[tuple[str, TestedWeights], dict[float, tuple[Path, Result]]] = defaultdict(dict)
     in_a_split = set()
     for path, sheet, weights in sheets:
         if _split(path) == ALL_SPLITS:
@@ -67,10 +67,10 @@ def _plain_results(sheets: Sequence[PlacedSheet]) -> list[Result]:
         for result in sheet.results:
             in_a_split.add((result.key, weights, result.value))
             key = _key_for_split(result.key, _split(path))
-            rivals[key, weights].setdefault(result.value, (path, replace(result, key=key, weights=weights)))
+            sharing_key[key, weights].setdefault(result.value, (path, replace(result, key=key, weights=weights)))
 
     results = {}
-    for by_value in rivals.values():
+    for by_value in sharing_key.values():
         for result in _with_own_keys(list(by_value.values())):
             results[result.key, result.weights] = result
 
@@ -81,24 +81,24 @@ def _plain_results(sheets: Sequence[PlacedSheet]) -> list[Result]:
     return list(results.values())
 
 
-def _with_own_keys(rivals: Sequence[tuple[Path, Result]]) -> list[Result]:
-    """The results that these files give under one key. If they are several, each file's label goes before the key."""
-    labels = _labels([path for path, _ in rivals])
+def _with_own_keys(sharing_key: Sequence[tuple[Path, Result]]) -> list[Result]:
+    """Return the results that several files give under one key, each with its file's label before the key."""
+    labels = _labels([path for path, _ in sharing_key])
     results = []
-    for label, (_, result) in zip(labels, rivals, strict=True):
-        if len(rivals) > 1 and not result.key.startswith(f"{label}_"):
+    for label, (_, result) in zip(labels, sharing_key, strict=True):
+        if len(sharing_key) > 1 and not result.key.startswith(f"{label}_"):
             result = replace(result, key=f"{label}_{result.key.removeprefix('eval_')}")
         results.append(result)
     return results
 
 
 def _split(path: Path) -> str:
-    """What the file's name calls its data: `test` for test_results.json."""
+    """Return what the file's name calls its data: `test` for test_results.json."""
     return readable(path.name).removesuffix(RESULTS_SUFFIX).removesuffix(".json")
 
 
 def _labels(paths: Sequence[Path]) -> list[str]:
-    """A word for each file that tells it from the others: its name or, where names repeat, its folder's too."""
+    """Return a distinct label for each file: its name or, where names repeat, its folder's name too."""
     splits = [_split(path) for path in paths]
     if len(set(splits)) == len(splits):
         return splits
@@ -106,7 +106,7 @@ def _labels(paths: Sequence[Path]) -> list[str]:
 
 
 def _key_for_split(key: str, split: str) -> str:
-    """The key under the name of its test set. `evaluate(test_set)` calls its results `eval_` unless told otherwise."""
+    """Return the key under its test set's name. By default, `evaluate(test_set)` calls its results `eval_`."""
     if split in TEST_SPLITS and key.startswith("eval_"):
         return f"{split}_{key.removeprefix('eval_')}"
     return key

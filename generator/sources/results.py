@@ -26,28 +26,25 @@ from generator.sources.result_merging import PlacedSheet, merge_sheets
 from generator.sources.source import Source
 from generator.sources.states import StateGroups
 
-# Where a run's files of results lie.
-
-
 # The harness adds a folder named after the model to the one that it is given: `checkpoint-9/evals/mmlu/MODEL/`.
 DEEPEST_SEARCH = 4
 _RECORD_FOLDERS = ("wandb", "mlruns")  # large, and written by trackers alone
 
 
 def result_paths(source: Source) -> list[Path]:
-    """Every file that may hold results of the source's runs."""
-    return list(dict.fromkeys([*found_files(source), *named_files(source)]))
+    """Return every file that may hold results of the source's runs."""
+    return list(dict.fromkeys([*_found_files(source), *_named_files(source)]))
 
 
-def found_files(source: Source) -> list[Path]:
-    """The Trainer's files beside a state or a checkpoint, and the harness's at any depth in the run's folder."""
+def _found_files(source: Source) -> list[Path]:
+    """Return the Trainer's files beside a state or a checkpoint, and the harness's files in the run's folder."""
     if source.is_lone_file:
         return []
     return sorted(_search(source, source.path, depth=0))
 
 
-def named_files(source: Source) -> list[Path]:
-    """What the config's `results` match."""
+def _named_files(source: Source) -> list[Path]:
+    """Return the files that the config's `results` match."""
     paths = []
     for pattern in source.result_patterns:
         paths += _matches(source, pattern)
@@ -55,7 +52,7 @@ def named_files(source: Source) -> list[Path]:
 
 
 def unmatched_patterns(sources: Sequence[Source]) -> list[str]:
-    """The patterns under `results` that match no file for any run. That only some runs have results is usual."""
+    """Return the patterns under `results` that match no file for any run."""
     is_matched: dict[str, bool] = {}
     for source in sources:
         for pattern in source.result_patterns:
@@ -65,14 +62,14 @@ def unmatched_patterns(sources: Sequence[Source]) -> list[str]:
 
 
 def is_run_folder(folder: Path) -> bool:
-    """Whether the Trainer wrote a state or checkpoints into this folder."""
+    """Tell whether the Trainer wrote a state or checkpoints into this folder."""
     if is_checkpoint(folder.name):
         return False
     return any(name == state.STATE_FILE or is_checkpoint(name) for name in names_in(folder))
 
 
 def _matches(source: Source, pattern: str) -> list[Path]:
-    """The files that the pattern matches. A folder stands for the JSON files in it and below it."""
+    """Return the files that the pattern matches. A folder stands for the JSON files in it and below it."""
     _, paths = expand(source.folder, pattern)
     files = []
     for path in paths:
@@ -84,7 +81,7 @@ def _matches(source: Source, pattern: str) -> list[Path]:
 
 
 def _search(source: Source, folder: Path, depth: int) -> Iterator[Path]:
-    """The files of results in this folder, which lies `depth` folders below the run's, and in those below it."""
+    """Yield the result files in and below this folder, which is `depth` folders below the run's."""
     try:
         entries = list(os.scandir(folder))
     except OSError:
@@ -114,7 +111,7 @@ def _is_worth_searching(entry: os.DirEntry[str], depth: int) -> bool:
 
 
 def is_another_run(source: Source, folder: Path) -> bool:
-    """Whether the folder is another run's, and not just a copy of weights within this one's, as `best_model` is."""
+    """Tell whether the folder is another run's, and not a copy of this run's weights such as `best_model`."""
     if not is_run_folder(folder):
         return False
     copy = folder / state.STATE_FILE
@@ -122,19 +119,19 @@ def is_another_run(source: Source, folder: Path) -> bool:
 
 
 def _holds_same_run(source: Source, other_state: Path) -> bool:
-    """Whether a state records one of the source's own runs."""
+    """Tell whether a state records one of the source's own runs."""
     own_runs = StateGroups(source.states)
     return any(own_runs.of(group.run) for group in StateGroups([other_state]).groups)
 
 
-# Which weights a file of results measured, going by the model that it names and by where it lies.
+# Which weights a result file measured, going by the model that it names and by its own path.
 
 
 MOST_INNER_PARTS = 2  # of a model's path, after the run's folder: `checkpoint-200/merged`
 
 
 @dataclass(frozen=True)
-class NamedModel:
+class _NamedModel:
     """The model that a harness file names. `name` may be published.
 
     `inner_parts` is its path within the run's folder, or None if the path doesn't lead there. The checkpoints of one
@@ -148,12 +145,12 @@ class NamedModel:
     is_working_folder: bool = False  # it was given as `.`
 
 
-def identify(model: str, file: Path, source: Source, run: Run) -> NamedModel:
-    """Whose model the file names. The path was typed in some other folder, so only its end counts."""
+def _identify_model(model: str, file: Path, source: Source, run: Run) -> _NamedModel:
+    """Work out whose model the file names. The path was typed in some other folder, so only its end counts."""
     parts = tuple(part for part in split(model) if part not in ("", ".", ".."))
     name = _public_name(model)
     if not parts or is_checkpoint(parts[0]):
-        return NamedModel(name, inner_parts=parts, is_working_folder=not parts)  # typed within the run's folder
+        return _NamedModel(name, inner_parts=parts, is_working_folder=not parts)  # typed within the run's folder
 
     is_named_as_base = name == run.settings.get("base_model")
     for inner_count in range(min(MOST_INNER_PARTS + 1, len(parts))):
@@ -165,18 +162,18 @@ def identify(model: str, file: Path, source: Source, run: Run) -> NamedModel:
         if is_named_as_base and matched_count == 1:
             break  # a run's folder is often named after its base model
         if os.path.realpath(folder) == os.path.realpath(source.path):
-            return NamedModel(name, inner_parts=parts[len(outer_parts) :])
+            return _NamedModel(name, inner_parts=parts[len(outer_parts) :])
         if is_another_run(source, folder):
             if _was_copied_from(folder, file, source):
                 break
-            return NamedModel(name, is_foreign=True)
-        return NamedModel(name, inner_parts=(*folder.relative_to(source.path).parts, *parts[len(outer_parts) :]))
+            return _NamedModel(name, is_foreign=True)
+        return _NamedModel(name, inner_parts=(*folder.relative_to(source.path).parts, *parts[len(outer_parts) :]))
     family = tuple(part for part in parts if not is_checkpoint(part))
-    return NamedModel(name, is_foreign=is_named_as_base, family=family)
+    return _NamedModel(name, is_foreign=is_named_as_base, family=family)
 
 
 def _was_copied_from(other_run: Path, file: Path, source: Source) -> bool:
-    """Whether this run's folder may once have had the other's name, as when last night's run is kept as a baseline.
+    """Tell whether this run's folder may once have had the other's name, as when last night's run is kept as a baseline.
 
     The harness then left a folder of the same name in both.
     """
@@ -190,7 +187,7 @@ def _public_name(model: str) -> str:
 
 
 def _find_run_folder(parts: Sequence[str], source: Source) -> tuple[Path, int] | None:
-    """The run's folder, near this one, that the longest end of the path leads to, and that end's length."""
+    """Return the nearby run folder that the longest end of the path leads to, and the length of that end."""
     for start in range(len(parts)):
         for ancestor in source.path.parents:
             folder = ancestor.joinpath(*parts[start:])
@@ -199,29 +196,29 @@ def _find_run_folder(parts: Sequence[str], source: Source) -> tuple[Path, int] |
     return None
 
 
-def weights_at(inner_parts: Sequence[str], run: Run, top_weights: TestedWeights | None) -> TestedWeights | None:
-    """The weights at this path in the run's folder; None if they are not this run's. `top_weights` lie at its top."""
+def _weights_at(inner_parts: Sequence[str], run: Run, top_weights: TestedWeights | None) -> TestedWeights | None:
+    """Return the weights at this path in the run's folder, or None if they are not this run's."""
     if not inner_parts:
         return top_weights
     step = _checkpoint_step(inner_parts[0], run)
     if step is not None and len(inner_parts) == 1:
-        return weights_of_step(step, run)
-    if top_weights is None and (step is None or weights_of_step(step, run) is None):
+        return _weights_of_step(step, run)
+    if top_weights is None and (step is None or _weights_of_step(step, run) is None):
         return None
     return TestedWeights("other", f"the weights in {readable('/'.join(inner_parts))}")
 
 
-def weights_of_step(step: int, run: Run) -> TestedWeights | None:
-    """The run's checkpoint of this step; None if the run never got there."""
-    if not run.timeline.has_steps:
+def _weights_of_step(step: int, run: Run) -> TestedWeights | None:
+    """Return the run's checkpoint of this step; None if the run never got there."""
+    if not run.timeline.has_steps or run.timeline.is_trackers:  # the log has no place for a checkpoint's step
         return TestedWeights("other", f"checkpoint-{step}")
     if step > run.step:
         return None
     return tested_checkpoint(step)
 
 
-def step_told_by_file(sheet: ResultSheet, relative_path: Path, run: Run) -> int | None:
-    """The step of the checkpoint that a file names in its content or in its path, or that it lies in."""
+def _step_named_by_file(sheet: ResultSheet, relative_path: Path, run: Run) -> int | None:
+    """Return the step of the checkpoint that a file names in its content or in its path."""
     if sheet.step is not None:
         return sheet.step
     for part in reversed(relative_path.parts):
@@ -232,14 +229,14 @@ def step_told_by_file(sheet: ResultSheet, relative_path: Path, run: Run) -> int 
 
 
 def _checkpoint_step(folder_name: str, run: Run) -> int | None:
-    """The step of the checkpoint in this folder. That of `last-checkpoint` is only known from its state."""
+    """Return the step of the checkpoint in this folder. Only its state gives the step of `last-checkpoint`."""
     for step, name in run.checkpoint_folders.items():
         if name == folder_name:
             return step
     return checkpoint_step(folder_name)
 
 
-# A run, and the files of results that it may have -> the run with those that are its own.
+# Adding the result files to a run.
 
 
 SAME_RUNTIME = 0.01  # a console log rounds the runtime
@@ -251,12 +248,12 @@ class _File:
 
     path: Path
     sheet: ResultSheet
-    model: NamedModel | None
+    model: _NamedModel | None
     is_inside: bool
 
 
 def with_result_files(run: Run, source: Source, top_weights: TestedWeights | None) -> Run:
-    """The run with the results in its folder, and those that the config names.
+    """Return the run with the results in its folder, and those that the config names.
 
     `top_weights` are those at the top of its folder, or None if they may be another run's.
     """
@@ -274,7 +271,7 @@ def with_result_files(run: Run, source: Source, top_weights: TestedWeights | Non
     sheets = []
     for file in files:
         weights = _weights(file, run, top_weights)
-        if weights is not None and not _is_rival_checkpoint(weights, run, source, top_weights):
+        if weights is not None and not _is_another_runs_checkpoint(weights, run, source, top_weights):
             sheets.append(PlacedSheet(file.path, file.sheet, weights))
     run = merge_sheets(run, sheets)
     results = tuple(with_preference(result, source.shared_methods) for result in run.filed_results)
@@ -282,11 +279,11 @@ def with_result_files(run: Run, source: Source, top_weights: TestedWeights | Non
 
 
 def _read_files(source: Source, run: Run) -> tuple[list[_File], list[str]]:
-    """The files that hold results, and a notice for each one that should and doesn't."""
-    named = named_files(source)
+    """Return the files that hold results, and a notice for each one that should and doesn't."""
+    named = _named_files(source)
     files = []
     notices = []
-    for path in dict.fromkeys([*found_files(source), *named]):
+    for path in dict.fromkeys([*_found_files(source), *named]):
         is_meant = path in named or path.name.endswith(RESULTS_SUFFIX)
         try:
             sheet = read_results(path)
@@ -306,13 +303,13 @@ def _read_files(source: Source, run: Run) -> tuple[list[_File], list[str]]:
 def _as_file(path: Path, sheet: ResultSheet, source: Source, run: Run) -> _File:
     model = None
     if sheet.model:
-        model = identify(sheet.model, path, source, run)
+        model = _identify_model(sheet.model, path, source, run)
     is_inside = not source.is_lone_file and path.is_relative_to(source.path)
     return _File(Path(os.path.relpath(path, source.folder)), sheet, model, is_inside)
 
 
 def _is_meant_for_run(path: Path, source: Source) -> bool:
-    """Whether a file outside the run's folder is about it. A pattern gives the same such files to all its runs."""
+    """Tell whether a file outside the run's folder is about this run. A pattern may match it for many runs."""
     if source.is_only_run_of_entry:
         return True
     run_name = source.path.name
@@ -322,7 +319,7 @@ def _is_meant_for_run(path: Path, source: Source) -> bool:
 
 
 def _were_written_by_another_launch(files: Sequence[_File], run: Run) -> bool:
-    """Whether the Trainer's summary file tells of another training than the log's closing row does."""
+    """Tell whether train_results.json records another runtime than the log's closing row."""
     totals = run.history.totals
     if totals is None or totals.runtime is None:
         return False
@@ -333,10 +330,10 @@ def _were_written_by_another_launch(files: Sequence[_File], run: Run) -> bool:
 
 
 def _without_other_models(files: Sequence[_File], source: Source) -> tuple[list[_File], list[str]]:
-    """The files that are about this run, and the names of the other models whose results lie in its folder.
+    """Return the files about this run, and the names of other models that have results in its folder.
 
-    A path that leads to no run may be this run's under another name: moved, merged or pushed to the Hub. It is taken
-    for that if the file was put with the run, and no file names any other model that could be.
+    A model path that leads to no run may be this run's under another name: moved, merged or pushed to the Hub.
+    It counts as this run's if the file was put with the run, and no file names another model that could be.
     """
     families = {file.model.family for file in files if file.model and not file.model.is_foreign}
     kept = []
@@ -356,37 +353,39 @@ def _without_other_models(files: Sequence[_File], source: Source) -> tuple[list[
 
 
 def _weights(file: _File, run: Run, top_weights: TestedWeights | None) -> TestedWeights | None:
-    """The weights that the file measured; None if they are not this run's."""
+    """Return the weights that the file measured; None if they are not this run's."""
     model = file.model
     if model and model.inner_parts:
-        return weights_at(model.inner_parts, run, top_weights)
+        return _weights_at(model.inner_parts, run, top_weights)
     if model and model.inner_parts is None:
         return _weights_of_moved_model(file, model, run, top_weights)
 
-    step = step_told_by_file(file.sheet, file.path, run)
+    step = _step_named_by_file(file.sheet, file.path, run)
     if step is not None and (model is None or model.is_working_folder):
-        return weights_of_step(step, run)
+        return _weights_of_step(step, run)
     return top_weights
 
 
 def _weights_of_moved_model(
-    file: _File, model: NamedModel, run: Run, top_weights: TestedWeights | None
+    file: _File, model: _NamedModel, run: Run, top_weights: TestedWeights | None
 ) -> TestedWeights | None:
-    """The weights of a model whose path leads to no run. A checkpoint is known all the same if it holds the file."""
+    """Return the weights of a model whose path leads to no run. A checkpoint that holds the file is still known."""
     step = checkpoint_step(model.name)
     if step is not None and file.is_inside and file.path.parts[0] == model.name:
-        return weights_of_step(step, run)
+        return _weights_of_step(step, run)
     if top_weights is None:
         return None
     if step is None:
         return TestedWeights("doubtful", model.name)
-    if weights_of_step(step, run) is None:
+    if _weights_of_step(step, run) is None:
         return None
     return TestedWeights("doubtful", f"another folder's {model.name}")
 
 
-def _is_rival_checkpoint(weights: TestedWeights, run: Run, source: Source, top_weights: TestedWeights | None) -> bool:
-    """Whether another run in the same folder wrote this checkpoint, or may have."""
+def _is_another_runs_checkpoint(
+    weights: TestedWeights, run: Run, source: Source, top_weights: TestedWeights | None
+) -> bool:
+    """Tell whether another run in the same folder wrote this checkpoint, or may have."""
     if weights.step is None or weights.step in run.checkpoint_folders:
         return False
     return top_weights is None or os.path.isdir(source.path / weights.name)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from generator.card.model_folder import inspect_folder
-from generator.card.weights import Stated, find_shipped
+from generator.card.weights import StatedStep, find_shipped
 from generator.model.errors import ReportError
 from generator.site.card_section import section_for_weights, section_to_copy
 from tests.results.files import benchmark, trained
@@ -23,7 +23,7 @@ def test_an_inferred_end_is_not_stated_and_names_no_weights(report, model):
     for section in (section_for_weights(inferred, 200, None), section_to_copy(inferred, None)):
         assert ("Finished" in section, "The log ends at step 400." in section) == (False, True)
     with pytest.raises(ReportError, match="doesn't show that training ended"):
-        find_shipped(inferred, inspect_folder(model), Stated(None, None), None)
+        find_shipped(inferred, inspect_folder(model), StatedStep(None, None), None)
 
 
 def test_the_section_to_copy_recommends_only_a_checkpoint_that_was_seen(report):

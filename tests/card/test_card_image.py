@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from generator.card.model_folder import inspect_folder
-from generator.card.resolve_run import find_subject
+from generator.card.resolve_run import resolve_run
 from generator.charts.description import Mark
 from generator.charts.rendering import describe_image
 from tests.runs import TRAINER, falling, snapshot, state, write
@@ -44,7 +44,7 @@ def test_the_image_draws_a_falling_training_loss_and_a_rising_evaluation_loss(cl
 
 
 def first_chart(run, shipped_step):
-    report = find_subject(str(run), None, inspect_folder(run)).report
+    report = resolve_run(str(run), None, inspect_folder(run)).report
     return describe_image(report, shipped_step)[0]
 
 
