@@ -20,7 +20,7 @@ LARGE_LIBRARIES = ("numpy", "pydantic.main", "pydantic.fields")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run one command, and give its exit status."""
+    """Run one command, and return its exit status."""
     _prepare_streams()
     # numpy would start a thread for each core, and in each worker, for arrays that are far too small to use them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -53,7 +53,7 @@ def _prepare_streams() -> None:
 
 
 def _parse(arguments: Sequence[str] | None) -> Namespace:
-    """The options. argparse prints `--help` by itself, and would not notice if that failed."""
+    """Parse the options. argparse prints `--help` by itself, and would not notice if that failed."""
     printed = io.StringIO()
     try:
         with redirect_stdout(printed):
@@ -64,7 +64,7 @@ def _parse(arguments: Sequence[str] | None) -> Namespace:
 
 
 def _load_command(name: str) -> ModuleType:
-    """The command's module.
+    """Import the command's module.
 
     The large libraries come first. At the end of a long chain of imports they can take twice as long, because Python
     then keeps allocating and freeing a further block for its stack.

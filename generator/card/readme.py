@@ -159,7 +159,7 @@ class FrontMatter:
         return {key: value for key, value in self.data.items() if key != _INDEX}
 
     def _find_ours(self) -> int | None:
-        """Return the position of the result that bears our comment or, as other tools drop comments, our source's name."""
+        """Return the position of the result with our comment or, as other tools drop comments, our source name."""
         if not isinstance(self._results_node, SequenceNode):
             return None
         for position, node in enumerate(self._results_node.value):

@@ -23,7 +23,7 @@ class StatedStep:
 
     step: int | None
     epoch: float | None
-    is_from_card: bool = False  # it was said to an earlier `card` command
+    is_from_card: bool = False  # it was given to an earlier `card` command
 
     @property
     def is_given(self) -> bool:
@@ -153,11 +153,9 @@ def _as_training_ended(report: Report, folder: ModelFolder) -> ShippedStep:
     run = report.log.run
     question = f"say which {run.timeline.noun} they are from with {_option(run)}"
     if not folder.confirms(run):
-        other_checkpoint = folder.checkpoint_of_another_run(run)
-        if other_checkpoint:
-            cause = (
-                f"two runs share it ({other_checkpoint} is the other's), and nothing tells whose weights are at its top"
-            )
+        checkpoint = folder.checkpoint_of_another_run(run)
+        if checkpoint:
+            cause = f"two runs share it ({checkpoint} is the other's), and nothing shows whose weights are at its top"
             raise ReportError(f"{folder.path}: {cause}; check RUN, and {question}")
     final_step = shown_final_step(report, folder)
     if final_step is None:
@@ -181,7 +179,7 @@ def _why_unsure(report: Report) -> str:
 
 
 def _hint_at_best(report: Report) -> str:
-    """Return the best evaluation in brackets, if it is not the last. The Trainer may have gone by another metric."""
+    """Name the best evaluation, unless it is the last. The Trainer may have selected on another metric."""
     metric = report.scoring_in_log.headline
     best = report.scoring_in_log.best_evaluation
     if metric is None or best is None or best.step == report.progress.step:

@@ -41,7 +41,7 @@ def run(options: Namespace) -> int:
 
 
 def _counts(standings: Standings) -> str:
-    """`17 runs, 1 board, 2 with a warning or an error`."""
+    """Format as `17 runs, 1 board, 2 with a warning or an error`."""
     counts = [words.count(len(standings.reports), "run"), words.count(len(standings.boards), "board")]
     troubled_runs = [report for report in standings.reports if report.diagnosis.has_warning_or_error]
     if troubled_runs:

@@ -1,4 +1,4 @@
-"""What the commands that read runs share: their config, their workers, and the warnings about their inputs."""
+"""What the commands that read runs share: their config, and the warnings about their inputs."""
 
 import os
 from argparse import Namespace
@@ -15,14 +15,14 @@ from generator.sources.results import unmatched_patterns
 
 
 def chosen_config(options: Namespace) -> Config:
-    """The config that `-c` names. Without one, SOURCEs need no config, and otherwise the default file serves."""
+    """Load the config that `-c` names, or else the default file. SOURCEs without `-c` use no config."""
     if options.sources and not options.config:
         return pipeline.configure({}, options.sources, options.rank_by)
     return pipeline.configure(options.config or DEFAULT_FILE, options.sources, options.rank_by)
 
 
 def warn_about_inputs(standings: Standings, plan: pipeline.Plan) -> None:
-    """Tell of runs that were skipped or left no record, of ids that clash, and of config keys with no effect."""
+    """Warn of runs that were skipped or left no record, of ids that clash, and of config keys with no effect."""
     for run in standings.skipped:
         complain("warning", f"skipped {run.path}: {run.reason}")
     for note in plan.notes:
@@ -30,19 +30,19 @@ def warn_about_inputs(standings: Standings, plan: pipeline.Plan) -> None:
     clashes = announce_clashes(sources_with_runs(plan.sources, standings.reports), plan.config)
     if clashes:
         complain("warning", *clashes)
-    _warn_of_idle_excludes(plan.config)
-    _warn_of_idle_metrics(standings, plan.config)
+    _warn_of_unused_excludes(plan.config)
+    _warn_of_unused_metrics(standings, plan.config)
     for pattern in unmatched_patterns(plan.sources):
         complain("warning", f"{plan.config.place('results')}: `{pattern}` matches no file; it is relative to each run")
 
 
-def _warn_of_idle_excludes(config: Config) -> None:
+def _warn_of_unused_excludes(config: Config) -> None:
     for pattern in config.exclude:
         if not any(os.path.lexists(path) for path in excluded_paths(config, pattern)):
             complain("warning", f"{config.place('exclude')}: `{pattern}` matches nothing; it is relative to the config")
 
 
-def _warn_of_idle_metrics(standings: Standings, config: Config) -> None:
+def _warn_of_unused_metrics(standings: Standings, config: Config) -> None:
     used_names: set[str] = set()
     logged_keys: dict[str, object] = {}
     for report in standings.reports:

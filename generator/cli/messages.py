@@ -6,9 +6,7 @@ from typing import TextIO
 
 from generator.model.words import CONTROLS
 
-# The exit status of a command. Wrong usage is 2, which argparse gives.
-
-
+# Wrong usage exits with 2, which argparse sees to.
 DONE = 0
 FAILED = 1
 GATE_FAILED = 3
@@ -16,11 +14,8 @@ INTERRUPTED = 130
 PIPE_CLOSED = 141
 
 
-# Lines for the terminal, in which users' text stays text.
-
-
 class OutputError(Exception):
-    """Standard output took no more, as when its disk is full or its reader has gone."""
+    """Standard output can't be written, as when its disk is full or its reader has gone."""
 
     def __init__(self, cause: OSError) -> None:
         super().__init__(f"can't write to standard output ({cause.strerror}), so what was printed is incomplete")
@@ -28,12 +23,12 @@ class OutputError(Exception):
 
 
 def printable(text: str) -> str:
-    """Escape sequences could move the cursor or recolour the screen, so they are spelled out."""
+    """Spell out control characters, which could move the cursor or recolour the screen."""
     return CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def write(text: str) -> None:
-    """Sends the text to standard output as it is, with whatever was waiting there."""
+    """Send the text to standard output as it is, with whatever was waiting there."""
     try:
         print(text, end="", flush=True)
     except OSError as error:
@@ -46,7 +41,7 @@ def say(line: str = "") -> None:
 
 
 def complain(level: str, *lines: str) -> None:
-    """Writes to standard error. If that fails there is nowhere left to say so, and the exit status has to do."""
+    """Write to standard error. If that fails there is nowhere left to say so, and the exit status has to do."""
     message = "\n".join(printable(line) for line in lines)
     try:
         print(f"{level}: {message}", file=sys.stderr, flush=True)
@@ -55,5 +50,5 @@ def complain(level: str, *lines: str) -> None:
 
 
 def _discard(stream: TextIO) -> None:
-    """Python flushes the stream once more at exit, which would fail again."""
+    """Send the stream to the null device, since Python's last flush at exit would fail again."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

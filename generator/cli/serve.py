@@ -6,7 +6,6 @@ import signal
 import threading
 import time
 from argparse import Namespace
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
@@ -20,13 +19,9 @@ from urllib.parse import urlsplit
 from generator.cli.inputs import chosen_config
 from generator.cli.messages import DONE, complain, say
 from generator.cli.preview import Preview
-from generator.config.schema import Config
 from generator.model.errors import ReportError
 from generator.site.assets import TEMPLATES
 from generator.sources.remote.mirror import Mirror
-
-# The preview's web server. It listens on loopback only, and adds the script that refreshes open pages.
-
 
 HOST = "127.0.0.1"
 POLL_SECONDS = 0.5
@@ -41,7 +36,55 @@ _NOTICE_STYLE = (
 )
 
 
+def run(options: Namespace) -> int:
+    """Serve until Ctrl-C."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the temporary site is removed then too
+    with TemporaryDirectory(prefix="trainer-report-") as folder, Mirror() as mirror:
+        preview = Preview(
+            partial(chosen_config, options), Path(folder), mirror, jobs=options.jobs, strict=options.strict
+        )
+        try:
+            server = ThreadingHTTPServer((HOST, options.port), partial(_Handler, preview))
+        except OSError as error:
+            raise ReportError(
+                f"port {options.port}: can't listen there ({error.strerror}); choose another with --port"
+            ) from None
+        with server:
+            preview.refresh()
+            threading.Thread(target=server.serve_forever, daemon=True).start()
+            say(f"Serving http://{HOST}:{server.server_port}/ and watching for changes. Stop with Ctrl-C.")
+            for note in preview.notes:
+                complain("note", note)
+            if preview.version == 0:
+                say("Waiting for a run.")
+            with suppress(KeyboardInterrupt):
+                _watch(preview)
+            server.shutdown()
+    return DONE
+
+
+def _watch(preview: Preview) -> None:
+    """Refresh the preview for ever, and print a line for each change."""
+    shown_problem = ""
+    pause = POLL_SECONDS
+    while True:
+        if preview.problem != shown_problem:
+            shown_problem = preview.problem
+            for line in shown_problem.splitlines():
+                complain("warning", line)
+        time.sleep(pause)
+        version = preview.version
+        start = time.monotonic()
+        preview.refresh()
+        if preview.version != version:
+            say(f"Updated at {time.strftime('%H:%M:%S')}.")
+        else:
+            pause = max(POLL_SECONDS, REST_PER_SEARCH * (time.monotonic() - start))
+
+
 class _Handler(SimpleHTTPRequestHandler):
+    """Serves the preview's files, and adds to each page the script that refreshes it."""
+
     def __init__(self, preview: Preview, *arguments: Any) -> None:
         self._preview = preview
         super().__init__(*arguments, directory=str(preview.site))
@@ -90,65 +133,14 @@ class _Handler(SimpleHTTPRequestHandler):
             super().handle()
 
     def log_message(self, format: str, *arguments: Any) -> None:
-        """An open page asks twice a second."""
-
-
-def serve_preview(load: Callable[[], Config], *, jobs: int | None, port: int, strict: bool) -> None:
-    """Runs until Ctrl-C."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the temporary site is removed then too
-    with TemporaryDirectory(prefix="trainer-report-") as folder, Mirror() as mirror:
-        preview = Preview(load, Path(folder), mirror, jobs=jobs, strict=strict)
-        try:
-            server = ThreadingHTTPServer((HOST, port), partial(_Handler, preview))
-        except OSError as error:
-            raise ReportError(
-                f"port {port}: can't listen there ({error.strerror}); choose another with --port"
-            ) from None
-        with server:
-            preview.refresh()
-            threading.Thread(target=server.serve_forever, daemon=True).start()
-            say(f"Serving http://{HOST}:{server.server_port}/ and watching for changes. Stop with Ctrl-C.")
-            for note in preview.notes:
-                complain("note", note)
-            if preview.version == 0:
-                say("Waiting for a run.")
-            with suppress(KeyboardInterrupt):
-                _watch(preview)
-            server.shutdown()
+        """Log nothing, since an open page asks twice a second."""
 
 
 def _notice(title: str, text: str) -> bytes:
-    """A page that stands in for one which the site doesn't have. It needs none of the site's files."""
+    """Return a page to show in place of one that the site lacks. It needs none of the site's files."""
     return (
         '<!doctype html><html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">'
         f"<title>{title}</title><style>{_NOTICE_STYLE}</style></head>"
         f"<body><main><h1>{title}</h1><p>{text}</p></main></body></html>"
     ).encode()
-
-
-def _watch(preview: Preview) -> None:
-    """Refresh the preview for ever, and tell of each change."""
-    told_problem = ""
-    pause = POLL_SECONDS
-    while True:
-        if preview.problem != told_problem:
-            told_problem = preview.problem
-            for line in told_problem.splitlines():
-                complain("warning", line)
-        time.sleep(pause)
-        version = preview.version
-        start = time.monotonic()
-        preview.refresh()
-        if preview.version != version:
-            say(f"Updated at {time.strftime('%H:%M:%S')}.")
-        else:
-            pause = max(POLL_SECONDS, REST_PER_SEARCH * (time.monotonic() - start))
-
-
-# `serve`: preview the site, and keep it up to date.
-
-
-def run(options: Namespace) -> int:
-    serve_preview(partial(chosen_config, options), jobs=options.jobs, port=options.port, strict=options.strict)
-    return DONE

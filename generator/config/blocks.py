@@ -56,7 +56,7 @@ class BlockOptions(Generic[Options]):
 
     @contextmanager
     def errors_at(self, *key: str | int) -> Iterator[None]:
-        """Puts the file, and the line of this key, before any ReportError that is raised within."""
+        """Put the file, and the line of this key, before any ReportError that is raised within."""
         try:
             yield
         except ReportError as error:
@@ -64,7 +64,7 @@ class BlockOptions(Generic[Options]):
 
 
 def read_block(kind: type[Options], text: str, file: Path, fence_line: int) -> BlockOptions[Options]:
-    """Raises ReportError, with the file and line of each mistake."""
+    """Parse a block's options. Raises ReportError, with the file and line of each mistake."""
     try:
         document = Document(_WORDS_ON_ONE_LINE.sub(_with_words_quoted, text).encode())
     except (yaml.YAMLError, RecursionError) as error:
@@ -87,7 +87,7 @@ def read_block(kind: type[Options], text: str, file: Path, fence_line: int) -> B
 
 
 def _with_words_quoted(line: re.Match[str]) -> str:
-    """The line as YAML that gives its words as they were typed. Within quotes too, a backslash is LaTeX's."""
+    """Quote the line's words, so that YAML keeps them as typed. A backslash is LaTeX's, even within quotes."""
     words = line["words"].strip()
     if _SINGLE_QUOTED.fullmatch(words):
         return line[0]

@@ -44,7 +44,7 @@ for _tag in ("str", "int", "float", "bool", "timestamp"):
 
 
 class Document:
-    """Parsed YAML that can tell where each key stands. Raises `yaml.YAMLError`.
+    """Parsed YAML that knows each key's line. Raises `yaml.YAMLError`.
 
     `repeated_keys` has a line number and a message for each key that a mapping gives twice.
     """
@@ -58,7 +58,7 @@ class Document:
         self.repeated_keys = sorted(loader.repeated_keys)
 
     def line(self, path: KeyPath) -> int:
-        """The line of the key at `path`, or of the nearest thing around it."""
+        """Return the line of the key at `path`, or of the nearest thing around it."""
         node = self._root
         line_index = 0
         for part in path:
@@ -75,7 +75,7 @@ class Document:
 
 
 def read_document(file: Path) -> Document:
-    """The config in this file. Raises ReportError, with a remedy, if it is missing or is not YAML."""
+    """Parse the config in this file. Raises ReportError, with a remedy, if it is missing or is not YAML."""
     try:
         content = file.read_bytes()
     except FileNotFoundError:
@@ -107,7 +107,7 @@ def _missing(file: Path) -> ReportError:
 
 
 def _yaml_remedy(error: yaml.MarkedYAMLError, content: bytes) -> str:
-    """PyYAML has one type for all syntax errors, so only its own words tell them apart."""
+    """Choose a remedy by PyYAML's wording, since it has one type for all syntax errors."""
     problem = str(error.problem)
     if "escape" in problem:
         return "write Windows paths with / or in single quotes"

@@ -12,100 +12,6 @@ from pydantic_core import ErrorDetails
 from generator.config.schema import BoardConfig, Config, DatasetConfig, KeyPath, Keys, MetricConfig, RunConfig, Section
 from generator.model.errors import ReportError, suggestion
 
-# What can be wrong with a config's keys, in words that name the remedy.
-
-
-EXAMPLE_KEYS = 3
-
-_SECTIONS: dict[str | int, type[Section]] = {"runs": RunConfig, "boards": BoardConfig, "metrics": MetricConfig}
-# By pydantic's type of error.
-_REMEDIES = {
-    "missing": "is missing; add it, with the path of a run or of a folder of runs",
-    "string_type": "must be text; put it in quotes if it holds `: `, `[` or `{`",
-    "string_unicode": "holds a broken character; type it again",
-    "dict_type": "must be a mapping, written as `key: value` lines",
-    "literal_error": "must be `min` (lower is better) or `max` (higher is better)",
-}
-
-
-@dataclass(frozen=True)
-class Problem:
-    path: KeyPath
-    text: str
-
-    def __str__(self) -> str:
-        """`runs[0].name: must be text`."""
-        key = ""
-        for part in self.path:
-            if isinstance(part, int):
-                key += f"[{part}]"
-            else:
-                key += f".{part}"
-        return f"{key.lstrip('.')}: {self.text}"
-
-
-def explain(error: ErrorDetails) -> Problem:
-    """One of pydantic's errors, in our words."""
-    path = error["loc"]
-    if error["type"] == "extra_forbidden":
-        known_keys = _section_at(path[:-1]).model_fields
-        return Problem(path, f"unknown key; {suggestion(str(path[-1]), known_keys)}")
-    if error["type"] == "model_type":
-        examples = list(_section_at(path).model_fields)[:EXAMPLE_KEYS]
-        return Problem(path, f"must be a mapping with keys such as {', '.join(examples)}")
-    own_message = error["msg"].removeprefix("Value error, ")
-    return Problem(path, _REMEDIES.get(error["type"], own_message))
-
-
-def _section_at(path: KeyPath) -> type[Section]:
-    """The kind of mapping that belongs at a path such as `("runs", 0)`."""
-    if not path:
-        return Keys
-    if path[0] == "runs" and path[2:] == ("dataset",):
-        return DatasetConfig
-    return _SECTIONS.get(path[0], Keys)
-
-
-def repeated_ids(runs: Any) -> Iterator[Problem]:
-    """`runs` is as typed, so that these are reported along with any other mistake."""
-    if not isinstance(runs, list):
-        return
-    first_index_by_id: dict[str, int] = {}
-    for index, run in enumerate(runs):
-        if not isinstance(run, Mapping) or run.get("id") is None:
-            continue
-        first_index = first_index_by_id.setdefault(str(run["id"]).lower(), index)
-        if first_index != index:
-            text = f"`{run['id']}` is the id of runs[{first_index}] too (case is ignored); choose another"
-            yield Problem(("runs", index, "id"), text)
-
-
-def contradictions(config: Config) -> Iterator[Problem]:
-    """Keys that are each well formed, but don't fit the others or the disk."""
-    if not config.runs:
-        yield Problem(("runs",), "is empty; list at least one run, or a folder of runs")
-    if config.templates_folder and not config.templates_folder.is_dir():
-        yield Problem(("templates",), f"there is no folder `{config.templates}`; paths are relative to this file")
-    if config.static_folder and not config.static_folder.is_dir():
-        yield Problem(("static",), f"there is no folder `{config.static}`; paths are relative to this file")
-    if config.lists_runs:
-        yield from _boards_without_runs(config)
-
-
-def _boards_without_runs(config: Config) -> Iterator[Problem]:
-    used_boards = sorted({run.board for run in config.runs if run.board})
-    for board in config.boards:
-        if board in used_boards:
-            continue
-        text = f"no run is on this board; give its runs `board: {board}`"
-        if used_boards:
-            text += f" ({suggestion(board, used_boards)})"
-        yield Problem(("boards", board), text)
-
-
-# Load a config, and report all of its errors in one pass.
-
-
 DEFAULT_FILE = "site_config.yaml"
 
 PathLike = str | os.PathLike[str]
@@ -118,7 +24,7 @@ def load_config(
     *,
     rule_names: Collection[str],
 ) -> Config:
-    """The config from a file or a mapping. `sources` and `rank_by` come from the command line, and replace its own."""
+    """Load the config from a file or a mapping. `sources` and `rank_by`, where given, replace its own."""
     overrides: dict[str, Any] = {}
     if sources:
         overrides["runs"] = list(sources)
@@ -152,13 +58,104 @@ def _from_file(file: Path, overrides: dict[str, Any], rule_names: Collection[str
 
 def _validate(
     keys: Mapping[str, Any], overrides: dict[str, Any], file: Path | None, rule_names: Collection[str]
-) -> tuple[Config | None, list[Problem]]:
-    """The config, unless a key is malformed, and every problem."""
+) -> tuple[Config | None, list["_Problem"]]:
+    """Return the config, unless a key is malformed, and every problem."""
     keys = {**keys, **overrides}
-    problems = list(repeated_ids(keys.get("runs")))
+    problems = list(_repeated_ids(keys.get("runs")))
     try:
         valid_keys = Keys.model_validate(keys, context=rule_names)
     except ValidationError as error:
-        return None, problems + [explain(details) for details in error.errors()]
+        return None, problems + [_explain(details) for details in error.errors()]
     config = Config.model_construct(**dict(valid_keys), file=file, lists_runs="runs" not in overrides)
-    return config, problems + list(contradictions(config))
+    return config, problems + list(_contradictions(config))
+
+
+# What can be wrong with a config's keys, in words that name the remedy.
+
+
+EXAMPLE_KEYS = 3
+
+_SECTIONS: dict[str | int, type[Section]] = {"runs": RunConfig, "boards": BoardConfig, "metrics": MetricConfig}
+# By pydantic's type of error.
+_REMEDIES = {
+    "missing": "is missing; add it, with the path of a run or of a folder of runs",
+    "string_type": "must be text; put it in quotes if it holds `: `, `[` or `{`",
+    "string_unicode": "holds a broken character; type it again",
+    "dict_type": "must be a mapping, written as `key: value` lines",
+    "literal_error": "must be `min` (lower is better) or `max` (higher is better)",
+}
+
+
+@dataclass(frozen=True)
+class _Problem:
+    path: KeyPath
+    text: str
+
+    def __str__(self) -> str:
+        """Format as `runs[0].name: must be text`."""
+        key = ""
+        for part in self.path:
+            if isinstance(part, int):
+                key += f"[{part}]"
+            else:
+                key += f".{part}"
+        return f"{key.lstrip('.')}: {self.text}"
+
+
+def _explain(error: ErrorDetails) -> _Problem:
+    """Put one of pydantic's errors into our words."""
+    path = error["loc"]
+    if error["type"] == "extra_forbidden":
+        known_keys = _section_at(path[:-1]).model_fields
+        return _Problem(path, f"unknown key; {suggestion(str(path[-1]), known_keys)}")
+    if error["type"] == "model_type":
+        examples = list(_section_at(path).model_fields)[:EXAMPLE_KEYS]
+        return _Problem(path, f"must be a mapping with keys such as {', '.join(examples)}")
+    own_message = error["msg"].removeprefix("Value error, ")
+    return _Problem(path, _REMEDIES.get(error["type"], own_message))
+
+
+def _section_at(path: KeyPath) -> type[Section]:
+    """Return the kind of mapping that belongs at a path such as `("runs", 0)`."""
+    if not path:
+        return Keys
+    if path[0] == "runs" and path[2:] == ("dataset",):
+        return DatasetConfig
+    return _SECTIONS.get(path[0], Keys)
+
+
+def _repeated_ids(runs: Any) -> Iterator[_Problem]:
+    """Yield each id that is given twice. `runs` is not yet validated, so these come along with other mistakes."""
+    if not isinstance(runs, list):
+        return
+    first_index_by_id: dict[str, int] = {}
+    for index, run in enumerate(runs):
+        if not isinstance(run, Mapping) or run.get("id") is None:
+            continue
+        first_index = first_index_by_id.setdefault(str(run["id"]).lower(), index)
+        if first_index != index:
+            text = f"`{run['id']}` is the id of runs[{first_index}] too (case is ignored); choose another"
+            yield _Problem(("runs", index, "id"), text)
+
+
+def _contradictions(config: Config) -> Iterator[_Problem]:
+    """Yield the keys that are well formed, but don't fit the other keys or the disk."""
+    if not config.runs:
+        yield _Problem(("runs",), "is empty; list at least one run, or a folder of runs")
+    if config.templates_folder and not config.templates_folder.is_dir():
+        yield _Problem(("templates",), f"there is no folder `{config.templates}`; paths are relative to this file")
+    if config.static_folder and not config.static_folder.is_dir():
+        yield _Problem(("static",), f"there is no folder `{config.static}`; paths are relative to this file")
+    if config.lists_runs:
+        yield from _boards_without_runs(config)
+
+
+def _boards_without_runs(config: Config) -> Iterator[_Problem]:
+    used_boards = sorted({run.board for run in config.runs if run.board})
+    for board in config.boards:
+        if board in used_boards:
+            continue
+        text = f"no run is on this board; give its runs `board: {board}`"
+        if used_boards:
+            text += f" ({suggestion(board, used_boards)})"
+        yield _Problem(("boards", board), text)

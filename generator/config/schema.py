@@ -1,4 +1,4 @@
-"""The config's keys, and the kinds of value that they take."""
+"""The config's keys, and how their values are read as people type them."""
 
 import math
 import os
@@ -21,9 +21,6 @@ from generator.model import slugs
 from generator.model.errors import suggestion
 from generator.model.metrics import Direction
 from generator.model.settings import Value
-
-# The kinds of value that the config's keys take, read as people type them.
-
 
 KeyPath = tuple[str | int, ...]
 
@@ -48,15 +45,15 @@ class Unquoted(str):
     __slots__ = ()
 
 
-def as_list(value: Any) -> list[Any]:
-    """One value stands for a list of it. Empty items are left out."""
+def _as_list(value: Any) -> list[Any]:
+    """Return the value as a list without empty items. A single value stands for a list of one."""
     if isinstance(value, list | tuple):
         return [item for item in value if item is not None]
     return [value]
 
 
-def without_empty_entries(value: Any) -> Any:
-    """A key with nothing after it counts as not given."""
+def _without_empty_entries(value: Any) -> Any:
+    """Drop each key that has nothing after it."""
     if not isinstance(value, Mapping):
         return value
     return {str(key): entry for key, entry in value.items() if entry is not None}
@@ -74,14 +71,14 @@ def _location(value: Any) -> Any:
     return value.strip().replace("\\", "/")
 
 
-def _address(value: str) -> str:
+def _safe_id(value: str) -> str:
     if not slugs.is_safe(value):
-        raise ValueError(f"must be safe in an address (letters, digits, `-`, `_`, `.`); try `{slugs.slug(value)}`")
+        raise ValueError(f"must be safe in a URL (letters, digits, `-`, `_`, `.`); try `{slugs.slug(value)}`")
     return value
 
 
 def _rule_name(value: str, info: ValidationInfo) -> str:
-    """The rules belong to the analysis, so their names come in as the validation's context."""
+    """Check a rule's name. The analysis owns the rules, so their names come in as the validation's context."""
     rule_names = info.context or ()
     if value not in rule_names:
         raise ValueError(f"there is no rule `{value}`; {suggestion(value, rule_names, len(rule_names))}")
@@ -90,7 +87,7 @@ def _rule_name(value: str, info: ValidationInfo) -> str:
 
 def _site_url(value: str) -> str:
     if not _PLAIN_URL.fullmatch(value):
-        raise ValueError("must be the site's plain address, such as https://you.github.io/repo/")
+        raise ValueError("must be the site's plain URL, such as https://you.github.io/repo/")
     return value.removesuffix("index.html").rstrip("/") + "/"
 
 
@@ -107,7 +104,7 @@ def _board_name(value: Any) -> str | Literal[False]:
 
 def _setting(value: Any) -> Value:
     if isinstance(value, Unquoted):
-        value = _as_meant(value)
+        value = _flag_or_number(value)
     if _is_flat_list(value):
         return ", ".join(str(item) for item in value)
     if isinstance(value, str):
@@ -121,8 +118,8 @@ def _setting(value: Any) -> Value:
     return str(value)
 
 
-def _as_meant(text: Unquoted) -> Value:
-    """The flag or the number that an unquoted setting spells, or else the text itself."""
+def _flag_or_number(text: Unquoted) -> Value:
+    """Return the flag or the number that an unquoted setting spells, or else the text itself."""
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     if not _NUMBER.fullmatch(text):
@@ -145,16 +142,16 @@ def _direction(value: Any) -> Any:
     return _DIRECTIONS.get(value.lower(), value.lower())
 
 
-Address = Annotated[str, AfterValidator(_address)]
+SafeId = Annotated[str, AfterValidator(_safe_id)]
 BoardName = Annotated[str | Literal[False] | None, PlainValidator(_board_name)]
 Hyperparameters = Annotated[
-    dict[str, Annotated[Value, PlainValidator(_setting)]], BeforeValidator(without_empty_entries)
+    dict[str, Annotated[Value, PlainValidator(_setting)]], BeforeValidator(_without_empty_entries)
 ]
 Location = Annotated[str, BeforeValidator(_location)]
-Locations = Annotated[list[Location], BeforeValidator(as_list)]
-RuleNames = Annotated[list[Annotated[str, AfterValidator(_rule_name)]], BeforeValidator(as_list)]
+Locations = Annotated[list[Location], BeforeValidator(_as_list)]
+RuleNames = Annotated[list[Annotated[str, AfterValidator(_rule_name)]], BeforeValidator(_as_list)]
 SiteUrl = Annotated[str, AfterValidator(_site_url)]
-Texts = Annotated[list[str], BeforeValidator(as_list)]
+Texts = Annotated[list[str], BeforeValidator(_as_list)]
 TypedDirection = Annotated[Direction, BeforeValidator(_direction)]
 
 
@@ -169,7 +166,7 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _skip_empty_keys(cls, section: Any) -> Any:
-        """A known key with nothing after it counts as not given. An unknown one stays, to be reported."""
+        """Drop each known key that has nothing after it. An unknown key stays, to be reported."""
         if not isinstance(section, Mapping):
             return section
         return {str(key): value for key, value in section.items() if value is not None or key not in cls.model_fields}
@@ -184,9 +181,9 @@ class DatasetConfig(Section):
 
 class RunConfig(Section):
     path: Location
-    id: Address | None = None
+    id: SafeId | None = None
     name: str | None = None
-    prefix: Address | None = None
+    prefix: SafeId | None = None
     board: BoardName = None
     metric: str | None = None
     tags: Texts = []
@@ -197,7 +194,7 @@ class RunConfig(Section):
     ignore_findings: RuleNames = []
     images: Locations = []
     results: Locations = []
-    rename: Annotated[dict[str, str], BeforeValidator(without_empty_entries)] = {}
+    rename: Annotated[dict[str, str], BeforeValidator(_without_empty_entries)] = {}
 
 
 class BoardConfig(Section):
@@ -213,7 +210,7 @@ class MetricConfig(Section):
 
 
 def _as_entry(value: Any) -> Any:
-    """A bare path stands for an entry with only that key."""
+    """Turn a bare path into an entry with only that key."""
     if isinstance(value, str | os.PathLike):
         return {"path": value}
     return value
@@ -227,10 +224,10 @@ class Keys(Section):
     site_url: SiteUrl | None = None
     output: Location = "output"
     rank_by: str | None = None
-    runs: Annotated[list[Annotated[RunConfig, BeforeValidator(_as_entry)]], BeforeValidator(as_list)]
+    runs: Annotated[list[Annotated[RunConfig, BeforeValidator(_as_entry)]], BeforeValidator(_as_list)]
     exclude: Locations = []
-    boards: Annotated[dict[str, BoardConfig], BeforeValidator(without_empty_entries)] = {}
-    metrics: Annotated[dict[str, MetricConfig], BeforeValidator(without_empty_entries)] = {}
+    boards: Annotated[dict[str, BoardConfig], BeforeValidator(_without_empty_entries)] = {}
+    metrics: Annotated[dict[str, MetricConfig], BeforeValidator(_without_empty_entries)] = {}
     ignore_findings: RuleNames = []
     templates: Location | None = None
     pages: Locations = []
@@ -266,7 +263,7 @@ class Config(Keys):
         return self.folder / os.path.expanduser(path)
 
     def place(self, key: str) -> str:
-        """How a message names a key."""
+        """Return the key as a message names it, after the file."""
         if self.file is None:
             return key
         return f"{self.file}: {key}"

@@ -1,4 +1,4 @@
-"""Names turned into addresses that are safe on GitHub Pages, on Windows and on case-insensitive disks."""
+"""Turn names into ids that are safe on GitHub Pages, on Windows and on case-insensitive disks."""
 
 import hashlib
 import re
@@ -7,44 +7,44 @@ import unicodedata
 MAX_LENGTH = 100
 DIGEST_LENGTH = 6
 
-_SAFE_ADDRESS = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9_-])?")
+_SAFE_ID = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9_-])?")
 _WINDOWS_DEVICE = re.compile(r"(?i)^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)")  # no file may have such a name
 _NON_ASCII_WORD = re.compile(r"[^\W\x00-\x7f]+")
 _SEPARATORS = re.compile(r"[^a-z0-9._]+")
 
 
-def is_safe(address: str) -> bool:
-    """Whether this can name a folder of the site as it is."""
-    if len(address) > MAX_LENGTH or _WINDOWS_DEVICE.match(address):
+def is_safe(name: str) -> bool:
+    """Tell whether this can name a folder of the site as it is."""
+    if len(name) > MAX_LENGTH or _WINDOWS_DEVICE.match(name):
         return False
-    return _SAFE_ADDRESS.fullmatch(address) is not None
+    return _SAFE_ID.fullmatch(name) is not None
 
 
 def slug(text: str) -> str:
-    """A safe address for any text: `Café run/2` gives `cafe-run-2`.
+    """Return a safe id for any text: `Café run/2` gives `cafe-run-2`.
 
     A word in another script becomes a short hash, so that it neither vanishes nor depends on other runs.
     """
-    address = _without_accents(text).lower()
-    address = _NON_ASCII_WORD.sub(lambda word: f"-{_digest(word[0])}-", address)
-    address = _SEPARATORS.sub("-", address).strip("._-")
-    if not address:
+    safe = _without_accents(text).lower()
+    safe = _NON_ASCII_WORD.sub(lambda word: f"-{_digest(word[0])}-", safe)
+    safe = _SEPARATORS.sub("-", safe).strip("._-")
+    if not safe:
         return "run"
-    if len(address) > MAX_LENGTH:
+    if len(safe) > MAX_LENGTH:
         ending = f"-{_digest(text)}"
-        address = address[: MAX_LENGTH - len(ending)] + ending
-    return _WINDOWS_DEVICE.sub(r"\1-run", address)
+        safe = safe[: MAX_LENGTH - len(ending)] + ending
+    return _WINDOWS_DEVICE.sub(r"\1-run", safe)
 
 
 def claim(wanted: str, taken: set[str]) -> str:
-    """`wanted`, or on a clash the first free one of `wanted-2`, `wanted-3`, … It is added to `taken`."""
-    address = wanted
+    """Return `wanted` or, if that is taken, the first free one of `wanted-2`, `wanted-3`, … Add it to `taken`."""
+    free_id = wanted
     number = 1
-    while address.lower() in taken:
+    while free_id.lower() in taken:
         number += 1
-        address = f"{wanted}-{number}"
-    taken.add(address.lower())
-    return address
+        free_id = f"{wanted}-{number}"
+    taken.add(free_id.lower())
+    return free_id
 
 
 def _without_accents(text: str) -> str:

@@ -8,15 +8,10 @@ from generator.model.progress import Status
 from generator.model.report import Level
 from generator.model.settings import Value
 
-# The names of those files of a built site that are read again, or that a search for runs must pass over.
-
-
+# The next build reads these files again, or a search for runs must skip them.
 MANIFEST = ".trainer-report.json"
 SUMMARY = "summary.json"
 LEADERBOARD = "leaderboard.csv"
-
-
-# The shape of `summary.json`. It is public: fields may be added, and none is ever renamed or removed.
 
 
 class ScoreSummary(TypedDict):

@@ -1,13 +1,10 @@
-"""Numbers, durations and lists as a reader wants them."""
+"""Format numbers, durations and lists for people."""
 
 import math
 import re
 from collections.abc import Sequence
 
 from generator.model.settings import Settings, Value, is_learning_rate, short_name
-
-# Numbers, durations and lists as a reader wants them.
-
 
 # Outside this range, a number is written with an exponent.
 SMALLEST_PLAIN = 1e-3
@@ -38,7 +35,7 @@ _MAGNITUDES = {"trillion": 10**12, "billion": 10**9, "million": 10**6}
 
 
 def number(value: float, digits: int = USUAL_DIGITS) -> str:
-    """A measurement, to so many significant digits: `0.4050`, `220.3`, `12,345`, `5e-5`."""
+    """Format a measurement, to so many significant digits: `0.4050`, `220.3`, `12,345`, `5e-5`."""
     if math.isnan(value):
         return "NaN"
     if math.isinf(value):
@@ -58,17 +55,17 @@ def number(value: float, digits: int = USUAL_DIGITS) -> str:
 
 
 def brief(value: float) -> str:
-    """A figure within a sentence, such as a noisy level: `0.405`, `220`."""
+    """Format a figure within a sentence, such as a noisy level: `0.405`, `220`."""
     return number(value, SHORT_DIGITS)
 
 
 def rough(value: float) -> str:
-    """A figure in passing: `1.6`, `220`, `0.77`."""
+    """Format a figure in passing: `1.6`, `220`, `0.77`."""
     return number(value, digits=2)
 
 
 def gap(first: float, second: float) -> str:
-    """The distance between two measurements, in their own notation: `0.0004` rather than `4e-4` beside `0.9822`."""
+    """Format the distance between two measurements in their notation: `0.0004`, not `4e-4`, beside `0.9822`."""
     distance = abs(first - second)
     is_first_plain = abs(first) >= SMALLEST_PLAIN
     if is_first_plain and 10**-GAP_DECIMALS <= distance < SMALLEST_PLAIN:
@@ -77,7 +74,7 @@ def gap(first: float, second: float) -> str:
 
 
 def signed(difference: float) -> str:
-    """A difference with its sign: `+0.0120`, `-0.190`."""
+    """Format a difference with its sign: `+0.0120`, `-0.190`."""
     text = brief(difference)
     if difference > 0:
         return f"+{text}"
@@ -85,7 +82,7 @@ def signed(difference: float) -> str:
 
 
 def scientific(value: float, digits: int = SHORT_DIGITS) -> str:
-    """A number with an exponent and no needless zero: `5e-5`, `1.25e8`."""
+    """Format a number with an exponent and no needless zero: `5e-5`, `1.25e8`."""
     if not math.isfinite(value):
         return str(value)
     decimals = max(digits - 1, 1)
@@ -95,7 +92,7 @@ def scientific(value: float, digits: int = SHORT_DIGITS) -> str:
 
 
 def apart(first: float, second: float) -> tuple[str, str]:
-    """Two measurements, with the digits that it takes to tell them apart."""
+    """Format two measurements, with the digits that it takes to tell them apart."""
     for digits in range(USUAL_DIGITS, MOST_DIGITS + 1):
         first_text = number(first, digits)
         second_text = number(second, digits)
@@ -105,7 +102,7 @@ def apart(first: float, second: float) -> tuple[str, str]:
 
 
 def mean_and_spread(mean: float, spread: float) -> str:
-    """`0.981 ± 0.003`: three digits of the mean, or as many as it takes to show the spread."""
+    """Format as `0.981 ± 0.003`: three digits of the mean, or as many as it takes to show the spread."""
     is_mean_plain = SMALLEST_PLAIN <= abs(mean) < LARGEST_PLAIN
     is_spread_plain = SMALLEST_PLAIN_SPREAD < spread < LARGEST_PLAIN
     if not is_mean_plain or not is_spread_plain:
@@ -115,13 +112,13 @@ def mean_and_spread(mean: float, spread: float) -> str:
 
 
 def _decimals_to_show(value: float, digits: int) -> int:
-    """How many decimal places show so many significant digits of the value."""
+    """Return how many decimal places show so many significant digits of the value."""
     exponent = math.floor(math.log10(abs(value)))
     return max(0, digits - 1 - exponent)
 
 
 def setting(value: Value, key: str = "") -> str:
-    """A setting as one would type it: `2e-3`, `0.1`, `true`."""
+    """Format a setting as one would type it: `2e-3`, `0.1`, `true`."""
     if isinstance(value, bool):
         return str(value).lower()
     if not isinstance(value, float):
@@ -136,12 +133,12 @@ def setting(value: Value, key: str = "") -> str:
 
 
 def named_settings(settings: Settings, keys: Sequence[str]) -> str:
-    """These settings with their short names: `lr 2e-3, batch 32`."""
+    """Format these settings with their short names: `lr 2e-3, batch 32`."""
     return ", ".join(f"{short_name(key)} {setting(settings[key], key)}" for key in keys)
 
 
 def times(factor: float) -> str:
-    """A factor above one: `1.5 times`, `about 4 times`, `250 times`."""
+    """Format a factor above one: `1.5 times`, `about 4 times`, `250 times`."""
     if factor >= LARGEST_PLAIN:
         return f"{rough(factor)} times"
     whole = round(factor)
@@ -153,7 +150,7 @@ def times(factor: float) -> str:
 
 
 def percent(share: float) -> str:
-    """`42%`, `4.2%` or `under 0.1%`."""
+    """Format as `42%`, `4.2%` or `under 0.1%`."""
     if abs(share) >= SMALLEST_WHOLE_PERCENT:
         return f"{share:,.0%}"
     if abs(share) >= SMALLEST_PERCENT:
@@ -162,7 +159,7 @@ def percent(share: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    """A time in its one or two largest units: `4.2 s`, `3 min 20 s`, `45 min`, `2 h 5 min`, `3 d 4 h`."""
+    """Format a time in its one or two largest units: `4.2 s`, `3 min 20 s`, `45 min`, `2 h 5 min`, `3 d 4 h`."""
     minutes, extra_seconds = divmod(round(seconds), SECONDS_PER_MINUTE)
     if minutes < 1:
         return f"{rough(seconds)} s"
@@ -181,14 +178,14 @@ def duration(seconds: float) -> str:
 
 
 def count(amount: int, noun: str) -> str:
-    """`1 run`, `1,200 runs`."""
+    """Format as `1 run`, `1,200 runs`."""
     if amount == 1:
         return f"1 {noun}"
     return f"{amount:,} {noun}s"
 
 
 def listing(items: Sequence[str], most: int = 4) -> str:
-    """`a, b and c`; past `most` items, `a, b, c and 7 more`."""
+    """Format as `a, b and c`; past `most` items, `a, b, c and 7 more`."""
     shown = list(items)
     if len(items) > most:
         shown = shown[: most - 1]
@@ -199,7 +196,7 @@ def listing(items: Sequence[str], most: int = 4) -> str:
 
 
 def capital(text: str) -> str:
-    """The text as it begins a sentence. A spelling such as `mAP` is left alone."""
+    """Capitalise the text to begin a sentence. A spelling such as `mAP` is left alone."""
     has_own_capitals = text[1:2].isupper()
     if has_own_capitals:
         return text
@@ -207,29 +204,27 @@ def capital(text: str) -> str:
 
 
 def without_article(name: str) -> str:
-    """`final weights` for `the final weights`, as a cell or a label has it."""
+    """Drop a leading `the`, as a cell or a label does: `final weights`."""
     return name.removeprefix("the ")
 
 
 def magnitude(amount: int) -> str:
-    """A large count: `1.44 million`, `52,000`."""
+    """Format a large count: `1.44 million`, `52,000`."""
     for name, size in _MAGNITUDES.items():
         if amount >= size:
             return f"{brief(amount / size)} {name}"
     return f"{amount:,}"
 
 
-# Text without control characters, which stop LaTeX, and can recolour or reorder what a terminal shows.
-
-
+# Control characters stop LaTeX, and can recolour or reorder what a terminal shows.
 CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
 def without_controls(text: str) -> str:
-    """The text with a space in place of each control character."""
+    """Return the text with a space in place of each control character."""
     return CONTROLS.sub(" ", text)
 
 
 def one_line(text: str) -> str:
-    """The text without control characters, and with single spaces between its words."""
+    """Return the text without control characters, and with single spaces between its words."""
     return " ".join(without_controls(text).split())

@@ -1,4 +1,4 @@
-"""Standings -> what `summary.json` holds."""
+"""Turn the standings into what `summary.json` holds."""
 
 import math
 from collections.abc import Mapping
@@ -116,7 +116,7 @@ def _loss(report: Report) -> LossSummary | None:
 
 
 def _finite(values: Mapping[str, float]) -> dict[str, float]:
-    """The values that strict JSON can hold."""
+    """Return the values that strict JSON can hold."""
     return {key: value for key, value in values.items() if math.isfinite(value)}
 
 

@@ -173,7 +173,7 @@ def _identify_model(model: str, file: Path, source: Source, run: Run) -> _NamedM
 
 
 def _was_copied_from(other_run: Path, file: Path, source: Source) -> bool:
-    """Tell whether this run's folder may once have had the other's name, as when last night's run is kept as a baseline.
+    """Tell whether this run's folder may once have had the other's name, as when an old run is kept as a baseline.
 
     The harness then left a folder of the same name in both.
     """

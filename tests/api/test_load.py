@@ -7,15 +7,20 @@ from types import SimpleNamespace
 
 import altair
 import pytest
+import yaml
 
 import generator
-from tests.runs import SWEEP, falling, state, write
+from tests.runs import SWEEP, csv_rows, falling, snapshot, state, write
 
 OVERFITTED = state(evals={"eval_loss": [1.0, 0.6, 0.4, 0.5, 0.7, 0.9, 1.1, 1.3]}, summary=True)
 
 
 class Schedule(StrEnum):
     COSINE = "cosine"
+
+
+class PeftType(StrEnum):
+    LORA = "LORA"
 
 
 @dataclass
@@ -174,3 +179,76 @@ def test_what_train_returns_is_named_as_no_run():
     output = namedtuple("TrainOutput", "global_step training_loss")(75, 0.3)
     with pytest.raises(generator.ReportError, match="the TrainOutput given to `load`"):
         generator.load(output)
+
+
+def lora(rank):
+    return SimpleNamespace(peft_type=PeftType.LORA, r=rank, lora_alpha=32, target_modules={"v_proj", "q_proj"})
+
+
+@pytest.mark.parametrize("adapters", [{"mine": lora(8)}, {"ref": lora(4), "default": lora(8)}], ids=["one", "two"])
+def test_a_trainer_gives_the_lora_settings_of_its_active_adapter(adapters):
+    trainer = trainer_like(OVERFITTED)
+    trainer.model = SimpleNamespace(peft_config=adapters, active_adapter="default")
+    settings = generator.load(trainer)["digits"].summary["hyperparameters"]
+    assert (settings["peft_type"], settings["lora_r"], settings["lora_alpha"]) == ("LORA", 8, 32)
+    assert settings["target_modules"] == "q_proj, v_proj"
+
+
+@pytest.mark.parametrize(("format_name", "file"), [("markdown", "t.md"), ("latex", "t.tex"), ("csv", "t.csv")])
+def test_a_table_is_what_export_writes(sweep, cli, tmp_path, format_name, file):
+    cli("export", "table", SWEEP, "-o", file, "--columns", "eval_accuracy", "eval_loss")
+    written = (tmp_path / file).read_bytes().decode("utf-8-sig")
+    assert sweep.table(format_name, columns=["eval_accuracy", "eval_loss"]) == written
+
+
+def test_a_table_is_markdown_by_default_and_takes_a_single_column(sweep):
+    assert "**0.981 ± 0.003**" in sweep.table()
+    assert float(csv_rows(sweep.table(format="csv", columns="eval_accuracy"))[0]["eval_accuracy"]) == 442 / 450
+
+
+def test_an_unknown_table_format_lists_the_known_ones(sweep):
+    with pytest.raises(generator.ReportError, match="'html'; give one of markdown, latex, csv"):
+        sweep.table("html")
+
+
+def test_write_card_writes_what_the_command_does(cli, tmp_path, no_image):
+    """Only the model's folder has the arguments, which show that training ended with the best weights."""
+    ended = {**OVERFITTED, "best_metric": 0.4, "best_model_checkpoint": "run/checkpoint-150"}
+    entry = {"path": str(write(tmp_path / "run", ended)), "task": "fill-mask", "dataset": {"type": "owner/words"}}
+    (tmp_path / "site_config.yaml").write_text(yaml.safe_dump({"runs": [entry], "site_url": "https://a.example/"}))
+    by_command, by_method = (
+        write(tmp_path / name / "model", ended, {"load_best_model_at_end": True}) for name in ("command", "method")
+    )
+
+    assert cli("card", "run", "--into", by_command).status == 0
+    remarks = generator.load()["run"].write_card(by_method)
+
+    assert remarks[0].startswith("The card describes the weights of step 150")
+    for name in ("README.md", "training-report.html"):
+        assert (by_method / name).read_bytes() == (by_command / name).read_bytes()
+
+
+def test_a_run_from_memory_writes_a_card_without_a_link_to_the_site(model, no_image):
+    run = generator.load(trainer_like(OVERFITTED), config={"site_url": "https://a.example/"})["digits"]
+    remarks = run.write_card(str(model), step=150)
+    assert remarks[0] == "The card describes the weights of step 150, as `step` says."
+    readme = (model / "README.md").read_text(encoding="utf-8")
+    assert ("from **step 150**" in readme, "| Eval loss | 0.4000 |" in readme) == (True, True)
+    assert "a.example" not in readme
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({}, "say which step they are from with `step`"),
+        ({"step": 900}, "past the run's last step, 400; check the run and `step`"),
+        ({"step": "best"}, "must be a whole number"),
+        ({"step": -1}, "must be a whole number"),
+        ({"step": 50, "epoch": 1}, "not both"),
+    ],
+)
+def test_write_card_writes_nothing_unless_the_step_is_known(model, keywords, message):
+    unfinished = state(evals={"eval_loss": [1.0, 0.5]}, max_steps=800)
+    with pytest.raises(generator.ReportError, match=message):
+        generator.load(unfinished)["run"].write_card(model, **keywords)
+    assert snapshot(model) == {}

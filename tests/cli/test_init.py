@@ -7,13 +7,13 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from generator.cli import scaffold
+from generator.cli import init
 from tests.results.files import benchmark
 from tests.runs import LOGS, ROOT, snapshot, state, write
 
 
 def steps(folder):
-    return yaml.safe_load((folder / scaffold.WORKFLOW).read_text())["jobs"]["publish"]["steps"]
+    return yaml.safe_load((folder / init.WORKFLOW).read_text())["jobs"]["publish"]["steps"]
 
 
 def test_init_writes_a_config_that_the_workflows_own_step_builds(cli, tmp_path):
@@ -24,7 +24,7 @@ def test_init_writes_a_config_that_the_workflows_own_step_builds(cli, tmp_path):
     config = yaml.safe_load((tmp_path / "site_config.yaml").read_text())
     assert config["runs"] == [{"path": "output/a: b", "id": "a-b"}]
     assert config["site_url"] == "https://owner.github.io/repo/"
-    assert 'branches: ["trunk"]' in (tmp_path / scaffold.WORKFLOW).read_text()
+    assert 'branches: ["trunk"]' in (tmp_path / init.WORKFLOW).read_text()
     command = next(step["run"] for step in steps(tmp_path) if step.get("name") == "Build the site")
     assert cli(*shlex.split(command)[1:]).status == 0
     uploaded = next(step["with"]["path"] for step in steps(tmp_path) if "upload" in step.get("uses", ""))
@@ -47,26 +47,26 @@ def test_init_overwrites_nothing(cli, tmp_path):
             {"url": "https://me:secret@git.example/t.git", "vcs_info": {"vcs": "git", "commit_id": "abc"}},
             "git+https://git.example/t.git@abc",
         ),
-        ({"url": "file:///home/me/t.whl"}, scaffold.FILL_IN),
+        ({"url": "file:///home/me/t.whl"}, init.FILL_IN),
     ],
 )
 def test_the_workflow_installs_from_where_the_tool_came_or_says_which_line_to_fill(
     cli, tmp_path, monkeypatch, record, origin
 ):
     monkeypatch.setattr(
-        scaffold.metadata, "distribution", lambda name: SimpleNamespace(read_text=lambda file: json.dumps(record))
+        init.metadata, "distribution", lambda name: SimpleNamespace(read_text=lambda file: json.dumps(record))
     )
     write(tmp_path / "a")
     out = cli("init").out
     assert steps(tmp_path)[2]["env"]["REQUIREMENT"] == f"trainer-report @ {origin}"
-    assert ("On line" in out) == (origin == scaffold.FILL_IN)
+    assert ("On line" in out) == (origin == init.FILL_IN)
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
 def test_the_workflows_pass_actionlint(cli, tmp_path):
     write(tmp_path / "a")
     cli("init")
-    files = [tmp_path / scaffold.WORKFLOW, *(ROOT / ".github" / "workflows").iterdir()]
+    files = [tmp_path / init.WORKFLOW, *(ROOT / ".github" / "workflows").iterdir()]
     assert subprocess.run(["actionlint", *files], capture_output=True, text=True).stdout == ""
 
 
@@ -140,7 +140,7 @@ def test_init_puts_forward_no_file_that_holds_a_token(cli, tmp_path, ignored):
     out = cli("init").out
     (commit,) = [line for line in out.splitlines() if "Commit" in line or "git add " in line]
     (warning,) = [line for line in out.splitlines() if "out of git" in line]
-    assert commit.endswith(f"site_config.yaml {scaffold.WORKFLOW} run/trainer_state.json")
+    assert commit.endswith(f"site_config.yaml {init.WORKFLOW} run/trainer_state.json")
     assert ("git add -f" in commit) == bool(ignored)
     assert all(name in warning for name in ("train.log", "training_args.bin", results.name))
     assert "git rm --cached run/train.log\n" in out
@@ -149,7 +149,7 @@ def test_init_puts_forward_no_file_that_holds_a_token(cli, tmp_path, ignored):
 
 def test_init_chooses_no_output_folder_that_holds_the_users_files(cli, tmp_path):
     write(tmp_path / "run")
-    for name in scaffold.OUTPUT_NAMES:
+    for name in init.OUTPUT_NAMES:
         (tmp_path / name / "private").mkdir(parents=True)
         (tmp_path / name / "private" / "notes.txt").write_text("mine")
     cli("init", "run")
