@@ -1,4 +1,4 @@
-"""What the first release wrote still opens, and what it offered is still there. Later releases may add to it."""
+"""What each release wrote still opens, and what it offered is still there. Later releases may add to it."""
 
 import inspect
 import json
@@ -13,8 +13,10 @@ from generator.__main__ import main
 from tests.page_text import page_text
 from tests.runs import EXAMPLES, SWEEP, TEST_DATA, csv_rows
 
-RELEASED = TEST_DATA / "released"
+FIRST = TEST_DATA / "released" / "first"
+SECOND = TEST_DATA / "released" / "second"
 MANIFEST = ".trainer-report.json"
+SECOND_RUNS = {"bert/seed1": "lr2e-3-bs32-seed1", "roberta/seed1": "lr2e-3-bs8-seed1", "small": "lr1e-4-bs32-seed1"}
 RUN_FOLDERS = [
     "lr1e-4-bs32-seed1",
     "lr1e-4-bs32-seed2",
@@ -28,16 +30,19 @@ SENTENCES = {"verdict", "message", "advice", "reason"}  # these may be reworded
 INPUT_OPTIONS = ["-c", "--config", "--rank-by", "--strict", "--jobs"]
 OPTIONS = {
     "build": [*INPUT_OPTIONS, "-o", "--output"],
-    "check": [*INPUT_OPTIONS, "--json", "--fail-on"],
+    "check": [*INPUT_OPTIONS, "--json", "--fail-on", "--format", "--baseline", "--tolerance"],
     "serve": [*INPUT_OPTIONS, "--port"],
-    "card": ["-c", "--config", "--into", "--step", "--dry-run"],
+    "card": ["-c", "--config", "--into", "--step", "--epoch", "--dry-run"],
+    "export chart": ["-o", "--metric", "--runs", "--x", "--smooth", "--log", "--title", "--xlabel", "--ylabel"],
+    "export table": [*INPUT_OPTIONS, "-o", "--board", "--columns"],
+    "export history": [*INPUT_OPTIONS, "-o"],
     "init": [],
 }
 
 
 def copy_project(folder):
     """Puts the released config in the folder, with the runs that it was built from."""
-    shutil.copytree(RELEASED / "project", folder, dirs_exist_ok=True)
+    shutil.copytree(FIRST / "project", folder, dirs_exist_ok=True)
     for name in RUN_FOLDERS:
         shutil.copytree(SWEEP / name, folder / "outputs" / name)
     unreadable = folder / "outputs" / "cut"
@@ -63,7 +68,7 @@ def read_csv(path):
 
 
 def released_files():
-    return read_json(RELEASED / "site" / MANIFEST)["files"]
+    return read_json(FIRST / "site" / MANIFEST)["files"]
 
 
 def assert_holds(today, released, place):
@@ -88,7 +93,7 @@ def by_rule(findings):
 
 
 def test_summary_json_keeps_its_fields_and_values(site):
-    assert_holds(read_json(site / "summary.json"), read_json(RELEASED / "site" / "summary.json"), "summary")
+    assert_holds(read_json(site / "summary.json"), read_json(FIRST / "site" / "summary.json"), "summary")
 
 
 def test_the_rules_that_the_config_silences_stay_silent(site):
@@ -99,7 +104,7 @@ def test_the_rules_that_the_config_silences_stay_silent(site):
 
 
 def test_leaderboard_csv_keeps_its_columns_and_values(site):
-    released = read_csv(RELEASED / "site" / "leaderboard.csv")
+    released = read_csv(FIRST / "site" / "leaderboard.csv")
     for row in released:
         del row["worst_finding"]  # a later rule may find something worse
     today = read_csv(site / "leaderboard.csv")
@@ -107,7 +112,7 @@ def test_leaderboard_csv_keeps_its_columns_and_values(site):
     assert_holds(today, released, "leaderboard")
 
 
-def test_every_page_keeps_its_address(site):
+def test_every_page_keeps_its_url(site):
     public_files = [path for path in released_files() if path.endswith((".html", ".json", ".csv"))]
     assert len(public_files) == 10
     assert [path for path in public_files if not (site / path).is_file()] == []
@@ -130,7 +135,7 @@ def test_the_configs_words_reach_the_pages(site, page, words):
     assert words in page_text((site / page).read_text(encoding="utf-8"))
 
 
-def test_the_configs_address_and_head_reach_the_pages(site):
+def test_the_configs_url_and_head_reach_the_pages(site):
     html = (site / "runs" / "baseline" / "index.html").read_text(encoding="utf-8")
     assert "https://you.example/digits/runs/baseline/index.html" in html
     assert '<meta name="author" content="The lab">' in html
@@ -138,7 +143,7 @@ def test_the_configs_address_and_head_reach_the_pages(site):
 
 def test_the_config_that_init_wrote_opens(cli, tmp_path):
     copy_project(tmp_path)
-    shutil.copy(RELEASED / "init" / "site_config.yaml", tmp_path)
+    shutil.copy(FIRST / "init" / "site_config.yaml", tmp_path)
     done = cli("check", "--json")
     assert done.status == 0
     assert sorted(run["id"] for run in json.loads(done.out)["runs"]) == RUN_FOLDERS
@@ -149,7 +154,7 @@ def test_a_released_site_is_replaced_and_the_users_files_stay(tmp_path):
     for path in [*released_files(), "CNAME"]:
         (site / path).parent.mkdir(parents=True, exist_ok=True)
         (site / path).write_text("old")
-    shutil.copy(RELEASED / "site" / MANIFEST, site)
+    shutil.copy(FIRST / "site" / MANIFEST, site)
 
     generator.build_site({"runs": [EXAMPLES / "kanye-west"]}, output=site)
 
@@ -160,7 +165,7 @@ def test_a_released_site_is_replaced_and_the_users_files_stay(tmp_path):
 
 def test_a_released_card_is_updated_in_place(cli, tmp_path):
     copy_project(tmp_path)
-    model = shutil.copytree(RELEASED / "model", tmp_path / "model")
+    model = shutil.copytree(FIRST / "model", tmp_path / "model")
     (model / "training-curves.png").write_bytes(b"old")
 
     done = cli("card", "baseline", "--into", "model", "--step", 550)
@@ -181,10 +186,62 @@ def test_a_released_card_is_updated_in_place(cli, tmp_path):
     assert result["metrics"][0]["name"] == "Macro F1 (step 550)"
 
 
+@pytest.fixture
+def second_project(tmp_path):
+    """Puts the second release's config in the test's folder, with its runs and the site that it built."""
+    shutil.copytree(SECOND / "project", tmp_path, dirs_exist_ok=True)
+    for folder, name in SECOND_RUNS.items():
+        shutil.copytree(SWEEP / name, tmp_path / folder, dirs_exist_ok=True)
+    site = tmp_path / "output"
+    for path in [*read_json(SECOND / "site" / MANIFEST)["files"], "CNAME"]:
+        (site / path).parent.mkdir(parents=True, exist_ok=True)
+        (site / path).write_text("old")
+    shutil.copytree(SECOND / "site", site, dirs_exist_ok=True)
+    return tmp_path
+
+
+def test_the_second_releases_config_rebuilds_its_site(cli, second_project):
+    assert cli("build").status == 0
+    site = second_project / "output"
+    assert [path.name for path in site.rglob("*") if path.is_file() and path.read_bytes() == b"old"] == ["CNAME"]
+    public_files = [path for path in read_json(SECOND / "site" / MANIFEST)["files"] if not path.startswith("assets/")]
+    assert [path for path in public_files if not (site / path).is_file()] == []
+    released_runs = read_json(SECOND / "site" / "summary.json")["runs"]
+    facts = [{key: run[key] for key in ("id", "name", "page", "hyperparameters", "results")} for run in released_runs]
+    assert_holds(read_json(site / "summary.json")["runs"], facts, "runs")
+
+    write_up = page_text((site / "pages" / "rates" / "index.html").read_text(encoding="utf-8"))
+    assert [text for text in ("Which rate?", "Every run.", "The lowest rate.", "0.8378") if text not in write_up] == []
+    assert "images/samples-" in (site / "runs" / "tiny-small" / "index.html").read_text(encoding="utf-8")
+
+
+def test_runs_of_one_name_keep_the_ids_that_the_second_release_gave_them(second_project):
+    config = second_project / "site_config.yaml"
+    config.write_text("runs: [bert/*, roberta/*]")  # in this order, a first build would give `seed1` to bert
+    with pytest.warns(UserWarning, match="clash"):
+        runs = generator.build_site(config)["runs"]
+    batch_sizes = {run["id"]: run["hyperparameters"]["per_device_train_batch_size"] for run in runs}
+    assert batch_sizes == {"seed1": 8, "seed1-2": 32}
+
+
+def test_the_config_that_the_second_releases_init_wrote_opens(cli, second_project):
+    shutil.copy(SECOND / "init" / "site_config.yaml", second_project)
+    assert [run["id"] for run in json.loads(cli("check", "--json").out)["runs"]] == ["small", "bert-seed1"]
+
+
+def test_the_second_releases_card_keeps_its_edits_and_the_step_that_it_was_given(cli, second_project):
+    model = shutil.copytree(SECOND / "model", second_project / "model")
+    assert cli("card", "tiny-small", "--into", "model").status == 0
+    readme = (model / "README.md").read_text(encoding="utf-8")
+    assert readme.startswith("---\nlicense: mit\n---\n\n# Small\n\n<!-- trainer-report:start -->")
+    assert readme.endswith("<!-- trainer-report:end -->\n\n## Limits\n\nWritten after the report.\n")
+    assert "**step 300**" in readme  # training ended with the weights of step 550
+
+
 @pytest.mark.parametrize("command", OPTIONS)
 def test_a_command_keeps_its_options(capsys, command):
     with pytest.raises(SystemExit) as stopped:
-        main([command, "--help"])
+        main([*command.split(), "--help"])
     assert stopped.value.code == 0
     offered = re.findall(r"(?<![\w-])--?[a-z][a-z-]*", capsys.readouterr().out)
     assert [option for option in OPTIONS[command] if option not in offered] == []
