@@ -88,7 +88,7 @@ def test_anchors_and_merges_are_no_repeated_keys(load):
         ("runs: [{path: a, board: asr}]\nboards: {asrr: {title: x}}", "did you mean `asr`"),
         ("runs: [{path: a, dataset: x}]", "keys such as type, name"),
         ("runs: [a]\nsite_url: you.github.io", "such as https://"),
-        ("runs: [a]\nsite_url: https://me:secret@host/", "plain address"),
+        ("runs: [a]\nsite_url: https://me:secret@host/", "plain URL"),
         ("runs: [a]\ntemplates: nowhere", "no folder `nowhere`"),
         ("runs: [a]\ntitle: !!python/object/apply:os.getcwd []", "not valid YAML"),
     ],
