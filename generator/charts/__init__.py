@@ -1,6 +1,6 @@
-"""What a chart shows, decided once, and the Altair that draws it.
+"""Decide once what a chart shows, and draw it with Altair or in the browser.
 
-A description (`description`) is made by `run_charts` or `setting_charts`, and laid out as rows (`scenes`). From those,
-`compose` gives a complete Altair chart. It also gives the same layers with named data, which the browser fills from
-the same descriptions (`data`). Only `compose` and `layers` import Altair, which is slow to import.
+`run_charts`, `board_charts` and `figure` make a description (`description`), and `scenes` lays it out as rows. From
+those, `compose` builds a complete Altair chart. It also builds the same layers with named data, which the browser fills
+from `data`. Only `compose` imports Altair, which is slow to import.
 """

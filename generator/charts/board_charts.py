@@ -15,10 +15,7 @@ from generator.model.metrics import Direction
 from generator.model.series import Series
 from generator.model.settings import Value
 
-# What the charts of a board's settings show: where each value lies on its axis, and the frontier of score and cost.
-
-
-WIDE_RATIO = 30  # values that lie this far apart get a log scale
+WIDE_RATIO = 30  # values that are this far apart get a log scale
 
 SMALLEST_WHOLE = 1000
 
@@ -26,7 +23,7 @@ _RATE_NAME = re.compile(r"\blr\b")
 
 
 def describe_axis(name: str, values: Sequence[Value | None]) -> Axis:
-    """An axis for one value of each run: by size if all are numbers, and otherwise by name."""
+    """Return an axis for one value of each run: by size if all are numbers, and otherwise by name."""
     known = [value for value in values if value is not None]
     numbers = [value for value in known if not isinstance(value, bool | str)]
     text_of = {value: axis_text(value, name) for value in {*values}}
@@ -49,7 +46,7 @@ def describe_axis(name: str, values: Sequence[Value | None]) -> Axis:
 
 
 def axis_text(value: Value | None, name: str) -> str:
-    """A value in about four digits, to label an axis. Digits before the point are never rounded away."""
+    """Return a value in about four digits, to label an axis. Digits before the point are never rounded away."""
     if value is None:
         return "unknown"
     if isinstance(value, bool | str):
@@ -66,7 +63,7 @@ def axis_text(value: Value | None, name: str) -> str:
 
 
 def frontier(runs: Sequence[RunPoint], cost: Axis, direction: Direction | None) -> list[tuple[float, float]]:
-    """The cost and score of each run that beats all that cost no more, from the cheapest on."""
+    """Return the cost and score of each run that beats all that cost no more, from the cheapest on."""
     sign = 1  # times a score, it gives a number of which less is better
     if direction == "max":
         sign = -1
@@ -89,7 +86,7 @@ def _suits_log_scale(name: str, low: float, high: float) -> bool:
     return _RATE_NAME.search(name) is not None or high / low >= WIDE_RATIO
 
 
-# Descriptions of a board's charts as the browser gets them.
+# Data for the browser
 
 
 @dataclass(frozen=True)
@@ -118,7 +115,10 @@ BoardDescription = BoardCurves | Scatter | Parallel
 
 
 def description_data(description: BoardDescription) -> dict[str, Any]:
-    """Curves come as lines, since the reader can zoom and filter them. The other charts come as finished scenes."""
+    """Return a board's chart as data.
+
+    Curves stay lines, to be zoomed and filtered; other charts are finished scenes.
+    """
     if isinstance(description, BoardCurves):
         lines = [_curve_data(curve, description.timeline) for curve in description.curves]
         return {"kind": "curves", "unit": description.timeline.unit, "style": description.style, "lines": lines}
@@ -141,7 +141,7 @@ def _curve_data(curve: RunCurve, timeline: Timeline) -> dict[str, Any]:
 
 
 def _scene_data(scene: Scene, axes: Sequence[Axis]) -> dict[str, Any]:
-    """`tips` has what pointing at a run tells of each axis."""
+    """Return a scene as data. `tips` holds each axis's text for a run's tooltip."""
     return {
         "kind": scene.kind,
         "tips": [{"name": axis.name, "texts": axis.texts} for axis in axes],

@@ -1,4 +1,4 @@
-"""Descriptions of charts as the browser gets them. core/data.js reads them."""
+"""Write a run's charts as the data that static/js/core/data.js reads."""
 
 import base64
 from typing import Any
@@ -37,93 +37,11 @@ from generator.model.history import EPOCH_ROUNDING, TICKS_PER_EPOCH
 from generator.model.report import Report, known_settings
 from generator.model.series import Floats, Series, Steps
 
-# Numbers packed for the browser, which series/unpack.js reverses. It halves a run's data file.
-
-
-_LARGEST_SINGLE = float(np.finfo(np.float32).max)
-
-
-def pack_steps(steps: Steps) -> list[int]:
-    """Pairs of a stride and how often it is taken: 10, 20, 30, 35 is `[10, 3, 5, 1]`."""
-    strides = steps.copy()
-    strides[1:] -= steps[:-1]
-    changes = np.flatnonzero(strides[1:] != strides[:-1]) + 1
-    edges = np.concatenate(([0], changes, [len(steps)]))
-    starts = edges[:-1]
-    repeats = edges[1:] - starts
-    pairs: list[int] = np.array([strides[starts], repeats]).T.ravel().tolist()
-    return pairs
-
-
-def pack_values(values: Floats) -> str:
-    """Little-endian floats in base 64: single precision, which holds six digits, unless a value is too large for it."""
-    largest = np.abs(values).max(where=np.isfinite(values), initial=0)
-    precision = "<f4"
-    if largest > _LARGEST_SINGLE:
-        precision = "<f8"
-    return base64.b64encode(values.astype(precision).tobytes()).decode()
-
-
-# The x axes that a run knows, as the browser gets them: for each, points to interpolate between, from step to axis.
-
-
-SAMPLED_POINTS = 500
 MOST_COMPARED_RESULTS = 12
-
-Conversion = dict[str, Any]
-
-
-def axes_data(report: Report) -> dict[str, Conversion]:
-    """By the axis's name. A run by epoch has no `step`, since its ticks must never show."""
-    run = report.log.run
-    axes: dict[str, Conversion] = {}
-    for name in ("epoch", "tokens"):
-        counts = known_places(run, name)
-        if counts:
-            axes[name] = _counted(counts)
-    seconds = known_places(run, "time")
-    if seconds:
-        axes["time"] = _timed(seconds)
-    if run.timeline.has_steps:
-        axes["step"] = {"xs": [0, 1], "ys": [0, 1]}
-    else:
-        axes["epoch"] = {"xs": [0, TICKS_PER_EPOCH], "ys": [0, 1]}
-    if report.progress.max_steps:
-        axes["share"] = {"xs": [0, report.progress.max_steps], "ys": [0, 100]}
-    return axes
-
-
-def _counted(counts: Series) -> Conversion:
-    """For what is counted up from zero, such as epochs and tokens. Two points do for a straight line."""
-    straight_line = counts.steps * (counts.value(-1) / counts.step(-1))
-    if np.abs(straight_line - counts.values).max() <= EPOCH_ROUNDING:
-        counts = _sample(counts, 2)
-    elif len(counts) > MAX_POINTS:
-        counts = _sample(counts, SAMPLED_POINTS)
-    return {"xs": counts.steps.tolist(), "ys": counts.values.round(6).tolist()}
-
-
-def _timed(seconds: Series) -> Conversion:
-    """The seconds, and the unit to show them in."""
-    if len(seconds) > SAMPLED_POINTS:
-        seconds = _sample(seconds, SAMPLED_POINTS)
-    unit = time_unit(seconds.value(-1))
-    return {
-        "xs": seconds.steps.tolist(),
-        "ys": seconds.values.round(3).tolist(),
-        "unit": {"name": unit.name, "size": unit.seconds},
-    }
-
-
-def _sample(series: Series, count: int) -> Series:
-    return series[np.linspace(0, len(series) - 1, count).astype(np.intp)]
-
-
-# Descriptions of charts as the browser gets them. core/data.js and series/unpack.js give their types.
 
 
 def script(name: str, value: Any) -> bytes:
-    """A call that hands data to the page. `fetch` fails under `file://`, so data comes as a script."""
+    """Return a call that hands data to the page. `fetch` fails under `file://`, so data comes as a script."""
     text = to_json(value, inf_nan_mode="null").replace(b"<", rb"\u003c")
     for opening in (b"{", b","):  # in a script, unlike JSON, this one key would not make a property
         text = text.replace(opening + b'"__proto__":', opening + b'["__proto__"]:')
@@ -131,12 +49,12 @@ def script(name: str, value: Any) -> bytes:
 
 
 def in_single_precision(value: float) -> float:
-    """The value in the six digits that packed values hold. More would only make the file larger."""
+    """Return the value in the six digits that packed values hold. More would only make the file larger."""
     return float(f"{value:.6g}")
 
 
 def style_data() -> dict[str, Any]:
-    """The looks and the styles of marks. They are shipped once, and each run's data refers to them."""
+    """Return the looks and the styles of marks. They are shipped once, and each run's data refers to them."""
     return {
         "panelLooks": [look_data(look) for look in PANEL_LOOKS],
         "comparedLooks": [look_data(look) for look in COMPARED_LOOKS],
@@ -154,7 +72,7 @@ def look_data(look: Look) -> dict[str, Any]:
 
 
 def chart_data(report: Report) -> dict[str, Any]:
-    """A run's charts, in the order of its page, and every series, since the compare page may draw any."""
+    """Return a run's charts, in the order of its page, and every series, since the compare page may draw any."""
     log = report.log
     charts = [describe_panel(report, panel) for panel in report.layout.panels]
     charted: dict[str, Line] = {}
@@ -180,12 +98,12 @@ def chart_data(report: Report) -> dict[str, Any]:
         "valuesStep": compared_step(report),
         "divergenceStep": log.divergence_step,
         "unit": report.progress.timeline.unit,
-        "axes": axes_data(report),
+        "axes": _axes_data(report),
     }
 
 
 def _keys_by_importance(report: Report) -> list[str]:
-    """The key that stands for the run, and then the others in the order of its page."""
+    """Return the key that stands for the run, and then the others in the order of its page."""
     drawable = drawable_keys(report.log)
     keys = [key for key in drawable if key == report.outline.key]
     for panel in report.layout.panels:
@@ -227,7 +145,7 @@ def _results_data(report: Report) -> list[dict[str, Any]]:
 
 
 def _findings_data(report: Report) -> list[dict[str, Any]]:
-    """The findings in the order of the page's list. Those about the whole run have no steps."""
+    """Return the findings in the order of the page's list. Those about the whole run have no steps."""
     findings = []
     for finding in report.diagnosis.findings:
         shipped: dict[str, Any] = {"rule": finding.rule, "level": finding.level, "gist": words.capital(finding.gist)}
@@ -239,19 +157,19 @@ def _findings_data(report: Report) -> list[dict[str, Any]]:
 
 
 class _StepLists:
-    """Series that were logged together share one list of steps."""
+    """A run's distinct lists of steps. Series that were logged together share one list."""
 
     def __init__(self) -> None:
         self.packed: list[list[int]] = []
         self._index_of: dict[bytes, int] = {}
 
     def pack(self, series: Series) -> dict[str, Any]:
-        """The series' packed values, and the index of its steps."""
+        """Return the series' packed values, and the index of its steps."""
         steps = series.steps.tobytes()
         if steps not in self._index_of:
             self._index_of[steps] = len(self.packed)
-            self.packed.append(pack_steps(series.steps))
-        return {"steps": self._index_of[steps], "values": pack_values(series.values)}
+            self.packed.append(_pack_steps(series.steps))
+        return {"steps": self._index_of[steps], "values": _pack_values(series.values)}
 
 
 def _line_data(line: Line, logged_count: int, step_lists: _StepLists) -> dict[str, Any]:
@@ -274,3 +192,82 @@ def _panel_data(chart: Curves, all_marks: list[Mark]) -> dict[str, Any]:
     if chart.rings:
         shipped["rings"] = [{"step": ring.step, "value": in_single_precision(ring.value)} for ring in chart.rings]
     return shipped
+
+
+# The x axes. Each is a list of points to interpolate between, from steps to the axis.
+
+SAMPLED_POINTS = 500
+
+Conversion = dict[str, Any]
+
+
+def _axes_data(report: Report) -> dict[str, Conversion]:
+    """Return each axis's conversion by name. A run by epoch has no `step` axis, since its ticks must never show."""
+    run = report.log.run
+    axes: dict[str, Conversion] = {}
+    for name in ("epoch", "tokens"):
+        counts = known_places(run, name)
+        if counts:
+            axes[name] = _counted(counts)
+    seconds = known_places(run, "time")
+    if seconds:
+        axes["time"] = _timed(seconds)
+    if run.timeline.has_steps:
+        axes["step"] = {"xs": [0, 1], "ys": [0, 1]}
+    else:
+        axes["epoch"] = {"xs": [0, TICKS_PER_EPOCH], "ys": [0, 1]}
+    if report.progress.max_steps:
+        axes["share"] = {"xs": [0, report.progress.max_steps], "ys": [0, 100]}
+    return axes
+
+
+def _counted(counts: Series) -> Conversion:
+    """Return the conversion for a count from zero, such as epochs or tokens. A straight line needs only two points."""
+    straight_line = counts.steps * (counts.value(-1) / counts.step(-1))
+    if np.abs(straight_line - counts.values).max() <= EPOCH_ROUNDING:
+        counts = _sample(counts, 2)
+    elif len(counts) > MAX_POINTS:
+        counts = _sample(counts, SAMPLED_POINTS)
+    return {"xs": counts.steps.tolist(), "ys": counts.values.round(6).tolist()}
+
+
+def _timed(seconds: Series) -> Conversion:
+    """Return the seconds, and the unit to show them in."""
+    if len(seconds) > SAMPLED_POINTS:
+        seconds = _sample(seconds, SAMPLED_POINTS)
+    unit = time_unit(seconds.value(-1))
+    return {
+        "xs": seconds.steps.tolist(),
+        "ys": seconds.values.round(3).tolist(),
+        "unit": {"name": unit.name, "size": unit.seconds},
+    }
+
+
+def _sample(series: Series, count: int) -> Series:
+    return series[np.linspace(0, len(series) - 1, count).astype(np.intp)]
+
+
+# Packed numbers, which halve a run's data file
+
+_LARGEST_SINGLE = float(np.finfo(np.float32).max)
+
+
+def _pack_steps(steps: Steps) -> list[int]:
+    """Return pairs of a stride and how often it is taken: 10, 20, 30, 35 is `[10, 3, 5, 1]`."""
+    strides = steps.copy()
+    strides[1:] -= steps[:-1]
+    changes = np.flatnonzero(strides[1:] != strides[:-1]) + 1
+    edges = np.concatenate(([0], changes, [len(steps)]))
+    starts = edges[:-1]
+    repeats = edges[1:] - starts
+    pairs: list[int] = np.array([strides[starts], repeats]).T.ravel().tolist()
+    return pairs
+
+
+def _pack_values(values: Floats) -> str:
+    """Return little-endian floats in base 64, in single precision unless a value is too large for that."""
+    largest = np.abs(values).max(where=np.isfinite(values), initial=0)
+    precision = "<f4"
+    if largest > _LARGEST_SINGLE:
+        precision = "<f8"
+    return base64.b64encode(values.astype(precision).tobytes()).decode()

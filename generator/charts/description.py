@@ -7,8 +7,7 @@ from typing import Any, Literal, Protocol
 
 from generator.model.series import Floats, Series
 
-# Every colour of the pages and their charts, by name. The style sheet's variables are written from these.
-
+# Colours. The style sheet's variables are written from these.
 
 # From a colour's name to what CSS and Vega call it.
 Palette = Mapping[str, str]
@@ -43,7 +42,7 @@ SERIES_COLOURS = tuple(name for name in _LIGHT_AND_DARK if name.startswith("seri
 
 
 def colour_styles() -> str:
-    """CSS that declares each colour as a variable. Print is always light."""
+    """Return CSS that declares each colour as a variable. Print is always light."""
     return f"{_root_rule(LIGHT)}\n@media screen and (prefers-color-scheme: dark) {{\n{_root_rule(DARK)}}}\n"
 
 
@@ -52,8 +51,7 @@ def _root_rule(palette: Palette) -> str:
     return f":root {{\n{declarations}}}\n"
 
 
-# What a chart shows, as plain data. A colour is a name from `colours`.
-
+# Descriptions of charts. A colour is a name from the palettes above.
 
 Range = tuple[float, float]
 
@@ -64,7 +62,7 @@ MarkKind = Literal["note", "warning", "error", "best", "weights", "best-weights"
 
 @dataclass(frozen=True)
 class Look:
-    """What tells a line or a point from the others. Without a `width` or a `dot_size`, the line's style decides."""
+    """The style of one line or point. Without a `width` or a `dot_size`, the line's `Style` decides."""
 
     colour: str
     shape: str = "circle"
@@ -95,7 +93,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Mark:
-    """A step, or a stretch of steps, that is pointed out. `looks.MARK_STYLES` says how each kind is drawn."""
+    """A step, or a stretch of steps, that is pointed out. `MARK_STYLES` says how each kind is drawn."""
 
     kind: MarkKind
     text: str
@@ -112,7 +110,7 @@ class Ring:
 
 
 class Ruler(Protocol):
-    """Lays steps along an x axis with the title `unit`. A run's timeline is one."""
+    """A mapping from steps to an x axis with the title `unit`, such as a run's timeline."""
 
     @property
     def unit(self) -> str: ...
@@ -193,8 +191,7 @@ class Parallel:
 Description = Curves | Scatter | Parallel
 
 
-# Which colour, dash and shape a line gets, and how each kind of mark is drawn.
-
+# Looks of lines and marks
 
 _DASHES = ((), (7, 3), (2, 3))
 _SHAPES = ("circle", "square", "diamond", "cross")
@@ -204,13 +201,13 @@ DOT_SIZE = 36
 
 
 def _panel_look(index: int) -> Look:
-    """The first colour is for training, which has no dots, so the shapes begin with the second."""
+    """Return the look of a run's series. The first is for training, which has no dots, so shapes begin later."""
     shape_index = max(0, index - 1)
     return Look(SERIES_COLOURS[index], _SHAPES[shape_index % len(_SHAPES)])
 
 
 def _compared_look(index: int) -> Look:
-    """Once the colours are used up, they come again with another dash."""
+    """Return the look of a compared run. Once the colours are used up, they repeat with another dash."""
     dash_index, colour_index = divmod(index, len(SERIES_COLOURS))
     return Look(SERIES_COLOURS[colour_index], _SHAPES[index % len(_SHAPES)], _DASHES[dash_index])
 
@@ -223,13 +220,13 @@ CROWD_LOOK = Look("crowd", width=1, dot_size=0)
 
 
 def leader_look(index: int) -> Look:
-    """The look of one of a board's best settings, among many other lines."""
+    """Return the look of one of a board's best seed groups, among many other lines."""
     return replace(COMPARED_LOOKS[index], width=1.5, dot_size=18)
 
 
 @dataclass(frozen=True)
 class MarkStyle:
-    """`dash` is that of the upright rule, if there is one.
+    """How one kind of mark is drawn. `dash` is the vertical line's dash, or None for no line.
 
     The text stands `dy` pixels below the top of the plot. It is centred on the rule, or else begins `gap` pixels from
     it, on the side that has more room.
@@ -258,8 +255,7 @@ MARK_STYLES: dict[MarkKind, MarkStyle] = {
 }
 
 
-# A chart laid out for Vega-Lite: the rows of each data set, and the frame around them.
-
+# Scenes: charts laid out as rows for Vega-Lite
 
 Kind = Literal["curves", "scatter", "parallel"]
 Row = dict[str, Any]
@@ -284,8 +280,7 @@ class Scene:
     dashes: Mapping[str, list[int]] = field(default_factory=dict)
 
 
-# Users' text as the title of a chart or of an axis.
-
+# Titles
 
 # Vega's parser looks even quoted text up among its keywords, in an object that has JavaScript's inherited names too.
 _MISTAKEN_FOR_CODE = re.compile(
@@ -294,7 +289,7 @@ _MISTAKEN_FOR_CODE = re.compile(
 
 
 def as_title(text: str) -> str:
-    """The text as Vega can take it in a title. A space after it keeps it from being mistaken."""
+    """Return the text as Vega can take it in a title. A space after it keeps it from being mistaken."""
     if _MISTAKEN_FOR_CODE.fullmatch(text):
         return f"{text} "
     return text

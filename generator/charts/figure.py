@@ -15,14 +15,11 @@ from generator.model.board import Standings
 from generator.model.report import Finding, Report
 from generator.model.series import Series
 
-# The lines of a figure: one run's values, or the mean of a setting's seeds.
-
-
 ABSURD_HEIGHTS = 1000  # a value so many heights of the chart away would hold a moving average off it for long
 
 
 @dataclass(frozen=True)
-class Pen:
+class LineMaker:
     """How the lines of one figure are drawn. No line gets more than `most_points`."""
 
     axis: FigureAxis
@@ -30,7 +27,7 @@ class Pen:
     most_points: int
 
     def run_line(self, report: Report, key: str, label: str, look: Look) -> Line:
-        """A run's values. If they are smoothed, the line's `means` have the result."""
+        """Return a run's values. If they are smoothed, the line's `means` have the result."""
         line = describe_line(report.log, key, report.log.measured(key), look)
         means = None
         if line.style == "noisy" and self.smoothing:
@@ -39,7 +36,7 @@ class Pen:
         return replace(line, key=f"{report.identity.id}/{key}", label=label, points=points, means=means)
 
     def seeds_line(self, reports: Sequence[Report], key: str, label: str, look: Look) -> tuple[Line, int | None]:
-        """The seeds' mean and band; and, if some seeds end early, the last tick that all of them reach."""
+        """Return the seeds' mean and band; and, if some seeds end early, the last tick that all of them reach."""
         lines = [describe_line(report.log, key, report.log.with_gaps(key), look) for report in reports]
         trends = [self._placed(report, self._trend(report, line)) for report, line in zip(reports, lines, strict=True)]
         band = seed_band(trends)
@@ -57,7 +54,7 @@ class Pen:
         return line, band.last_full_step
 
     def _trend(self, report: Report, line: Line) -> Series:
-        """The line's values, smoothed if they are noisy, and few enough. A broken run's trend ends where it broke."""
+        """Return the line's values, smoothed if noisy, and thinned. A diverged run's trend ends at the divergence."""
         series = line.means or line.points
         if line.style == "noisy" and self.smoothing:
             series = series.before(report.log.divergence_step) or series
@@ -73,7 +70,7 @@ class Pen:
 
 
 def smoothed(series: Series, weight: float, usual_range: tuple[float, float]) -> Series:
-    """TensorBoard's debiased moving average, in which a gap stays a gap. `movingAverage` does so on a page."""
+    """Apply TensorBoard's debiased moving average, keeping gaps. `movingAverage` does the same on a page."""
     low, high = usual_range
     reach = ABSURD_HEIGHTS * (high - low) or np.inf
     mean = 0.0
@@ -90,67 +87,7 @@ def smoothed(series: Series, weight: float, usual_range: tuple[float, float]) ->
     return Series(series.steps, np.array(means))
 
 
-# The findings that a figure marks, and the notes that explain the marks.
-
-
-MOST_MARKS = 6
-CROWDED_SHARE = 0.025  # of the x axis: the numbers of marks that are closer would overlap
-
-
-def finding_marks(reports: Sequence[Report], axis: FigureAxis, last_tick: int) -> tuple[list[Mark], list[str]]:
-    """A numbered mark for each warning or error, and a line that says what the number stands for."""
-    found: list[tuple[Report, Finding]] = []
-    alarm_count = 0
-    for report in reports:
-        alarms = [finding for finding in report.diagnosis.findings if finding.level != "note"]
-        alarm_count += len(alarms)
-        if len(reports) > 1:  # only the worst of each, so that the notes don't outgrow the chart
-            alarms = [finding for finding in alarms if finding.level == "error"] or alarms[:1]
-        found += [(report, finding) for finding in alarms]
-    found.sort(key=lambda pair: pair[1].level != "error")
-
-    marks: list[Mark] = []
-    notes = []
-    for report, finding in found[:MOST_MARKS]:
-        note = words.capital(_gist(report, finding))
-        if len(reports) > 1:
-            note = f"{report.identity.name}: {_gist(report, finding)}"
-        if finding.local:
-            number = str(len(marks) + 1)
-            note = f"({number}) {note}"
-            first_tick = axis.tick(report.log.run, finding.step)
-            end_tick = first_tick  # among several runs, a shaded stretch would seem to concern them all
-            if len(reports) == 1:
-                end_tick = axis.tick(report.log.run, finding.end_step)
-            marks.append(Mark(finding.level, number, first_tick, end_tick))
-        notes.append(f"{note}.")
-    if alarm_count > len(notes):
-        notes.append(f"Not marked: {words.count(alarm_count - len(notes), 'more finding')}.")
-    return _with_close_numbers_joined(marks, last_tick), notes
-
-
-def _gist(report: Report, finding: Finding) -> str:
-    if finding.step == report.log.divergence_step:
-        return f"diverged at {report.progress.timeline.place(finding.step)} ({finding.gist})"
-    return finding.gist
-
-
-def _with_close_numbers_joined(marks: Sequence[Mark], last_tick: int) -> list[Mark]:
-    """The marks, of which those that stand together have one label, such as `1, 2`."""
-    joined: list[Mark] = []
-    for mark in marks:
-        for index, earlier in enumerate(joined):
-            if earlier.text and abs(mark.step - earlier.step) <= CROWDED_SHARE * last_tick:
-                joined[index] = replace(earlier, text=f"{earlier.text}, {mark.text}")
-                joined.append(replace(mark, text=""))
-                break
-        else:
-            joined.append(mark)
-    return joined
-
-
-# What a figure shows: a chart that is fit to print, for `export chart` and for Python. It needs the runs' logs.
-
+# The figure
 
 MOST_ROWS = 4_500  # Altair's limit is 5,000
 ROWS_PER_POINT = 3  # a point can be in a line, a faint line or band, and a dot
@@ -158,14 +95,14 @@ MOST_LINES = 60
 MOST_NAMED_LINES = 12
 DOTTED_POINTS = 50  # with more, dots would hide a line's dash
 
-# Their number shares no factor with that of the colours, so every line differs in grey from its neighbours too.
+# Their number shares no factor with that of the colours, so every line differs in grey from the next too.
 _DASHES = ((), (7, 3), (2, 3), (9, 3, 2, 3), (12, 5), (4, 4))
 
 Group = tuple[str, list[Report]]
 
 
 def describe_figure(standings: Standings, options: FigureOptions) -> Curves:
-    """Raises ReportError if the options name a run, a metric or an axis that is not there."""
+    """Describe the figure. Raises ReportError if the options name an unknown run, metric or axis."""
     choice = choose(standings, options)
     notes: list[str] = []
     if options.x is None:
@@ -181,17 +118,17 @@ def describe_figure(standings: Standings, options: FigureOptions) -> Curves:
     axis = figure_axis(choice.reports, options.x)
     keys = _keys(choice, options)
     most_points = MOST_ROWS // (ROWS_PER_POINT * len(groups) * len(keys))
-    pen = Pen(axis, _smoothing(choice, keys, options), most_points)
+    maker = LineMaker(axis, _smoothing(choice, keys, options), most_points)
     if len(choice.reports) == 1:
-        lines = _lines_of_run(choice.reports[0], keys, pen)
+        lines = _lines_of_run(choice.reports[0], keys, maker)
     else:
-        lines = _lines_of_groups(groups, choice.key, pen, notes)
-    if pen.smoothing and any(line.style == "noisy" for line in lines):
-        notes.append(f"Smoothing {pen.smoothing:g}.")
+        lines = _lines_of_groups(groups, choice.key, maker, notes)
+    if maker.smoothing and any(line.style == "noisy" for line in lines):
+        notes.append(f"Smoothing {maker.smoothing:g}.")
     if options.log:
         notes += _log_scale_notes(lines)
     last_tick = max(axis.tick(report.log.run, report.progress.step) for report in choice.reports)
-    marks, mark_notes = finding_marks(choice.reports, axis, last_tick)
+    marks, mark_notes = _finding_marks(choice.reports, axis, last_tick)
 
     metric_label = _metric_label(choice.reports[0], choice.key)
     if len(keys) > 1:
@@ -209,7 +146,7 @@ def describe_figure(standings: Standings, options: FigureOptions) -> Curves:
 
 
 def _on_one_axis(choice: Choice) -> tuple[Choice, list[str]]:
-    """The runs that share an axis, and a note on any others. Those with steps stay, unless all have epochs."""
+    """Return the runs that share an axis, and a note on any others. Those with steps stay, unless all have epochs."""
     with_steps = [report for report in choice.reports if "step" in report.layout.axes]
     all_have_epochs = all("epoch" in report.layout.axes for report in choice.reports)
     if all_have_epochs or len(with_steps) == len(choice.reports):
@@ -228,7 +165,7 @@ def _log_scale_notes(lines: Sequence[Line]) -> list[str]:
 
 
 def _keys(choice: Choice, options: FigureOptions) -> Sequence[str]:
-    """One run with no metric named gets its page's first chart, such as its training and evaluation loss."""
+    """Return the keys to draw. One run with no metric named gets its page's first chart."""
     panels = choice.reports[0].layout.panels
     if len(choice.reports) == 1 and options.metric is None and panels:
         return panels[0].keys
@@ -248,7 +185,7 @@ def _title(choice: Choice, metric_label: str, axis: FigureAxis) -> str:
 
 
 def _smoothing(choice: Choice, keys: Sequence[str], options: FigureOptions) -> float:
-    """What was asked for, or else what the first run's page begins with."""
+    """Return what was asked for, or else what the first run's page begins with."""
     if options.smooth is not None:
         return options.smooth
     log = choice.reports[0].log
@@ -259,35 +196,37 @@ def _look(index: int) -> Look:
     return replace(COMPARED_LOOKS[index], dash=_DASHES[index % len(_DASHES)], width=1.6, dot_size=24)
 
 
-def _lines_of_run(report: Report, keys: Sequence[str], pen: Pen) -> list[Line]:
+def _lines_of_run(report: Report, keys: Sequence[str], maker: LineMaker) -> list[Line]:
     lines = []
     for index, key in enumerate(keys[:MOST_NAMED_LINES]):
-        lines.append(pen.run_line(report, key, _metric_label(report, key), _look(index)))
+        lines.append(maker.run_line(report, key, _metric_label(report, key), _look(index)))
     return lines
 
 
-def _lines_of_groups(groups: Sequence[Group], key: str, pen: Pen, notes: list[str]) -> list[Line]:
-    """A line for each group, best first. What a reader must know about them is added to `notes`."""
+def _lines_of_groups(groups: Sequence[Group], key: str, maker: LineMaker, notes: list[str]) -> list[Line]:
+    """Return a line for each group, best first. What a reader must know about them is added to `notes`."""
     if any(len(reports) > 1 for _, reports in groups):
         notes.append("A line with a band is the mean of its seeds. The band spans the lowest and the highest.")
     lines = []
     for index, (name, reports) in enumerate(groups):
         if index >= MOST_NAMED_LINES:
-            lines.append(replace(_group_line(reports, key, CROWD_LABEL, CROWD_LOOK, pen, []), band=None))
+            lines.append(replace(_group_line(reports, key, CROWD_LABEL, CROWD_LOOK, maker, []), band=None))
             continue
         label = name
         if len(reports) > 1:
             label = f"{name} (n = {len(reports)})"
-        lines.append(_group_line(reports, key, label, _look(index), pen, notes))
+        lines.append(_group_line(reports, key, label, _look(index), maker, notes))
     return lines
 
 
-def _group_line(reports: Sequence[Report], key: str, label: str, look: Look, pen: Pen, notes: list[str]) -> Line:
+def _group_line(
+    reports: Sequence[Report], key: str, label: str, look: Look, maker: LineMaker, notes: list[str]
+) -> Line:
     if len(reports) == 1:
-        return pen.run_line(reports[0], key, label, look)
-    line, last_full_tick = pen.seeds_line(reports, key, label, look)
+        return maker.run_line(reports[0], key, label, look)
+    line, last_full_tick = maker.seeds_line(reports, key, label, look)
     if last_full_tick is not None:
-        notes.append(f"{label} has fewer seeds after {pen.axis.unit} {pen.axis.position(last_full_tick):,g}.")
+        notes.append(f"{label} has fewer seeds after {maker.axis.unit} {maker.axis.position(last_full_tick):,g}.")
     return line
 
 
@@ -295,3 +234,61 @@ def _dots_if_few(line: Line) -> Line:
     if line.style == "dots" and (len(line.points) > DOTTED_POINTS or line.label == CROWD_LABEL):
         return replace(line, style="exact")
     return line
+
+
+# Marks for findings, and the notes that explain the marks
+
+MOST_MARKS = 6
+CROWDED_SHARE = 0.025  # of the x axis: the numbers of marks that are closer would overlap
+
+
+def _finding_marks(reports: Sequence[Report], axis: FigureAxis, last_tick: int) -> tuple[list[Mark], list[str]]:
+    """Return a numbered mark for each warning or error, and a line that says what the number stands for."""
+    found: list[tuple[Report, Finding]] = []
+    serious_count = 0
+    for report in reports:
+        serious = [finding for finding in report.diagnosis.findings if finding.level != "note"]
+        serious_count += len(serious)
+        if len(reports) > 1:  # only the worst of each, so that the notes don't outgrow the chart
+            serious = [finding for finding in serious if finding.level == "error"] or serious[:1]
+        found += [(report, finding) for finding in serious]
+    found.sort(key=lambda pair: pair[1].level != "error")
+
+    marks: list[Mark] = []
+    notes = []
+    for report, finding in found[:MOST_MARKS]:
+        note = words.capital(_gist(report, finding))
+        if len(reports) > 1:
+            note = f"{report.identity.name}: {_gist(report, finding)}"
+        if finding.local:
+            number = str(len(marks) + 1)
+            note = f"({number}) {note}"
+            first_tick = axis.tick(report.log.run, finding.step)
+            end_tick = first_tick  # among several runs, a shaded stretch would seem to concern them all
+            if len(reports) == 1:
+                end_tick = axis.tick(report.log.run, finding.end_step)
+            marks.append(Mark(finding.level, number, first_tick, end_tick))
+        notes.append(f"{note}.")
+    if serious_count > len(notes):
+        notes.append(f"Not marked: {words.count(serious_count - len(notes), 'more finding')}.")
+    return _with_close_numbers_joined(marks, last_tick), notes
+
+
+def _gist(report: Report, finding: Finding) -> str:
+    if finding.step == report.log.divergence_step:
+        return f"diverged at {report.progress.timeline.place(finding.step)} ({finding.gist})"
+    return finding.gist
+
+
+def _with_close_numbers_joined(marks: Sequence[Mark], last_tick: int) -> list[Mark]:
+    """Return the marks, of which those that stand together have one label, such as `1, 2`."""
+    joined: list[Mark] = []
+    for mark in marks:
+        for index, earlier in enumerate(joined):
+            if earlier.text and abs(mark.step - earlier.step) <= CROWDED_SHARE * last_tick:
+                joined[index] = replace(earlier, text=f"{earlier.text}, {mark.text}")
+                joined.append(replace(mark, text=""))
+                break
+        else:
+            joined.append(mark)
+    return joined

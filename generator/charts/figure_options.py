@@ -15,9 +15,6 @@ from generator.model.report import Report, by_name_and_id
 from generator.model.run import Run
 from generator.model.series import Steps
 
-# What someone asks of a figure, and the runs and the metric that this comes to.
-
-
 XAxis = Literal["step", "epoch", "tokens", "time"]
 
 
@@ -51,7 +48,7 @@ class Choice:
 
 
 def choose(standings: Standings, options: FigureOptions) -> Choice:
-    """Raises ReportError for a run or a metric that is not there.
+    """Choose the runs and the metric to draw. Raises ReportError for an unknown run or metric.
 
     Without `runs`, a metric is drawn for every run that logs it. Without either, the first board is drawn, if it
     has curves.
@@ -72,13 +69,13 @@ def choose(standings: Standings, options: FigureOptions) -> Choice:
         raise ReportError(f"the run `{lacking[0].identity.id}` has no value of `{key}`; leave it out of the runs")
     reports = [report for report in reports if key in _drawn_keys(report)]
 
-    # Whoever names the seeds of just one setting wants to tell them apart.
+    # Whoever names the seeds of just one group wants to tell them apart.
     averages_seeds = not options.runs or len(seed_groups_of(standings, reports)) > 1
     return Choice(reports, key, averages_seeds)
 
 
 def find_run(standings: Standings, wanted: str) -> Report:
-    """The run with this id, or else with this name. Raises ReportError."""
+    """Return the run with this id, or else with this name. Raises ReportError."""
     report = by_name_and_id(standings.reports).get(wanted)
     if report is None:
         ids = [report.identity.id for report in standings.reports]
@@ -87,7 +84,7 @@ def find_run(standings: Standings, wanted: str) -> Report:
 
 
 def seed_groups_of(standings: Standings, reports: Sequence[Report]) -> list[tuple[str, list[Report]]]:
-    """The runs, gathered by setting with the best setting first, each under its name. Unranked runs stand alone."""
+    """Return the runs by seed group, best first, each group under its name. Unranked runs stand alone."""
     ungrouped = {report.identity.id: report for report in reports}
     groups = []
     for board in standings.boards:
@@ -102,7 +99,7 @@ def seed_groups_of(standings: Standings, reports: Sequence[Report]) -> list[tupl
 
 
 def _drawn_keys(report: Report) -> list[str]:
-    """The keys under which the run logged a curve. Its layout knows them even where its log was dropped."""
+    """Return the keys under which the run logged a curve. Its layout knows them even where its log was dropped."""
     keys = [key for key, _ in report.layout.constants]
     for panel in report.layout.panels:
         keys += panel.keys
@@ -124,22 +121,21 @@ def _metric_key(reports: Sequence[Report], wanted: str | None) -> str:
 
 
 def _usual_key(reports: Sequence[Report], keys: list[str]) -> str:
-    """What stands for the best run: its headline metric, or else its training curve."""
+    """Return what stands for the best run: its headline metric, or else its training curve."""
     for report in reports:
         if report.outline.key in keys:
             return str(report.outline.key)
     return keys[0]
 
 
-# A figure's x axis, on which each run's steps lie in their own places.
-
+# The x axis
 
 _TICKS_PER_PLACE = {"step": 1, "tokens": 1, "epoch": TICKS_PER_EPOCH, "time": 1_000}  # a place in time is a second
 
 
 @dataclass(frozen=True)
 class FigureAxis:
-    """Places on the axis are whole ticks, so that a Series can hold them. `unit` is the axis's title."""
+    """A figure's x axis. Positions are whole ticks, so that a Series can hold them. `unit` is the axis's title."""
 
     kind: XAxis
     unit: str
@@ -151,7 +147,7 @@ class FigureAxis:
         return step / self.ticks_per_unit
 
     def ticks(self, run: Run, steps: Steps) -> Steps:
-        """Where these steps of the run lie."""
+        """Return where these steps of the run are."""
         if self.kind == run.timeline.unit:
             return steps
         known = known_places(run, self.kind)
@@ -163,7 +159,7 @@ class FigureAxis:
 
 
 def figure_axis(reports: Sequence[Report], wanted: XAxis | None) -> FigureAxis:
-    """The wanted axis; by default steps, or epochs if a run has no steps. Raises ReportError if a run lacks it."""
+    """Return the wanted axis, by default steps or else epochs. Raises ReportError if a run lacks the axis."""
     runs = [report.log.run for report in reports]
     kind: XAxis = wanted or "step"
     if wanted is None and not all(run.timeline.has_steps for run in runs):
@@ -175,12 +171,12 @@ def figure_axis(reports: Sequence[Report], wanted: XAxis | None) -> FigureAxis:
 
 
 def known_axes(run: Run) -> tuple[XAxis, ...]:
-    """The axes against which the run can be drawn."""
+    """Return the axes against which the run can be drawn."""
     return tuple(kind for kind in get_args(XAxis) if kind == run.timeline.unit or known_places(run, kind))
 
 
 def require_axis(reports: Sequence[Report], kind: XAxis) -> None:
-    """Raises ReportError if one of the runs can't be drawn against this axis."""
+    """Raise ReportError if one of the runs can't be drawn against this axis."""
     for report in reports:
         if kind not in report.layout.axes:
             raise ReportError(f"the run `{report.identity.id}` has no record of its {kind}; choose another x axis")

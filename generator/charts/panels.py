@@ -15,25 +15,22 @@ from generator.model.report import Layout, Log, Panel, Report, Section
 from generator.model.rewards import reward_functions
 from generator.model.run import Run
 
-# Sharing out a run's series among charts, and what each chart says in words.
-
-
 CROWDED = 24  # with more series than this left over, those that never change get a line of text and no chart
 SETS_IN_A_CHART = len(PANEL_LOOKS) - 1  # the first look is for training
 
 
 def drawable_keys(log: Log) -> list[str]:
-    """The keys that have a finite value, those of training first."""
+    """Return the keys that have a finite value, those of training first."""
     history = log.run.history
     keys = dict.fromkeys([*history.training, *history.evaluation])
     return [key for key in keys if len(history.series(key).finite) > 0]
 
 
-class Sheet:
+class PanelList:
     """The panels so far, and the families that still wait for one.
 
-    A family is a metric with its namesakes from training and from each evaluation set. They share a chart. Training
-    has seat 0 in it and each set a seat of its own, which decides its look in every chart.
+    A family is one metric in training and on each evaluation set, and shares a chart. Training has slot 0 and each set
+    has a slot of its own, which decides the set's look in every chart.
     """
 
     def __init__(self, log: Log) -> None:
@@ -41,38 +38,38 @@ class Sheet:
         self.constants: list[tuple[str, str]] = []
         self._log = log
         self._family_of: dict[str, str] = {}
-        self._waiting: dict[str, dict[str, int]] = {}  # by family, the seat of each key
+        self._waiting: dict[str, dict[str, int]] = {}  # by family, the slot of each key
 
         history = log.run.history
         prefix_of = {}
-        seat_of = dict.fromkeys(history.evaluation, 1)
-        for seat, eval_set in enumerate(history.eval_sets, start=1):
+        slot_of = dict.fromkeys(history.evaluation, 1)
+        for slot, eval_set in enumerate(history.eval_sets, start=1):
             prefix_of.update(dict.fromkeys(eval_set.keys, eval_set.prefix))
-            seat_of.update(dict.fromkeys(eval_set.keys, seat))
+            slot_of.update(dict.fromkeys(eval_set.keys, slot))
         for key in drawable_keys(log):
             family = key.removeprefix(prefix_of.get(key, "eval") + "_")
             self._family_of[key] = family
-            seats = self._waiting.setdefault(family, {})
-            seats[key] = seat_of.get(key, 0)
+            slots = self._waiting.setdefault(family, {})
+            slots[key] = slot_of.get(key, 0)
 
     def add(self, section: Section, key: str, parts: Sequence[str] = ()) -> None:
-        """Gives the key's family its panels, if it is still waiting. The series under `parts` join it there."""
+        """Give the key's family its panels, if it is still waiting. The series under `parts` join it there."""
         family = self._family_of.get(key, key)
-        seats = self._waiting.pop(family, {})
-        if not seats:
+        slots = self._waiting.pop(family, {})
+        if not slots:
             return
-        title = self._title(family, list(seats))
+        title = self._title(family, list(slots))
         for part in parts:
             if self._take(part):
-                seats[part] = max(seats.values()) + 1
-        self._add_panels(section, title, seats)
+                slots[part] = max(slots.values()) + 1
+        self._add_panels(section, title, slots)
 
     def add_together(self, section: Section, title: str, families: Sequence[str]) -> None:
-        """Gives those of the families that are still waiting one panel."""
+        """Give those of the families that are still waiting one panel."""
         keys: list[str] = []
         for family in families:
             keys += self._waiting.pop(family, {})
-        self._add_panels(section, title, {key: seat for seat, key in enumerate(keys)})
+        self._add_panels(section, title, {key: slot for slot, key in enumerate(keys)})
 
     def add_the_rest(self) -> None:
         is_crowded = len(self._waiting) > CROWDED
@@ -86,13 +83,13 @@ class Sheet:
                 self.add("rest", keys[0])
 
     def _take(self, key: str) -> bool:
-        """Takes one key out of its family, and says whether it was still waiting."""
+        """Take one key out of its family, and tell whether the key was still waiting."""
         family = self._family_of.get(key, key)
-        seats = self._waiting.get(family, {})
-        if key not in seats:
+        slots = self._waiting.get(family, {})
+        if key not in slots:
             return False
-        del seats[key]
-        if not seats:
+        del slots[key]
+        if not slots:
             del self._waiting[family]
         return True
 
@@ -101,9 +98,9 @@ class Sheet:
             return words.capital(self._log.name(keys[0]))
         return words.capital(describe(family).label.removeprefix("training "))
 
-    def _add_panels(self, section: Section, title: str, seats: Mapping[str, int]) -> None:
-        """One panel, or several if the looks don't suffice. The page's first panel leads in any case."""
-        charts = _share_out(seats)
+    def _add_panels(self, section: Section, title: str, slots: Mapping[str, int]) -> None:
+        """Add one panel, or several if the looks run out. The page's first panel always leads."""
+        charts = _split_among_charts(slots)
         for number, looks in enumerate(charts, start=1):
             numbered_title = title
             if len(charts) > 1:
@@ -115,15 +112,15 @@ class Sheet:
             self.panels.append(Panel(panel_section, numbered_title, tuple(looks), tuple(looks.values()), summary))
 
 
-def _share_out(seats: Mapping[str, int]) -> list[dict[str, int]]:
-    """For each chart, its keys with the index of their looks."""
+def _split_among_charts(slots: Mapping[str, int]) -> list[dict[str, int]]:
+    """Return each chart's keys, with the index of each key's look."""
     charts: dict[int, dict[str, int]] = {}
-    for key, seat in sorted(seats.items(), key=lambda pair: pair[1]):
+    for key, slot in sorted(slots.items(), key=lambda pair: pair[1]):
         chart_index = 0
         look_index = 0
-        if seat > 0:
-            chart_index = (seat - 1) // SETS_IN_A_CHART
-            look_index = (seat - 1) % SETS_IN_A_CHART + 1
+        if slot > 0:
+            chart_index = (slot - 1) // SETS_IN_A_CHART
+            look_index = (slot - 1) % SETS_IN_A_CHART + 1
         charts.setdefault(chart_index, {})[key] = look_index
     return list(charts.values())
 
@@ -141,8 +138,7 @@ def _in_words(log: Log, key: str) -> str:
     return f"{name} goes from {first} to {last}, within {low} and {high}."
 
 
-# Which charts a run's page has, and in what order.
-
+# The order of the charts
 
 TASK_METRICS = 4  # evaluation's metrics are filled up to this many with those of training
 
@@ -159,48 +155,48 @@ _RLHF_REWARD_PARTS = ("objective/scores", "objective/non_score_reward")
 
 
 def with_panels(report: Report) -> Report:
-    """The report with its layout, in which every training and evaluation series has a place."""
+    """Return the report with its layout, in which every training and evaluation series has a place."""
     run = report.log.run
-    sheet = Sheet(report.log)
+    panel_list = PanelList(report.log)
     if run.reward_key:
-        _add_reinforcement(sheet, report, run.reward_key)
+        _add_reinforcement(panel_list, report, run.reward_key)
     else:
-        _add_supervised(sheet, report)
-    sheet.add_the_rest()
-    panels = sheet.panels
+        _add_supervised(panel_list, report)
+    panel_list.add_the_rest()
+    panels = panel_list.panels
     if panels:  # a run with no curves has no steps to draw readings against
         panels += _machine_panels(report.log)
-    layout = Layout(tuple(panels), tuple(sheet.constants), run.history.unplotted_keys, known_axes(run))
+    layout = Layout(tuple(panels), tuple(panel_list.constants), run.history.unplotted_keys, known_axes(run))
     return replace(report, layout=layout)
 
 
-def _add_supervised(sheet: Sheet, report: Report) -> None:
-    """The loss, the task's metrics, and the optimiser's."""
-    sheet.add("lead", "loss")
+def _add_supervised(panel_list: PanelList, report: Report) -> None:
+    """Add charts for the loss, the task's metrics, and the optimiser."""
+    panel_list.add("lead", "loss")
     for key in _task_keys(report):
-        sheet.add("task", key)
-    sheet.add_together("task", "Chosen and rejected rewards", PREFERENCE_KEYS)
+        panel_list.add("task", key)
+    panel_list.add_together("task", "Chosen and rejected rewards", PREFERENCE_KEYS)
     for key in OPTIMISER_KEYS:
-        sheet.add("optimiser", key)
+        panel_list.add("optimiser", key)
 
 
-def _add_reinforcement(sheet: Sheet, report: Report, reward_key: str) -> None:
-    """The reward, and then what explains it. The loss comes last: it is near zero whether or not the run learns."""
-    sheet.add("lead", reward_key, parts=_reward_parts(report.log.run))
+def _add_reinforcement(panel_list: PanelList, report: Report, reward_key: str) -> None:
+    """Add the reward, then what explains it. The loss is last: it is near zero whether or not the run learns."""
+    panel_list.add("lead", reward_key, parts=_reward_parts(report.log.run))
     for key in (*SPREAD_KEYS, *TRUNCATION_KEYS, *LENGTH_KEYS):
-        sheet.add("completions", key)
+        panel_list.add("completions", key)
     for key in (*KL_KEYS, *ENTROPY_KEYS):
-        sheet.add("policy", key)
-    sheet.add_together("task", "Chosen and rejected rewards", PREFERENCE_KEYS)
+        panel_list.add("policy", key)
+    panel_list.add_together("task", "Chosen and rejected rewards", PREFERENCE_KEYS)
     for key in _task_keys(report):
         if report.log.metrics[key].kind != "loss":
-            sheet.add("task", key)
+            panel_list.add("task", key)
     for key in (*OPTIMISER_KEYS, "loss", "eval_loss"):
-        sheet.add("optimiser", key)
+        panel_list.add("optimiser", key)
 
 
 def _reward_parts(run: Run) -> list[str]:
-    """The keys of what the total reward is made of."""
+    """Return the keys of what the total reward is made of."""
     training = run.history.training
     if run.reward_key != "reward":
         return [key for key in _RLHF_REWARD_PARTS if key in training]
@@ -208,7 +204,7 @@ def _reward_parts(run: Run) -> list[str]:
 
 
 def _task_keys(report: Report) -> list[str]:
-    """The headline metric, the main ones of evaluation, and some of training if there is room."""
+    """Return the headline metric, the main ones of evaluation, and some of training if there is room."""
     log = report.log
     keys = []
     if report.scoring_in_log.headline:
@@ -221,8 +217,16 @@ def _task_keys(report: Report) -> list[str]:
     return keys + [metric.key for metric in judged[:room]]
 
 
-# Machine readings
+def chart_of_rule(report: Report, rule: str) -> int:
+    """Return the index of the panel with the evidence for a rule. It is the leading one unless another is better."""
+    for key in RULES[rule].chart(report):
+        for index, panel in enumerate(report.layout.panels):
+            if key in panel.keys:
+                return index
+    return 0
 
+
+# Machine readings
 
 USUAL_MACHINE_CHARTS = 4  # readings that are not in the table below fill up to this many charts
 MOST_DEVICES = 8
@@ -285,15 +289,3 @@ def _machine_panel(log: Log, title: str, keys: Sequence[str]) -> Panel:
         title += f", first {len(shown)} of {len(keys)}"
     looks = tuple(index % len(PANEL_LOOKS) for index in range(len(shown)))
     return Panel("machine", title, tuple(shown), looks, " ".join(_in_words(log, key) for key in shown))
-
-
-# Which of a run's charts shows each finding best.
-
-
-def chart_of_rule(report: Report, rule: str) -> int:
-    """The index of the panel with the evidence for a rule. It is the leading one unless another is better."""
-    for key in RULES[rule].chart(report):
-        for index, panel in enumerate(report.layout.panels):
-            if key in panel.keys:
-                return index
-    return 0

@@ -27,7 +27,7 @@ _MEMORY_SIGNS = ("out of memory", "memoryerror", "failed to map segment", "canno
 
 
 def render_image(spec: Mapping[str, Any], image_format: ImageFormat) -> bytes:
-    """The chart as a file's content. The spec must hold its data, as nothing is fetched. Raises `ReportError`."""
+    """Render the spec, which must hold its own data, as a file's content. Raises ReportError."""
     command = [sys.executable, "-P", str(_RENDERER), image_format]  # -P: our modules shadow no library's
     try:
         child = subprocess.run(command, input=json.dumps(spec).encode(), capture_output=True, check=False)
@@ -52,14 +52,14 @@ def _why_it_failed(child: subprocess.CompletedProcess[bytes]) -> str:
 # A model card's image: the run's leading charts
 
 
-MOST_ALARMS = 3
+MOST_FINDINGS = 3
 MOST_POINTS = 600
 TREND_POINTS = 100
 DENSE_POINTS = 200  # a training series with more is drawn faintly, behind its trend
 
 
 def draw_image(report: Report, shipped_step: int) -> bytes:
-    """The image for weights from this step. Its ground is light and opaque, so that it reads in a dark card too."""
+    """Draw the PNG for the weights of this step, on an opaque background that also reads in a dark card."""
     from generator.charts.compose import side_by_side
 
     chart = side_by_side(describe_image(report, shipped_step))
@@ -67,24 +67,24 @@ def draw_image(report: Report, shipped_step: int) -> bytes:
 
 
 def describe_image(report: Report, shipped_step: int) -> list[Curves]:
-    """The run's first chart and, if that is another, the chart of its score."""
+    """Return the run's first chart and, if that is another, the chart of its score."""
     main_panels = [panel for panel in report.layout.panels if panel.section in ("lead", "task")]
     panels = main_panels[:1] + [panel for panel in main_panels[1:] if shows_score(report, panel)]
-    alarms = _alarms(report)
-    marks = _weights_marks(report, shipped_step) + _divergence_marks(report) + _alarm_marks(alarms)
+    worst = _worst_findings(report)
+    marks = _weights_marks(report, shipped_step) + _divergence_marks(report) + _finding_marks(worst)
     progress = report.progress
     charts = [
         Curves(panel.title, progress.timeline, progress.step, _lines(report, panel), marks, best_rings(report, panel))
         for panel in panels
     ]
     if charts:
-        notes = [f"{words.capital(alarm.level)}: {alarm.gist}." for alarm in alarms]
+        notes = [f"{words.capital(finding.level)}: {finding.gist}." for finding in worst]
         charts[0] = replace(charts[0], notes=notes)
     return charts
 
 
 def _lines(report: Report, panel: Panel) -> list[Line]:
-    """The page's lines, with as many points as a small image shows, and without a broken run's false zeros."""
+    """Return the page's lines, with as many points as a small image shows, and without a broken run's false zeros."""
     log = report.log
     lines = []
     for key, look in zip(panel.keys, panel_looks(panel), strict=False):
@@ -109,20 +109,20 @@ def _weights_marks(report: Report, shipped_step: int) -> list[Mark]:
     return marks
 
 
-def _alarms(report: Report) -> list[Finding]:
-    """The worst errors and warnings. A divergence has a caption of its own."""
+def _worst_findings(report: Report) -> list[Finding]:
+    """Return the worst errors and warnings. A divergence has a caption of its own."""
     findings = report.diagnosis.findings
-    alarms = [finding for finding in findings if finding.level != "note" and not RULES[finding.rule].is_outcome]
-    return alarms[:MOST_ALARMS]
+    worst = [finding for finding in findings if finding.level != "note" and not RULES[finding.rule].is_outcome]
+    return worst[:MOST_FINDINGS]
 
 
-def _alarm_marks(alarms: list[Finding]) -> list[Mark]:
-    """Where each one happened. Their words go below the title, as the weights' captions take the top of the chart."""
-    return [Mark(alarm.level, "", alarm.step, alarm.end_step) for alarm in alarms if alarm.local]
+def _finding_marks(worst: list[Finding]) -> list[Mark]:
+    """Mark where each finding happened. The marks have no text, since the weights' captions take that room."""
+    return [Mark(finding.level, "", finding.step, finding.end_step) for finding in worst if finding.local]
 
 
 def _divergence_marks(report: Report) -> list[Mark]:
-    """The stretch that can't be trusted, and a caption at its end."""
+    """Return the stretch that can't be trusted, and a caption at its end."""
     first_step = report.log.divergence_step
     if first_step is None:
         return []

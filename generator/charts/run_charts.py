@@ -10,9 +10,6 @@ from generator.model import words
 from generator.model.report import Log, Panel, Report
 from generator.model.series import Series
 
-# What the charts of one run show.
-
-
 RATE_KEYS = ("learning_rate", "lr", "ppo/learning_rate")
 
 # From this many points on, this weight.
@@ -21,7 +18,7 @@ STEEP_START_FACTOR = 3
 
 
 def describe_panel(report: Report, panel: Panel) -> Curves:
-    """One chart of a run: the panel's series, the findings and the best step."""
+    """Return one chart of a run: the panel's series, the findings and the best step."""
     log = report.log
     lines = []
     for key, look in zip(panel.keys, panel_looks(panel), strict=True):
@@ -37,12 +34,12 @@ def describe_panel(report: Report, panel: Panel) -> Curves:
 
 
 def panel_looks(panel: Panel) -> tuple[Look, ...]:
-    """The look of each of the panel's keys."""
+    """Return the look of each of the panel's keys."""
     return tuple(PANEL_LOOKS[index] for index in panel.look_indices)
 
 
 def describe_line(log: Log, key: str, series: Series, look: Look) -> Line:
-    """The line for these values of a key. A long series is thinned."""
+    """Return the line for these values of a key. A long series is thinned."""
     if key in RATE_KEYS:
         rates = series.finite.values  # a schedule has no outliers
         usual_range = (float(rates.min()), float(rates.max()))
@@ -53,7 +50,7 @@ def describe_line(log: Log, key: str, series: Series, look: Look) -> Line:
     if len(series) > MAX_POINTS:
         points = with_gaps_of(series, extremes(series))
         means = with_gaps_of(series, bucket_means(series))
-    return Line(key, log.name(key), look, line_style(log, key), points, usual_range, means)
+    return Line(key, log.name(key), look, _line_style(log, key), points, usual_range, means)
 
 
 def series_title(log: Log, key: str) -> str:
@@ -64,7 +61,7 @@ def series_title(log: Log, key: str) -> str:
 
 
 def default_smoothing(line: Line) -> float | None:
-    """The weight to smooth a noisy line with at first, or None if its whole chart is better left unsmoothed.
+    """Return the weight to smooth a noisy line with at first, or None if its whole chart is better left unsmoothed.
 
     A moving average lags, so after a first value that dwarfs the rest it would draw a curve that never was.
     """
@@ -78,7 +75,7 @@ def default_smoothing(line: Line) -> float | None:
 
 
 def best_step(report: Report) -> int | None:
-    """The step of the best evaluation. A score that comes from training has none."""
+    """Return the step of the best evaluation. A score that comes from training has none."""
     best = report.scoring_in_log.best_evaluation
     if best is None:
         return None
@@ -86,20 +83,20 @@ def best_step(report: Report) -> int | None:
 
 
 def shows_score(report: Report, panel: Panel) -> bool:
-    """Whether the panel has the metric that the run is scored on."""
+    """Tell whether the panel has the metric that the run is scored on."""
     headline = report.scoring_in_log.headline
     return headline is not None and headline.key in panel.keys
 
 
 def best_rings(report: Report, panel: Panel) -> list[Ring]:
-    """A ring around the best evaluation, in the panel that has it."""
+    """Return a ring around the best evaluation, in the panel that has it."""
     best = report.scoring_in_log.best_evaluation
     if best is None or not shows_score(report, panel):
         return []
     return [Ring(best.step, best.value)]
 
 
-def line_style(log: Log, key: str) -> Style:
+def _line_style(log: Log, key: str) -> Style:
     """Return dots for evaluations, an exact line for a schedule or a machine reading, and otherwise a noisy line."""
     if key in log.run.history.evaluation:
         return "dots"
@@ -125,7 +122,7 @@ def _marks(report: Report, panel: Panel) -> list[Mark]:
 
 
 def _finding_marks(report: Report) -> list[Mark]:
-    """Each finding that has a place, under its number in the list of findings."""
+    """Return each finding that has a place, under its number in the list of findings."""
     marks = []
     for number, finding in enumerate(report.diagnosis.findings, start=1):
         if finding.local:
@@ -133,26 +130,26 @@ def _finding_marks(report: Report) -> list[Mark]:
     return marks
 
 
-# The one value of each metric by which a run is set beside others.
+# The value of each metric in the compare page's table
 
 
 @dataclass(frozen=True)
 class ComparedValue:
-    """`value` is None if nothing was logged by then. It `is_mean` if it covers several rows."""
+    """A metric's value for comparing runs, or None if nothing was logged by then. `is_mean` if of several rows."""
 
     value: float | None
     is_mean: bool = False
 
 
 def compared_step(report: Report) -> int:
-    """The step of the run's score, or else its last."""
+    """Return the step of the run's score, or else its last."""
     if report.scoring.score:
         return report.scoring.score.step
     return report.log.run.history.last_step
 
 
 def compared_value(report: Report, key: str) -> ComparedValue:
-    """The metric as the leaderboard has it, or else as it stood at the compared step.
+    """Return the metric as the leaderboard has it, or else as it stood at the compared step.
 
     One row of a noisy training series says little, so that is averaged as a score from training is.
     """
@@ -165,6 +162,6 @@ def compared_value(report: Report, key: str) -> ComparedValue:
     rows = rows_up_to(report.log.with_gaps(key), compared_step(report))
     if not rows:
         return ComparedValue(None)
-    if line_style(report.log, key) == "noisy":
+    if _line_style(report.log, key) == "noisy":
         return ComparedValue(robust.mean(rows.values), is_mean=len(rows) > 1)
     return ComparedValue(rows.value(-1))

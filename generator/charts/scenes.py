@@ -32,15 +32,12 @@ from generator.charts.description import (
 from generator.charts.series import MARGIN_SHARE, padded, padded_for_log
 from generator.model.series import Series
 
-# Curves -> the rows that draw them in their default view.
-
-
 X_ROOM = 1.02
 TAG_GAP = 7
 
 
 def curve_scene(curves: Curves, palette: Palette) -> Scene:
-    """The whole run, over the usual range of its lines."""
+    """Return the whole run, over the usual range of its lines."""
     timeline = curves.timeline
     lines = curves.lines
     y_scale: Literal["linear", "log"] = "linear"
@@ -71,7 +68,7 @@ def curve_scene(curves: Curves, palette: Palette) -> Scene:
 
 
 def _for_log_scale(line: Line, floor: float) -> Line:
-    """The line with a gap for each value of zero or less. Its band reaches down to the floor there."""
+    """Return the line with a gap for each value of zero or less. Its band reaches down to the floor there."""
     line = replace(line, points=_with_gaps_below_zero(line.points))
     if line.means is not None:
         line = replace(line, means=_with_gaps_below_zero(line.means))
@@ -86,7 +83,7 @@ def _with_gaps_below_zero(series: Series) -> Series:
 
 
 def mark_style(kind: MarkKind, palette: Palette) -> Row:
-    """The fields that every row of this kind of mark has."""
+    """Return the fields that every row of this kind of mark has."""
     style = MARK_STYLES[kind]
     return asdict(style) | {"colour": palette[style.colour]}
 
@@ -97,7 +94,7 @@ def _mark_row(mark: Mark, timeline: Ruler, palette: Palette) -> Row:
 
 
 def _line_rows(line: Line, timeline: Ruler, y_domain: Range, palette: Palette) -> dict[str, list[Row]]:
-    """One line's share of each data set. Where it has means, they are the line, and its points lie faintly behind."""
+    """Return one line's rows by data set. A line with means draws those, with its points faintly behind."""
     low, high = y_domain
     finite = line.points.finite
     is_outside = (finite.values < low) | (finite.values > high)
@@ -121,17 +118,16 @@ def _line_rows(line: Line, timeline: Ruler, y_domain: Range, palette: Palette) -
 
 
 def _rows(line: Line, series: Series, timeline: Ruler) -> list[Row]:
-    """A row for each point. A value that is not finite leaves a gap."""
+    """Return a row for each point. A value that is not finite leaves a gap."""
     width = line.look.width or LINE_WIDTHS[line.style]
     shared = {"key": line.key, "label": line.label, "dash": list(line.look.dash), "width": width}
     return [shared | {"x": timeline.position(step), "y": series.at(step)} for step in series.steps.tolist()]
 
 
-# A scatter or a parallel chart -> the rows that draw it.
+# Scatter and parallel charts
 #
 # A board may have thousands of runs, so what belongs to a run is in one data set, `runs`, which all its charts share. A
 # chart's own rows hold lists, with an entry for each of those runs.
-
 
 # In units of the distance between two axes, or between two names.
 ROOM_BEFORE_AXES = 0.3
@@ -170,7 +166,7 @@ def scatter_scene(scatter: Scatter, palette: Palette) -> Scene:
 
 
 def parallel_scene(parallel: Parallel, palette: Palette) -> Scene:
-    """The axes stand at x = 0, 1, 2 and so on, and each runs from y = 0 to 1."""
+    """Return the axes stand at x = 0, 1, 2 and so on, and each runs from y = 0 to 1."""
     axes = [*parallel.settings, parallel.score]
     datasets: dict[str, list[Row]] = {"axes": [], "paths": [], "labels": []}
     for x, axis in enumerate(axes):
@@ -193,7 +189,7 @@ def parallel_scene(parallel: Parallel, palette: Palette) -> Scene:
 
 
 def run_rows(runs: Sequence[RunPoint]) -> list[Row]:
-    """The data set `runs`."""
+    """Return the data set `runs`."""
     rows = []
     for index, run in enumerate(runs):
         row = {"run": index, "name": run.name, "page": run.page, "label": run.label, "score": run.score}
@@ -205,7 +201,7 @@ def run_rows(runs: Sequence[RunPoint]) -> list[Row]:
 
 
 def _colours(runs: Sequence[RunPoint], palette: Palette) -> dict[str, str]:
-    """The legend begins with the best run, which is drawn last."""
+    """Return each legend label's colour, beginning with the best run, which is drawn last."""
     return {run.label: palette[run.look.colour] for run in reversed(runs)}
 
 
@@ -220,7 +216,7 @@ def _domain(axis: Axis) -> Range:
 
 
 def _heights(axis: Axis) -> dict[float | None, float]:
-    """How far up an upright axis each position lies, from 0 to 1."""
+    """Return how far up an upright axis each position is, from 0 to 1."""
     positions = [tick.position for tick in axis.ticks]
     scaled = positions
     if axis.scale == "log":
@@ -233,7 +229,7 @@ def _heights(axis: Axis) -> dict[float | None, float]:
 
 
 def _ticks_with_room(axis: Axis, height_of: dict[float | None, float]) -> list[Tick]:
-    """From the top down, the ticks whose labels stay clear of one another."""
+    """Return the ticks whose labels don't overlap, from the top down."""
     least_distance = LABEL_DISTANCE
     if len(axis.ticks) > MOST_TICKED_VALUES:
         least_distance = LABEL_DISTANCE_AMONG_MANY

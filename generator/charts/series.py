@@ -11,9 +11,6 @@ from generator.model.history import History
 from generator.model.run import Run
 from generator.model.series import EMPTY, Floats, Series, union
 
-# A series made small enough to ship, and the range of values that is worth an axis.
-
-
 MAX_POINTS = 5_000
 MOST_GAPS = 100
 
@@ -33,7 +30,7 @@ TRIMMED_QUARTILE_RANGES = 10
 
 
 def extremes(series: Series, most: int = MAX_POINTS) -> Series:
-    """The ends, and the lowest and highest point of each bucket, so that every spike survives."""
+    """Return the ends, and the lowest and highest point of each bucket, so that every spike survives."""
     series = series.finite
     if len(series) <= most:
         return series
@@ -48,7 +45,7 @@ def extremes(series: Series, most: int = MAX_POINTS) -> Series:
 
 
 def bucket_means(series: Series, most: int = MAX_POINTS // 2) -> Series:
-    """The mean of each bucket, at its middle step. Smoothing starts from these: an average of extremes is biased."""
+    """Return each bucket's mean, at its middle step. Smoothing needs these: an average of extremes is biased."""
     series = series.finite
     bucket_size = max(1, math.ceil(len(series) / most))
     starts = np.arange(0, len(series), bucket_size)
@@ -58,7 +55,7 @@ def bucket_means(series: Series, most: int = MAX_POINTS // 2) -> Series:
 
 
 def with_gaps_of(whole: Series, thinned: Series) -> Series:
-    """The thinned series, with a NaN where each gap of the whole one begins. Of very many, the first are kept."""
+    """Return the thinned series with a NaN where each of the whole series' first `MOST_GAPS` gaps begins."""
     is_finite = np.isfinite(whole.values)
     opens_gap = is_finite[:-1] & ~is_finite[1:]
     gap_steps = whole.steps[1:][opens_gap][:MOST_GAPS]
@@ -67,7 +64,7 @@ def with_gaps_of(whole: Series, thinned: Series) -> Series:
 
 
 def useful_range(values: Floats) -> tuple[float, float]:
-    """The range of finite `values`, without those few that would flatten all the others."""
+    """Return the range of finite `values`, without those few that would flatten all the others."""
     ordered = np.sort(values)
     if len(ordered) < FEW_POINTS:
         return _range_of_few(ordered)
@@ -92,7 +89,7 @@ def _range_of_few(ordered: Floats) -> tuple[float, float]:
 
 
 def _usual_range(ordered: Floats) -> tuple[float, float]:
-    """Where most values lie. With a tail as heavy as a GRPO loss's, even that is set by outliers, and is trimmed."""
+    """Return the range of most values. A tail as heavy as a GRPO loss's reaches into that range, and is trimmed."""
     count = len(ordered)
     edge = int(USUAL_SHARE * count)
     low = ordered[edge]
@@ -111,8 +108,7 @@ def _usual_range(ordered: Floats) -> tuple[float, float]:
     return low, high
 
 
-# The range of values that an axis shows.
-
+# The range of the y axis
 
 FEWEST_BEFORE_DIVERGENCE = 3
 NEAR_HEIGHTS = 10  # after a divergence, a value within this many heights of the chart is still shown
@@ -124,7 +120,7 @@ BELOW_ZERO_SHARE = 0.05  # of the margin: enough to show a line at zero, too lit
 
 
 def default_range(series: Series, divergence_step: int | None) -> Range:
-    """The values worth showing at first. What a blow-up reached is left out, so that the rest stays readable."""
+    """Return the values worth showing at first. What a blow-up reached is left out, so that the rest stays readable."""
     finite = series.finite
     before = finite.before(divergence_step)
     if len(before) < FEWEST_BEFORE_DIVERGENCE or len(before) == len(finite):
@@ -136,7 +132,7 @@ def default_range(series: Series, divergence_step: int | None) -> Range:
 
 
 def padded(low: float, high: float, share: float = MARGIN_SHARE) -> Range:
-    """The range with room around it. The browser's `padded` does the same for a view that the reader changed."""
+    """Return the range with room around it. The browser's `padded` does the same for a view that the reader changed."""
     margin = share * (high - low)
     if margin == 0:
         margin = CONSTANT_MARGIN_SHARE * abs(high)
@@ -150,15 +146,14 @@ def padded(low: float, high: float, share: float = MARGIN_SHARE) -> Range:
 
 
 def padded_for_log(low: float, high: float, share: float) -> Range:
-    """A range of positive values, with room around it on a log scale."""
+    """Return a range of positive values, with room around it on a log scale."""
     factor = (high / low) ** share
     if factor <= 1:
         factor = CONSTANT_LOG_FACTOR
     return low / factor, high * factor
 
 
-# Where a run's steps lie on the other x axes. Pages and exported figures both go by this.
-
+# The x axes other than steps
 
 FEWEST_TIME_UNITS = 3  # a duration is given in the largest unit of which it has so many
 
@@ -170,7 +165,7 @@ class TimeUnit:
 
 
 def time_unit(seconds: float) -> TimeUnit:
-    """The unit that suits a duration."""
+    """Return the unit that suits a duration."""
     for unit in (TimeUnit("hours", 3600), TimeUnit("minutes", 60)):
         if seconds >= FEWEST_TIME_UNITS * unit.seconds:
             return unit
@@ -178,7 +173,7 @@ def time_unit(seconds: float) -> TimeUnit:
 
 
 def elapsed_seconds(history: History) -> Series:
-    """The seconds since the run's first timed row. A clock that was set back stands still."""
+    """Return the seconds since the run's first timed row. A clock that was set back stands still."""
     times = history.wall_times
     if not times:
         return times
@@ -186,7 +181,7 @@ def elapsed_seconds(history: History) -> Series:
 
 
 def known_places(run: Run, axis: str) -> Series:
-    """The run's `epoch`, `tokens` or `time` (in seconds) by step. It is empty if the run has no record of it."""
+    """Return the run's `epoch`, `tokens` or `time` (in seconds) by step. It is empty if the run has no record of it."""
     history = run.history
     if axis == "time":
         return _if_rising(elapsed_seconds(history))
@@ -211,7 +206,7 @@ def _if_rising(places: Series) -> Series:
     return places
 
 
-# Several seeds of one setting, drawn as one line.
+# Seeds drawn as one line
 
 
 @dataclass(frozen=True)
@@ -229,9 +224,9 @@ class SeedBand:
 
 
 def seed_band(seeds: Sequence[Series]) -> SeedBand:
-    """The band of these series, which are not empty, at the steps of the one that goes furthest.
+    """Return the band of these series, which are not empty, at the steps of the one that goes furthest.
 
-    A step at which any seed has a gap is left out, since the other seeds would flatter the setting.
+    A step at which any seed has a gap is left out, since the other seeds would flatter the group.
     """
     steps = max(seeds, key=lambda seed: seed.step(-1)).steps
     shortest_end = min(seed.step(-1) for seed in seeds)

@@ -60,7 +60,7 @@ class BoardChart:
 
 
 def _legend(board: Board) -> dict[str, Look]:
-    """The label and the look of each leading seed group, and then of all the others."""
+    """Return the label and the look of each leading seed group, and then of all the others."""
     looks = {}
     for index, group in enumerate(board.seed_groups[: len(LEADERS)]):
         looks[f"{LEADERS[index]}: {group.name}"] = leader_look(index)
@@ -70,7 +70,7 @@ def _legend(board: Board) -> dict[str, Look]:
 
 
 def board_charts(board: Board) -> Iterator[BoardChart]:
-    """The curves; then, where runs differ in them, the score by each setting, by cost, and by all settings at once."""
+    """Yield the curves, then the score by each varied hyperparameter, by cost, and by all hyperparameters."""
     with_curves = [report for report in board.reports if report.outline.curve]
     if with_curves:
         yield _curves_chart(board, with_curves[0])
@@ -94,7 +94,7 @@ def board_charts(board: Board) -> Iterator[BoardChart]:
 
 
 def _varied_settings(board: Board, reports: Sequence[Report]) -> Iterator[tuple[str, list[Value | None]]]:
-    """The short name of each setting in which these runs differ, with its value in each of them."""
+    """Yield the short name of each setting in which these runs differ, with its value in each of them."""
     for key, read_setting in hyperparameter_readers(board).items():
         values = [read_setting(report) for report in reports]
         if key == PEAK_RATE:  # a rate in words is only a lower bound, which has no place on an axis
@@ -105,7 +105,7 @@ def _varied_settings(board: Board, reports: Sequence[Report]) -> Iterator[tuple[
 
 
 def _setting_chart(board: Board, runs: list[RunPoint], axis: Axis, values: Sequence[Value | None]) -> BoardChart:
-    summary = f"{_subject(board)} against {axis.name}."
+    summary = f"{_scores_phrase(board)} against {axis.name}."
     value_of_best = values[-1]  # the best run is drawn last
     if value_of_best is not None:
         summary += f" The best has {words.setting(value_of_best, axis.name)}."
@@ -117,7 +117,7 @@ def _cost_chart(board: Board, runs: list[RunPoint], axis: Axis) -> BoardChart:
     name, _, _unit = axis.name.partition(" ")
     title = f"{words.capital(board.metric.label)} by {name}"
     scatter = Scatter(title, runs, axis, frontier(runs, axis, board.metric.direction))
-    summary = f"{_subject(board)} against their {name}, with the frontier."
+    summary = f"{_scores_phrase(board)} against their {name}, with the frontier."
     return BoardChart("cost", scatter, summary, "Dashed: the best score at that cost or less.")
 
 
@@ -128,13 +128,13 @@ def _parallel_chart(board: Board, runs: list[RunPoint], setting_axes: list[Axis]
     return BoardChart("parallel", parallel, summary)
 
 
-def _subject(board: Board) -> str:
-    """`The accuracy of 12 runs`."""
+def _scores_phrase(board: Board) -> str:
+    """Return a phrase such as `The accuracy of 12 runs`."""
     return f"The {board.metric.label} of {words.count(len(board.ranked), 'run')}"
 
 
 def _places(board: Board) -> list[tuple[int, RankedRun]]:
-    """Each ranked run with the index of its seed group, best group first."""
+    """Return each ranked run with the index of its seed group, best group first."""
     placed = []
     for group_index, group in enumerate(board.seed_groups):
         placed += [(group_index, place) for place in group.ranked]
@@ -142,7 +142,7 @@ def _places(board: Board) -> list[tuple[int, RankedRun]]:
 
 
 def _in_drawing_order(board: Board) -> list[tuple[int, RankedRun]]:
-    """The same with the worst first, so that the leaders are drawn on top."""
+    """Return the ranked runs with the worst first, so that the leaders are drawn on top."""
     return _places(board)[::-1]
 
 
@@ -156,7 +156,7 @@ def _run_points(board: Board) -> list[RunPoint]:
 
 
 def _curves_chart(board: Board, best: Report) -> BoardChart:
-    """The leaders' curves, and the others' or, past `MOST_CURVES`, an even sample.
+    """Return the leaders' curves, and the others' or, past `MOST_CURVES`, an even sample.
 
     `best` is the best run that has a curve. That run decides the metric and the x axis.
     """
@@ -181,12 +181,12 @@ def _curves_chart(board: Board, best: Report) -> BoardChart:
 
 
 def _has_training_curve(report: Report) -> bool:
-    """Whether the run's outline shows a training series, and no evaluations."""
+    """Tell whether the run's outline shows a training series, and no evaluations."""
     return report.scoring_in_log.on_training or report.scoring_in_log.headline is None
 
 
 def _curves_remark(board: Board, best: Report, curve_count: int, *, is_sampled: bool) -> str:
-    """What the chart of curves leaves out, and what its points stand for."""
+    """Return what the chart of curves leaves out, and what its points stand for."""
     timeline = best.progress.timeline
     remarks = []
     if is_sampled:
@@ -212,7 +212,7 @@ def _run_curve(board: Board, group_index: int, report: Report) -> RunCurve:
 
 
 def _cost_axis(reports: Sequence[Report]) -> Axis | None:
-    """Time or compute, if it really differs. Time comes first, unless only compute is known for most runs."""
+    """Return an axis of time or compute, if the runs differ in it. Time wins unless most runs know only compute."""
     unit, times = _in_a_fitting_unit([whole_time(report) for report in reports])
     costs = {f"time ({unit})": times, "compute (FLOPs)": [report.cost.flos for report in reports]}
     differing = []
@@ -229,7 +229,7 @@ def _cost_axis(reports: Sequence[Report]) -> Axis | None:
 
 
 def _in_a_fitting_unit(durations: Sequence[float | None]) -> tuple[str, list[float | None]]:
-    """The name of a unit that suits the longest of these durations in seconds, and each of them in that unit."""
+    """Return the name of a unit that suits the longest of these durations in seconds, and each of them in that unit."""
     unit = time_unit(max(seconds or 0 for seconds in durations))
     converted: list[float | None] = []
     for seconds in durations:
@@ -241,7 +241,7 @@ def _in_a_fitting_unit(durations: Sequence[float | None]) -> tuple[str, list[flo
 
 
 def board_data(board: Board, charts: Sequence[BoardChart]) -> dict[str, Any]:
-    """The board's charts as the browser gets them, and the runs that they share."""
+    """Return the board's charts as the browser gets them, and the runs that they share."""
     return {
         "scoreLabel": board.metric.label,
         "runs": run_rows(_run_points(board)),

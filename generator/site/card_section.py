@@ -40,7 +40,7 @@ MAIN_SETTINGS = (
 
 
 def section_to_copy(report: Report, site_url: str | None) -> str:
-    """The section that a run's page offers, about the weights to use or, if no file shows those, the best step."""
+    """Return the section that a run's page offers. It is about the saved weights to use, or else the best step."""
     report = without_inferences(report)
     step = _recommended_step(report)
     return _paragraphs(
@@ -55,7 +55,7 @@ def section_to_copy(report: Report, site_url: str | None) -> str:
 
 
 def section_for_weights(report: Report, step: int, site_url: str | None) -> str:
-    """The section for a README that lies beside the weights of `step`."""
+    """Return the section for a README that is beside the weights of `step`."""
     report = without_inferences(report)
     measured = measured_at(report, step)
     which_weights = f"The weights in this repository are from **{report.progress.timeline.place(step)}**"
@@ -124,7 +124,7 @@ def _recommended_step(report: Report) -> int:
 
 
 def _tabulated_at(report: Report, step: int) -> list[Measurement]:
-    """The finite values in the step's row of the table of evaluations."""
+    """Return the finite values in the step's row of the table of evaluations."""
     if report.evaluations is None:
         return []
     measured = report.evaluations.measured_at(step)
@@ -146,7 +146,7 @@ def _evaluation_table(report: Report, step: int, measured: Sequence[Measurement]
 
 
 def _settings_table(report: Report) -> str | None:
-    """The main settings or, for a run that has none of them, the first few that it has."""
+    """Return the main settings or, for a run that has none of them, the first few that it has."""
     if not report.settings:
         return None
     keys = [key for key in MAIN_SETTINGS if key in report.settings]
@@ -167,7 +167,7 @@ def _site_link(report: Report, site_url: str | None) -> str | None:
 
 
 def _result_sections(report: Report, shipped_step: int | None) -> list[str]:
-    """A sentence and a table for each set of weights. Beside shipped weights, those of other steps are left out."""
+    """Return a sentence and a table for each set of weights, but for steps other than the shipped one."""
     paragraphs = []
     for weights, results in results_by_weights(report).items():
         if is_of_other_step(weights, shipped_step):
@@ -180,12 +180,12 @@ def _result_sections(report: Report, shipped_step: int | None) -> list[str]:
 
 
 def is_of_other_step(weights: TestedWeights, shipped_step: int | None) -> bool:
-    """Whether these are known to be other weights than the shipped ones."""
+    """Tell whether these are known to be other weights than the shipped ones."""
     return shipped_step is not None and weights.step not in (None, shipped_step)
 
 
 def _main_results(results: Sequence[Result], report: Report) -> list[Result]:
-    """The measures of quality, without those that repeat an evaluation. Of many, only those of whole tasks."""
+    """Return the measures of quality, without those that repeat an evaluation. Of many, only those of whole tasks."""
     measures = []
     for result in results:
         if report.metrics[result.key].is_quality and not _repeats_evaluation(result, report):
@@ -197,7 +197,7 @@ def _main_results(results: Sequence[Result], report: Report) -> list[Result]:
 
 
 def _repeats_evaluation(result: Result, report: Report) -> bool:
-    """Whether the result is just the score's own evaluation, made once more on the same weights."""
+    """Tell whether the result is just the score's own evaluation, made once more on the same weights."""
     scoring = report.scoring_in_log
     if result.weights.step != scoring.known_step or result.key not in scoring.at_score:
         return False
@@ -214,7 +214,7 @@ def _introduction(weights: TestedWeights, report: Report, shipped_step: int | No
 
 
 def _results_table(results: Sequence[Result]) -> str:
-    """The results, with a column for standard errors and one for conditions where any result has them."""
+    """Return the results, with a column for standard errors and one for conditions where any result has them."""
     columns = {
         Heading("name", "Result", "text"): [Cell(result.key) for result in results],
         Heading("value", "Value"): [Cell(words.number(result.value)) for result in results],

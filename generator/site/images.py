@@ -16,25 +16,22 @@ from generator.model.errors import UnreadableError
 from generator.model.run import Identity
 from generator.readers.files import read_bytes
 
-# Looking at users' files in such a way that a preview can later tell whether they have changed.
-
-
 _Stamp = tuple[int, int] | None
 
 
 class Watch:
-    """Remembers how each file was, and what each pattern matched, at the time when a build used it."""
+    """A record of each file's stamp, and each pattern's matches, as a build saw them. `serve` looks for changes."""
 
     def __init__(self) -> None:
         self._stamps: dict[Path, _Stamp] = {}
         self._matches: dict[tuple[Path, str], list[Path]] = {}
 
     def add(self, file: Path) -> None:
-        """Call this before reading the file, which need not exist."""
+        """Record the file's stamp. Call this before reading the file, which need not exist."""
         self._stamps.setdefault(file, file_stamp(file))
 
     def matches(self, folder: Path, pattern: str) -> list[Path]:
-        """The paths that a pattern, relative to the folder, matches."""
+        """Return the paths that a pattern, relative to the folder, matches."""
         paths = _matches(folder, pattern)
         self._matches.setdefault((folder, pattern), paths)
         return paths
@@ -47,7 +44,7 @@ class Watch:
 
 
 def file_stamp(file: Path) -> _Stamp:
-    """What changes whenever the file is written: its time and size. None if there is no such file."""
+    """Return what changes whenever the file is written: its time and size. None if there is no such file."""
     try:
         status = os.stat(file)
     except (OSError, ValueError):
@@ -60,8 +57,7 @@ def _matches(folder: Path, pattern: str) -> list[Path]:
     return [folder / name for name in sorted(names)]
 
 
-# Users' image files, made fit to publish.
-
+# Reading an image
 
 MAX_IMAGE_BYTES = 50_000_000
 
@@ -101,8 +97,8 @@ def is_image(path: Path) -> bool:
     return path.suffix.lower() in _MEDIA_TYPES
 
 
-def read_image(path: Path) -> Image:
-    """Raises UnreadableError, with cause and remedy."""
+def _read_image(path: Path) -> Image:
+    """Read an image file. Raises UnreadableError, with cause and remedy."""
     if not is_image(path):
         raise UnreadableError("not an image that browsers show; save it as PNG, JPEG, GIF, WebP or SVG")
     if not path.is_file():
@@ -115,7 +111,7 @@ def read_image(path: Path) -> Image:
 
 
 def _inert_svg(content: bytes) -> bytes:
-    """The drawing as an image within an empty one of the same size.
+    """Return the drawing as an image within an empty one of the same size.
 
     A browser runs an SVG's scripts when it is opened by itself, but never when it is shown as an image.
     """
@@ -136,15 +132,14 @@ def as_data_url(media_type: str, content: bytes) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-# The users' own files that a site shows: images in notes and write-ups, each run's `images`, and `static`.
-
+# The files that a site shows: images in notes and write-ups, each run's `images`, and `static`
 
 STATIC = "static"
 MAX_STATIC_BYTES = 100_000_000  # GitHub's limit for a file
 
 
 class Gallery:
-    """Collects the files that pages ask for. One that can't be shown costs a line in `warnings`, and nothing else."""
+    """The users' files that pages ask for. A file that can't be shown only adds a line to `warnings`."""
 
     def __init__(self, config: Config) -> None:
         self.config = config
@@ -156,14 +151,14 @@ class Gallery:
         if path not in self._images:
             self.watch.add(path)
             try:
-                self._images[path] = read_image(path)
+                self._images[path] = _read_image(path)
             except UnreadableError as error:
                 self._images[path] = None
                 self.warnings.append(f"{named_by}: {path}: {error}")
         return self._images[path]
 
     def run_images(self, run: Identity) -> list[Image]:
-        """The images that the run's patterns match, in their order."""
+        """Return the images that the run's patterns match, in their order."""
         paths: list[Path] = []
         for pattern in run.images:
             matches = [path for path in self.watch.matches(folder_of(run), pattern) if is_image(path)]
@@ -174,7 +169,7 @@ class Gallery:
         return [image for image in images if image is not None]
 
     def image_files(self) -> Iterator[tuple[str, bytes]]:
-        """The images that were asked for so far, by their paths in the site."""
+        """Yield the images that were asked for so far, by their paths in the site."""
         for image in self._images.values():
             if image is not None:
                 yield image.site_path, image.content
@@ -198,7 +193,7 @@ class Gallery:
             self.watch.add(path)
             try:
                 if is_image(path):
-                    yield site_path, read_image(path).content
+                    yield site_path, _read_image(path).content
                 else:
                     yield site_path, read_bytes(path, MAX_STATIC_BYTES)
             except UnreadableError as error:
@@ -209,7 +204,7 @@ class Gallery:
 
 
 def folder_of(run: Identity) -> Path:
-    """The run's own folder; or, for a run that is one file, the folder around it."""
+    """Return the run's own folder; or, for a run that is one file, the folder around it."""
     place = Path(run.place)
     if place.is_file():
         return place.parent

@@ -14,28 +14,6 @@ from generator.tables.run_columns import status_label
 from generator.tables.selections import how_scored
 from generator.tables.table import Heading, groups_with_seeds, other_runs
 
-# The finished values for one board on the index.
-
-
-@dataclass(frozen=True)
-class BoardView:
-    """A reader may hide the `optional` columns, and rank by the `rankable` ones."""
-
-    table: TableView
-    optional: Sequence[Heading]
-    rankable: Sequence[Heading]
-
-
-def board_view(board: Board) -> BoardView:
-    table = table_view(selections.board_on_page(board), groups_with_seeds(board), notes=[how_scored(board)])
-    optional = [heading for heading in table.headings if heading.is_optional]
-    rankable = [heading for heading in optional if heading.kind == "metric" and heading.best]
-    return BoardView(table, optional, rankable)
-
-
-# The finished values that the index shows.
-
-
 BOARDS_WITHOUT_CONTENTS = 2  # more get a list of links
 LONGEST_NAME_IN_HINT = 30  # a longer one would not fit across a phone
 
@@ -50,7 +28,7 @@ class Menu:
 
 
 def index_page_values(standings: Standings, description: str) -> dict[str, Any]:
-    """All that index.html lays out, but the frame and the boards' charts."""
+    """Return all that index.html lays out, but the frame and the boards' charts."""
     return {
         "description": description,
         "summary": _summary(standings, description),
@@ -59,14 +37,14 @@ def index_page_values(standings: Standings, description: str) -> dict[str, Any]:
         "filter_examples": _filter_examples(standings),
         "menus": _menus(standings),
         "has_contents": len(standings.boards) > BOARDS_WITHOUT_CONTENTS,
-        "board_views": {board.id: board_view(board) for board in standings.boards},
+        "board_views": {board.id: _board_view(board) for board in standings.boards},
         "other_runs": _other_runs(standings),
         "other_runs_title": selections.other_runs_title(standings),
     }
 
 
 def _summary(standings: Standings, description: str) -> str:
-    """The page in a sentence, for search engines and link previews."""
+    """Return the page in a sentence, for search engines and link previews."""
     described = plain_text(description)
     if described:
         return described
@@ -76,7 +54,7 @@ def _summary(standings: Standings, description: str) -> str:
 
 
 def _filter_hint(standings: Standings) -> str | None:
-    """The search box's placeholder, or None where there is nothing to filter."""
+    """Return the search box's placeholder, or None where there is nothing to filter."""
     if len(standings.reports) <= 1:
         return None
     return f"Filter {words.count(len(standings.reports), 'run')}"
@@ -111,11 +89,30 @@ def _other_runs(standings: Standings) -> TableView | None:
     return table_view(columns, other_runs(standings))
 
 
+# One board
+
+
+@dataclass(frozen=True)
+class BoardView:
+    """A board's table. A reader may hide the `optional` columns, and rank by the `rankable` ones."""
+
+    table: TableView
+    optional: Sequence[Heading]
+    rankable: Sequence[Heading]
+
+
+def _board_view(board: Board) -> BoardView:
+    table = table_view(selections.board_on_page(board), groups_with_seeds(board), notes=[how_scored(board)])
+    optional = [heading for heading in table.headings if heading.is_optional]
+    rankable = [heading for heading in optional if heading.kind == "metric" and heading.best]
+    return BoardView(table, optional, rankable)
+
+
 # The runs that the compare page offers. Each run's own series come from `charts.data`.
 
 
 def catalogue(standings: Standings) -> list[dict[str, Any]]:
-    """Every run that can be compared, best first. `seeds` is shared by the runs of one setting."""
+    """Return every run that can be compared, best first. `seeds` is shared by the runs of one seed group."""
     seed_groups = _seed_groups(standings)
     return [
         {
@@ -133,7 +130,7 @@ def catalogue(standings: Standings) -> list[dict[str, Any]]:
 
 
 def _seed_groups(standings: Standings) -> dict[str, dict[str, str]]:
-    """By run id, the key and the name of its setting, where that has several seeds."""
+    """Return the key and the name of each run's seed group, by run id, for groups of several seeds."""
     groups = {}
     for board in standings.boards:
         for index, group in enumerate(board.seed_groups):
@@ -145,7 +142,7 @@ def _seed_groups(standings: Standings) -> dict[str, dict[str, str]]:
 
 
 def _plan(report: Report) -> list[tuple[str, str]]:
-    """Gives the planned length, which differs with the batch size and the data even where no recorded setting does."""
+    """Return the planned length, which differs with the batch size and the data even where no setting does."""
     progress = report.progress
     if progress.max_steps and progress.timeline.has_steps:
         return [("planned steps", f"{progress.max_steps:,}")]

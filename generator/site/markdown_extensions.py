@@ -12,9 +12,6 @@ from markdown import Markdown
 from markdown.inlinepatterns import InlineProcessor
 from markdown.preprocessors import Preprocessor
 
-# What people type for GitHub, and Python-Markdown would show as text.
-
-
 _TABLE_RULE = re.compile(r"(?=.*\|)\|? *:?-+:? *(?:\| *:?-+:? *)*\|? *")
 _HEADING_THAT_ENDS_IN_HASH = re.compile(r"^(#+ .*\w)#$")
 _ALERT = r"^\[!(NOTE|TIP|IMPORTANT|WARNING|CAUTION)\]"
@@ -60,7 +57,7 @@ class HeadingAnchors:
 
 
 def add_alerts_image_tags_and_comments(converter: Markdown) -> None:
-    """Any other HTML is still shown as typed."""
+    """Add GitHub's alerts, `<img>` tags and comments. Any other HTML is still shown as typed."""
     converter.inlinePatterns.register(_Comment(_COMMENT), "comment", _AFTER_CODE_BEFORE_LINKS)
     converter.inlinePatterns.register(_ImageTag(_IMAGE_TAG), "image_tag", _AFTER_CODE_BEFORE_LINKS)
     converter.inlinePatterns.register(_Alert(_ALERT), "alert", _AFTER_CODE_BEFORE_LINKS)
@@ -105,7 +102,6 @@ class _TagReader(HTMLParser):
 # Python-Markdown wants a blank line before a list, and four spaces for each level. On GitHub a list may follow a line
 # directly, and a level is as deep as its parent's text. So the lines are rewritten from the one form into the other.
 
-
 LEVEL_WIDTH = 4
 
 _ITEM = re.compile(r"(?P<marker>[-*+]|\d{1,9}[.)]) +(?=\S)")
@@ -146,7 +142,7 @@ class GitHubLists(Preprocessor):
 
 
 def _item_in(text: str, spare_indent: int, *, in_paragraph: bool) -> re.Match[str] | None:
-    """The marker that makes this line an item of a list, if it has one."""
+    """Return the marker that makes this line an item of a list, if it has one."""
     is_code = spare_indent >= LEVEL_WIDTH
     if is_code or _RULE.fullmatch(text):
         return None
@@ -160,8 +156,7 @@ def _indent(parents: list[int]) -> str:
     return " " * LEVEL_WIDTH * len(parents)
 
 
-# `$math$` and `$$math$$` -> MathML, which browsers draw with no script and no font from another host.
-
+# Formulas become MathML, which browsers draw with no script and no font from another host.
 
 # A formula hugs its dollar signs and no digit follows it, so that "$5 or $6" stays text. It never reaches over code,
 # for which Python-Markdown has left a stand-in that begins with \x02.
@@ -225,7 +220,7 @@ class _QuotedFormula(InlineProcessor):
 
 
 def _as_mathml(latex: str, *, is_displayed: bool) -> str:
-    """A formula that can't be converted whole is shown as it was typed."""
+    """Convert LaTeX to MathML. A formula that can't be converted whole is shown as it was typed."""
     display = "block" if is_displayed else "inline"
     known_latex = _LIKE_ALIGN.sub(r"\1{align*}", _LABEL.sub("", latex))
     mathml = _converted(known_latex, display)
@@ -249,8 +244,7 @@ def _converted(latex: str, display: str) -> str | None:
     return _TEXT.sub(lambda text: escape(unescape(text[0])), mathml)
 
 
-# The fenced `chart` and `table` blocks in a write-up, taken out of its text.
-
+# The fenced `chart` and `table` blocks
 
 BLOCK_KINDS = ("chart", "table")
 
@@ -262,7 +256,7 @@ _PLACEHOLDER_IN_HTML = re.compile(rf"(?:<p>)?{_PLACEHOLDER}(?:\s*</p>)?")
 
 @dataclass(frozen=True)
 class Block:
-    """`line` is that of the opening fence, and `options` the YAML below it."""
+    """A fenced chart or table. `line` is the opening fence's line number, and `options` the YAML below the fence."""
 
     kind: str
     line: int
@@ -270,7 +264,7 @@ class Block:
 
 
 def take_out_blocks(text: str) -> tuple[str, list[Block]]:
-    """The text with a placeholder for each block, and the blocks.
+    """Return the text with a placeholder for each block, and the blocks.
 
     A block that is quoted in another fence stays. A comment on lines of its own is dropped, with any block in it.
     """
@@ -301,12 +295,12 @@ def take_out_blocks(text: str) -> tuple[str, list[Block]]:
 
 
 def between_blocks(html: str) -> list[str]:
-    """The HTML of that text, cut at the placeholders. A list around a block spans two parts."""
+    """Return the HTML of that text, cut at the placeholders. A list around a block spans two parts."""
     return _PLACEHOLDER_IN_HTML.split(html)
 
 
 def _fence_end(lines: list[str], opening_index: int, fence: str) -> int:
-    """Where the fence closes. One that never does runs to the end."""
+    """Return where the fence closes. One that never does runs to the end."""
     for index in range(opening_index + 1, len(lines)):
         text = lines[index].strip(" >")
         if text.startswith(fence) and not text.strip(fence[0]):
@@ -315,7 +309,7 @@ def _fence_end(lines: list[str], opening_index: int, fence: str) -> int:
 
 
 def _comment_end(lines: list[str], first_index: int) -> int | None:
-    """The last line of a comment that fills its lines from this one on; None if there is no such comment."""
+    """Return the last line of a comment that fills its lines from this one on; None if there is no such comment."""
     if not lines[first_index].lstrip().startswith("<!--"):
         return None
     for index in range(first_index, len(lines)):

@@ -57,7 +57,7 @@ class Build:
         return self.templates.get_template(template).render(values, site=site, inline=None).encode()
 
     def render_in_pieces(self, template: str, site: Frame, values: dict[str, Any]) -> bytes:
-        """As `render`, but slower. A very long page is then never held as text, which takes far more memory."""
+        """Render a very long page as a stream, which is slower than `render` but takes far less memory."""
         page = BytesIO()
         self.templates.get_template(template).stream(values, site=site, inline=None).dump(page, "utf-8")
         return page.getvalue()
@@ -125,7 +125,7 @@ KINDS_OF_PAGE: tuple[Callable[[Build], Files], ...] = (
 
 
 def _render_site(standings: Standings, gallery: Gallery, without_runs: Collection[str]) -> Files:
-    """Every file of the site, one at a time, but the runs' chart data and the pages of the runs with these ids."""
+    """Yield every file of the site, except the runs' chart data and the pages of `without_runs`."""
     reports = [report for report in standings.reports if report.identity.id not in without_runs]
     build = _new_build(standings, gallery, reports)
     for files_of_kind in KINDS_OF_PAGE:
@@ -133,7 +133,7 @@ def _render_site(standings: Standings, gallery: Gallery, without_runs: Collectio
 
 
 def _render_run_pages(standings: Standings, gallery: Gallery, reports: Sequence[Report]) -> Files:
-    """The pages of these runs alone."""
+    """Return the pages of these runs alone."""
     return _run_pages(_new_build(standings, gallery, reports))
 
 
@@ -165,7 +165,7 @@ def stage_pages(site: Site, standings: Standings, gallery: Gallery, worker_count
 
 
 def _shares(reports: Sequence[Report], worker_count: int) -> list[list[Report]]:
-    """The runs for each worker. One that may show a user's image is in no share, as the gallery must hear of it."""
+    """Return each worker's runs. Runs that may show a user's image stay here, where the gallery collects images."""
     if worker_count == 0 or multiprocessing.get_start_method() != "fork":
         return []
     plain_reports = [report for report in reports if not report.identity.images and not report.identity.notes]
@@ -180,7 +180,7 @@ def _stage_run_pages(site: Site, standings: Standings, gallery: Gallery, reports
 
 @contextmanager
 def _in_forks(tasks: Sequence[Task]) -> Iterator[None]:
-    """Runs the tasks alongside the block. One that fails is run again in this process, where its error can be told."""
+    """Run the tasks alongside the block. A task that fails is run again in this process, to raise its error."""
     workers = []
     try:
         for task in tasks:
@@ -207,7 +207,7 @@ def _run_quietly(task: Task) -> None:
 
 
 def serve_parent() -> None:
-    """Ctrl-C is the parent's to handle. If it is killed, workers must go too: forked ones hold its lock."""
+    """Make a worker ignore Ctrl-C and exit with its parent. A forked worker would otherwise keep the site's lock."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 

@@ -26,49 +26,9 @@ from generator.site.markdown_extensions import (
     take_out_blocks,
 )
 
-# The last guard on HTML made from users' text: only what Markdown and formulas need is let through.
-
-
-_EMBEDDED_IMAGE = "data:image/"
-_TAGS = nh3.ALLOWED_TAGS | TAGS | {"input"}
-_LINK_TARGETS = ("h1", "h2", "h3", "h4", "h5", "h6", "sup", "li")
-_CLASSES = {"p": {"heading"}, "li": {"task-list-item"}, "div": {"footnote"}}
-
-
-def cleaned(html: str) -> Markup:
-    attributes = {tag: set(names) for tag, names in nh3.ALLOWED_ATTRIBUTES.items()}
-    attributes |= dict.fromkeys(TAGS, ATTRIBUTES)
-    attributes["input"] = {"checked", "disabled"}
-    for tag in _LINK_TARGETS:
-        attributes.setdefault(tag, set()).add("id")
-    clean_html = nh3.clean(
-        html,
-        tags=_TAGS,
-        attributes=attributes,
-        allowed_classes=_CLASSES,
-        set_tag_attribute_values={"input": {"type": "checkbox"}},
-        url_schemes=nh3.ALLOWED_URL_SCHEMES | {"data"},
-        attribute_filter=_without_data_links,
-    )
-    return Markup(clean_html)
-
-
-def _without_data_links(tag: str, attribute: str, value: str) -> str | None:
-    """Only an image may be embedded in its address."""
-    if tag == "img" and value.startswith(_EMBEDDED_IMAGE):
-        return value
-    scheme = re.sub(r"[\x00-\x20]", "", value).lower().partition(":")[0]
-    if attribute in ("href", "src") and scheme == "data":
-        return None
-    return value
-
-
-# Markdown -> clean HTML. HTML in the text is shown as typed, and nothing is loaded from another host.
-
-
-# Takes an image's address as typed, and gives the one to use in the page, or None if it is not to be shown.
+# Takes an image's URL as typed, and gives the one to use in the page, or None if it is not to be shown.
 PlaceImage = Callable[[str], str | None]
-# Takes a link's address as typed, and gives the one to use in the page.
+# Takes a link's URL as typed, and gives the one to use in the page.
 PlaceLink = Callable[[str], str]
 
 _EXTENSIONS: dict[str, dict[str, Any]] = {
@@ -95,21 +55,21 @@ class Prose:
 
 
 def notes_as_html(text: str, place_image: PlaceImage) -> Markup:
-    """A run's notes or a description, to stand within a page."""
+    """Return a run's notes or a description, to stand within a page."""
     converter = _converter(_EXTENSIONS, place_image)
     converter.treeprocessors.register(_MinorHeadings(), "minor_headings", _AFTER_ALL_OTHERS)
     return cleaned(converter.convert(text))
 
 
 def write_up_as_prose(text: str, place_image: PlaceImage, place_link: PlaceLink) -> Prose:
-    """A whole page, with formulas, and with headings that can be linked to."""
+    """Return a whole page, with formulas, and with headings that can be linked to."""
     text, blocks = take_out_blocks(text)
     html = cleaned(_write_up_converter(place_image, place_link).convert(text))
     return Prose([Markup(part) for part in between_blocks(str(html))], blocks)
 
 
 def caption_as_html(text: str, place_image: PlaceImage, place_link: PlaceLink) -> Markup:
-    """Text of a write-up that stands within a line, and so is never a heading, a list or a quote."""
+    """Return text of a write-up that stands within a line, and so is never a heading, a list or a quote."""
     converter = _write_up_converter(place_image, place_link)
     for name in ("hashheader", "olist", "ulist", "quote", "hr"):
         converter.parser.blockprocessors.deregister(name)
@@ -118,7 +78,7 @@ def caption_as_html(text: str, place_image: PlaceImage, place_link: PlaceLink) -
 
 
 def opening_heading(text: str) -> str | None:
-    """The plain words of the top-level heading that a write-up opens with, if it does."""
+    """Return the plain words of the top-level heading that a write-up opens with, if it does."""
     opening = write_up_as_prose(text, str, str).parts[0]
     heading = _OPENING_HEADING.match(opening)
     if heading is None:
@@ -127,7 +87,7 @@ def opening_heading(text: str) -> str | None:
 
 
 def _write_up_converter(place_image: PlaceImage, place_link: PlaceLink) -> Markdown:
-    """Notes have no footnotes or anchors, since those of several notes on one page would clash."""
+    """Return a converter with footnotes and anchors. Notes get neither, since several share one page."""
     extensions: dict[str, dict[str, Any]] = {
         **_EXTENSIONS,
         "pymdownx.superfences": {"custom_fences": [FENCE]},
@@ -162,10 +122,10 @@ class _Images(Treeprocessor):
     def run(self, root: Element) -> None:
         images_in_links = root.findall(".//a//img")
         for image in root.findall(".//img"):
-            typed_address = image.get("src", "")
-            address = self._place_image(typed_address)
-            if address:
-                image.set("src", address)
+            typed_url = image.get("src", "")
+            url = self._place_image(typed_url)
+            if url:
+                image.set("src", url)
                 continue
             image.text = image.get("alt") or "image"
             if image in images_in_links:
@@ -173,7 +133,7 @@ class _Images(Treeprocessor):
                 image.attrib = {}
             else:
                 image.tag = "a"
-                image.attrib = {"href": typed_address}
+                image.attrib = {"href": typed_url}
 
 
 class _Links(Treeprocessor):
@@ -193,3 +153,39 @@ class _MinorHeadings(Treeprocessor):
             if re.fullmatch(r"h\d", element.tag):
                 element.tag = "p"
                 element.attrib = {"class": "heading"}
+
+
+# Sanitising: only the HTML that Markdown and formulas need is let through.
+
+_EMBEDDED_IMAGE = "data:image/"
+_TAGS = nh3.ALLOWED_TAGS | TAGS | {"input"}
+_LINK_TARGETS = ("h1", "h2", "h3", "h4", "h5", "h6", "sup", "li")
+_CLASSES = {"p": {"heading"}, "li": {"task-list-item"}, "div": {"footnote"}}
+
+
+def cleaned(html: str) -> Markup:
+    attributes = {tag: set(names) for tag, names in nh3.ALLOWED_ATTRIBUTES.items()}
+    attributes |= dict.fromkeys(TAGS, ATTRIBUTES)
+    attributes["input"] = {"checked", "disabled"}
+    for tag in _LINK_TARGETS:
+        attributes.setdefault(tag, set()).add("id")
+    clean_html = nh3.clean(
+        html,
+        tags=_TAGS,
+        attributes=attributes,
+        allowed_classes=_CLASSES,
+        set_tag_attribute_values={"input": {"type": "checkbox"}},
+        url_schemes=nh3.ALLOWED_URL_SCHEMES | {"data"},
+        attribute_filter=_without_data_links,
+    )
+    return Markup(clean_html)
+
+
+def _without_data_links(tag: str, attribute: str, value: str) -> str | None:
+    """Drop an attribute that holds a `data:` URL, unless it embeds an image."""
+    if tag == "img" and value.startswith(_EMBEDDED_IMAGE):
+        return value
+    scheme = re.sub(r"[\x00-\x20]", "", value).lower().partition(":")[0]
+    if attribute in ("href", "src") and scheme == "data":
+        return None
+    return value

@@ -17,7 +17,7 @@ ALMOST_DONE = 0.99  # a run that is short of its plan never shows 100%
 
 @dataclass(frozen=True)
 class Figure:
-    """An answer says how good the run is or which weights to use, and is set larger than the rest.
+    """One large figure. An answer says how good the run is or which weights to use, and is set larger.
 
     `moment` is set, in ISO 8601, where the value is a point in time.
     """
@@ -30,7 +30,7 @@ class Figure:
 
 
 def run_figures(report: Report, shipped_step: int | None) -> list[Figure]:
-    """The answers, then how far the run got and what that took."""
+    """Return the answers, then how far the run got and what that took."""
     cost = report.cost
     figures = [
         _result(report),
@@ -49,7 +49,7 @@ def run_figures(report: Report, shipped_step: int | None) -> list[Figure]:
 
 
 def _result(report: Report) -> Figure | None:
-    """The score or, for a run without one, the most telling value that it has. A dead run shows neither."""
+    """Return the score or, for a run without one, the most informative value that it has. A dead run shows neither."""
     scoring = report.scoring
     training = report.training
     if report.diagnosis.voided_by:
@@ -108,8 +108,8 @@ def _checkpoint(report: Report) -> Figure | None:
         return None
 
     notes = []
-    name_tells_step = str(checkpoint.step) in checkpoint.name
-    if not name_tells_step:
+    name_has_step = str(checkpoint.step) in checkpoint.name
+    if not name_has_step:
         notes.append(report.progress.timeline.place(checkpoint.step))
     if scoring.headline and scoring.score and checkpoint.value is not None:
         value = words.number(checkpoint.value)
@@ -127,7 +127,7 @@ def _checkpoint(report: Report) -> Figure | None:
 
 
 def _progress(progress: Progress) -> Figure | None:
-    """The share of the plan that was done or, if all was, the number of epochs."""
+    """Return the share of the plan that was done or, if all was, the number of epochs."""
     if progress.max_steps and progress.is_short_of_plan:
         share = min(ALMOST_DONE, progress.step / progress.max_steps)
         return Figure("Progress", words.percent(share), _progress_note(progress))
@@ -143,7 +143,7 @@ def _progress_note(progress: Progress) -> str:
 
 
 def _epoch_text(epoch: float) -> str:
-    """Two decimals or, where those would read as 0, two significant digits."""
+    """Format an epoch with two decimals or, where those would read as 0, with two significant digits."""
     rounded = round(epoch, 2)
     if rounded == 0:
         rounded = float(f"{epoch:.2g}")
@@ -151,7 +151,7 @@ def _epoch_text(epoch: float) -> str:
 
 
 def _time(timing: Timing) -> Figure | None:
-    """The runtime that the Trainer recorded or, where that is missing or partial, what the wall times show."""
+    """Return the runtime that the Trainer recorded or, where that is missing or partial, what the wall times show."""
     if timing.runtime and not timing.resumed:
         return Figure("Time", words.duration(timing.runtime))
     if timing.duration:
@@ -162,7 +162,7 @@ def _time(timing: Timing) -> Figure | None:
 
 
 def _last_written(timing: Timing) -> Figure | None:
-    """In UTC, and never as "3 min ago", so that a site is the same wherever and whenever it is built."""
+    """Return when the run last wrote, in UTC. "3 min ago" would make a site depend on when it is built."""
     if timing.last_written is None:
         return None
     try:

@@ -1,4 +1,4 @@
-"""The finished values that a run's page shows. Its templates only lay them out."""
+"""Compute the values that a run's page shows. The templates only lay them out."""
 
 from dataclasses import dataclass
 from typing import Any, get_args
@@ -24,7 +24,7 @@ MOST_SERIES_WITHOUT_SEARCH = 12
 
 @dataclass(frozen=True)
 class Standing:
-    """A run's seat on its board. `better` and `worse` are the runs just above and just below it."""
+    """A run's rank on its board. `better` and `worse` are the runs just above and just below it."""
 
     board: Board
     rank_text: str
@@ -36,9 +36,9 @@ class Standing:
 def run_page_values(
     report: Report, standings: Standings | None, site_url: str | None, shipped_step: int | None = None
 ) -> dict[str, Any]:
-    """All that run.html lays out, but `site` and `inline`.
+    """Return all that run.html lays out, but `site` and `inline`.
 
-    The one-file page has no `standings`. It lies beside the weights of `shipped_step`, and its reader has no others.
+    The one-file page has no `standings`. It is beside the weights of `shipped_step`, and its reader has no others.
     """
     standing = _standing(report, standings)
     panels = _panels_by_section(report)
@@ -118,7 +118,7 @@ def _run_at(board: Board, index: int) -> Identity | None:
 
 
 def _compared_ids(report: Report, standing: Standing | None) -> list[str]:
-    """The runs that "Compare runs" opens with: this one, and its neighbours on the board."""
+    """Return the runs that "Compare runs" opens with: this one, and the runs above and below it on the board."""
     runs: list[Identity | None] = [report.identity]
     if standing:
         runs += [standing.better, standing.worse]
@@ -126,7 +126,7 @@ def _compared_ids(report: Report, standing: Standing | None) -> list[str]:
 
 
 def _why_unranked(report: Report, standings: Standings | None) -> str | None:
-    """Why a run with a score is on no board. For a run without one, the verdict has said why."""
+    """Return why a run with a score is on no board. For a run without one, the verdict has said why."""
     if standings is None or report.scoring.score is None:
         return None
     board = standings.board_of(report)
@@ -168,7 +168,7 @@ def _best_evaluation_place(report: Report) -> str | None:
 
 @dataclass(frozen=True)
 class ShownFinding:
-    """`zoom_to` names the stretch of the charts that the finding is about, if there is one."""
+    """A finding with its rule. `zoom_to` names the steps that the finding is about, if it has any."""
 
     finding: Finding
     rule: Rule
@@ -177,7 +177,7 @@ class ShownFinding:
 
 @dataclass(frozen=True)
 class FindingsSection:
-    """`all_clear` is said where there is no error or warning."""
+    """The findings and the rules that were checked. `all_clear` is set if there is no error or warning."""
 
     all_clear: str | None
     shown: list[ShownFinding]
@@ -186,7 +186,7 @@ class FindingsSection:
 
 
 def _findings_section(report: Report) -> FindingsSection | None:
-    """None for a run that logged too little for any rule."""
+    """Return the findings, or None for a run that logged too little for any rule."""
     diagnosis = report.diagnosis
     if not diagnosis.findings and not diagnosis.checked:
         return None

@@ -123,7 +123,7 @@ def _left_out_remarks(report: Report, evaluations: Evaluations) -> Iterator[str]
 
 
 def _metrics_without_column(report: Report, evaluations: Evaluations) -> list[Metric]:
-    """The measures of quality, on any evaluation set, that were taken at the scoring step and found no room."""
+    """Return the measures of quality, on any evaluation set, that were taken at the scoring step and found no room."""
     scoring = report.scoring_in_log
     if scoring.on_training:
         return []
@@ -162,7 +162,7 @@ class ResultGroup:
 
 
 def results_by_weights(report: Report) -> dict[TestedWeights, list[Result]]:
-    """The run's results under their weights: the final ones first, then the latest checkpoint."""
+    """Return the run's results under their weights: the final ones first, then the latest checkpoint."""
 
     def precedence(weights: TestedWeights) -> tuple[bool, int]:
         return weights.kind == "final", weights.step or 0
@@ -175,7 +175,7 @@ def results_by_weights(report: Report) -> dict[TestedWeights, list[Result]]:
 
 
 def name_with_step(weights: TestedWeights, report: Report) -> str:
-    """`checkpoint-200`, or `the final weights (step 400)`."""
+    """Name the weights, as in `checkpoint-200` or `the final weights (step 400)`."""
     if weights.kind == "final" and weights.step is not None:
         return f"{weights.name} ({report.progress.timeline.place(weights.step)})"
     return weights.name
@@ -195,7 +195,7 @@ def result_groups(report: Report, shipped_step: int | None) -> list[ResultGroup]
 
 
 def _shown_count(results: Sequence[Result], report: Report) -> int:
-    """How many results to show at once. Of many, a group's subtasks and single classes are folded away."""
+    """Return how many results to show at once. Of many, a group's subtasks and single classes are folded away."""
     if len(results) <= RESULTS_AT_ONCE:
         return len(results)
     overall_count = 0
@@ -227,7 +227,7 @@ def _interval_cell(result: Result) -> Cell:
 
 
 def _weights_remark(weights: TestedWeights, report: Report, shipped_step: int | None) -> str:
-    """Why these may not be, or are not, the weights that the reader has in mind."""
+    """Return a caveat if the tested weights may not be the ones that the reader would take."""
     if weights.kind == "doubtful":
         return "The file names a model that is not in this run's folder. Check that it comes from this run."
     if not report.progress.step:
@@ -245,7 +245,7 @@ def _weights_remark(weights: TestedWeights, report: Report, shipped_step: int | 
 
 
 def disagreement(results: Sequence[Result], report: Report) -> str:
-    """A sentence for the first result that differs from the evaluation of the same name at the same step."""
+    """Return a sentence for the first result that differs from the evaluation of the same name at the same step."""
     scoring = report.scoring_in_log
     for result in results:
         logged = scoring.at_score.get(result.key)

@@ -21,8 +21,199 @@ from generator.tables.score_columns import DEAD_RUN
 from generator.tables.selections import arrow_key, key_of
 from generator.tables.table import Cell, Column, Entry, Heading, Table, tabulate
 
-# What the index's filter can ask about a run, as in `lr<1e-4`. That is more than a table's columns show.
+ROWS_AT_ONCE = 100
 
+
+@dataclass(frozen=True)
+class RowView:
+    """One row of a table of runs. `name` labels the row's tick box, and `classes` are its CSS classes."""
+
+    entry: Entry
+    name: str
+    classes: str
+    cells: Sequence[tuple[Heading, Cell]]
+
+
+@dataclass(frozen=True)
+class TableView:
+    """A table of runs on a page. `data` is the JSON by which the page's script sorts, filters and copies the rows."""
+
+    headings: Sequence[Heading]
+    rows: Sequence[RowView]
+    key: Sequence[str]
+    has_more: bool
+    data: Markup
+
+
+def table_view(columns: Sequence[Column[Entry]], entries: Sequence[Entry], notes: Sequence[str] = ()) -> TableView:
+    """Return a table for the index. `notes` begin its key."""
+    return _view(tabulate(columns, entries), entries, notes)
+
+
+def table_block(standings: Standings, board_id: str | None = None, column_names: Sequence[str] = ()) -> TableView:
+    """Return what partials/table_block.html lays out: the table that `export table` gives, with seeds to open."""
+    excerpt = select_table(standings, board_id, column_names)
+    table = with_best_marked(tabulate(excerpt.columns, excerpt.entries), excerpt.entries)
+    return _view(table, excerpt.entries, excerpt.notes, shows_spreads=True)
+
+
+def _view(table: Table, entries: Sequence[Entry], notes: Sequence[str], *, shows_spreads: bool = False) -> TableView:
+    """Lay out the table. Seeds are folded under their group, so they don't count towards the rows shown at once."""
+    table = replace(table, key=[*notes, *key_of(table, entries)])
+    rows = []
+    top_row_count = 0
+    for entry, cells in zip(entries, table.rows, strict=True):
+        if not entry.is_seed:
+            top_row_count += 1
+        if shows_spreads:
+            cells = [cell._replace(text=cell.for_copying) for cell in cells]
+        classes = _classes(entry, is_later=top_row_count > ROWS_AT_ONCE)
+        rows.append(RowView(entry, _name(entry), classes, list(zip(table.headings, cells, strict=True))))
+    data = _table_data(table, entries, ROWS_AT_ONCE)
+    return TableView(table.headings, rows, table.key, has_more=top_row_count > ROWS_AT_ONCE, data=data)
+
+
+def _name(entry: Entry) -> str:
+    if entry.seeds:
+        return entry.seeds.name
+    return entry.report.identity.name
+
+
+def _classes(entry: Entry, *, is_later: bool) -> str:
+    if entry.is_seed:
+        return "seed"
+    classes = []
+    if entry.seeds:
+        classes.append("setting")
+    if is_later:
+        classes.append("later")
+    return " ".join(classes)
+
+
+# The data by which the page's script sorts, filters and copies the table
+#
+# The script only chooses rows, their order and columns: all text arrives finished and escaped. The types in
+# static/js/tables/rows.js describe the same shapes.
+
+_SEARCHED_KINDS = ("setting", "status", "finding", "text")  # no measurements
+_BETWEEN_WORDS = re.compile(r"[/,()]|(?<=[a-z]{2})[-_]")  # the hyphen of 1e-4 parts no words
+
+
+def _table_data(table: Table, entries: Sequence[Entry], rows_at_once: int) -> Markup:
+    """Return JSON that is safe within a script element. Each list has an item for each of the table's rows."""
+    columns = []
+    for index, heading in enumerate(table.headings):
+        columns.append(_column(heading, [row[index] for row in table.rows]))
+    key = [*table.key, *arrow_key(table)]
+    data = {
+        "rowsAtOnce": rows_at_once,
+        "columns": columns,
+        "runRanks": _run_ranks(entries),
+        "ids": [_run_id(entry) for entry in entries],
+        "groups": _group_numbers(entries),
+        "keys": {"markdown": markdown.key_lines(key), "latex": latex.key_lines(key)},
+        "fields": _filter_fields(entries),
+        "words": [_searched_words(entry, table.headings, row) for entry, row in zip(entries, table.rows, strict=True)],
+    }
+    return Markup(to_json(data).decode().replace("<", r"\u003c"))
+
+
+def _run_id(entry: Entry) -> str | None:
+    if entry.seeds:
+        return None
+    return entry.report.identity.id
+
+
+def _group_numbers(entries: Sequence[Entry]) -> list[int]:
+    """Return a number for each row, which seeds share with the group above them."""
+    numbers = []
+    number = -1
+    for entry in entries:
+        if not entry.is_seed:
+            number += 1
+        numbers.append(number)
+    return numbers
+
+
+def _run_ranks(entries: Sequence[Entry]) -> dict[str, Any] | None:
+    """Return the column of ranks for the view of single runs, or None if there are no seeds and so no such view."""
+    if not any(entry.seeds for entry in entries):
+        return None
+    return _column(RUN_RANK.heading, [RUN_RANK.cell(entry) for entry in entries])
+
+
+def _column(heading: Heading, cells: Sequence[Cell]) -> dict[str, Any]:
+    """Return one column's data. A list that would add nothing is left out, which keeps a long table small."""
+    column: dict[str, Any] = {"key": heading.key, "label": heading.text, "kind": heading.kind, "best": heading.best}
+    if heading.kind == "curve":
+        return column
+    if heading.kind == "rank":
+        column["texts"] = [cell.text for cell in cells]
+    else:
+        column["order"] = [_json_value(cell.order) for cell in cells]
+    if any(cell.within for cell in cells):
+        column["within"] = [cell.within for cell in cells]
+    column["formats"] = _copied_forms(heading, cells)
+    column["csv"] = _csv_columns(heading, cells, column.get("order"))
+    return column
+
+
+def _csv_columns(heading: Heading, cells: Sequence[Cell], order: list[Any] | None) -> list[dict[str, Any]]:
+    """Return the column's bare values. Where those are what it sorts on, they are not given again."""
+    columns = []
+    for label, values in spreadsheet.spread_out(heading, cells).items():
+        column: dict[str, Any] = {"heading": spreadsheet.inert(label)}
+        inert_values = [_json_value(spreadsheet.inert(value)) for value in values]
+        if inert_values != order:
+            column["values"] = inert_values
+        columns.append(column)
+    return columns
+
+
+def _copied_forms(heading: Heading, cells: Sequence[Cell]) -> dict[str, Any]:
+    """Return the column in each format. LaTeX has cells of its own only where they differ from Markdown's."""
+    markdown_cells = [markdown.cell_text(cell) for cell in cells]
+    latex_cells = [latex.cell_text(cell) for cell in cells]
+    in_markdown = {
+        "heading": markdown.as_markdown(heading.text),
+        "alignment": markdown.alignment(heading),
+        "cells": markdown_cells,
+    }
+    in_latex: dict[str, Any] = {"heading": latex.as_latex(heading.text), "alignment": latex.alignment(heading)}
+    if latex_cells != markdown_cells:
+        in_latex["cells"] = latex_cells
+    return {"markdown": in_markdown, "latex": in_latex}
+
+
+def _json_value(value: Value | None) -> float | str | None:
+    """Return a finite number, or text, or None for an empty cell."""
+    if value is None or value == "":
+        return None
+    if isinstance(value, bool):
+        return str(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    return value
+
+
+def _searched_words(entry: Entry, headings: Sequence[Heading], row: Sequence[Cell]) -> str:
+    """Return what a plain word may match besides the run's name: each text whole, and in its parts.
+
+    A seed group matches through its seeds.
+    """
+    if entry.seeds:
+        return ""
+    texts = list(entry.report.identity.tags)
+    for heading, cell in zip(headings, row, strict=True):
+        if heading.kind in _SEARCHED_KINDS:
+            texts.append(cell.text)
+    if entry.report.is_dead:
+        texts.append(DEAD_RUN)
+    texts += [_BETWEEN_WORDS.sub(" ", text) for text in texts]
+    return " ".join(dict.fromkeys(text for text in texts if text))
+
+
+# The fields that the filter can test, as in `lr<1e-4`. There are more of them than the table has columns.
 
 MOST_METRICS = 24
 KEPT_DIGITS = 7  # of a measurement; all of them would double its size on the page
@@ -33,8 +224,8 @@ Names = tuple[str, ...]
 Fact = Value | Sequence[str] | None
 
 
-def filter_fields(entries: Sequence[Entry]) -> list[dict[str, Any]]:
-    """Each field's `names`, and its `values` for the rows or else the one `value` that they all have."""
+def _filter_fields(entries: Sequence[Entry]) -> list[dict[str, Any]]:
+    """Return each field's `names`, and its `values` for the rows or else the one `value` that they all have."""
     reports = [entry.report for entry in entries]
     facts_by_names: dict[Names, list[Fact]] = defaultdict(lambda: [None] * len(entries))
     for row, entry in enumerate(entries):
@@ -63,12 +254,12 @@ def _facts(entry: Entry) -> dict[Names, Fact]:
         ("score",): _score(report),
     }
     for key, value in _settings(report).items():
-        facts[key, short_name(key)] = _fit_for_json(value)
+        facts[key, short_name(key)] = _json_safe(value)
     return facts
 
 
 def _names(entry: Entry) -> list[str]:
-    """All that a run is called: by itself, on its board, and through its seed group."""
+    """Return all that a run is called: by itself, on its board, and through its seed group."""
     names = [entry.report.identity.name, entry.report.identity.id]
     if entry.board:
         names.append(entry.board.short_name(entry.report))
@@ -90,7 +281,7 @@ def _score(report: Report) -> float | None:
 
 
 def _settings(report: Report) -> dict[str, Value]:
-    """The run's settings. What its state shows stands in for the usual arguments, so that `lr` and `epochs` work."""
+    """Return the run's hyperparameters, filled in from its log so that `lr` and `epochs` can be filtered on."""
     settings = known_settings(report)
     stand_ins = {
         "learning_rate": settings.get(PEAK_RATE),
@@ -111,203 +302,7 @@ def _rounded(value: float | None) -> float | None:
     return float(f"{value:.{KEPT_DIGITS}g}")
 
 
-def _fit_for_json(value: Value) -> Value:
+def _json_safe(value: Value) -> Value:
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)
     return value
-
-
-# What the page's script needs to sort, filter and copy a table of runs.
-#
-# The script only chooses rows, their order and columns: all text arrives finished and escaped. The types in
-# static/js/tables/rows.js describe the same shapes.
-
-
-_SEARCHED_KINDS = ("setting", "status", "finding", "text")  # no measurements
-_BETWEEN_WORDS = re.compile(r"[/,()]|(?<=[a-z]{2})[-_]")  # the hyphen of 1e-4 parts no words
-
-
-def table_data(table: Table, entries: Sequence[Entry], rows_at_once: int) -> Markup:
-    """JSON that is safe within a script element. Each list has an item for each of the table's rows."""
-    columns = []
-    for index, heading in enumerate(table.headings):
-        columns.append(_column(heading, [row[index] for row in table.rows]))
-    key = [*table.key, *arrow_key(table)]
-    data = {
-        "rowsAtOnce": rows_at_once,
-        "columns": columns,
-        "runRanks": _run_ranks(entries),
-        "ids": [_run_id(entry) for entry in entries],
-        "groups": _group_numbers(entries),
-        "keys": {"markdown": markdown.key_lines(key), "latex": latex.key_lines(key)},
-        "fields": filter_fields(entries),
-        "words": [_searched_words(entry, table.headings, row) for entry, row in zip(entries, table.rows, strict=True)],
-    }
-    return Markup(to_json(data).decode().replace("<", r"\u003c"))
-
-
-def _run_id(entry: Entry) -> str | None:
-    if entry.seeds:
-        return None
-    return entry.report.identity.id
-
-
-def _group_numbers(entries: Sequence[Entry]) -> list[int]:
-    """A number for each row, which seeds share with the group above them."""
-    numbers = []
-    number = -1
-    for entry in entries:
-        if not entry.is_seed:
-            number += 1
-        numbers.append(number)
-    return numbers
-
-
-def _run_ranks(entries: Sequence[Entry]) -> dict[str, Any] | None:
-    """The column that replaces the settings' ranks when single runs are shown. Without seeds, there is no such view."""
-    if not any(entry.seeds for entry in entries):
-        return None
-    return _column(RUN_RANK.heading, [RUN_RANK.cell(entry) for entry in entries])
-
-
-def _column(heading: Heading, cells: Sequence[Cell]) -> dict[str, Any]:
-    """A list that would say nothing new is left out, which keeps a long table small."""
-    column: dict[str, Any] = {"key": heading.key, "label": heading.text, "kind": heading.kind, "best": heading.best}
-    if heading.kind == "curve":
-        return column
-    if heading.kind == "rank":
-        column["texts"] = [cell.text for cell in cells]
-    else:
-        column["order"] = [_json_value(cell.order) for cell in cells]
-    if any(cell.within for cell in cells):
-        column["within"] = [cell.within for cell in cells]
-    column["formats"] = _copied_forms(heading, cells)
-    column["csv"] = _csv_columns(heading, cells, column.get("order"))
-    return column
-
-
-def _csv_columns(heading: Heading, cells: Sequence[Cell], order: list[Any] | None) -> list[dict[str, Any]]:
-    """The column's bare values. Where those are what it sorts on, they are not given again."""
-    columns = []
-    for label, values in spreadsheet.spread_out(heading, cells).items():
-        column: dict[str, Any] = {"heading": spreadsheet.inert(label)}
-        inert_values = [_json_value(spreadsheet.inert(value)) for value in values]
-        if inert_values != order:
-            column["values"] = inert_values
-        columns.append(column)
-    return columns
-
-
-def _copied_forms(heading: Heading, cells: Sequence[Cell]) -> dict[str, Any]:
-    """The column in each format. LaTeX has cells of its own only where they differ from Markdown's."""
-    markdown_cells = [markdown.cell_text(cell) for cell in cells]
-    latex_cells = [latex.cell_text(cell) for cell in cells]
-    in_markdown = {
-        "heading": markdown.as_markdown(heading.text),
-        "alignment": markdown.alignment(heading),
-        "cells": markdown_cells,
-    }
-    in_latex: dict[str, Any] = {"heading": latex.as_latex(heading.text), "alignment": latex.alignment(heading)}
-    if latex_cells != markdown_cells:
-        in_latex["cells"] = latex_cells
-    return {"markdown": in_markdown, "latex": in_latex}
-
-
-def _json_value(value: Value | None) -> float | str | None:
-    """A finite number, or text, or None for an empty cell."""
-    if value is None or value == "":
-        return None
-    if isinstance(value, bool):
-        return str(value)
-    if isinstance(value, float) and not math.isfinite(value):
-        return str(value)
-    return value
-
-
-def _searched_words(entry: Entry, headings: Sequence[Heading], row: Sequence[Cell]) -> str:
-    """What a plain word may match besides the run's name: each text whole, and in its parts.
-
-    A seed group matches through its seeds.
-    """
-    if entry.seeds:
-        return ""
-    texts = list(entry.report.identity.tags)
-    for heading, cell in zip(headings, row, strict=True):
-        if heading.kind in _SEARCHED_KINDS:
-            texts.append(cell.text)
-    if entry.report.is_dead:
-        texts.append(DEAD_RUN)
-    texts += [_BETWEEN_WORDS.sub(" ", text) for text in texts]
-    return " ".join(dict.fromkeys(text for text in texts if text))
-
-
-# The finished values for a table of runs on a page.
-
-
-ROWS_AT_ONCE = 100
-
-
-@dataclass(frozen=True)
-class RowView:
-    """`name` labels the row's tick box, and `classes` are those of its element."""
-
-    entry: Entry
-    name: str
-    classes: str
-    cells: Sequence[tuple[Heading, Cell]]
-
-
-@dataclass(frozen=True)
-class TableView:
-    """`data` is the JSON by which the page's script sorts, filters and copies the rows."""
-
-    headings: Sequence[Heading]
-    rows: Sequence[RowView]
-    key: Sequence[str]
-    has_more: bool
-    data: Markup
-
-
-def table_view(columns: Sequence[Column[Entry]], entries: Sequence[Entry], notes: Sequence[str] = ()) -> TableView:
-    """A table for the index. `notes` begin its key."""
-    return _view(tabulate(columns, entries), entries, notes)
-
-
-def table_block(standings: Standings, board_id: str | None = None, column_names: Sequence[str] = ()) -> TableView:
-    """What partials/table_block.html lays out: the table that `export table` gives, with seeds to open."""
-    excerpt = select_table(standings, board_id, column_names)
-    table = with_best_marked(tabulate(excerpt.columns, excerpt.entries), excerpt.entries)
-    return _view(table, excerpt.entries, excerpt.notes, shows_spreads=True)
-
-
-def _view(table: Table, entries: Sequence[Entry], notes: Sequence[str], *, shows_spreads: bool = False) -> TableView:
-    """Seeds are folded away under their group, so they don't count towards the rows that are shown at once."""
-    table = replace(table, key=[*notes, *key_of(table, entries)])
-    rows = []
-    top_row_count = 0
-    for entry, cells in zip(entries, table.rows, strict=True):
-        if not entry.is_seed:
-            top_row_count += 1
-        if shows_spreads:
-            cells = [cell._replace(text=cell.for_copying) for cell in cells]
-        classes = _classes(entry, is_later=top_row_count > ROWS_AT_ONCE)
-        rows.append(RowView(entry, _name(entry), classes, list(zip(table.headings, cells, strict=True))))
-    data = table_data(table, entries, ROWS_AT_ONCE)
-    return TableView(table.headings, rows, table.key, has_more=top_row_count > ROWS_AT_ONCE, data=data)
-
-
-def _name(entry: Entry) -> str:
-    if entry.seeds:
-        return entry.seeds.name
-    return entry.report.identity.name
-
-
-def _classes(entry: Entry, *, is_later: bool) -> str:
-    if entry.is_seed:
-        return "seed"
-    classes = []
-    if entry.seeds:
-        classes.append("setting")
-    if is_later:
-        classes.append("later")
-    return " ".join(classes)

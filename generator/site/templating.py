@@ -21,60 +21,6 @@ from generator.site.assets import TEMPLATES, template_cache
 from generator.site.markup import PageImages
 from generator.site.write_ups import WriteUp
 
-# A curve as a small inline image, which needs no script.
-
-
-WIDTH = 88
-HEIGHT = 26
-MARGIN = 3
-_OPENING = f'<svg class="spark" viewBox="0 0 {WIDTH} {HEIGHT}" role="img"'
-
-
-def sparkline(report: Report) -> Markup:
-    """The score's curve as an SVG. A training loss that stands in for it says so."""
-    curve = report.outline.loss_curve or report.outline.curve
-    if not len(curve) or report.outline.key is None:
-        return Markup()
-    points = _points(curve, last_step=report.progress.step)
-    path = " ".join(map(str, points.ravel().tolist()))
-    dots = "".join(f'<circle cx="{x}" cy="{y}" r="2.5"/>' for x, y in _dotted_points(report, curve, points))
-    drawing = f'<path d="M{path}"/>{dots}'
-    metric = report.scoring_in_log.headline
-    if report.outline.loss_curve or metric is None or metric.key != report.outline.key:
-        return Markup(f'{_OPENING} aria-label="Curve">{drawing}</svg><small>training loss</small>')
-    label = f"{escape(metric.label)} by {report.progress.timeline.unit}"
-    image = Markup(f'{_OPENING} aria-label="{label}">{drawing}</svg>')
-    if report.scoring.result:
-        return image + Markup("<small>{}</small>").format(metric.label)  # the score itself has no curve
-    return image
-
-
-def _points(curve: Series, last_step: int) -> NDArray[np.int_]:
-    """A row of whole x and y for each of the curve's points."""
-    low, high = useful_range(curve.values)
-    height_shares = np.full(len(curve), 0.5)
-    if high > low:
-        height_shares = (curve.values.clip(low, high) - low) / (high - low)
-    x = MARGIN + (WIDTH - 2 * MARGIN) * curve.steps / max(last_step, 1)
-    y = HEIGHT - MARGIN - (HEIGHT - 2 * MARGIN) * height_shares
-    points: NDArray[np.int_] = np.rint([x, y]).astype(int).T
-    return points
-
-
-def _dotted_points(report: Report, curve: Series, points: NDArray[np.int_]) -> NDArray[np.int_]:
-    """The best evaluation, or a lone point, which would make no line."""
-    if len(points) == 1:
-        return points
-    best = report.scoring_in_log.best_evaluation
-    if best is None or report.outline.loss_curve:
-        return points[:0]
-    best_points: NDArray[np.int_] = points[curve.steps == best.step]
-    return best_points
-
-
-# The Jinja2 environment, and the user's own blocks.
-
-
 BLOCKS = ("head", "header", "footer")
 
 
@@ -91,7 +37,7 @@ class Frame:
 
 
 def environment() -> Environment:
-    """The site's own templates, with the filters that they use."""
+    """Return the site's own templates, with the filters that they use."""
     templates = Environment(
         loader=FileSystemLoader(TEMPLATES),
         autoescape=True,
@@ -121,7 +67,7 @@ def frame(images: PageImages, write_ups: Sequence[WriteUp] = ()) -> Frame:
 
 
 def _own_blocks(config: Config, root: str) -> dict[str, Markup]:
-    """The blocks in the user's folder of templates, rendered, by name."""
+    """Return the blocks in the user's folder of templates, rendered, by name."""
     if config.templates_folder is None:
         return {}
     blocks = {}
@@ -151,3 +97,53 @@ def _block(file: Path, config: Config, root: str) -> Markup:
             place = f"{file}:{error.lineno}"
         remedy = "a block is plain HTML that may use {{ title }} and {{ root }}"
         raise ReportError(f"{place}: {error}; {remedy}") from None
+
+
+# A sparkline is a curve as a small inline image, which needs no script.
+
+WIDTH = 88
+HEIGHT = 26
+MARGIN = 3
+_OPENING = f'<svg class="spark" viewBox="0 0 {WIDTH} {HEIGHT}" role="img"'
+
+
+def sparkline(report: Report) -> Markup:
+    """Return the score's curve as an SVG. A training loss that stands in for it says so."""
+    curve = report.outline.loss_curve or report.outline.curve
+    if not len(curve) or report.outline.key is None:
+        return Markup()
+    points = _points(curve, last_step=report.progress.step)
+    path = " ".join(map(str, points.ravel().tolist()))
+    dots = "".join(f'<circle cx="{x}" cy="{y}" r="2.5"/>' for x, y in _dotted_points(report, curve, points))
+    drawing = f'<path d="M{path}"/>{dots}'
+    metric = report.scoring_in_log.headline
+    if report.outline.loss_curve or metric is None or metric.key != report.outline.key:
+        return Markup(f'{_OPENING} aria-label="Curve">{drawing}</svg><small>training loss</small>')
+    label = f"{escape(metric.label)} by {report.progress.timeline.unit}"
+    image = Markup(f'{_OPENING} aria-label="{label}">{drawing}</svg>')
+    if report.scoring.result:
+        return image + Markup("<small>{}</small>").format(metric.label)  # the score itself has no curve
+    return image
+
+
+def _points(curve: Series, last_step: int) -> NDArray[np.int_]:
+    """Return a row of whole x and y for each of the curve's points."""
+    low, high = useful_range(curve.values)
+    height_shares = np.full(len(curve), 0.5)
+    if high > low:
+        height_shares = (curve.values.clip(low, high) - low) / (high - low)
+    x = MARGIN + (WIDTH - 2 * MARGIN) * curve.steps / max(last_step, 1)
+    y = HEIGHT - MARGIN - (HEIGHT - 2 * MARGIN) * height_shares
+    points: NDArray[np.int_] = np.rint([x, y]).astype(int).T
+    return points
+
+
+def _dotted_points(report: Report, curve: Series, points: NDArray[np.int_]) -> NDArray[np.int_]:
+    """Return the best evaluation, or a lone point, which would make no line."""
+    if len(points) == 1:
+        return points
+    best = report.scoring_in_log.best_evaluation
+    if best is None or report.outline.loss_curve:
+        return points[:0]
+    best_points: NDArray[np.int_] = points[curve.steps == best.step]
+    return best_points

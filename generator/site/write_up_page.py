@@ -24,35 +24,6 @@ from generator.site.templating import Frame
 from generator.site.write_ups import WriteUp
 from generator.tables.export import find_board
 
-# Links in a write-up. They are typed to work among the files, as on GitHub, and must work in the site too.
-
-
-def link_address(write_up: WriteUp, site: Frame, typed_address: str) -> str:
-    """The address in the site, for a link to another write-up or to a file in `static`.
-
-    Any other stays as typed. One that leads to a file of the user's that is not published gets a warning.
-    """
-    path, hash_sign, anchor = typed_address.partition("#")
-    if not path or ELSEWHERE.match(path):
-        return typed_address
-    target = os.path.abspath(write_up.file.parent / unquote(path))
-    for site_path, file in _published_files(site).items():
-        if os.path.abspath(file) == target:
-            return site.root + quote(site_path) + hash_sign + anchor
-    is_users_file = os.path.isfile(target) or target.endswith(".md")
-    if is_users_file:
-        problem = f"the link to `{unquote(path)}` leads nowhere in the site; put that file in `pages` or `static`"
-        site.images.gallery.warnings.append(f"{write_up.file}: {problem}")
-    return typed_address
-
-
-def _published_files(site: Frame) -> dict[str, Path]:
-    return {write_up.page: write_up.file for write_up in site.write_ups} | site.images.gallery.static_paths
-
-
-# The finished values that a write-up's page shows: its prose, with live charts and tables between.
-
-
 SUMMARY_LETTERS = 200
 
 _CAPTION_WORDS = {"chart": "Figure", "table": "Table"}
@@ -60,7 +31,7 @@ _CAPTION_WORDS = {"chart": "Figure", "table": "Table"}
 
 @dataclass(frozen=True)
 class LiveChart:
-    """`options` are for the page's script, and `summary` is the chart's text alternative."""
+    """A write-up's chart. `options` are for the page's script, and `summary` is the text alternative."""
 
     options: dict[str, Any]
     title: str
@@ -83,9 +54,9 @@ class Exhibit:
 
 
 def write_up_values(write_up: WriteUp, standings: Standings, site: Frame) -> dict[str, Any]:
-    """All that write_up.html lays out, but the frame. Raises ReportError for a mistake in a block."""
+    """Return all that write_up.html lays out, but the frame. Raises ReportError for a mistake in a block."""
     place_image = partial(site.images.place, [write_up.file.parent], str(write_up.file))
-    place_link = partial(link_address, write_up, site)
+    place_link = partial(_link_url, write_up, site)
     as_html = partial(caption_as_html, place_image=place_image, place_link=place_link)
     prose = write_up_as_prose(write_up.text, place_image, place_link)
     opening, *sequels = prose.parts
@@ -128,7 +99,7 @@ def _live_chart(block: BlockOptions[ChartBlock], standings: Standings) -> LiveCh
     label = choice.reports[0].metrics.get(choice.key, describe(choice.key)).label
     reports = choice.reports
     if choice.averages_seeds:
-        reports = [report for _, seeds in seed_groups_of(standings, reports) for report in seeds]  # best setting first
+        reports = [report for _, seeds in seed_groups_of(standings, reports) for report in seeds]  # best group first
     view = options.model_dump(include={"x", "smooth", "log", "xlabel", "ylabel"})
     return LiveChart(
         options={"metric": choice.key, "runs": [report.identity.id for report in reports], **view},
@@ -144,3 +115,29 @@ def _live_table(block: BlockOptions[TableBlock], standings: Standings) -> TableV
             find_board(standings, options.board)
     with block.errors_at("columns"):
         return table_block(standings, options.board, options.columns)
+
+
+# Links are typed to work among the files, as on GitHub, and must work in the site too.
+
+
+def _link_url(write_up: WriteUp, site: Frame, typed_url: str) -> str:
+    """Return the URL in the site, for a link to another write-up or to a file in `static`.
+
+    Any other stays as typed. One that leads to a file of the user's that is not published gets a warning.
+    """
+    path, hash_sign, anchor = typed_url.partition("#")
+    if not path or ELSEWHERE.match(path):
+        return typed_url
+    target = os.path.abspath(write_up.file.parent / unquote(path))
+    for site_path, file in _published_files(site).items():
+        if os.path.abspath(file) == target:
+            return site.root + quote(site_path) + hash_sign + anchor
+    is_users_file = os.path.isfile(target) or target.endswith(".md")
+    if is_users_file:
+        problem = f"the link to `{unquote(path)}` leads nowhere in the site; put that file in `pages` or `static`"
+        site.images.gallery.warnings.append(f"{write_up.file}: {problem}")
+    return typed_url
+
+
+def _published_files(site: Frame) -> dict[str, Path]:
+    return {write_up.page: write_up.file for write_up in site.write_ups} | site.images.gallery.static_paths

@@ -1,4 +1,4 @@
-"""The Markdown files under `pages`: where they lie, what they are called, and their addresses."""
+"""The Markdown files under `pages`: where they are, what they are called, and their URLs."""
 
 import re
 from dataclasses import dataclass
@@ -16,7 +16,10 @@ _FRONT_MATTER = re.compile(r"--- *\n(?P<keys>\S.*?)\n--- *(?:\n|\Z)", re.DOTALL)
 
 @dataclass(frozen=True)
 class WriteUp:
-    """If the text `has_title`, `title` is that heading. Else it comes from the front matter or the file's name."""
+    """One Markdown page.
+
+    `title` is its opening heading if it `has_title`, or else from the front matter or its name.
+    """
 
     file: Path
     text: str
@@ -29,7 +32,7 @@ class WriteUp:
 
 
 def read_write_ups(config: Config, watch: Watch) -> list[WriteUp]:
-    """The write-ups in the config's order. Raises ReportError if one is missing, or two would share an address."""
+    """Return the write-ups in the config's order. Raises ReportError if one is missing, or two would share a URL."""
     write_ups_by_page: dict[str, WriteUp] = {}
     for pattern in config.pages:
         if not _matches(config, pattern, watch):
@@ -45,7 +48,7 @@ def read_write_ups(config: Config, watch: Watch) -> list[WriteUp]:
 
 
 def write_up_files(config: Config, watch: Watch) -> list[Path]:
-    """The files that `pages` names, each once."""
+    """Return the files that `pages` names, each once."""
     files = [file for pattern in config.pages for file in _matches(config, pattern, watch)]
     return list(dict.fromkeys(files))
 
@@ -74,7 +77,7 @@ def _read(file: Path) -> WriteUp:
 
 
 def _split_front_matter(text: str) -> tuple[dict[str, Any], str]:
-    """The YAML keys that the text opens with, and the text with those lines blank, so that the numbering holds."""
+    """Return the YAML front matter, and the text with those lines blanked so that line numbers still hold."""
     import yaml
 
     fenced = _FRONT_MATTER.match(text)

@@ -13,47 +13,6 @@ from filelock import FileLock
 from generator.model.errors import ReportError
 from generator.model.summary import LEADERBOARD, MANIFEST, SUMMARY
 
-# The list of a site's files, by which a build knows what it may replace.
-
-
-FORMAT = 1
-
-# A manifest is input too: it may claim nothing but what a build could have written.
-_OWNABLE = re.compile(
-    r"""
-    index\.html | compare\.html | summary\.json | leaderboard\.csv | \.nojekyll
-    | assets/\w[\w.-]*
-    | runs/\w[\w.-]*/\w[\w.-]*
-    | pages/\w[\w.-]*/index\.html
-    | images/\w[\w.-]*
-    | static(/[^/\\.][^/\\]*)+
-    """,
-    re.VERBOSE,
-)
-
-
-def owned_files(output: Path) -> set[str]:
-    """The paths, within `output`, that earlier builds wrote."""
-    manifest = output / MANIFEST
-    try:
-        listed = json.loads(manifest.read_bytes())["files"]
-        return {path for path in listed if _OWNABLE.fullmatch(path)}
-    except FileNotFoundError:
-        return set()
-    except (ValueError, LookupError, TypeError):
-        remedy = "restore it, or build into an empty folder"
-        raise ReportError(f"{manifest}: the list of the site's files is damaged; {remedy}") from None
-
-
-def manifest_text(paths: Iterable[str], places: Mapping[str, str]) -> str:
-    """`places` has a digest of where each run lies, by id, so that the next build can give it the same id."""
-    manifest = {"format": FORMAT, "files": sorted(paths), "places": dict(sorted(places.items()))}
-    return json.dumps(manifest, indent=1) + "\n"
-
-
-# The one writer of the output folder. It touches only files that it owns, and only once the new site is complete.
-
-
 _STAGING = ".trainer-report.staging"
 _LOCK = ".trainer-report.lock"
 _INDEX = "index.html"
@@ -62,7 +21,7 @@ _TELLTALE_FILES = (_INDEX, SUMMARY, LEADERBOARD)
 
 
 class Site:
-    """Files are staged one by one, and then committed together. A `path` is relative to the output folder.
+    """An output folder whose files are staged one by one and committed together. A `path` is relative to the folder.
 
     Paths are plain strings here, because pathlib is too slow for the thousands of files of a large site.
     """
@@ -73,7 +32,7 @@ class Site:
         self._drafts: dict[str, str] = {}  # where each path's content waits
 
     def reserve(self, path: str) -> None:
-        """Makes the path part of the site, so that a process that is forked afterwards can stage its content."""
+        """Make the path part of the site, so that a process that is forked afterwards can stage its content."""
         self._drafts.setdefault(path, f"{self._staging}/{len(self._drafts)}")
 
     def stage(self, path: str, content: bytes) -> None:
@@ -82,7 +41,7 @@ class Site:
             file.write(content)
 
     def commit(self, places: Mapping[str, str]) -> None:
-        """Moves the staged files in, and removes those of the last build that are no longer part of the site.
+        """Move the staged files in, and remove the last build's files that are no longer part of the site.
 
         `places` goes into the manifest.
         """
@@ -109,7 +68,7 @@ class Site:
 
     def _draft_manifest(self, name: str, paths: set[str], places: Mapping[str, str]) -> Path:
         draft = Path(self._staging, name)
-        draft.write_text(manifest_text(paths, places))
+        draft.write_text(_manifest_text(paths, places))
         return draft
 
     def _refuse_foreign(self, owned: set[str], folders: list[str]) -> None:
@@ -127,12 +86,12 @@ class Site:
         raise ReportError(f"{culprits}: not written by this tool, so it won't be replaced; {remedy}")
 
     def _is_site_without_manifest(self) -> bool:
-        """Copying a site with `cp site/*`, or uploading it, leaves hidden files behind."""
+        """Tell whether this is a built site that lost its hidden files, as `cp site/*` or an upload does."""
         has_site_files = all(os.path.isfile(self._at(path)) for path in _TELLTALE_FILES)
         return has_site_files and not os.path.lexists(self._at(MANIFEST))
 
     def _foreign_files(self, owned: set[str]) -> list[str]:
-        """The staged paths at which something lies that no build put there."""
+        """Return the staged paths at which something exists that no build put there."""
         owned_spellings = _by_lower_case(owned)
         foreign = []
         for path in self._drafts:
@@ -144,11 +103,11 @@ class Site:
         return foreign
 
     def _blocked_folders(self, folders: list[str]) -> list[str]:
-        """The folders in whose place lies a file, or a link that could lead out of the site."""
+        """Return the folders whose path is taken by a file, or by a link that could lead out of the site."""
         return [folder for folder in folders if os.path.islink(self._at(folder)) or os.path.isfile(self._at(folder))]
 
     def _is_respelling(self, path: str, spellings: dict[str, str]) -> bool:
-        """Whether the path is the same file as one of `spellings`: an id changed case on a disk that ignores case."""
+        """Tell whether the path is one of `spellings` in another case, on a disk that ignores case."""
         other_spelling = spellings.get(path.lower())
         if other_spelling is None:
             return False
@@ -158,7 +117,7 @@ class Site:
             return False
 
     def _move_in(self) -> None:
-        """The index goes last, so that it never links to a page that is not there yet."""
+        """Move the staged files in. The index goes last, so that it never links to a page that is not there yet."""
         for path in sorted(self._drafts, key=lambda path: path == _INDEX):
             os.replace(self._drafts[path], self._at(path))
 
@@ -166,7 +125,7 @@ class Site:
         staged_spellings = _by_lower_case(self._drafts)
         for path in stale:
             target = self._at(path)
-            if self._lies_behind_link(path) or not os.path.isfile(target):
+            if self._is_behind_link(path) or not os.path.isfile(target):
                 continue
             if self._is_respelling(path, staged_spellings):
                 continue
@@ -174,13 +133,13 @@ class Site:
             with suppress(OSError):  # the folder holds more
                 os.removedirs(os.path.dirname(target))
 
-    def _lies_behind_link(self, path: str) -> bool:
+    def _is_behind_link(self, path: str) -> bool:
         return any(os.path.islink(self._at(folder)) for folder in _folders_of([path]))
 
 
 @contextmanager
 def open_site(output: Path, inputs: Iterable[Path]) -> Iterator[Site]:
-    """A site to stage files in. If the block fails or never commits, `output` is left as it was."""
+    """Yield a site to stage files in. If the block fails or never commits, `output` is left as it was."""
     _check_output(output, inputs)
     missing_folders = [folder for folder in (output, *output.parents) if not os.path.lexists(folder)]
     try:
@@ -206,13 +165,13 @@ def _check_output(output: Path, inputs: Iterable[Path]) -> None:
 
 
 def _real_prefix(path: Path) -> str:
-    """The path without links and with a closing separator, so that `site` is no prefix of `site2`."""
+    """Return the path without links and with a closing separator, so that `site` is no prefix of `site2`."""
     return os.path.join(os.path.realpath(path), "")
 
 
 @contextmanager
 def _locked_staging(output: Path) -> Iterator[None]:
-    """An empty staging folder. Builds into one folder take turns, so one that is found there is a killed build's."""
+    """Lock the output and yield an empty staging folder. One that already exists was left by a killed build."""
     staging = output / _STAGING
     lock = output / _LOCK
     with FileLock(lock):
@@ -227,7 +186,7 @@ def _locked_staging(output: Path) -> Iterator[None]:
 
 
 def _folders_of(paths: Iterable[str]) -> list[str]:
-    """Every folder that the paths lie in, each before those within it."""
+    """Return every folder that the paths are in, each before those within it."""
     folders = set()
     for path in paths:
         parts = path.split("/")
@@ -238,3 +197,40 @@ def _folders_of(paths: Iterable[str]) -> list[str]:
 
 def _by_lower_case(paths: Iterable[str]) -> dict[str, str]:
     return {path.lower(): path for path in paths}
+
+
+# The manifest lists a site's files, so that a build knows what it may replace.
+
+FORMAT = 1
+
+# A manifest is input too: it may claim nothing but what a build could have written.
+_OWNABLE = re.compile(
+    r"""
+    index\.html | compare\.html | summary\.json | leaderboard\.csv | \.nojekyll
+    | assets/\w[\w.-]*
+    | runs/\w[\w.-]*/\w[\w.-]*
+    | pages/\w[\w.-]*/index\.html
+    | images/\w[\w.-]*
+    | static(/[^/\\.][^/\\]*)+
+    """,
+    re.VERBOSE,
+)
+
+
+def owned_files(output: Path) -> set[str]:
+    """Return the paths, within `output`, that earlier builds wrote."""
+    manifest = output / MANIFEST
+    try:
+        listed = json.loads(manifest.read_bytes())["files"]
+        return {path for path in listed if _OWNABLE.fullmatch(path)}
+    except FileNotFoundError:
+        return set()
+    except (ValueError, LookupError, TypeError):
+        remedy = "restore it, or build into an empty folder"
+        raise ReportError(f"{manifest}: the list of the site's files is damaged; {remedy}") from None
+
+
+def _manifest_text(paths: Iterable[str], places: Mapping[str, str]) -> str:
+    """Return the manifest. `places` has a digest of each run's path, so that the next build gives the same ids."""
+    manifest = {"format": FORMAT, "files": sorted(paths), "places": dict(sorted(places.items()))}
+    return json.dumps(manifest, indent=1) + "\n"

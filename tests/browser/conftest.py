@@ -26,16 +26,16 @@ def visit(browser, example_site):
         if not request.url.startswith(("file:", "blob:", "data:", "http://127.0.0.1")):
             faults.append(request.url)
 
-    def open_page(address, **options):
+    def open_page(url, **options):
         contexts.append(browser.new_context(**{"viewport": {"width": 1280, "height": 2400}, **options}))
         page = contexts[-1].new_page()
         page.set_default_timeout(20_000)
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("console", lambda message: faults.append(message.text))
         page.on("request", note_if_foreign)
-        if "://" not in address:
-            address = f"{example_site.folder.as_uri()}/{address}"
-        page.goto(address)
+        if "://" not in url:
+            url = f"{example_site.folder.as_uri()}/{url}"
+        page.goto(url)
         return page
 
     yield open_page
@@ -54,8 +54,8 @@ def visit_run(visit, build, tmp_path):
 def visit_site(visit, build, tmp_path):
     """Builds a site from config keys, and opens one of its pages."""
 
-    def open_page(address, **config):
+    def open_page(url, **config):
         build(**config)
-        return visit(f"{tmp_path.as_uri()}/site/{address}")
+        return visit(f"{tmp_path.as_uri()}/site/{url}")
 
     return open_page

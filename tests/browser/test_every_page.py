@@ -32,9 +32,9 @@ def fits(page):
 
 
 @pytest.mark.parametrize("theme", ["light", "dark"])
-@pytest.mark.parametrize("address", PAGES)
-def test_axe_finds_no_violation(visit, address, theme):
-    assert violations(drawn(visit(address, color_scheme=theme))) == []
+@pytest.mark.parametrize("url", PAGES)
+def test_axe_finds_no_violation(visit, url, theme):
+    assert violations(drawn(visit(url, color_scheme=theme))) == []
 
 
 @pytest.mark.parametrize("theme", ["light", "dark"])
@@ -45,10 +45,10 @@ def test_axe_finds_no_violation_among_errors_warnings_and_skipped_runs(visit, bu
         assert violations(drawn(visit(f"{tmp_path.as_uri()}/site/{page}", color_scheme=theme))) == []
 
 
-@pytest.mark.parametrize("address", PAGES[:3])
-def test_a_page_fits_a_phone_and_works_under_a_sub_path(visit, example_site, address):
-    with serving(partial(SimpleHTTPRequestHandler, directory=example_site.folder.parent)) as url:
-        assert fits(drawn(visit(f"{url}/repo/{address}", viewport={"width": 390, "height": 2400})))
+@pytest.mark.parametrize("url", PAGES[:3])
+def test_a_page_fits_a_phone_and_works_under_a_sub_path(visit, example_site, url):
+    with serving(partial(SimpleHTTPRequestHandler, directory=example_site.folder.parent)) as origin:
+        assert fits(drawn(visit(f"{origin}/repo/{url}", viewport={"width": 390, "height": 2400})))
 
 
 def test_without_javascript_text_tables_and_sparklines_remain(visit):
@@ -70,8 +70,8 @@ def test_users_text_stays_text_and_long_names_fit(visit, build, tmp_path):
             {"path": path, "name": f"{ODD}{n}", "tags": ODD, "notes": ODD, "board": ODD, "hyperparameters": settings}
         )
     build(runs=runs, title=ODD, description=ODD)
-    for address in ("index.html", "compare.html", "runs/0/index.html?rest=1"):
-        page = drawn(visit(f"{tmp_path.as_uri()}/site/{address}", viewport={"width": 390, "height": 9000}))
+    for url in ("index.html", "compare.html", "runs/0/index.html?rest=1"):
+        page = drawn(visit(f"{tmp_path.as_uri()}/site/{url}", viewport={"width": 390, "height": 9000}))
         expect(page.locator("figure .drawing svg")).to_have_count(page.locator("figure:visible").count())
         expect(page.locator("main")).to_contain_text(f"{ODD}0")
         assert (page.locator("img").count(), fits(page)) == (0, True)
@@ -88,9 +88,9 @@ def test_the_cards_page_is_one_file_that_draws_its_charts(visit, cli, tmp_path, 
 
 
 @pytest.mark.parametrize("width", [390, 1440])
-@pytest.mark.parametrize("address", ["index.html", "runs/resnet50/index.html"])
-def test_scripts_move_nothing(visit, address, width):
-    page = drawn(visit(address, viewport={"width": width, "height": 2400}))
+@pytest.mark.parametrize("url", ["index.html", "runs/resnet50/index.html"])
+def test_scripts_move_nothing(visit, url, width):
+    page = drawn(visit(url, viewport={"width": width, "height": 2400}))
     shifts = """() => {
         const observer = new PerformanceObserver(() => {});
         observer.observe({type: 'layout-shift', buffered: true});

@@ -56,7 +56,7 @@ def test_a_quoted_setting_gives_its_seeds(visit):
     expect(run_names(page)).to_have_text([f"lr2e-3-bs8-seed{seed}" for seed in (1, 2, 3)])
 
 
-def test_back_from_an_anchor_leaves_the_filter_in_the_address(index):
+def test_back_from_an_anchor_leaves_the_filter_in_the_url(index):
     index.evaluate("location.hash = 'other-runs'")
     index.get_by_placeholder("Filter").fill("lone")
     index.go_back()

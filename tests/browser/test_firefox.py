@@ -33,9 +33,9 @@ class Handler(SimpleHTTPRequestHandler):
         return super().translate_path(path)
 
     def do_GET(self):
-        address = urlsplit(self.path)
-        if address.path == "/report":
-            self.reports.put(int(address.query))
+        url = urlsplit(self.path)
+        if url.path == "/report":
+            self.reports.put(int(url.query))
         super().do_GET()
 
 

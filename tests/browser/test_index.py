@@ -29,7 +29,7 @@ def test_the_sweep_shows_four_settings_that_open_to_their_seeds(visit):
     expect(names(page)).to_have_count(12)
 
 
-def test_a_column_sorts_best_first_and_the_address_keeps_the_view(visit):
+def test_a_column_sorts_best_first_and_the_url_keeps_the_view(visit):
     page = visit("index.html")
     page.get_by_role("button", name="Eval loss").click()
     expect(names(page)).to_have_text(SETTINGS)
