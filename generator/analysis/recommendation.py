@@ -333,7 +333,7 @@ def _how_to_rename(facts: Facts, keys: Sequence[str]) -> str:
     in_yaml = key if re.fullmatch(r"\w[\w./-]*", key) else json.dumps(key, ensure_ascii=False)
     known_words = [word for word in re.findall(r"[a-z0-9]+", key.lower()) if is_known_name(f"eval_{word}")]
     metric = known_words[-1] if known_words and known_words[-1] != "acc" else "accuracy"
-    return f" To map it, give the run a config line such as `rename: {{{in_yaml}: eval_{metric}}}`."
+    return f" If it is a standard metric, map it in the config, as in `rename: {{{in_yaml}: eval_{metric}}}`."
 
 
 def _has_only_opening_evaluation(facts: Facts, metric: Metric) -> bool:

@@ -175,7 +175,7 @@ def test_the_verdict_the_findings_and_the_page_name_the_same_weights(seed):
 
 def test_final_weights_that_are_far_worse_are_not_labelled_as_those_to_use():
     content = state(evals={"eval_loss": [1.1, 1.6, 2.2, 2.7]}, summary=True)
-    report = report_on(recorded(content, "state"))
+    report = report_on(recorded(content, "state", records_saves=True))
     assert "far worse" in report.verdict.text
     assert steps_on_page(report) == []
 
@@ -184,5 +184,5 @@ def test_unevaluated_weights_from_after_the_model_got_worse_are_not_advised():
     loss = np.r_[falling(40), np.linspace(0.5, 0.9, 42)]
     content = state(loss, evals={"eval_loss": [1.0, 0.6, 0.9, 1.2]}, summary=True)
     content["log_history"] = [row for row in content["log_history"] if (row["step"], "eval_loss" in row) != (820, True)]
-    report = report_on(recorded(content, "state"))
+    report = report_on(recorded(content, "state", records_saves=True))
     assert advised_steps(report.verdict.recommendation) == [410]
