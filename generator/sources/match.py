@@ -8,7 +8,7 @@ from generator.readers.base import Record
 from generator.sources.agreement import Agreement, compare, is_same_launch, overlap_in_time
 from generator.sources.fingerprints import LARGEST_GAP_INTERVALS, Fingerprint, RecordsOf, likely_matches
 from generator.sources.links import are_linked, are_processes_of_one_run, complete_each_other, is_same_tracker_run
-from generator.sources.resumes import SAME_SETTING, have_same_settings, may_resume
+from generator.sources.resumes import SAME_SETTING, at_pace_of, have_same_settings, may_resume, with_resumes_joined
 
 Records = Sequence[Record]
 
@@ -165,16 +165,16 @@ def _is_longer_rerun(records: Records, run: Records) -> bool:
 
 def _resumes(run: Records, records: Records, are_apart: bool, *, agrees: bool) -> bool:
     """Tell whether the records resume the run. A resume can only replace rows that its own reader gave."""
-    earlier = max(run, key=lambda record: record.run.step)
-    later = max(records, key=lambda record: record.run.step)
+    earlier = max(with_resumes_joined(run), key=lambda record: record.run.step)
+    later = at_pace_of(earlier, max(records, key=lambda record: record.run.step))
     if not may_resume(earlier, later) or not (agrees or earlier.reader == later.reader):
         return False
     if not are_apart:
         return agrees
-    if earlier.run.ended or _plan(earlier) != _plan(later):
+    if earlier.run.ended:
         return False
-    if _plan(earlier) is not None:
-        return True
+    if _plan(earlier) and _plan(later):
+        return _plan(earlier) == _plan(later)
     return earlier.files[-1].parent == later.files[0].parent and _continues_schedule(earlier, later)
 
 

@@ -16,7 +16,7 @@ from generator.readers.base import Record
 from generator.sources.agreement import compare
 from generator.sources.links import are_processes_of_one_run
 from generator.sources.paths import natural_order
-from generator.sources.resumes import join_resumes
+from generator.sources.resumes import with_resumes_joined
 
 ESTIMATE_ERROR = 0.01  # the share by which a step that was worked out from epochs may be off
 
@@ -36,7 +36,7 @@ def merge(group: Sequence[Record]) -> Run:
 
 
 def _merge_several(group: Sequence[Record]) -> Run:
-    records = _on_one_timeline(sorted(_with_resumes_joined(_first_processes(group)), key=_inexactness))
+    records = _on_one_timeline(sorted(with_resumes_joined(_first_processes(group)), key=_inexactness))
     runs = [record.run for record in records]
     max_steps = _first_known(run.max_steps for run in sorted(runs, key=lambda run: -run.step))
     step, ended = _how_far(records, max_steps)
@@ -77,12 +77,6 @@ def _first_processes(records: Sequence[Record]) -> list[Record]:
         elif compare(first, record).conflict:
             kept[first] = replace(first, run=replace(first.run, notices=(*first.run.notices, FIRST_PROCESS_ONLY)))
     return [kept[record] for record in records if record in kept]
-
-
-def _with_resumes_joined(records: Sequence[Record]) -> list[Record]:
-    """Join the resumes that were in different sources."""
-    states = [record for record in records if record.is_cumulative]
-    return states + join_resumes([record] for record in records if not record.is_cumulative)
 
 
 def _inexactness(record: Record) -> tuple[bool, bool, bool, float, int]:

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from generator.model import settings
-from generator.model.history import map_series, overlay
+from generator.model.history import TICKS_PER_EPOCH, map_series, overlay
 from generator.model.series import Series
 from generator.readers.base import Record
 from generator.sources.agreement import compare, overlap_in_time
@@ -38,6 +38,12 @@ def join_resumes(launches_by_file: Iterable[Sequence[Record]]) -> list[Record]:
     return records
 
 
+def with_resumes_joined(records: Sequence[Record]) -> list[Record]:
+    """Join the resumes among one run's records, which may come from different sources."""
+    states = [record for record in records if record.is_cumulative]
+    return states + join_resumes([record] for record in records if not record.is_cumulative)
+
+
 def may_resume(earlier: Record, later: Record) -> bool:
     """Tell whether `later` starts where `earlier` had already been, with the same hyperparameters."""
     if later.run.timeline != earlier.run.timeline:
@@ -53,6 +59,24 @@ def may_resume(earlier: Record, later: Record) -> bool:
     if not have_same_settings(earlier, later):
         return False
     return _have_same_schedule(earlier, later) or _restarts_in_same_folder(earlier, later)
+
+
+def at_pace_of(earlier: Record, later: Record) -> Record:
+    """Estimate steps for a resume that goes by epoch, from the steps that an epoch took in the earlier launch."""
+    epochs = earlier.run.history.epochs
+    if later.run.timeline.has_steps or not earlier.run.timeline.has_steps or not epochs or epochs.value(-1) <= 0:
+        return later
+    steps_per_tick = epochs.step(-1) / epochs.value(-1) / TICKS_PER_EPOCH
+
+    def on_steps(series: Series) -> Series:
+        steps, first_rows = np.unique(np.rint(series.steps * steps_per_tick).astype(np.int64), return_index=True)
+        return Series(steps, series.values[first_rows])
+
+    history = map_series(later.run.history, on_steps)
+    run = replace(
+        later.run, history=history, step=round(later.run.step * steps_per_tick), timeline=earlier.run.timeline
+    )
+    return replace(later, run=run, has_exact_steps=False, start_step=None)
 
 
 def have_same_settings(first: Record, second: Record) -> bool:
@@ -102,14 +126,18 @@ def _add_launch(records: list[Record], launch: Record) -> None:
             record for record in records if record.tracker_id == launch.tracker_id and may_resume(record, launch)
         ]
     elif launch.start() > 0 or launch.interval is None:
-        resumable = [record for record in records if _are_written_alike(record, launch) and may_resume(record, launch)]
+        resumable = [
+            record
+            for record in records
+            if _are_written_alike(record, launch) and may_resume(record, at_pace_of(record, launch))
+        ]
     if not resumable:
         records.append(launch)
         return
     latest_first = reversed(resumable)
     resumed = max(latest_first, key=lambda record: _likelihood(record, launch))
     records.remove(resumed)
-    records.append(_resumed(resumed, launch))
+    records.append(_resumed(resumed, at_pace_of(resumed, launch)))
 
 
 def _are_written_alike(first: Record, second: Record) -> bool:

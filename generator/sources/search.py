@@ -31,7 +31,9 @@ from generator.sources.paths import (
 from generator.sources.source import Source
 
 WEIGHTS = (".safetensors", ".bin", ".pt", ".pth", ".ckpt", ".gguf", ".onnx", ".h5", ".msgpack")
-HOW_TO_KEEP_A_RECORD = 'next time, call `trainer.save_state()` or set `report_to="tensorboard"`'
+HOW_TO_KEEP_A_RECORD = (
+    "next time, save what training prints (`> train.log 2>&1`) or, with the Trainer, call `trainer.save_state()`"
+)
 NO_RUN_HERE = (
     f"no run here or further down; looked for {readers.LOOKED_FOR}. For files with other names give a pattern, such "
     f"as `FOLDER/*.json`. If the run left none of these: {HOW_TO_KEEP_A_RECORD}"

@@ -133,7 +133,7 @@ def test_the_terminal_tells_of_a_model_without_a_record(cli, tmp_path, command):
     put(tmp_path / "out" / "b" / "model.safetensors", "")
     result = cli(command, "out")
     assert result.status == 0
-    assert "b: a model with no record of its training; next time, call `trainer.save_state()`" in result.err
+    assert "b: a model with no record of its training; next time, save what training prints" in result.err
 
 
 def test_lfs_pointers_that_may_be_data_get_one_line_in_all(tmp_path):
