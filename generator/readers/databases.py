@@ -12,7 +12,6 @@ from pathlib import Path
 from generator.model.errors import UnreadableError
 from generator.readers.base import HEAD_BYTES, Record
 from generator.readers.files import read_head
-from generator.readers.trackers import TrackedRun, records_of
 
 MAX_BYTES = 10_000_000_000
 LOCK_WAIT_SECONDS = 3
@@ -25,7 +24,7 @@ TRACKIO_MARK = b"run_name TEXT NOT NULL"
 _SQLITE_MARK = b"SQLite format 3\0"
 _WAL_HEADER_BYTES = 32
 
-RunReader = Callable[[], TrackedRun]
+RunReader = Callable[[], list[Record]]
 
 
 def is_database(head: bytes) -> bool:
@@ -60,7 +59,7 @@ def read_database(
                 return []
             for read_run in list_runs(connection):
                 try:
-                    records += records_of(read_run())
+                    records += read_run()
                 except UnreadableError as error:
                     failures.append(error)
                 except (sqlite3.DatabaseError, TypeError, ValueError) as error:

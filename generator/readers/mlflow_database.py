@@ -11,8 +11,8 @@ import numpy as np
 
 from generator.readers import databases
 from generator.readers.base import FileGroup, Record
-from generator.readers.mlflow_files import NAME_TAG, tracked_run
-from generator.readers.trackers import TrackedRun
+from generator.readers.mlflow_files import NAME_TAG, PARENT_TAG, may_only_sum_up, tracked_run
+from generator.readers.trackers import records_of
 
 MAX_BYTES = databases.MAX_BYTES
 
@@ -43,24 +43,28 @@ def read(files: FileGroup) -> list[Record]:
 
 
 def _list_runs(connection: sqlite3.Connection) -> Iterator[databases.RunReader]:
-    if "run_uuid" in databases.columns_of(connection, "metrics"):  # or else another program has such a column
-        for row in connection.execute(_RUNS).fetchall():
-            yield partial(_tracked_run, connection, row)
+    if "run_uuid" not in databases.columns_of(connection, "metrics"):
+        return  # another program's table has such a column
+    parent_ids = {tag[0] for tag in connection.execute("SELECT value FROM tags WHERE key = ?", (PARENT_TAG,))}
+    for row in connection.execute(_RUNS).fetchall():
+        yield partial(_read_run, connection, row, is_parent=row[0] in parent_ids)
 
 
-def _tracked_run(connection: sqlite3.Connection, row: tuple[Any, ...]) -> TrackedRun:
+def _read_run(connection: sqlite3.Connection, row: tuple[Any, ...], *, is_parent: bool) -> list[Record]:
     run_id, name, experiment, status, start_time = row
-    tagged_names = connection.execute("SELECT value FROM tags WHERE run_uuid = ? AND key = ?", (run_id, NAME_TAG))
+    tag = connection.execute("SELECT value FROM tags WHERE run_uuid = ? AND key = ?", (run_id, NAME_TAG)).fetchall()
     metrics = {}
     for key, rows in groupby(connection.execute(_METRICS, (run_id,)).fetchall(), itemgetter(0)):
         _, *columns = zip(*rows, strict=True)
         metrics[str(key)] = np.array(columns, dtype=np.float64).T
-    return tracked_run(
+    run = tracked_run(
         run_id=run_id,
-        name=name or next((tag[0] for tag in tagged_names.fetchall()), None),
+        name=name or (tag[0][0] if tag else None),
         experiment=experiment,
         status=status,
         start_time=start_time,
         params=dict(connection.execute("SELECT key, value FROM params WHERE run_uuid = ?", (run_id,)).fetchall()),
         metrics=metrics,
     )
+    records = records_of(run)
+    return [] if is_parent and may_only_sum_up(records) else records

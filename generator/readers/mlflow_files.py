@@ -4,6 +4,7 @@ import ast
 import re
 import warnings
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,13 @@ from generator.model.series import Floats
 from generator.readers.base import FileGroup, Record
 from generator.readers.files import decode, read_head
 from generator.readers.rows import MAX_STEP, believable_number, check_key_count
-from generator.readers.trackers import Logged, TrackedRun, records_of
+from generator.readers.trackers import Logged, TrackedRun, has_known_score, records_of
 
 MAX_BYTES = 1_000_000_000
 MAX_TEXT_BYTES = 20_000  # of a parameter, a tag or a meta.yaml; MLflow allows 8,000 characters
 
 NAME_TAG = "mlflow.runName"
+PARENT_TAG = "mlflow.parentRunId"
 _FINISHED = ("3", "FINISHED")  # in files, and in a database
 _RUN_ID = re.compile(rb"^run_(?:uu)?id: ", re.MULTILINE)
 
@@ -61,7 +63,22 @@ def read(files: FileGroup) -> list[Record]:
     records = records_of(run)
     if run.is_damaged and not records:
         raise UnreadableError("an MLflow run whose metrics are too damaged to read; copy it again")
+    if may_only_sum_up(records) and run.id in _parent_ids(folder.parent, folder.parent.stat().st_mtime_ns):
+        return []
     return records
+
+
+def may_only_sum_up(records: list[Record]) -> bool:
+    """Tell whether a run has no curve and no score of its own. If it has child runs, it is only their folder."""
+    if len(records) != 1 or records[0].densest_series:
+        return False
+    return not has_known_score(key for key in records[0].run.final_results if "best" not in key.lower())
+
+
+@lru_cache(maxsize=16)
+def _parent_ids(experiment: Path, modified: int) -> set[str]:
+    """Return the ids of the experiment's runs that have child runs. `modified` renews the cache as runs are added."""
+    return {_text(path) for path in experiment.glob(f"*/tags/{PARENT_TAG}")}
 
 
 def tracked_run(

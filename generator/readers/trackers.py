@@ -1,14 +1,16 @@
 """Turn what a tracker stored about one run into records. W&B, MLflow and Trackio differ only in how they store it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from generator.model.history import BY_EPOCH, BY_STEP, BY_TRACKER_STEP, TICKS_PER_EPOCH, Timeline
+from generator.model.metrics import describe
 from generator.model.run import Run
 from generator.model.series import Floats, Series, Steps
 from generator.readers.base import Record, run_from_columns, run_from_results
@@ -18,6 +20,7 @@ from generator.readers.rows import (
     CLOSING_KEYS,
     EVALUATION_PREFIXES,
     MAX_STEP,
+    MOVED_STEPS,
     WALL_TIME,
     check_key_count,
     is_measurement,
@@ -32,7 +35,9 @@ DAMAGED = "A part of the tracker's store is damaged. The values in that part are
 
 # A step that starts over more often than this counts the batches of each epoch, and not those of a new training.
 MOST_TRAININGS = 10
+MOST_LAUNCHES = 1_000
 _PLANNED_EPOCHS = re.compile(r"(?i)(?:.*\.)?(?:(?:num|n|max|total|train|num_train)_)?epochs?")
+_SHORT_ID_LENGTH = 8
 _LARGEST_TIME = 1e11  # in seconds since 1970
 
 
@@ -44,8 +49,8 @@ class Logged(NamedTuple):
     values: Floats
     times: Floats  # in seconds since 1970; NaN where unknown
 
-    def rows(self, chosen: NDArray[np.bool_]) -> "Logged":
-        return Logged(*(array[chosen] for array in self))  # type: ignore[arg-type]
+    def rows(self, chosen: slice | NDArray[np.bool_]) -> "Logged":
+        return Logged(self.order[chosen], self.steps[chosen], self.values[chosen], self.times[chosen])
 
 
 Metrics = dict[str, Logged]
@@ -81,13 +86,18 @@ def records_of(tracked: TrackedRun) -> list[Record]:
     summary = {name: value for name, value in tracked.summary.items() if name in keys and name not in tracked.metrics}
     settings = free_settings(tracked.own_config) | free_settings(tracked.config)
 
-    if by_trainer:
-        launches = _launches(metrics, repeat_is_resume=True)
-        runs = [_trainer_run(tracked, launch, summary if launch is launches[-1] else {}) for launch in launches]
+    if by_trainer and not _only_evaluated(metrics):
+        *earlier, last = _launches(metrics, repeat_is_resume="loss" in metrics)
+        runs = [*(_trainer_run(tracked, launch, {}) for launch in earlier), _trainer_run(tracked, last, summary)]
         runs = [with_plan(replace(run, settings=settings)) for run in runs]
     else:
         runs = [replace(run, settings=settings) for run in _loop_runs(tracked, metrics, keys, summary)]
     return _records(tracked, [run for run in runs if run.history.training or run.history.evaluation or run.results])
+
+
+def has_known_score(keys: Iterable[str]) -> bool:
+    """Tell whether any key is a known measure of quality, as a count of rows or of trials is not."""
+    return any(describe(key).direction is not None for key in keys)
 
 
 def _records(tracked: TrackedRun, runs: list[Run]) -> list[Record]:
@@ -96,26 +106,24 @@ def _records(tracked: TrackedRun, runs: list[Run]) -> list[Record]:
     name = public_run_name(tracked.name)
     trainings = 1
     for run in runs:
-        if tracked.is_damaged:
-            run = replace(run, ended=run.ended or None, notices=(*run.notices, DAMAGED))
         times = run.history.wall_times
+        machine = _machine_series(tracked.readings, times, is_only_launch=len(runs) == 1)
         record = Record(
-            replace(run, history=replace(run.history, machine=_machine_series(tracked.readings, times, len(runs) > 1))),
-            label=name or public_run_name(tracked.id[:8]),
-            name=name,
-            tracker_id=tracked.id,
-            is_damaged=tracked.is_damaged,
+            replace(run, history=replace(run.history, machine=machine)),
             project=tracked.project,
-            has_exact_steps=not run.timeline.is_trackers and not run.notices,
+            has_exact_steps=not run.timeline.is_trackers and MOVED_STEPS not in run.notices,
             start_time=times.value(0) if times and (records or not tracked.start_time) else tracked.start_time,
         )
+        if tracked.is_damaged:  # the damage may have taken the end
+            damaged_run = replace(record.run, ended=run.ended or None, notices=(*run.notices, DAMAGED))
+            record = replace(record, run=damaged_run, is_damaged=True)
         if records and record.densest_series and record.start(records[-1].interval) == 0:
             trainings += 1
-        if trainings > 1:
-            suffix = f" ({trainings})"
-            record = replace(record, tracker_id=tracked.id + suffix, label=record.label + suffix)
-            record = replace(record, name=name and name + suffix)
-        records.append(record)
+        number = f" ({trainings})" if trainings > 1 else ""
+        label = name or public_run_name(tracked.id[:_SHORT_ID_LENGTH])
+        records.append(
+            replace(record, tracker_id=tracked.id + number, label=label + number, name=name and name + number)
+        )
     return records
 
 
@@ -125,24 +133,14 @@ def _launches(metrics: Metrics, *, repeat_is_resume: bool = False) -> list[Metri
     if curve is None:
         return [metrics]
     gaps = np.diff(curve.steps)
-    starts = [-np.inf]
-    for row in np.flatnonzero(gaps <= 0 if repeat_is_resume else gaps < 0).tolist():
-        # The new launch may log other keys before it logs the curve.
-        start = curve.order[row + 1]
-        for logged in metrics.values():
-            first, end = logged.order.searchsorted(curve.order[row], "right"), logged.order.searchsorted(start)
-            is_earlier_step = logged.steps[first:end] < curve.steps[row]
-            if len(logged.steps) > 1 and is_earlier_step.any():
-                start = logged.order[first + is_earlier_step.argmax()]
-        starts.append(start)
-        if len(starts) > MOST_LAUNCHES:
-            break
-    if len(starts) == 1:
+    last_rows = np.flatnonzero(gaps <= 0 if repeat_is_resume else gaps < 0)[:MOST_LAUNCHES]
+    if not len(last_rows):
         return [metrics]
-    return [_between(metrics, start, end) for start, end in zip(starts, [*starts[1:], np.inf], strict=True)]
-
-
-MOST_LAUNCHES = 1_000
+    # A new launch may log other keys before it logs the curve, and then those step back first.
+    steps_back = np.sort(np.concatenate([each.order[1:][np.diff(each.steps) < 0] for each in metrics.values()]))
+    next_step_back = np.append(steps_back, np.inf)[steps_back.searchsorted(curve.order[last_rows], "right")]
+    starts = np.minimum(next_step_back, curve.order[last_rows + 1]).tolist()
+    return [_between(metrics, start, end) for start, end in pairwise([-np.inf, *starts, np.inf])]
 
 
 def _between(metrics: Metrics, start: float, end: float) -> Metrics:
@@ -183,6 +181,14 @@ def _is_by_trainer(tracked: TrackedRun) -> bool:
     return "total_flos" in tracked.metrics or ("epoch" in tracked.metrics and holds_trainer_arguments(tracked.config))
 
 
+def _only_evaluated(metrics: Metrics) -> bool:
+    """Tell whether the run holds one evaluation and nothing else, as `evaluate()` in a script of its own leaves."""
+    measured = {key: logged for key, logged in metrics.items() if is_measurement(key)}
+    if "total_flos" in metrics or len(metrics["epoch"].values if "epoch" in metrics else ()) > 1:
+        return False
+    return all(key.startswith(EVALUATION_PREFIXES) and len(logged.values) == 1 for key, logged in measured.items())
+
+
 def _trainer_run(tracked: TrackedRun, launch: Metrics, summary: Mapping[str, float]) -> Run:
     last_step = max((int(logged.steps.max()) for logged in launch.values()), default=0)
     end = _closing_row(launch, last_step, has_rows=TRAINER_STEP in tracked.metrics)
@@ -190,6 +196,7 @@ def _trainer_run(tracked: TrackedRun, launch: Metrics, summary: Mapping[str, flo
     totals = None
     results = {}
     if end is not None:
+        end = np.nextafter(end, np.inf)  # the closing row's epoch is part of the training
         values = {**summary, **_last_values(launch)}
         totals = {key: values[key] for key in SUMMARY_KEYS if key in values}
         later_values = {**summary, **_last_values(_between(curves, end, np.inf))}
@@ -224,6 +231,8 @@ def _loop_runs(tracked: TrackedRun, metrics: Metrics, keys: dict[str, str], summ
     # In a curve, a key with no prefix is of training. Among results, such a key would pass for a test.
     results = {_result_key(key, names[key]): value for key, value in values.items()}
     if _main_curve(curves) is None:
+        if not tracked.ended and not has_known_score(results):
+            return []  # it has only noted a fact or two, such as the size of its model
         return [replace(run_from_results(results, tracked.reader), ended=tracked.ended or None)]
 
     curves, timeline = _on_timeline(curves, tracked)
@@ -251,8 +260,9 @@ def _without_final_scores(metrics: Metrics, ended: bool | None) -> tuple[Metrics
     if not repeated:
         has_just_begun = "loss" in metrics and (not ended or metrics["loss"].steps[0] > 0)
         return (metrics, {}) if has_just_begun else ({}, metrics)
-    end = max(logged.order[-1] for logged in repeated.values())
-    last_step = max(logged.steps[-1] for logged in repeated.values())
+    last_step = max(logged.steps.max() for logged in repeated.values())
+    # A value that MLflow got with no step stands at step 0, and doesn't count as the end of its curve.
+    end = max(logged.order[(logged.steps > 0) | (logged.steps.max() <= 0)][-1] for logged in repeated.values())
     curves = {}
     scores = {}
     for key, logged in metrics.items():
@@ -262,6 +272,8 @@ def _without_final_scores(metrics: Metrics, ended: bool | None) -> tuple[Metrics
         is_afterwards = logged.order[0] > end and not is_last_evaluation and key != "loss"
         if is_single and (is_test or is_afterwards):
             scores[key] = logged
+        elif key in repeated and logged.steps[-1] == 0 < logged.steps[-2] and ended:
+            curves[key], scores[key] = logged.rows(slice(-1)), logged  # logged once more, with no step
         else:
             curves[key] = logged
     return curves, scores
@@ -278,21 +290,28 @@ def _on_timeline(curves: Metrics, tracked: TrackedRun) -> tuple[Metrics, Timelin
         counts_calls = True
 
     is_consecutive = main.steps[0] <= 1 and bool((np.diff(main.steps) == 1).all())
+    is_densest = all(len(logged.steps) <= len(main.steps) + 1 for logged in curves.values())
     epochs = curves.get("epoch")
-    if epochs is not None and (counts_calls or is_consecutive) and _dates_each_value(epochs, main):
-        shift = 1 if epochs.values[0] == 0 else 0  # the loop counts from 0, and logs as each epoch ends
-        curves = {key: logged for key, logged in curves.items() if key != "epoch"}
-        ticks = ((epochs.values + shift) * TICKS_PER_EPOCH).round().astype(np.int64)
-        at_epochs = {key: ticks[_nearest(epochs.steps, logged.steps)] for key, logged in curves.items()}
-        return {key: logged._replace(steps=at_epochs[key]) for key, logged in curves.items()}, BY_EPOCH
-
-    plans = [value for key, value in free_settings(tracked.config).items() if _PLANNED_EPOCHS.fullmatch(key)]
-    if is_consecutive and len(main.steps) in plans and all(c.steps.max() <= main.steps[-1] for c in curves.values()):
-        shift = 1 - int(main.steps[0])
-        at_epochs = {key: (logged.steps + shift) * TICKS_PER_EPOCH for key, logged in curves.items()}
-        return {key: curves[key]._replace(steps=at_epochs[key]) for key in curves if key != "epoch"}, BY_EPOCH
+    if is_densest and (counts_calls or is_consecutive):
+        if epochs is not None and _dates_each_value(epochs, main):
+            return _by_epoch(curves, main, epochs), BY_EPOCH
+        plans = [value for key, value in free_settings(tracked.config).items() if _PLANNED_EPOCHS.fullmatch(key)]
+        if is_consecutive and len(main.steps) in plans:
+            return _by_epoch(curves, main, main._replace(values=main.steps.astype(np.float64))), BY_EPOCH
     may_count_anything = is_consecutive and main.steps[0] == 0
     return curves, BY_TRACKER_STEP if counts_calls or may_count_anything else BY_STEP
+
+
+def _by_epoch(curves: Metrics, main: Logged, epochs: Logged) -> Metrics:
+    """Return the curves at the ticks of their epochs. A loop that counts from 0 logs epoch 0 once one epoch is done."""
+    counts_from_zero = epochs.values[_nearest(epochs.steps, main.steps[:1])[0]] == 0 and not (epochs.values % 1).any()
+    ticks = ((epochs.values + counts_from_zero) * TICKS_PER_EPOCH).round().astype(np.int64)
+    ticks = np.concatenate(([0], ticks))  # for what was logged before the first epoch
+    return {
+        key: logged._replace(steps=ticks[epochs.steps.searchsorted(logged.steps, "right")])
+        for key, logged in curves.items()
+        if key != "epoch"
+    }
 
 
 def _has_useless_steps(main: Logged, epochs: Logged | None) -> bool:
@@ -334,7 +353,8 @@ def metrics_of_rows(columns: Mapping[str, Column], steps: Floats, times: Floats)
     Each column holds row numbers in place of steps. `steps` and `times` are the tracker's own, one for each row.
     """
     counter = _step_counter(columns)
-    counts_calls = counter is None and len(steps) > 1 and steps[0] == 0 and bool((np.diff(steps) == 1).all())
+    # A count begins at 0, or goes on from an earlier launch. Steps that begin at 1 were given.
+    counts_calls = counter is None and len(steps) > 1 and steps[0] != 1 and (steps[1:] == steps[:-1] + 1).mean() > 0.5
     if counter is not None:
         steps = np.full(len(steps), np.nan)
         steps[columns[counter].steps] = columns[counter].values + (counter == LIGHTNING_STEP)
@@ -348,7 +368,7 @@ def metrics_of_rows(columns: Mapping[str, Column], steps: Floats, times: Floats)
             values = values + 1  # counted from 0 too
         if name != LIGHTNING_STEP:
             metrics[name] = Logged(rows.astype(np.float64), row_steps[rows], values, times[rows])
-    return metrics, counts_calls
+    return metrics, bool(counts_calls)
 
 
 def _step_counter(columns: Mapping[str, Column]) -> str | None:
@@ -363,21 +383,21 @@ def _step_counter(columns: Mapping[str, Column]) -> str | None:
     return names["step"] if np.isin(curve.steps, columns[names["step"]].steps).all() else None
 
 
-def joined_columns(pieces: Mapping[str, list[Column]]) -> dict[str, Column]:
-    """Join each name's pieces, in the order of their rows."""
+def joined_columns(pieces: Mapping[str, list[Column]], other_names: Iterable[str]) -> dict[str, Column]:
+    """Join each name's pieces in the order of their rows, and leave out media. `other_names` held no numbers."""
+    media = media_prefixes(other_names)
     columns = {}
     for name, parts in pieces.items():
-        if parts:
+        if not name.startswith(media):
             rows = np.concatenate([part.steps for part in parts])
             order = rows.argsort(kind="stable")
             columns[name] = Column(rows[order], np.concatenate([part.values for part in parts])[order])
     return columns
 
 
-def without_media(columns: dict[str, Column], other_names: set[str]) -> dict[str, Column]:
-    """Leave out the numbers within images, tables and histograms, which are objects with a `_type`."""
-    media = tuple(name.removesuffix("_type") for name in other_names if name.endswith("._type"))
-    return {name: column for name, column in columns.items() if not name.startswith(media)}
+def media_prefixes(names: Iterable[str]) -> tuple[str, ...]:
+    """Return how the names within images, tables and histograms begin. Each of those is an object with a `_type`."""
+    return tuple(name.removesuffix("_type") for name in names if name.endswith("._type"))
 
 
 # Readings of the machine
@@ -399,7 +419,7 @@ _READINGS = {
 }
 
 
-def _machine_series(readings: Metrics, wall_times: Series, has_other_launches: bool) -> dict[str, Series]:
+def _machine_series(readings: Metrics, wall_times: Series, *, is_only_launch: bool) -> dict[str, Series]:
     """Place each known reading at the first step that was logged after it, and average the readings down."""
     if not wall_times or not readings:
         return {}
@@ -410,7 +430,7 @@ def _machine_series(readings: Metrics, wall_times: Series, has_other_launches: b
         for name in sorted(filter(re.compile(pattern).fullmatch, readings)):
             times, values = readings[name].times, readings[name].values
             is_usable = (np.abs(values) < MAX_STEP) & (times <= clock[-1])
-            if has_other_launches:
+            if not is_only_launch:
                 is_usable &= times >= clock[0]
             bins = clock.searchsorted(times[is_usable]) // stride
             counts = np.bincount(bins)

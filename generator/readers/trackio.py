@@ -15,7 +15,7 @@ from generator.readers import databases
 from generator.readers.base import FileGroup, Record
 from generator.readers.history import Column
 from generator.readers.rows import tabulate
-from generator.readers.trackers import Logged, TrackedRun, joined_columns, metrics_of_rows, without_media
+from generator.readers.trackers import Logged, TrackedRun, joined_columns, metrics_of_rows, records_of
 
 MAX_BYTES = databases.MAX_BYTES
 
@@ -38,10 +38,10 @@ def _list_runs(connection: sqlite3.Connection, project: str) -> Iterator[databas
     id_column = "run_id" if "run_id" in columns else "run_name"  # older versions know a run by its name alone
     runs = connection.execute(f"SELECT {id_column}, run_name, MIN(id) AS first FROM metrics GROUP BY 1 ORDER BY first")
     for run_id, name, _ in runs.fetchall():
-        yield partial(_tracked_run, connection, project, id_column, run_id, name)
+        yield partial(_read_run, connection, project, id_column, run_id, name)
 
 
-def _tracked_run(connection: sqlite3.Connection, project: str, id_column: str, run_id: str, name: str) -> TrackedRun:
+def _read_run(connection: sqlite3.Connection, project: str, id_column: str, run_id: str, name: str) -> list[Record]:
     def select(table: str, fields: str) -> list[Any]:
         if table != "metrics" and id_column not in databases.columns_of(connection, table):
             return []  # the table came with a later version
@@ -61,7 +61,7 @@ def _tracked_run(connection: sqlite3.Connection, project: str, id_column: str, r
         for key, column in _columns([row[0] for row in rows])[0].items()
     }
     configs = [_json_object(row[0]) or {} for row in select("configs", "CAST(config AS BLOB)")]
-    return TrackedRun(
+    run = TrackedRun(
         reader="trackio",
         id=str(run_id) if id_column == "run_id" else f"{project}/{run_id}",
         name=name,
@@ -72,6 +72,7 @@ def _tracked_run(connection: sqlite3.Connection, project: str, id_column: str, r
         readings=readings,
         is_damaged=is_damaged,
     )
+    return records_of(run)
 
 
 def _columns(texts: Sequence[bytes]) -> tuple[dict[str, Column], bool]:
@@ -82,7 +83,7 @@ def _columns(texts: Sequence[bytes]) -> tuple[dict[str, Column], bool]:
     for table in tables:
         for name, values in table.columns.items():
             pieces[name].append(Column(table.positions, values))
-    return without_media(joined_columns(pieces), other_names), None in rows
+    return joined_columns(pieces, other_names), None in rows
 
 
 def _json_object(text: bytes) -> dict[str, Any] | None:

@@ -12,12 +12,20 @@ from google.protobuf.message import DecodeError
 from pydantic_core import from_json
 
 from generator.model.errors import UnreadableError
-from generator.model.series import Floats
+from generator.model.series import Floats, Steps
 from generator.readers.base import FileGroup, Record
 from generator.readers.history import Column
 from generator.readers.rows import check_key_count, flatten
 from generator.readers.tfevents import message_classes
-from generator.readers.trackers import Logged, TrackedRun, joined_columns, metrics_of_rows, records_of, without_media
+from generator.readers.trackers import (
+    LIGHTNING_STEP,
+    Logged,
+    TrackedRun,
+    joined_columns,
+    media_prefixes,
+    metrics_of_rows,
+    records_of,
+)
 
 MAX_BYTES = 2_000_000_000
 
@@ -180,6 +188,8 @@ class _Contents:
     def tracked_run(self, id_in_file_name: str) -> TrackedRun:
         columns = self._history.columns()
         steps = self._history.for_each_row(columns.get("_step"))
+        if len(steps) and not columns:
+            raise UnreadableError("its history has no JSON values; turn W&B's `x_history_value_encoding_json` back on")
         times = self._history.for_each_row(columns.get("_timestamp"))
         users_columns = {name: column for name, column in columns.items() if not name.startswith(_OWN_NAMES)}
         metrics, counts_calls = metrics_of_rows(users_columns, steps, times)
@@ -211,15 +221,13 @@ class _Contents:
         with suppress(DecodeError):
             _apply(_CLASSES["Changes"].FromString(self._last_copied_row), summary)
         values = dict(flatten(summary | self._summary))
-        media = tuple(name.removesuffix("_type") for name in values if name.endswith("._type"))
+        left_out = (*_OWN_NAMES, LIGHTNING_STEP, *media_prefixes(values))
         return {
             name: value
             for name, value in values.items()
             if value is not None
-            and not name.startswith((*_OWN_NAMES, *media))
-            and name != "trainer/global_step"
-            and name not in history
-            and name.rpartition(".")[0] not in history  # as `loss.min`
+            and not name.startswith(left_out)
+            and history.keys().isdisjoint((name, name.rpartition(".")[0]))  # `loss.min` sums up `loss`
         }
 
 
@@ -245,19 +253,23 @@ class _Rows:
         names = list(map(bytes.__add__, paths, names)) if any(names) else paths
 
         numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
-        check_key_count(len(numbers))
         name_numbers = np.fromiter(map(numbers.__getitem__, names), np.int64, len(names))
         rows = self._count - 1 + (name_numbers == 0).cumsum()
         self._count = int(rows[-1]) + 1
+        places = np.split(name_numbers.argsort(kind="stable"), np.bincount(name_numbers).cumsum()[:-1])
+        places_by_name = {_text(name.strip(b".")): places[number] for name, number in numbers.items() if number}
+        media = media_prefixes(places_by_name)
         all_texts = np.array(texts, dtype=object)
-        for name, number in list(numbers.items())[1:]:
-            is_named = name_numbers == number
-            self._add_values(_text(name.strip(b".")), rows[is_named], all_texts[is_named].tolist())
+        for name, chosen in places_by_name.items():
+            if not name.startswith(media):
+                self._add_values(name, rows[chosen], all_texts[chosen].tolist())
         check_key_count(len(self._pieces))
 
-    def _add_values(self, name: str, rows: Any, texts: list[bytes]) -> None:
+    def _add_values(self, name: str, rows: Steps, texts: list[bytes]) -> None:
+        """Take the JSON texts under one name. Nearly always they are all plain numbers."""
         with suppress(ValueError):
-            self._pieces[name] += [Column(rows, np.fromiter(map(float, texts), np.float64, len(texts)))]
+            numbers = np.fromiter(map(float, texts), np.float64, len(texts))
+            self._pieces[name].append(Column(rows, numbers))
             return
         found = defaultdict(list)
         for row, text in zip(rows.tolist(), texts, strict=True):
@@ -272,7 +284,7 @@ class _Rows:
 
     def columns(self) -> dict[str, Column]:
         """Return the columns, which hold row numbers in place of steps."""
-        return without_media(joined_columns(self._pieces), self._other_names)
+        return joined_columns(self._pieces, self._other_names)
 
     def for_each_row(self, column: Column | None) -> Floats:
         """Return the column's value in each row, with NaN where a row has none."""
