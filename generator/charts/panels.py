@@ -228,64 +228,31 @@ def chart_of_rule(report: Report, rule: str) -> int:
 
 # Machine readings
 
-USUAL_MACHINE_CHARTS = 4  # readings that are not in the table below fill up to this many charts
+MOST_MACHINE_CHARTS = 6
 MOST_DEVICES = 8
 
-_DEVICE_NUMBER = re.compile(r"(?<![^\s._/])\d+(?![^\s._/])")
-
-# Each chart shows the first of its readings that the run has. The names are W&B's, MLflow's and Trackio's, as
-# `_reading_name` writes them.
-_MACHINE_CHARTS = {
-    "GPU utilisation": ("gpu gpu", "gpu utilization percentage", "gpu utilization"),
-    "GPU memory": ("gpu memoryallocated", "gpu memory usage percentage", "gpu allocated memory", "gpu memory"),
-    "CPU utilisation": ("cpu", "cpu utilization percentage", "cpu utilization"),
-    "System memory": ("memory percent", "system memory usage percentage", "memory"),
-}
+_DEVICE_NUMBER = re.compile(r"[ ._/](\d+)(?=[ ._/])")  # as in `GPU 0 memory (%)`
 
 
 def _machine_panels(log: Log) -> list[Panel]:
-    """Return a few charts of the machine, each with one reading on all of its devices. Trackers log dozens."""
-    keys_by_reading = defaultdict(list)
+    """Return a chart for each of the first few kinds of reading, with a line for each device."""
+    keys_by_title = defaultdict(list)
     for key, series in log.run.history.machine.items():
         if series.finite:
-            keys_by_reading[_reading_name(key)].append(key)
-
-    panels = []
-    for title, readings in _MACHINE_CHARTS.items():
-        logged = [keys_by_reading.pop(reading) for reading in readings if reading in keys_by_reading]
-        if logged:
-            panels.append(_machine_panel(log, title, logged[0]))
-    varying = [reading for reading, keys in keys_by_reading.items() if any(_varies(log, key) for key in keys)]
-    varying.sort(key=lambda reading: ("gpu" not in reading, "memory" not in reading))
-    for reading in varying[: USUAL_MACHINE_CHARTS - len(panels)]:
-        title = re.sub(r"\b[cg]pu\b", lambda word: word[0].upper(), reading)
-        panels.append(_machine_panel(log, words.capital(title), keys_by_reading[reading]))
-    return panels
-
-
-def machine_legend(panel: Panel) -> Sequence[str]:
-    """Return the key of a lone reading, or else each device's number."""
-    if len(panel.keys) == 1:
-        return panel.keys
-    return [".".join(_DEVICE_NUMBER.findall(key)) or key for key in panel.keys]
-
-
-def _reading_name(key: str) -> str:
-    """Return the key's words without the device's number: `gpu temp` for `system/gpu.0.temp`."""
-    name = _DEVICE_NUMBER.sub("", key.lower().removeprefix("system/"))
-    return re.sub(r"[\s._/]+", " ", name).strip() or key
-
-
-def _varies(log: Log, key: str) -> bool:
-    values = log.measured(key).values
-    return bool(values.min() < values.max())
+            keys_by_title[_DEVICE_NUMBER.sub("", key)].append(key)
+    return [_machine_panel(log, title, keys) for title, keys in keys_by_title.items()][:MOST_MACHINE_CHARTS]
 
 
 def _machine_panel(log: Log, title: str, keys: Sequence[str]) -> Panel:
     shown = sorted(keys, key=lambda key: (len(key), key))[:MOST_DEVICES]  # so that device 10 follows device 9
-    if len(keys) > 1:  # the legend then has only the devices' numbers, and the key may state the unit
-        title += f" ({_DEVICE_NUMBER.sub('*', shown[0]).removeprefix('system/')})"
     if len(shown) < len(keys):
         title += f", first {len(shown)} of {len(keys)}"
     looks = tuple(index % len(PANEL_LOOKS) for index in range(len(shown)))
     return Panel("machine", title, tuple(shown), looks, " ".join(_in_words(log, key) for key in shown))
+
+
+def machine_legend(panel: Panel) -> list[str]:
+    """Return each line's device number. A chart of one device needs no legend."""
+    if len(panel.keys) == 1:
+        return []
+    return [".".join(_DEVICE_NUMBER.findall(key)) or key for key in panel.keys]

@@ -94,32 +94,23 @@ def with_readings(run, keys):
     return with_panels(report_on(replace(run, history=replace(run.history, machine=machine))))
 
 
-@pytest.mark.parametrize(
-    ("use", "memory", "other"),
-    [
-        ("system/gpu.{}.gpu", "system/gpu.{}.memoryAllocated", "system/gpu.{}.temp"),
-        ("system/gpu_{}_utilization_percentage", "system/gpu_{}_memory_usage_percentage", "system/gpu_{}_power_watts"),
-    ],
-)
-def test_machine_readings_come_last_in_a_few_charts_that_devices_share(use, memory, other):
-    keys = [f"system/disk.{name}" for name in "abcdef"]
-    keys += [pattern.format(device) for device in (0, 1) for pattern in (other, memory, use)]
+def test_machine_readings_come_last_in_a_few_charts_that_devices_share():
+    keys = [f"GPU {device} memory (%)" for device in (10, 1, 2)] + [f"Sensor {name}" for name in "abcdef"]
     panels = with_readings(recorded(state()), keys).layout.panels
-    assert [panel.section == "machine" for panel in panels[-5:]] == [False, True, True, True, True]
-    assert panels[-4].title == f"GPU utilisation ({use.format('*').removeprefix('system/')})"
-    assert machine_legend(panels[-4]) == ["0", "1"]
-    for panel, pattern in zip(panels[-4:-1], (use, memory, other), strict=True):
-        assert panel.keys == (pattern.format(0), pattern.format(1))
+    assert [panel.section == "machine" for panel in panels[-7:]] == [False, *[True] * 6]
+    assert panels[-6].title == "GPU memory (%)"
+    assert machine_legend(panels[-6]) == ["1", "2", "10"]
+    assert (panels[-5].title, machine_legend(panels[-5])) == ("Sensor a", [])
 
 
 def test_a_machine_reading_has_no_marks_and_no_value_to_compare():
-    data = chart_data(with_readings(recorded(state(evals={"eval_loss": (0.6, 0.5)})), ["system/cpu"]))
+    data = chart_data(with_readings(recorded(state(evals={"eval_loss": (0.6, 0.5)})), ["CPU utilisation (%)"]))
     assert data["charts"][0]["marks"]
-    assert data["charts"][-1] == {"keys": ["system/cpu"], "marks": []}
+    assert data["charts"][-1] == {"keys": ["CPU utilisation (%)"], "marks": []}
     assert (data["series"][-1]["value"], data["series"][-1]["isMachine"]) == (None, True)
 
 
 def test_a_run_with_only_final_scores_has_no_charts_and_its_results_can_be_compared():
-    report = with_readings(run_from_results({"eval_f1": 0.8, "eval_runtime": 3.0}, "table"), ["system/cpu"])
+    report = with_readings(run_from_results({"eval_f1": 0.8, "eval_runtime": 3.0}, "table"), ["CPU utilisation (%)"])
     assert report.layout.panels == ()
     assert chart_data(report)["results"] == [{"key": "eval_f1", "title": "F1", "direction": "max", "value": 0.8}]
