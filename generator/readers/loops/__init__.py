@@ -1,29 +1,33 @@
 """Read what any training loop other than the Trainer's prints: Keras, MLX-LM, fairseq, or one written by hand.
 
-`lines` parses each line, `launches` sorts the lines into launches, and this module turns a launch into a record.
+`lines` and `layouts` parse each line, `launches` sorts the lines into launches, and this module makes their records.
 """
 
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from generator.model.history import BY_EPOCH, TICKS_PER_EPOCH, Totals
 from generator.model.run import Run
 from generator.model.series import Floats, Steps
 from generator.readers.base import Record, Rounding, run_from_columns, with_results
 from generator.readers.history import Column
-from generator.readers.loops.launches import Launch, Name, Printed, split_launches
-from generator.readers.loops.lines import is_quality, parse_lines
+from generator.readers.loops.launches import Launch, Name, Place, Printed, split_launches
+from generator.readers.loops.layouts import is_quality
+from generator.readers.loops.lines import parse_lines
 from generator.readers.names import trainer_keys
+from generator.readers.rows import Mask
 
 COUNTED_FROM_ZERO = "The output counts epochs from 0. Here they are counted from 1, so each is one higher."
+SPREAD_OVER_EPOCH = "The output doesn't say how long an epoch is, so the rows within each epoch are spread evenly."
 
 # A larger log is parsed only if samples of it show a training, so that other programs' logs cost little time.
 ALWAYS_PARSED_BYTES = 1_000_000
-SAMPLE_COUNT = 100
-SAMPLE_BYTES = 8_000
+SAMPLE_COUNT = 50
+SAMPLE_BYTES = 5_000
+
+LEAST_BATCHES_IN_EPOCH = 3  # two lines for each epoch may as well be training and validation
 
 # These names are too common in other programs' output to show by themselves that a model was trained.
 _EVERYDAY_NAMES = frozenset(("error", "err", "precision", "exact", "margin", "map", "correlation", "per", "der", "em"))
@@ -57,9 +61,10 @@ class _Axis(NamedTuple):
 
     steps: Steps  # ticks, if the run goes by epoch
     epochs: Floats | None
-    is_within_epoch: NDArray[np.bool_]
+    is_within_epoch: Mask
     by_epoch: bool
     counts_from_zero: bool = False
+    is_estimated: bool = False  # the places within each epoch
 
 
 def launch_record(launch: Launch, kind: str, *, may_be_running: bool) -> Record | None:
@@ -85,6 +90,8 @@ def launch_record(launch: Launch, kind: str, *, may_be_running: bool) -> Record 
         run = replace(run, timeline=BY_EPOCH, epoch=run.step / TICKS_PER_EPOCH or None)
     if axis.counts_from_zero:
         run = replace(run, notices=(COUNTED_FROM_ZERO,))
+    if axis.is_estimated:
+        run = replace(run, notices=(*run.notices, SPREAD_OVER_EPOCH))
     run = _with_end(_with_plan(run, launch, axis), launch, axis, may_be_running)
     run = with_results(run, {key: results[name] for name, key in trainer_keys(results).items()})
     starts_at_first_epoch = axis.by_epoch and axis.steps[0] <= TICKS_PER_EPOCH
@@ -94,12 +101,17 @@ def launch_record(launch: Launch, kind: str, *, may_be_running: bool) -> Record 
 def _is_run(launch: Launch) -> bool:
     """Tell whether a measure of quality was printed at two places, or at the only epoch that was planned."""
     least_places = 1 if launch.is_keras or launch.planned_epochs == 1 else 2
-    return any(
-        _shows_training(metric)
-        and printed.places[-1] - printed.places[0] + 1 >= least_places
-        and not all(text.isdigit() for text in printed.spellings)
-        for (_, metric), printed in launch.figures.items()
-    )
+    for name, printed in launch.figures.items():
+        is_curve = printed.place_count >= least_places or _is_printed_for_batches(name, printed)
+        if _shows_training(name[1]) and is_curve and not all(text.isdigit() for text in printed.spellings):
+            return True
+    return False
+
+
+def _is_printed_for_batches(name: Name, printed: Printed) -> bool:
+    """Tell whether a training figure was printed again and again with only its epoch, and so for single batches."""
+    least_values = LEAST_BATCHES_IN_EPOCH * printed.place_count
+    return name[0] in ("", "train") and len(printed.values) >= least_values and len(set(printed.values)) >= least_values
 
 
 # From counters to the timeline
@@ -107,10 +119,14 @@ def _is_run(launch: Launch) -> bool:
 
 def _axis(launch: Launch) -> _Axis | None:
     """Go by step if every place has a step that counts on across epochs, and otherwise by epoch."""
-    epochs, steps, totals = np.frombuffer(launch.places).reshape(-1, 3).T
+    epochs, steps, totals = np.frombuffer(launch.places).reshape(-1, len(Place._fields)).T.copy()
+    # A line without a step is at the end of its epoch, unless further steps of that epoch follow it.
+    for place in np.flatnonzero(np.isnan(steps[:-1]) & ~np.isnan(steps[1:]) & (epochs[:-1] == epochs[1:])):
+        steps[place] = steps[place - 1] if place and epochs[place - 1] == epochs[place] else 0
+        totals[place] = totals[place + 1]
     has_step = ~np.isnan(steps)
     has_epoch = ~np.isnan(epochs)
-    restarts = (np.diff(steps[has_step]) < 0).any() or (has_epoch.all() and (np.diff(steps) == 0).any())
+    restarts = ((np.diff(steps) <= 0) & (np.diff(epochs) != 0) & has_epoch[1:]).any()
     if has_step.all() and not restarts and not (launch.counts_batches and has_epoch.any()):
         return _Axis(steps.astype(np.int64), None, ~has_step, by_epoch=False)
     if not has_epoch.any():
@@ -120,10 +136,12 @@ def _axis(launch: Launch) -> _Axis | None:
     counts_from_zero = epochs[0] == 0 and (has_step[0] or 1 in epochs or epochs[-1] == 0) and not (epochs % 1).any()
     epochs = epochs + counts_from_zero
     is_within_epoch = has_step & (epochs % 1 == 0)
-    shares = _shares_of_epoch(epochs, steps, totals)
+    counts_on = len(np.unique(epochs[has_step])) > 1 and (np.diff(steps[has_step]) > 0).all()
+    is_estimated = bool(counts_on or not (steps <= totals)[has_step].all())
+    shares = _even_shares(epochs, has_step) if is_estimated else steps / totals
     positions = np.maximum(np.where(is_within_epoch, epochs - 1 + shares, epochs), 0)
     ticks = np.round(positions * TICKS_PER_EPOCH).astype(np.int64)
-    return _Axis(ticks, positions, is_within_epoch, by_epoch=True, counts_from_zero=bool(counts_from_zero))
+    return _Axis(ticks, positions, is_within_epoch, True, bool(counts_from_zero), is_estimated)
 
 
 def _with_gaps_filled(epochs: Floats) -> Floats:
@@ -134,13 +152,8 @@ def _with_gaps_filled(epochs: Floats) -> Floats:
     return filled
 
 
-def _shares_of_epoch(epochs: Floats, steps: Floats, totals: Floats) -> Floats:
-    """Return how far into its epoch each step is: 1/6 for `100/600`. Steps without such a total are spread evenly."""
-    has_step = ~np.isnan(steps)
-    counted = steps[has_step]
-    counts_on = len(np.unique(epochs[has_step])) > 1 and (np.diff(counted) > 0).all()
-    if not counts_on and (counted <= totals[has_step]).all():
-        return steps / totals
+def _even_shares(epochs: Floats, has_step: Mask) -> Floats:
+    """Return how far into its epoch each step is, supposing that the steps are evenly spaced."""
     steps_so_far = has_step.cumsum()
     ranks = steps_so_far - (steps_so_far - has_step)[epochs.searchsorted(epochs)]
     shares: Floats = ranks / (ranks.max() + 1)
@@ -150,44 +163,67 @@ def _shares_of_epoch(epochs: Floats, steps: Floats, totals: Floats) -> Floats:
 # From printed figures to columns and results
 
 
+class _Curve(NamedTuple):
+    column: Column
+    is_batch: Mask  # for each value, whether it was printed within an epoch
+
+
 def _columns_and_results(launch: Launch, axis: _Axis) -> tuple[dict[str, Column], dict[str, float]]:
     """Return the curves and the results, under names for `trainer_keys`."""
-    columns = {}
-    results: dict[str, float] = {}
-    last_step = axis.steps.max()
+    curves = {}
+    results = _agreed_results(launch.later_figures)
     for name, printed in launch.figures.items():
         places = np.frombuffer(printed.places, dtype=np.int64)
-        values = np.frombuffer(printed.values)
-        split, metric = name
-        if metric in ("lr", "learning_rate") and _is_rounded_to_zero(printed):
-            continue
-        is_only_at_end = (axis.steps[places] == last_step).all()
-        if is_only_at_end and split == "test":
+        if name[0] == "test" and (axis.steps[places] == axis.steps.max()).all():
             results |= _agreed_results({name: printed})
-            continue
-        if is_only_at_end and not split and not printed.has_own_counter and launch.place_count > 1:
-            continue  # printed after training, and nothing says on which data
-        is_first_at_place = np.diff(places, prepend=-1) > 0
-        if split == "test" and not is_first_at_place[-1] and is_first_at_place[:-1].all():
-            results[_logged_name(name)] = values[-1]
-        columns[name] = (places[is_first_at_place], values[is_first_at_place])
-    return _with_batches_apart(columns, axis), _agreed_results(launch.later_figures) | results
+        elif not _is_stray(name, printed, launch) and not _is_rate_rounded_to_zero(name, printed):
+            curves[name] = _curve(name, printed, axis)
+    return _with_batches_apart(curves), results
 
 
-def _with_batches_apart(columns: dict[Name, tuple[Steps, Floats]], axis: _Axis) -> dict[str, Column]:
+def _is_stray(name: Name, printed: Printed, launch: Launch) -> bool:
+    """Tell whether a figure with no counter and no split is too rare for a curve, as a setting or a final score is."""
+    split, metric = name
+    if split or printed.has_own_counter or _is_printed_for_batches(name, printed):
+        return False
+    least_places = 2 if is_quality(metric) else 3
+    return printed.place_count < min(least_places, launch.place_count)
+
+
+def _is_rate_rounded_to_zero(name: Name, printed: Printed) -> bool:
+    """Tell whether a learning rate was printed in too coarse a format for its size, as `0.0000`."""
+    if name[1] not in ("lr", "learning_rate") or 0 not in printed.values:
+        return False
+    return all("e" not in text.lower() and text != "0.0" for text in printed.spellings)
+
+
+def _curve(name: Name, printed: Printed, axis: _Axis) -> _Curve:
+    """Place the values. Where several were printed at one place, as by several GPUs, the first counts."""
+    places = np.frombuffer(printed.places, dtype=np.int64)
+    values = np.frombuffer(printed.values)
+    if axis.by_epoch and not axis.is_within_epoch[places].any() and _is_printed_for_batches(name, printed):
+        ranks = np.arange(1, len(places) + 1) - places.searchsorted(places)
+        ticks = axis.steps[places] - TICKS_PER_EPOCH + TICKS_PER_EPOCH * ranks // ranks.max()
+        return _Curve(Column(ticks, values), np.ones(len(places), dtype=bool))
+    if printed.place_count == len(places):
+        return _Curve(Column(axis.steps[places], values), axis.is_within_epoch[places])
+    is_first = np.diff(places, prepend=-1) > 0
+    return _Curve(Column(axis.steps[places[is_first]], values[is_first]), axis.is_within_epoch[places[is_first]])
+
+
+def _with_batches_apart(curves: dict[Name, _Curve]) -> dict[str, Column]:
     """Where a training metric was printed for batches and for whole epochs, give the batches a series of their own."""
-    of_epochs = {
-        metric
-        for (split, metric), (places, _) in columns.items()
-        if split in ("", "train") and is_quality(metric) and not axis.is_within_epoch[places].all()
-    }
-    named = {}
-    for (split, metric), (places, values) in columns.items():
-        is_batch = axis.is_within_epoch[places] & (split in ("", "train") and metric in of_epochs)
-        for name, chosen in ((_logged_name((split, metric)), ~is_batch), (f"{metric}_step", is_batch)):
-            if chosen.any():
-                named[name] = Column(axis.steps[places[chosen]], values[chosen])
-    return named
+    training = {name: curve for name, curve in curves.items() if name[0] in ("", "train") and is_quality(name[1])}
+    of_epochs = {metric for (_, metric), curve in training.items() if not curve.is_batch.all()}
+    columns = {}
+    for name, (column, is_batch) in curves.items():
+        is_apart = is_batch & (name in training and name[1] in of_epochs)
+        for logged_name, chosen in ((_logged_name(name), ~is_apart), (f"{name[1]}_step", is_apart)):
+            if chosen.all():
+                columns[logged_name] = column
+            elif chosen.any():
+                columns[logged_name] = Column(column.steps[chosen], column.values[chosen])
+    return columns
 
 
 def _agreed_results(figures: dict[Name, Printed]) -> dict[str, float]:
@@ -205,11 +241,6 @@ def _agreed_results(figures: dict[Name, Printed]) -> dict[str, float]:
 def _logged_name(name: Name) -> str:
     split, metric = name
     return f"{split}_{metric}" if split else metric
-
-
-def _is_rounded_to_zero(printed: Printed) -> bool:
-    """Tell whether the format is too coarse for the values, as `0.0000` is for a learning rate."""
-    return 0 in printed.values and all("e" not in text.lower() and text != "0.0" for text in printed.spellings)
 
 
 def _rounding(launch: Launch) -> Rounding:

@@ -7,10 +7,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from generator.readers.loops.lines import Counter, Event, Figure, Layout, Line, Split
+import numpy as np
+
+from generator.readers.loops.layouts import Counter, Event, Figure, Layout, Split
+from generator.readers.loops.lines import MAX_COUNT, Line, Stretch
 from generator.readers.rows import check_key_count
 
-MAX_COUNT = 10**9  # a larger epoch or step is a timestamp or an id
 SPELLINGS_KEPT = 50  # of each figure, to tell its rounding
 
 NONE = math.nan
@@ -39,6 +41,10 @@ class Printed:
     is_percentage: bool = False
     has_own_counter: bool = False  # it was printed on a line with a counter, or in Keras's bar
 
+    @property
+    def place_count(self) -> int:
+        return int(np.count_nonzero(np.diff(self.places, prepend=-1)))
+
 
 @dataclass
 class Launch:
@@ -47,6 +53,7 @@ class Launch:
     places: "array[float]" = field(default_factory=lambda: array("d"))
     figures: dict[Name, Printed] = field(default_factory=lambda: defaultdict(Printed))
     last: Place = NOWHERE
+    last_with_step: Place = NOWHERE
     planned_epochs: float | None = None
     counts_batches: bool = False
     is_keras: bool = False
@@ -70,11 +77,15 @@ class Output(NamedTuple):
     loose_figures: dict[Name, Printed]
 
 
-def split_launches(lines: Iterable[Line]) -> Output:
+def split_launches(lines: Iterable[Line | Stretch]) -> Output:
     """Sort the lines into launches. The running figures in tqdm's bars count only if there are no others."""
     printed = _Splitter()
     drawn = _Splitter()
-    for layout, numbers in lines:
+    for line in lines:
+        if isinstance(line, Stretch):
+            printed.take_stretch(line)
+            continue
+        layout, numbers = line
         if layout.bar == "tqdm":
             printed.take_bar_as_heading(layout, numbers)
         else:
@@ -107,6 +118,22 @@ class _Splitter:
             self._take_heading(layout, numbers)
         if layout.event and self.launches:
             self.launches[-1].event = self.launches[-1].event or layout.event
+
+    def take_stretch(self, stretch: Stretch) -> None:
+        """Add many lines at once. They go on from the line that was taken last, and share what they don't print."""
+        layout, columns = stretch
+        launch = self.launches[-1]
+        step_slot, total_slot = layout.step or (None, None)
+        count = len(next(iter(columns.values())))
+        places = np.tile(launch.last, (count, 1))
+        for position, slot in enumerate((layout.epoch.slot if layout.epoch else None, step_slot, total_slot)):
+            if slot is not None:
+                places[:, position] = columns[slot]
+        for figure in layout.figures:
+            printed = launch.figures[figure.split, figure.metric]
+            printed.places.frombytes((launch.place_count + np.arange(count, dtype=np.int64)).tobytes())
+            printed.values.frombytes(columns[figure.slot].tobytes())
+        launch.places.frombytes(places.tobytes())
 
     def take_bar_as_heading(self, layout: Layout, numbers: list[str]) -> None:
         """Take the epoch from a bar, unless the loop prints its own: bars go to another stream, and can be early."""
@@ -146,7 +173,7 @@ class _Splitter:
         if self._heading is None and has_validation:
             self._heading, self._heading_plan = Place(1.0), 1.0  # a fit of one epoch has no heading
         if self._heading is not None:
-            launch = self._launch_at(Place(self._heading.epoch), layout.figures, is_announced=True)
+            launch = self._launch_at(Place(self._heading.epoch), layout.figures)
             launch.is_keras = True
             _add(launch, layout.figures, numbers, "", has_own_counter=True)
             self._split = ""
@@ -159,7 +186,7 @@ class _Splitter:
         figures = layout.figures
         if layout.split in ("val", "test") and self._is_evaluations_batch(layout, step, total):
             self._split = layout.split
-            if step != total or not layout.epoch or layout.bar:
+            if step != total or layout.bar:
                 self._running_metrics.update(figure.metric for figure in figures)
             figures = tuple(figure for figure in figures if figure.metric not in self._running_metrics)
             step = total = NONE
@@ -169,13 +196,12 @@ class _Splitter:
             self._split = ""
 
         place = self._place(epoch, step, total)
-        if place is None or (layout.counts_batches and math.isnan(place.epoch) and not math.isnan(total)):
-            if place is None:
-                _add_values(self.loose_figures, 0, figures, numbers, self._split, has_own_counter=False)
+        if place is None:
+            _add_values(self.loose_figures, 0, figures, numbers, self._split, has_own_counter=False)
             return
         if planned_epochs > 0:
             self._heading_plan = planned_epochs
-        launch = self._launch_at(place, figures, is_announced=self._heading is not None and planned_epochs != 1)
+        launch = self._launch_at(place, figures)
         launch.counts_batches |= layout.counts_batches and not math.isnan(step)
         _add(launch, figures, numbers, self._split, has_own_counter=bool(layout.epoch or layout.step))
 
@@ -185,10 +211,10 @@ class _Splitter:
             return True
         if math.isnan(step):
             return False
-        last = self.launches[-1].last if self.launches else NOWHERE
-        if layout.counts_batches and (step, total) != (last.step, last.total):
-            return total != last.total
-        return step < last.step and ((total != last.total and not math.isnan(total)) or bool(self._running_metrics))
+        trained = self.launches[-1].last_with_step if self.launches else NOWHERE
+        if layout.counts_batches:
+            return total != trained.total and step != trained.step
+        return step < trained.step and total != trained.total and (step > 0 or not math.isnan(total))
 
     def _place(self, epoch: float, step: float, total: float) -> Place | None:
         """Return the place of a line with these counters. A line without any belongs to the last counter."""
@@ -210,19 +236,22 @@ class _Splitter:
             return Place(launch.last.epoch)
         return launch.last
 
-    def _launch_at(self, place: Place, figures: tuple[Figure, ...], *, is_announced: bool) -> Launch:
+    def _launch_at(self, place: Place, figures: tuple[Figure, ...]) -> Launch:
         """Return the launch that goes on at this place, which is a new one if the counters have restarted."""
         launch = self.launches[-1] if self.launches else None
-        is_one_epoch_again = (
-            launch is not None and self._heading_plan == 1 and is_announced and _repeats(launch, place, figures)
-        )
-        if launch is None or is_one_epoch_again or _goes_back(launch, place):
+        if (
+            launch is None
+            or _goes_back(launch, place)
+            or (self._heading_plan == 1 and _repeats(launch, place, figures))
+        ):
             launch = Launch()
             self.launches.append(launch)
         if place != launch.last or not launch.places:
             launch.places.extend(place)
             launch.last = place
             launch.event = None
+        if not math.isnan(place.step):
+            launch.last_with_step = place
         launch.planned_epochs = self._heading_plan or launch.planned_epochs
         launch.has_begun_more = False
         self._heading = self._heading_plan = None
@@ -249,12 +278,15 @@ def _goes_back(launch: Launch, place: Place) -> bool:
     if math.isnan(last.epoch) and not math.isnan(place.epoch):
         earlier_epochs = (epoch for epoch in launch.places[-3::-3] if not math.isnan(epoch))
         return place.epoch < next(earlier_epochs, 0)
-    is_same_epoch = math.isnan(place.epoch) == math.isnan(last.epoch)
-    return place.epoch < last.epoch or (is_same_epoch and place.step < last.step)
+    if math.isnan(place.epoch):
+        return math.isnan(last.epoch) and place.step < last.step
+    stepped = launch.last_with_step
+    return place.epoch < last.epoch or (place.epoch == stepped.epoch and place.step < stepped.step)
 
 
 def _repeats(launch: Launch, place: Place, figures: tuple[Figure, ...]) -> bool:
-    is_same_epoch = place.epoch == launch.last.epoch
+    """Tell whether the figures were already printed for this whole epoch."""
+    is_same_epoch = place.epoch == launch.last.epoch and math.isnan(place.step) and math.isnan(launch.last.step)
     return is_same_epoch and any((figure.split, figure.metric) in launch.figures for figure in figures)
 
 

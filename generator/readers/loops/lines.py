@@ -1,74 +1,38 @@
-"""Parse the lines that a training loop prints: their counters, their figures and their announcements.
+"""Split a log into lines, and each line into its numbers and its layout.
 
-A line's numbers are taken out first. The text that is left is the line's layout, which a loop repeats at every step, so
-each layout is parsed only once.
+A loop repeats a few layouts at every step, so each is parsed only once. Where many lines in succession have the same
+layout, their numbers are converted column by column.
 """
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import Literal, NamedTuple
+from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
 
-from generator.model.metrics import describe, is_known_name
+import numpy as np
+
+from generator.model.series import Floats
+from generator.readers.loops.layouts import Layout, layout_of
 
 MAX_LINE_BYTES = 20_000
-MAX_NUMBERS = 1_000  # in one line
+MAX_COUNT = 10**9  # a larger epoch or step is a timestamp or an id
 BLOCK_BYTES = 1_000_000
-MOST_NAME_WORDS = 4
-MOST_HEADING_WORDS = 4  # in `Running validation...`, or beside the counter in `Starting epoch 3`
-
-# A framework's name for a figure -> the usual name.
-FRAMEWORK_NAMES = {
-    "gnorm": "grad_norm",  # fairseq
-    "xent": "loss",  # OpenNMT
-    "lm_loss": "loss",  # Megatron
-    "reduced_loss": "loss",  # NeMo
-    "critic/score/mean": "reward",  # verl
-    "actor/lr": "lr",
-    "actor/grad_norm": "grad_norm",
-    "actor/entropy": "entropy",
-}
-
-Split = Literal["", "train", "val", "test"]
-Event = Literal["early stop", "end", "interrupt", "error"]
 
 
-class Figure(NamedTuple):
-    """A named number. `slot` is its position among the line's numbers, and `out_of` that of 10000 in `9800/10000`."""
+class Line(NamedTuple):
+    """A line's layout, and its numbers as printed."""
 
-    split: Split
-    metric: str
-    slot: int
-    is_percentage: bool = False
-    out_of: int | None = None
+    layout: Layout
+    numbers: list[str]
 
 
-class Counter(NamedTuple):
-    """The positions, among a line's numbers, of the 3 and the 10 in `Epoch 3/10`."""
+class Stretch(NamedTuple):
+    """Lines that continue the one before them, with its layout and with rising steps. Each slot has a column."""
 
-    slot: int
-    total_slot: int | None
+    layout: Layout
+    columns: dict[int, Floats]
 
-
-@dataclass(frozen=True)
-class Layout:
-    """What a line's numbers mean. `split` is the one that the line opens with, as in `Test: [10/40]`."""
-
-    epoch: Counter | None = None
-    step: Counter | None = None
-    counts_batches: bool = False  # the step counts batches or examples within an epoch, and never training steps
-    figures: tuple[Figure, ...] = ()
-    split: Split = ""
-    event: Event | None = None
-    bar: Literal["keras", "tqdm"] | None = None
-    is_running: bool = False  # a progress bar that is not at its end
-
-
-Line = tuple[Layout, list[str]]  # with the line's numbers, as printed
-
-
-# From a log to its lines
 
 _ESCAPE_CODE = re.compile(r"\x1b\[[\d;?]{0,30}[A-Za-z]")
 _SIGNS_OF_A_BAR = (b"%|", b"/step", b"ETA", b"it/s", b"\b")
@@ -84,289 +48,128 @@ _NUMBER = re.compile(
 )
 
 
-def parse_lines(log: bytes) -> Iterator[Line]:
-    """Yield the lines that say something about a training."""
-    for text in _visible_lines(log):
-        bar = _TQDM_BAR.search(text) if "%" in text else None
-        if bar is not None:
-            layout, numbers = _parse(f"{text[: bar.start()]} {bar['postfix']}")
-            if layout is not None and (layout.epoch or layout.figures):
-                yield replace(layout, bar="tqdm", is_running=bar["done"] != bar["total"]), numbers
-            text = text[bar.end() :]
-        layout, numbers = _parse(text)
-        if layout is not None:
-            yield layout, numbers
+def parse_lines(log: bytes) -> Iterator[Line | Stretch]:
+    """Yield the lines that say something about a training. The log is in UTF-8."""
+    for block in _blocks(log):
+        lines = block.split(b"\n")
+        if len(lines) < SHORTEST_STRETCH:
+            yield from _one_by_one(lines)
+            continue
+        start = 0
+        for _, alike in groupby(block.translate(None, b"0123456789 ").split(b"\n")):
+            end = start + len(list(alike))
+            yield from _alike_lines(lines[start:end])
+            start = end
 
 
-def _visible_lines(log: bytes) -> Iterator[str]:
-    """Yield each line without colours. Of a progress bar, which fills most large logs, only the last drawing counts."""
-    line_end = b"\n" if b"\n" in log else b"\r"
+def _blocks(log: bytes) -> Iterator[bytes]:
+    if b"\n" not in log:
+        log = log.replace(b"\r", b"\n")
     start = 0
     while start < len(log):
-        end = log.find(line_end, start + BLOCK_BYTES) + 1 or len(log)
-        for line in log[start:end].split(line_end):
-            for drawing in _drawings(line.rstrip()):
-                if 0 < len(drawing) <= MAX_LINE_BYTES:
-                    yield _ESCAPE_CODE.sub("", drawing.decode(errors="replace")).lstrip("\ufeff")
+        end = log.find(b"\n", start + BLOCK_BYTES) + 1 or len(log)
+        block = log[start:end]
+        yield block if end < len(log) else _without_cut_number(block)
         start = end
 
 
+_NUMBER_BYTES = b"0123456789.e+-"
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+CONTEXT_BYTES = 4  # before a number, by which to find it in earlier lines
+
+
+def _without_cut_number(block: bytes) -> bytes:
+    """Drop the last number of a log that is being written, if the same figure is longer on all earlier lines."""
+    before_number = block.rstrip(_NUMBER_BYTES)
+    if not 0 < len(block) - len(before_number) < MAX_LINE_BYTES:
+        return block
+    ending = block[max(len(before_number) - CONTEXT_BYTES, 0) :].translate(_DIGITS_TO_ZERO)
+    _, *after_earlier_ones = before_number[-MAX_LINE_BYTES:].translate(_DIGITS_TO_ZERO).split(ending)
+    if len(after_earlier_ones) > 1 and all(text[:1] in _NUMBER_BYTES for text in after_earlier_ones):
+        return before_number
+    return block
+
+
+def _one_by_one(lines: list[bytes]) -> Iterator[Line]:
+    for text in (_text(drawing) for line in lines for drawing in _drawings(line)):
+        bar = _TQDM_BAR.search(text) if "%" in text else None
+        if bar is not None:
+            line = _parse(f"{text[: bar.start()]} {bar['postfix']}")
+            if line and (line.layout.epoch or line.layout.figures):
+                yield Line(replace(line.layout, bar="tqdm", is_running=bar["done"] != bar["total"]), line.numbers)
+            text = text[bar.end() :]
+        if line := _parse(text):
+            yield line
+
+
 def _drawings(line: bytes) -> list[bytes]:
-    tail = line[-MAX_LINE_BYTES:]
-    if b"\r" not in tail and b"\b" not in tail:
-        return [line]
+    """Split the line at carriage returns. Of a progress bar, which fills most large logs, only the last one counts."""
+    tail = line[-MAX_LINE_BYTES:].rstrip(b"\b\r ")
     if not any(sign in tail for sign in _SIGNS_OF_A_BAR):
-        return line.split(b"\r")
-    tail = tail.rstrip(b"\b\r ")
+        return [drawing for drawing in line.split(b"\r") if 0 < len(drawing) <= MAX_LINE_BYTES]
     return [tail[max(tail.rfind(b"\r"), tail.rfind(b"\b")) + 1 :]]
 
 
-def _parse(text: str) -> tuple[Layout | None, list[str]]:
+def _text(drawing: bytes) -> str:
+    return _ESCAPE_CODE.sub("", drawing.decode("utf-8-sig", errors="replace"))
+
+
+def _parse(text: str) -> Line | None:
     parts = _NUMBER.split(text)
-    return _layout(tuple(parts[::2])), parts[1::2]
+    layout = layout_of(tuple(parts[::2]))
+    return Line(layout, parts[1::2]) if layout else None
 
 
-# From a line to its layout. Each number is replaced by one private-use character, which encodes the number's position.
+# Many lines that differ only in their digits
 
-_FIRST_MARK = 0xE000
-_N = "[\ue000-\uefff]"
-_MARK = re.compile(_N)
+SHORTEST_STRETCH = 40
+LINES_BEFORE_STRETCH = 10  # these are read one by one, and show how the figures are rounded
 
-_WORTH_PARSING = re.compile(
-    r"epoch|step|iter|batch|update|train|val|test|dev|loss|acc|f1|auc|ppl|perplex|reward|m[as]e|dice|iou|bleu|rouge"
-    r"|[wc]er|psnr|ssim|map|top|precision|recall|lr|learning|stop|interrupt|traceback|\bep\b"
-)
-_EVENTS: dict[Event, re.Pattern[str]] = {
-    "interrupt": re.compile(r"^keyboardinterrupt|training (?:was )?interrupted|due to time limit"),
-    "error": re.compile(r"^traceback \(most recent call last\)"),
-    "early stop": re.compile(r"\b(?:early[ -]?stop(?:ping|ped)?|stop(?:ping|ped)(?: training)? early)\b"),
-    "end": re.compile(r"\b(?:training (?:is |has )?(?:completed?|finished|done)|(?:finished|done) training)\b"),
-}
-# These only count towards an early stop, or announce that one is possible.
-_NO_STOP_YET = re.compile(
-    rf"count|enabled|\bwith\b|\bif\b|\bwill\b|\busing\b|\bnot? early|stop\w*+['\"]? ?[:=] ?(?:{_N}|true|false|none)"
-    rf"|stop\w*+:? (?:patience|in {_N})|{_N} ?(?:/|out of) ?{_N}\W*+$"
-)
+_OTHER_BYTES_TO_SPACE = bytes(byte if byte in _NUMBER_BYTES else ord(" ") for byte in range(256))
+_TOKEN = re.compile(r"[0-9.e+-]+")
 
 
-@lru_cache(maxsize=4096)
-def _layout(texts: tuple[str, ...]) -> Layout | None:
-    """Return the layout of a line that has these texts around its numbers, or None if the line says nothing."""
-    if len(texts) > MAX_NUMBERS or not _WORTH_PARSING.search("".join(texts).lower()):
+def _alike_lines(lines: list[bytes]) -> Iterator[Line | Stretch]:
+    stretch = _stretch(lines[LINES_BEFORE_STRETCH - 1 :]) if len(lines) >= SHORTEST_STRETCH else None
+    if stretch is None:
+        yield from _one_by_one(lines)
+        return
+    yield from _one_by_one(lines[:LINES_BEFORE_STRETCH])
+    yield Stretch(stretch.layout, {slot: column[1:-1] for slot, column in stretch.columns.items()})
+    yield from _one_by_one(lines[-1:])
+
+
+def _stretch(lines: list[bytes]) -> Stretch | None:
+    """Convert the lines at once, or return None unless they are a training's steps in rising order."""
+    text = lines[0].decode(errors="replace").rstrip()
+    line = _parse(text)
+    if line is None or "\r" in text or "\x1b" in text or _TQDM_BAR.search(text):
         return None
-    line = "".join(_MARK.sub("", text) + chr(_FIRST_MARK + index) for index, text in enumerate(texts))
-    line = line[:-1].strip().lower()
-    if line.startswith(("# ", ">>> print", "print(")):
-        return None  # a script's source
-    layout = _keras_layout(line) or _loop_layout(line)
-    event = _event(line)
-    if event == "end" and layout is not None and layout.epoch:
-        event = None  # only that epoch's training is done
-    if event is None:
-        return layout
-    if layout is None or not layout.figures:
-        return Layout(event=event)
-    return replace(layout, event=event)
-
-
-def _event(line: str) -> Event | None:
-    for event, pattern in _EVENTS.items():
-        if pattern.search(line) and not (event == "early stop" and _NO_STOP_YET.search(line)):
-            return event
-    return None
-
-
-def _slot(mark: str) -> int:
-    return ord(mark) - _FIRST_MARK
-
-
-# Keras
-
-_KERAS_BAR = re.compile(
-    rf"(?:(?P<done>{_N})/(?P<total>{_N}) (?:\[[=>.]++\] -|━++|-)|^-) (?:(?P<eta>eta: )|{_N}s |{_N}:{_N})"
-)
-_KERAS_FIGURE = re.compile(rf" - (?P<split>val_)?(?P<metric>[\w/@.]{{1,80}}+): (?P<mark>{_N})")
-
-
-def _keras_layout(line: str) -> Layout | None:
-    """Parse `250/250 [=====] - 31s 1s/step - loss: 1.21 - val_loss: 1.30`, in any version and verbosity."""
-    bars = list(_KERAS_BAR.finditer(line))
-    if not bars:
-        return Layout(bar="keras", is_running=True) if "/unknown" in line else None
-    bar = bars[-1]
-    figures = tuple(
-        Figure("val" if pair["split"] else "train", pair["metric"], _slot(pair["mark"]))
-        for pair in _KERAS_FIGURE.finditer(line, bar.start())
-    )
-    step = Counter(_slot(bar["done"]), _slot(bar["total"])) if bar["done"] else None
-    return Layout(step=step, figures=figures, bar="keras", is_running=bool(bar["eta"]))
-
-
-# Any other loop
-
-_OF_TOTAL = rf"(?P<count>{_N})(?: *+(?:/|of|out of) *+(?P<total>{_N}))?"
-_AFTER_WORD = rf"(?:\((?:train|val|test)\))?[ \t:=#\[('\"]*+(?:no\.? |number:? )?{_OF_TOTAL}"
-_BEFORE_WORD = r"(?<![\w/-])(?<!per )(?<!max )(?<!total )(?<!warmup )(?P<link>(?:after|at|for|in|on) )?"
-_EPOCH = re.compile(rf"{_BEFORE_WORD}(?:train(?:ing)?[_/]|cur(?:rent)?_)?(?:epoch(?P<plural>s)?|ep){_AFTER_WORD}")
-_STEP = re.compile(
-    rf"{_BEFORE_WORD}(?:global[_ ]step|(?:train_|valid_)?num_updates|(?:step|iter|iteration)(?P<plural>s)?|itr|it)"
-    rf"{_AFTER_WORD}"
-)
-_BATCH = re.compile(rf"{_BEFORE_WORD}(?:mini-?)?batch(?:_idx|_id)?{_AFTER_WORD}")
-_BARE_BATCH = re.compile(rf"(?:[\[(|] *+|^\W*+)(?P<count>{_N}) *+/ *+(?P<total>{_N})(?!/)(?: batches)?")
-# `[3/10][50/190]` and `[3, 2000]`, as PyTorch's tutorials print them.
-_BARE_EPOCH = re.compile(rf"^\[ *+{_OF_TOTAL}(?:\] ?\[|,) *+(?={_N})")
-
-_SPLITS: dict[Split, str] = {
-    "train": "train|training|trn|tr",
-    "val": "val|valid|validation|validating|validate|dev|eval|evaluation|evaluating",
-    "test": "test|testing",
-}
-_SPLIT = re.compile(
-    rf"(?<![a-z])(?:{'|'.join(f'(?P<{split}>{words})' for split, words in _SPLITS.items())})(?![a-z]|\.[a-z])"
-)
-# A figure or a counter after one of these words is not the current one.
-_ASIDE = re.compile(
-    r"(?<![a-z/])(?:best|lowest|highest|(?:min|max)(?:imum)?(?=[ _])|prev|previous|improv\w++|decreased|increased|saved"
-    r"|saving|loaded|loading|resum\w++|restor\w++|target|expected|baseline|packet)(?![a-z]|\.[a-z])"
-)
-_SET_SIZE = re.compile(rf"{_N} (?=(?:test|train\w*+|val\w*+) (?:images|samples|examples))")
-_REMARK = re.compile(r" ?\([^()]{0,80}+\)(?= ?[:=])")
-_PAIR = re.compile(rf"(?P<text>[^\ue000-\uefff]*+)(?P<mark>{_N})(?: ?/ ?(?P<out_of>{_N}))?(?P<percent> ?%)?")
-_UNIT = re.compile(r"^(?:[a-z]++\b| (?:s|ms|secs?|seconds|min|[gm]i?b)\b)")
-_WRAPPER = re.compile(r"(?:tensor|np\.float\d\d|array)\(\[?$")
-_CLAUSE_END = re.compile(r"[,;|:=\t\[\]{}<>*—–]| -++ |\. | {3}")
-_NAME_WORD = re.compile(r"[a-z][a-z\d@./_-]*+|(?<=top )\d++")
-_FILLER = re.compile(
-    r"info|debug|root|the|of|on|is|was|and|with|for|this|set|data|dataset|images|samples|examples|model|network|epoch"
-    r"|final|current|overall|average|avg\.?|running|batch|step|iter|results?|metrics"
-)
-_PLAIN_MEASURE = re.compile(r"^(?:mean|total|avg|average|epoch|running)_(?=(?:loss|acc|accuracy|reward)$)")
-WIDEST_GAP = 5  # in spaces between a name and its number; a wider gap is a table's
-
-
-def _loop_layout(line: str) -> Layout | None:
-    line = _BARE_EPOCH.sub(_as_named_counters, _SET_SIZE.sub("", line))
-    line = _REMARK.sub(lambda remark: remark[0] if _is_telling(remark[0]) else "", line)
-    epoch = _EPOCH.search(line)
-    step = _STEP.search(line)
-    rest = _without(_STEP, _without(_EPOCH, line))
-    batch = None if step else _BATCH.search(rest) or _BARE_BATCH.search(rest)
-    if batch is not None:
-        rest = f"{rest[: batch.start()]}, {rest[batch.end() :]}"
-    counters = [counter for counter in (epoch, step) if counter]
-    if any(_ASIDE.search(_last_clause(line[: counter.start()])) for counter in counters[:1]):
+    layout = line.layout
+    is_plain = not layout.bar and not layout.event and all(figure.out_of is None for figure in layout.figures)
+    if not (is_plain and layout.step and layout.figures and layout.split in ("", "train")):
         return None
 
-    figures = _figures(rest)
-    if not figures and not _is_heading(rest, counters):
+    token_by_span = {token.span(): position for position, token in enumerate(_TOKEN.finditer(text))}
+    spans = [number.span() for number in _NUMBER.finditer(text)]
+    tokens = b" ".join(lines).translate(_OTHER_BYTES_TO_SPACE).split()
+    width = len(token_by_span)
+    if len(tokens) != width * len(lines):
         return None
-    opening = rest[: rest.find(chr(_FIRST_MARK + figures[0].slot))] if figures else rest
-    layout = Layout(_counter(epoch), _counter(step or batch), batch is not None, figures, _split_in(opening))
-    return layout if layout != Layout() else None
-
-
-def _as_named_counters(match: re.Match[str]) -> str:
-    total = f"/{match['total']}" if match["total"] else ""
-    return f"epoch {match['count']}{total}, batch "
-
-
-def _is_telling(remark: str) -> bool:
-    return bool(_SPLIT.search(remark) or _ASIDE.search(remark) or _EPOCH.search(remark))
-
-
-def _without(counter: re.Pattern[str], line: str) -> str:
-    """Cut the counter out of the line. A split in it stays, and so does the name in `Loss after epoch 3: 0.4`."""
-    return counter.sub(lambda match: " " if match["link"] else f", {_split_in(match[0].split(chr(34))[0])}, ", line)
-
-
-def _counter(match: re.Match[str] | None) -> Counter | None:
-    if match is None:
+    slots = {*layout.step, *(layout.epoch or ()), *(figure.slot for figure in layout.figures)}
+    try:
+        columns = {
+            slot: np.fromiter(map(float, tokens[token_by_span[spans[slot]] :: width]), float)
+            for slot in slots
+            if slot is not None
+        }
+    except (KeyError, ValueError):  # a number such as `nan` or `1,000` is not one token
         return None
-    return Counter(_slot(match["count"]), _slot(match["total"]) if match["total"] else None)
 
-
-def _is_heading(rest: str, counters: list[re.Match[str]]) -> bool:
-    """Tell whether a line without figures announces an epoch, a step or a split. `epochs = 10` is a setting."""
-    if any(counter["plural"] or " = " in counter[0] for counter in counters):
-        return False
-    if counters:
-        return len(_NAME_WORD.findall(_last_clause(rest.rstrip(" ,:.]-=*")))) <= MOST_HEADING_WORDS
-    heading = _last_clause(rest.rstrip(" ,:.]-=*"))
-    is_short = len(_NAME_WORD.findall(heading)) <= MOST_HEADING_WORDS
-    return is_short and not _MARK.search(heading) and bool(_split_in(heading)) and not _ASIDE.search(heading)
-
-
-def _last_clause(text: str) -> str:
-    return _CLAUSE_END.split(text)[-1]
-
-
-def _split_in(text: str) -> Split:
-    """Return the last split that the text names."""
-    found: Split = ""
-    for match in _SPLIT.finditer(text):
-        found = next(split for split in _SPLITS if match[split])
-    return found
-
-
-def _figures(line: str) -> tuple[Figure, ...]:
-    """Find the line's named numbers. A split that stands as a word of its own holds for the figures after it."""
-    figures: dict[tuple[Split, str], Figure] = {}
-    split: Split = ""
-    for pair in _PAIR.finditer(line[: _end_of_numbers(line)]):
-        text = _WRAPPER.sub("", _UNIT.sub("", pair["text"]) if pair.start() else pair["text"])
-        name = _last_clause(text.rstrip(" \t:=\"'[("))
-        if _ASIDE.search(text):
-            if not figures and " " in text.strip():
-                return ()  # `Best model so far: accuracy 0.9, loss 0.2`
-            continue
-        own_split = _split_in(name)
-        split = _split_in(" ".join(word for word in re.split(r"[^\w/.]+", text) if word.isalpha())) or split
-        metric = _metric(name)
-        is_table_cell = text.endswith(" " * (WIDEST_GAP + 1)) and not text.rstrip().endswith((":", "="))
-        if not metric or is_table_cell or (pair["out_of"] and "acc" not in metric):
-            continue
-        if is_quality(metric):
-            figure_split = own_split or split
-        elif _is_worth_keeping(metric, text):
-            figure_split = own_split if not is_known_name(metric) else ""
-        else:
-            continue
-        out_of = _slot(pair["out_of"]) if pair["out_of"] else None
-        figure = Figure(figure_split, metric, _slot(pair["mark"]), bool(pair["percent"]), out_of)
-        figures.setdefault((figure_split, metric), figure)
-    if not any(is_known_name(metric) for _, metric in figures):
-        return ()
-    return tuple(figures.values())
-
-
-def _end_of_numbers(line: str) -> int:
-    """Return where the last number and its percent sign end, so that no search runs on through the text after it."""
-    return max((mark.end() + len(" %") for mark in _MARK.finditer(line)), default=0)
-
-
-def _metric(name: str) -> str:
-    """Return the name as one word, without its split: `top_1_acc` for `Average validation top 1 acc`."""
-    if len({match.lastgroup for match in _SPLIT.finditer(name)}) > 1:
-        return ""  # `train/val loss`
-    words = [_SPLIT.sub("", word).strip("_/.-").replace("__", "_") for word in _NAME_WORD.findall(name)]
-    words = [word for word in words if word and not _FILLER.fullmatch(word)]
-    if len(words) > MOST_NAME_WORDS:
-        return ""
-    metric = _PLAIN_MEASURE.sub("", "_".join(words))
-    if len(words) > 1 and not is_known_name(words[-1]) and is_known_name("_".join(words[:-1])) and "top" not in metric:
-        return metric if words[-1] in ("score", "macro", "micro", "weighted", "rate") else ""  # `loss fell to 0.3`
-    return FRAMEWORK_NAMES.get(metric, metric)
-
-
-def is_quality(metric: str) -> bool:
-    """Tell whether the name is that of a known measure of a model's quality."""
-    return is_known_name(metric) and describe(metric).is_quality and "scale" not in metric
-
-
-def _is_worth_keeping(metric: str, text: str) -> bool:
-    """Keep diagnostics such as the learning rate, and unknown names that are written as a logger's keys are."""
-    if is_known_name(metric):
-        return describe(metric).kind == "diagnostic"
-    is_key = metric in text and ("_" in metric or "/" in metric) and text.rstrip(" \"'").endswith((":", "="))
-    return is_key and not re.search(r"tim(?:e|ing)|perf/|wall|sec|/s\b|gb_|size|\.", metric)
+    steps = columns[layout.step.slot]
+    epochs = columns[layout.epoch.slot] if layout.epoch else np.zeros(len(lines))
+    counters = np.concatenate((steps, epochs))
+    if not ((counters >= 0) & (counters <= MAX_COUNT)).all() or (counters % 1).any():
+        return None
+    is_rising = (np.diff(epochs) > 0) | ((np.diff(epochs) == 0) & (np.diff(steps) > 0))
+    return Stretch(layout, columns) if is_rising.all() else None

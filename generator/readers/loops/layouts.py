@@ -1,0 +1,328 @@
+"""Work out a printed line's layout: which of its numbers are counters, which are figures, and what it announces."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from generator.model.metrics import describe, is_known_name
+
+MAX_NUMBERS = 1_000  # in one line
+MOST_NAME_WORDS = 4
+MOST_HEADING_WORDS = 4  # in `Running validation...`, or beside the counter in `Starting epoch 3`
+
+# A framework's name for a figure -> the usual name.
+FRAMEWORK_NAMES = {
+    "gnorm": "grad_norm",  # fairseq
+    "xent": "loss",  # OpenNMT
+    "lm_loss": "loss",  # Megatron
+    "reduced_loss": "loss",  # NeMo
+    "critic/score/mean": "reward",  # verl
+    "actor/lr": "lr",
+    "actor/grad_norm": "grad_norm",
+    "actor/entropy": "entropy",
+}
+
+Split = Literal["", "train", "val", "test"]
+Event = Literal["early stop", "end", "interrupt", "error"]
+
+
+class Figure(NamedTuple):
+    """A named number. `slot` is its position among the line's numbers, and `out_of` that of 10000 in `9800/10000`."""
+
+    split: Split
+    metric: str
+    slot: int
+    is_percentage: bool = False
+    out_of: int | None = None
+
+
+class Counter(NamedTuple):
+    """The positions, among a line's numbers, of the 3 and the 10 in `Epoch 3/10`."""
+
+    slot: int
+    total_slot: int | None
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a line's numbers mean. `split` is the one that the line opens with, as in `Test: [10/40]`."""
+
+    epoch: Counter | None = None
+    step: Counter | None = None
+    counts_batches: bool = False  # the step counts batches or examples within an epoch, and never training steps
+    figures: tuple[Figure, ...] = ()
+    split: Split = ""
+    event: Event | None = None
+    bar: Literal["keras", "tqdm"] | None = None
+    is_running: bool = False  # a progress bar that is not at its end
+
+
+# Each number is replaced by one private-use character, which encodes the number's position.
+
+_FIRST_MARK = 0xE000
+_N = "[\ue000-\uefff]"
+_MARK = re.compile(_N)
+
+_WORTH_PARSING = re.compile(
+    r"epoch|step|iter|batch|update|train|val|test|dev|loss|acc|f1|auc|ppl|perplex|reward|m[as]e|dice|iou|bleu|rouge"
+    r"|[wc]er|psnr|ssim|map|top|precision|recall|lr|learning|stop|interrupt|traceback|\bep\b"
+)
+_EVENTS: dict[Event, re.Pattern[str]] = {
+    "interrupt": re.compile(r"^keyboardinterrupt|training (?:was )?interrupted|due to time limit"),
+    "error": re.compile(r"^traceback \(most recent call last\)"),
+    "early stop": re.compile(r"\b(?:early[ -]?stop(?:ping|ped|page)?|stop(?:ping|ped)(?: training)? early)\b"),
+    "end": re.compile(r"\b(?:training (?:is |has )?(?:completed?|finished|done)|(?:finished|done) training)\b"),
+}
+# These only count towards an early stop, or announce that one is possible.
+_NO_STOP_YET = re.compile(
+    rf"count|enabled|\bwith\b|\bif\b|\bwill\b|\busing\b|\bnot? early|stop\w*+['\"]? ?[:=] ?(?:{_N}|true|false|none)"
+    rf"|stop\w*+:? (?:patience|in {_N})|{_N} ?(?:/|out of) ?{_N}\W*+$"
+)
+
+
+@lru_cache(maxsize=4096)
+def layout_of(texts: tuple[str, ...]) -> Layout | None:
+    """Return the layout of a line that has these texts around its numbers, or None if the line says nothing."""
+    if len(texts) > MAX_NUMBERS or not _WORTH_PARSING.search("".join(texts).lower()):
+        return None
+    line = "".join(_MARK.sub("", text) + chr(_FIRST_MARK + index) for index, text in enumerate(texts))
+    line = line[:-1].strip().lower()
+    if line.startswith(("# ", ">>> print", "print(")):
+        return None  # a script's source
+    layout = _keras_layout(line) or _loop_layout(line)
+    event = _event(line)
+    if event == "end" and layout is not None and layout.epoch:
+        event = None  # only that epoch's training is done
+    if event is None:
+        return layout
+    if layout is None or not layout.figures:
+        return Layout(event=event)
+    return replace(layout, event=event)
+
+
+def _event(line: str) -> Event | None:
+    for event, pattern in _EVENTS.items():
+        if pattern.search(line) and not (event == "early stop" and _NO_STOP_YET.search(line)):
+            return event
+    return None
+
+
+def _slot(mark: str) -> int:
+    return ord(mark) - _FIRST_MARK
+
+
+# Keras
+
+_KERAS_BAR = re.compile(
+    rf"(?:(?P<done>{_N})/(?P<total>{_N}) (?:\[[=>.]++\] -|━++|-)|^-) (?:(?P<eta>eta: )|{_N}s |{_N}:{_N})"
+)
+_KERAS_FIGURE = re.compile(rf" - (?P<split>val_)?(?P<metric>[\w/@.]{{1,80}}+): (?P<mark>{_N})")
+
+
+def _keras_layout(line: str) -> Layout | None:
+    """Parse `250/250 [=====] - 31s 1s/step - loss: 1.21 - val_loss: 1.30`, in any version and verbosity."""
+    bars = list(_KERAS_BAR.finditer(line))
+    if not bars:
+        return Layout(bar="keras", is_running=True) if "/unknown" in line else None
+    bar = bars[-1]
+    figures = tuple(
+        Figure("val" if pair["split"] else "train", pair["metric"], _slot(pair["mark"]))
+        for pair in _KERAS_FIGURE.finditer(line, bar.start())
+    )
+    step = Counter(_slot(bar["done"]), _slot(bar["total"])) if bar["done"] else None
+    return Layout(step=step, figures=figures, bar="keras", is_running=bool(bar["eta"]))
+
+
+# Any other loop
+
+_OF_TOTAL = rf"(?P<count>{_N})(?: *+(?:/|of|out of) *+(?P<total>{_N}))?"
+_AFTER_WORD = rf"(?:\((?:train|val|test)\))?[ \t:=#\[('\"]*+(?:no\.? |number:? )?{_OF_TOTAL}"
+_BEFORE_WORD = r"(?<![\w/-])(?<!per )(?<!max )(?<!total )(?<!warmup )(?P<link>(?:after|at|for|in|on) )?"
+_EPOCH = re.compile(
+    rf"{_BEFORE_WORD}(?:train(?:ing)?[_/]|cur(?:rent)?_)?(?:epoch(?:_end|_idx?|_num|(?P<plural>s))?|ep){_AFTER_WORD}"
+)
+_STEP = re.compile(
+    rf"{_BEFORE_WORD}(?:global[_ ]step|(?:train_|valid_)?num_updates|(?:step|iter|iteration)(?P<plural>s)?|itr|it)"
+    rf"{_AFTER_WORD}"
+)
+_BATCH = re.compile(rf"{_BEFORE_WORD}(?:mini-?)?batch(?:_idx|_id)?{_AFTER_WORD}")
+_BARE_BATCH = re.compile(rf"[\[(|] *+(?P<count>{_N}) *+/ *+(?P<total>{_N})(?= *+(?:[\[\]()|,]|batches))")
+# `[3/10][50/190]` and `[3, 2000]`, as PyTorch's tutorials print them.
+_BARE_EPOCH = re.compile(rf"^\[ *+{_OF_TOTAL}(?:\] ?\[|,) *+(?={_N})")
+
+_SPLITS: dict[Split, str] = {
+    "train": "train|training|trn|tr",
+    "val": "val|valid|validation|validating|validate|dev|eval|evaluation|evaluating",
+    "test": "test|testing",
+}
+_SPLIT = re.compile(
+    rf"(?<![a-z])(?:{'|'.join(f'(?P<{split}>{words})' for split, words in _SPLITS.items())})(?![a-z]|\.[a-z])"
+)
+# A figure or a counter after one of these words is not the current one.
+_ASIDE = re.compile(
+    r"(?<![a-z/])(?:best|lowest|highest|(?:min|max)(?:imum)?(?=[ _])|prev|previous|improv\w++|decreased|increased|saved"
+    r"|saving|loaded|loading|resum\w++|restor\w++|target|expected|baseline|packet)(?![a-z]|\.[a-z])"
+)
+_SET_SIZE = re.compile(rf"{_N} (?=(?:test|train\w*+|val\w*+) (?:images|samples|examples))")
+_REMARK = re.compile(r" ?\([^()]{0,80}+\)(?= ?[:=])")
+_PAIR = re.compile(rf"(?P<text>[^\ue000-\uefff]*+)(?P<mark>{_N})(?: ?/ ?(?P<out_of>{_N}))?(?P<percent> ?%)?")
+_UNIT = re.compile(r"^(?:[a-z]++\b| (?:s|ms|secs?|seconds|min|[gm]i?b)\b)")
+# What follows a class's label, as in `Accuracy of 7: 97%`, or a duration.
+_NO_FIGURE = re.compile(rf": *+{_N}| ?m?s\b(?! ?[:=/])")
+_WRAPPER = re.compile(r"(?:tensor|np\.float\d\d|array)\(\[?$")
+_CLAUSE_END = re.compile(r"[,;|:=\t\[\]{}<>*—–]| -++ |\. | {3}")
+_NAME_WORD = re.compile(r"[a-z][a-z\d@./_-]*+|(?<=top )\d++")
+_FILLER = re.compile(
+    r"info|debug|root|the|of|on|is|was|and|with|for|this|set|data|dataset|images|samples|examples|model|network|epoch"
+    r"|final|current|overall|average|avg\.?|running|batch|step|iter|results?|metrics"
+)
+_PLAIN_MEASURE = re.compile(r"^(?:mean|total|avg|average|epoch|running)_(?=(?:loss|acc|accuracy|reward)$)")
+WIDEST_GAP = 5  # in spaces between a name and its number; a wider gap is a table's
+
+
+def _loop_layout(line: str) -> Layout | None:
+    line = _BARE_EPOCH.sub(_as_named_counters, _SET_SIZE.sub("", line))
+    line = _REMARK.sub(lambda remark: remark[0] if _is_telling(remark[0]) else "", line)
+    epoch = _EPOCH.search(line)
+    step = _STEP.search(line)
+    rest = _without(_STEP, _without(_EPOCH, line))
+    batch = None if step else _BATCH.search(rest) or _bare_batch(rest)
+    if batch is not None:
+        rest = f"{rest[: batch.start()]}, {rest[batch.end() :]}"
+    counters = [counter for counter in (epoch, step) if counter]
+    if any(_ASIDE.search(_last_clause(line[: counter.start()])) for counter in counters[:1]):
+        return None
+
+    first_slot = min((_slot(counter["count"]) for counter in counters), default=0)
+    # An unknown name before the counter is a logger's, as in `trainer:after_iter:246`.
+    figures = tuple(figure for figure in _figures(rest) if figure.slot > first_slot or is_known_name(figure.metric))
+    if not figures and not _is_heading(rest, counters):
+        return None
+    opening = rest[: rest.find(chr(_FIRST_MARK + figures[0].slot))] if figures else rest
+    layout = Layout(_counter(epoch), _counter(step or batch), batch is not None, figures, _split_in(opening))
+    return layout if layout != Layout() else None
+
+
+def _bare_batch(line: str) -> re.Match[str] | None:
+    """Find a counter with no name, as in `[640/60000]`. In `Accuracy: 97% (97/100)` the fraction is no counter."""
+    batch = _BARE_BATCH.search(line)
+    if batch and batch[0].startswith("(") and _figures(line[: batch.start()]):
+        return None
+    return batch
+
+
+def _as_named_counters(match: re.Match[str]) -> str:
+    total = f"/{match['total']}" if match["total"] else ""
+    return f"epoch {match['count']}{total}, batch "
+
+
+def _is_telling(remark: str) -> bool:
+    return bool(_SPLIT.search(remark) or _ASIDE.search(remark) or _EPOCH.search(remark) or _STEP.search(remark))
+
+
+def _without(counter: re.Pattern[str], line: str) -> str:
+    """Cut the counter out of the line. A split in it stays, and so does the name in `Loss after epoch 3: 0.4`."""
+    return counter.sub(lambda match: " " if match["link"] else f", {_split_in(match[0])}, ", line)
+
+
+def _counter(match: re.Match[str] | None) -> Counter | None:
+    if match is None:
+        return None
+    return Counter(_slot(match["count"]), _slot(match["total"]) if match["total"] else None)
+
+
+def _is_heading(rest: str, counters: list[re.Match[str]]) -> bool:
+    """Tell whether a line without figures announces an epoch, a step or a split. `epochs = 10` is a setting."""
+    if any(counter["plural"] or " = " in counter[0] for counter in counters):
+        return False
+    heading = _last_clause(rest.rstrip(" ,:.]-=*"))
+    words = [word for word in _NAME_WORD.findall(heading) if not _FILLER.fullmatch(word)]
+    if counters and counters[0].re is _STEP:
+        return not words  # `Step 3: Train a forest` is a step of a recipe
+    if len(words) > MOST_HEADING_WORDS:
+        return False
+    return bool(counters) or (bool(_split_in(heading)) and not _MARK.search(heading) and not _ASIDE.search(heading))
+
+
+def _last_clause(text: str) -> str:
+    return _CLAUSE_END.split(text)[-1]
+
+
+def _split_in(text: str) -> Split:
+    """Return the last split that the text names."""
+    found: Split = ""
+    for match in _SPLIT.finditer(text):
+        found = next(split for split in _SPLITS if match[split])
+    return found
+
+
+def _figures(line: str) -> tuple[Figure, ...]:
+    """Find the line's named numbers. A split that stands as a word of its own holds for the figures after it."""
+    figures: dict[tuple[Split, str], Figure] = {}
+    split: Split = ""
+    for pair in _PAIR.finditer(line[: _end_of_numbers(line)]):
+        text = _WRAPPER.sub("", _UNIT.sub("", pair["text"]) if pair.start() else pair["text"])
+        name = _last_clause(text.rstrip(" \t:=\"'[("))
+        if _ASIDE.search(text):
+            if not figures and " " in text.strip():
+                return ()  # `Best model so far: accuracy 0.9, loss 0.2`
+            continue
+        own_split = _split_in(name)
+        split = _split_in(" ".join(word for word in re.split(r"[^\w/.]+", text) if word.isalpha())) or split
+        metric = _metric(name)
+        is_table_cell = text.endswith(" " * (WIDEST_GAP + 1)) and not text.rstrip().endswith((":", "="))
+        if (
+            not metric
+            or is_table_cell
+            or _NO_FIGURE.match(line, pair.end())
+            or (pair["out_of"] and "acc" not in metric)
+        ):
+            continue
+        if is_quality(metric):
+            figure_split = own_split or split
+        elif _is_worth_keeping(metric, text):
+            figure_split = own_split if not is_known_name(metric) else ""
+        else:
+            continue
+        out_of = _slot(pair["out_of"]) if pair["out_of"] else None
+        figure = Figure(figure_split, metric, _slot(pair["mark"]), bool(pair["percent"]), out_of)
+        figures.setdefault((figure_split, metric), figure)
+    if not any(is_known_name(metric) for _, metric in figures):
+        return ()
+    return tuple(figures.values())
+
+
+def _end_of_numbers(line: str) -> int:
+    """Return where the last number and its percent sign end, so that no search runs on through the text after it."""
+    return max((mark.end() + len(" %") for mark in _MARK.finditer(line)), default=0)
+
+
+def _metric(name: str) -> str:
+    """Return the name as one word, without its split: `top_1_acc` for `Average validation top 1 acc`."""
+    if len({match.lastgroup for match in _SPLIT.finditer(name)}) > 1:
+        return ""  # `train/val loss`
+    measure, _, subject = name.partition(" for ")
+    if is_known_name(measure) and "class" not in subject:
+        name = measure  # `Test accuracy for ResNet`
+    words = [_SPLIT.sub("", word).strip("_/.-").replace("__", "_") for word in _NAME_WORD.findall(name)]
+    words = [word for word in words if word and not _FILLER.fullmatch(word)]
+    if len(words) > MOST_NAME_WORDS:
+        return ""
+    metric = _PLAIN_MEASURE.sub("", "_".join(words))
+    if len(words) > 1 and not is_known_name(words[-1]) and is_known_name("_".join(words[:-1])) and "top" not in metric:
+        return metric if words[-1] in ("score", "macro", "micro", "weighted", "rate") else ""  # `loss fell to 0.3`
+    return FRAMEWORK_NAMES.get(metric, metric)
+
+
+def is_quality(metric: str) -> bool:
+    """Tell whether the name is that of a known measure of a model's quality."""
+    return is_known_name(metric) and describe(metric).is_quality and "scale" not in metric
+
+
+def _is_worth_keeping(metric: str, text: str) -> bool:
+    """Keep diagnostics such as the learning rate, and unknown names that are written as a logger's keys are."""
+    if is_known_name(metric):
+        return describe(metric).kind == "diagnostic"
+    is_key = metric in text and ("_" in metric or "/" in metric) and text.rstrip(" \"'").endswith((":", "="))
+    return is_key and not re.search(r"tim(?:e|ing)|perf/|wall|sec|/s\b|gb_|size|\.", metric)

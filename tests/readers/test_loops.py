@@ -1,0 +1,331 @@
+"""What Keras and hand-written loops print, in console logs and notebooks."""
+
+import json
+import random
+
+import pytest
+
+from generator.readers import loops
+from generator.readers.loops import COUNTED_FROM_ZERO, loop_records
+from generator.readers.loops import lines as lines_module
+from generator.readers.notebook import notebook_records, read_cells
+
+KERAS_2 = "50/50 [==============================] - 3s 60ms/step"
+KERAS_3 = "\x1b[1m50/50\x1b[0m \x1b[32m━━━━━━━━━━━━━━━━━━━━\x1b[0m\x1b[37m\x1b[0m \x1b[1m3s\x1b[0m 60ms/step"
+INTERRUPT = {"output_type": "error", "ename": "KeyboardInterrupt", "traceback": []}
+
+
+def runs_in(text):
+    return [record.run for record in loop_records(text.encode(), "console")]
+
+
+def curves(run):
+    """Return each series as {place: value}."""
+    all_series = {**run.history.training, **run.history.evaluation}
+    return {
+        key: {round(run.timeline.position(step), 3): value for step, value in zip(s.steps, s.values, strict=True)}
+        for key, s in all_series.items()
+    }
+
+
+def twice(lines):
+    """Print these lines for two epochs or steps, with a training figure and a validation figure that fall."""
+    return "\n".join(lines.format(n=n, t=t, v=v) for n, t, v in ((1, "0.90", "0.80"), (2, "0.50", "0.60"))) + "\n"
+
+
+def cell(*outputs):
+    saved = [{"output_type": "stream", "text": text} if isinstance(text, str) else text for text in outputs]
+    return {"cell_type": "code", "source": "print('Epoch 9 loss 0.1')", "outputs": saved}
+
+
+def heading(text):
+    return {"cell_type": "markdown", "source": text}
+
+
+def records_of(*cells):
+    return notebook_records(read_cells(json.dumps({"cells": cells}).encode()))
+
+
+LOSS = {1: 0.9, 2: 0.5}
+EVAL_LOSS = {1: 0.8, 2: 0.6}
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        f"Epoch {{n}}/2\n{KERAS_2} - loss: {{t}} - val_loss: {{v}}",
+        f"Epoch {{n}}/2\n{KERAS_3} - loss: {{t}} - val_loss: {{v}}",
+        "Epoch {n}/2\n50/50 - 3s - 60ms/step - loss: {t} - val_loss: {v}",
+        "Epoch {n}/2\n - 3s - loss: {t} - val_loss: {v}",
+        f"Epoch {{n}}/2\n 1/50 [..] - ETA: 9s - loss: 7.0\b\b\b\r{KERAS_2} - loss: {{t}} - val_loss: {{v}}",
+        "Epoch {n}/2\n50/50 ━━ 0s 9ms/step - loss: 7.0\nEpoch {n}: val_loss improved from inf to {v}, saving model\n"
+        "50/50 ━━ 3s 9ms/step - loss: {t} - val_loss: {v}",
+        "trainer:after_iter:246 - epoch_end={n} total_loss: {t}, val_loss: {v}",
+        "Epoch [{n}/2] | Train Loss: {t} | Valid Loss: {v} | Epoch Time: 28.7 s",
+        "Epoch: {n} \tTraining Loss: {t} \tValidation Loss: {v}\nValidation loss decreased (inf --> {v}). Saving...",
+        "2024-05-08 04:06:17,722 - train.py - INFO - epoch={n}, loss={t}, val_loss={v}, best_val_loss=0.1",
+        "=== Epoch {n} of 2 ===\nTrain — Loss: {t}\nVal   — Loss: {v}\nBest model so far: loss 0.1",
+        "Epoch {n} / 2\nTraining...\n  Average loss: {t}\nRunning Validation...\n  Loss: {v}",
+        "{{'epoch': {n}, 'train_loss': tensor({t}), 'dev_loss': np.float64({v})}}",
+        "Loss after epoch {n}: {t}\nLoss (validation): {v}",
+        "| end of epoch   {n} | time:  5.1s | train loss  {t} | valid loss  {v}",
+        "Epoch {n}: 100%|███| 9/9 [00:03<00:00, 3it/s, loss=7.0]\nTrain loss {t}, val loss {v}",
+        "Epoch {n}: 100%|███| 9/9 [00:03<00:00, 3it/s, loss={t}, val_loss={v}]",
+        "Epoch {n} loss {t}\nTest: [0/9]\tLoss 7.0 (7.0)\nTest: [9/9]\tLoss 7.0 (7.0)\nVal loss {v}",
+        "[rank 0] Epoch {n} loss {t} val loss {v}\n[rank 1] Epoch {n} loss {t} val loss {v}",
+    ],
+)
+def test_every_style_by_epoch_gives_the_same_curves(lines):
+    (run,) = runs_in(twice(lines))
+    assert curves(run) == {"loss": LOSS, "eval_loss": EVAL_LOSS}
+    assert not run.timeline.has_steps
+    assert run.trainer is None
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "Iter {n}: Val loss {v}, Val took 21.2s\nIter {n}: Train loss {t}, It/sec 0.478, Peak mem 10.9 GB",
+        "step {n}: train loss {t}, val loss {v}",
+        "step:{n}/2 train_loss:{t} train_time:52ms step_avg:26.0ms\nstep:{n}/2 val_loss:{v}",
+        "Ep 1 (Step 00000{n}): Train loss {t}, Val loss {v}",
+        '[train_inner] - {{"epoch": 1, "loss": "{t}", "num_updates": "{n}"}}\n'
+        '[valid] - {{"epoch": 1, "valid_loss": "{v}", "valid_num_updates": "{n}"}}',
+        "[2024-05-08 04:06:17,722 INFO] Step {n}/900; xent: {t}; 11270/8704 tok/s\nValidation xent: {v}",
+    ],
+)
+def test_every_style_by_step_gives_the_same_curves(lines):
+    (run,) = runs_in(twice(lines))
+    assert curves(run) == {"loss": LOSS, "eval_loss": EVAL_LOSS}
+    assert run.timeline.has_steps
+
+
+def test_mmengine_counts_batches_of_training_and_of_validation_apart():
+    text = twice(
+        "02/05 10:00:01 - mmengine - INFO - Epoch(train)   [{n}][10/20]  lr: 2.0000e-02  eta: 0:05:00  loss: {t}\n"
+        "02/05 10:00:02 - mmengine - INFO - Epoch(val) [{n}][2/4]    eta: 0:00:01  time: 0.1  memory: 300\n"
+        "02/05 10:00:03 - mmengine - INFO - Epoch(val) [{n}][4/4]    accuracy/top1: {v}  data_time: 0.09"
+    )
+    (run,) = runs_in(text)
+    assert curves(run) == {
+        "learning_rate": {0.5: 0.02, 1.5: 0.02},
+        "loss": {0.5: 0.9, 1.5: 0.5},
+        "eval_accuracy/top1": EVAL_LOSS,
+    }
+
+
+def test_verl_is_reinforcement_learning():
+    (run,) = runs_in(twice("(Runner pid=20) step:{n} - critic/score/mean:{t} - timing_s/step:99.6 - actor/lr:1e-06"))
+    assert curves(run) == {"reward": LOSS, "learning_rate": {1: 1e-6, 2: 1e-6}}
+
+
+@pytest.mark.parametrize(
+    ("lines", "places"),
+    [
+        ("Epoch [{n}/2], Step [100/400], Loss: {t}\nEpoch [{n}/2], Step [400/400], Loss: {v}", [0.25, 1, 1.25, 2]),
+        ("Train Epoch: {n} [0/600 (0%)]\tLoss: {t}\nTrain Epoch: {n} [300/600 (50%)]\tLoss: {v}", [0, 0.5, 1, 1.5]),
+        ("Epoch {n}\n-----\nloss: {t}  [  150/  600]\nloss: {v}  [  300/  600]", [0.25, 0.5, 1.25, 1.5]),
+        ("[{n},  2000] loss: {t}\n[{n},  4000] loss: {v}", [0.333, 0.667, 1.333, 1.667]),
+    ],
+)
+def test_batches_are_placed_within_their_epoch(lines, places):
+    (run,) = runs_in(twice(lines))
+    assert curves(run) == {"loss": dict(zip(places, [0.9, 0.8, 0.5, 0.6], strict=True))}
+
+
+def test_batches_printed_with_only_their_epoch_are_all_kept():
+    (run,) = runs_in("".join(f"Epoch: 1, Loss: 0.{digit}\n" for digit in (9, 7, 5, 3)))
+    assert curves(run) == {"loss": {0.25: 0.9, 0.5: 0.7, 0.75: 0.5, 1: 0.3}}
+
+
+@pytest.mark.parametrize("batch", ["Epoch {n} step 5/10", "step 5/10"])
+def test_a_batch_loss_is_not_the_epochs(batch):
+    (run,) = runs_in(twice(batch + " loss {v}\nEpoch {n} average loss {t}"))
+    assert curves(run) == {"loss": LOSS, "loss_step": {0.5: 0.8, 1.5: 0.6}}
+
+
+def test_an_evaluation_in_mid_epoch_stays_there():
+    (run,) = runs_in(twice("Epoch {n} batch 2/8 loss 1.5\nVal loss {v}\nEpoch {n} batch 8/8 loss 1.5\nVal loss {t}"))
+    assert curves(run)["eval_loss"] == {0.25: 0.8, 1: 0.9, 1.25: 0.6, 2: 0.5}
+
+
+def test_epochs_from_zero_are_counted_from_one():
+    (run,) = runs_in("Epoch 0/1\ntrain Loss: 0.9\nEpoch 1/1\ntrain Loss: 0.5\n")
+    assert curves(run) == {"loss": LOSS}
+    assert (run.planned_epochs, run.ended, run.notices) == (2, True, (COUNTED_FROM_ZERO,))
+
+
+def test_a_split_holds_for_the_figures_after_it_and_no_others():
+    (run,) = runs_in(twice("Epoch {n} Loss: 1.5, Acc: {t} | Val Loss: 1.5, Acc: {v}, lr: 0.1"))
+    assert curves(run)["accuracy"] == LOSS
+    assert curves(run)["eval_accuracy"] == EVAL_LOSS
+    assert "learning_rate" in curves(run)
+
+
+def test_a_restarted_counter_begins_another_run():
+    assert len(runs_in(3 * twice("Epoch {n} loss {t}"))) == 3
+    assert len(runs_in(2 * f"Epoch 1/1\n{KERAS_2} - loss: 0.5\n")) == 2
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Test accuracy: 0.75",
+        "test accuracy: 0.75, (7500/10000)",
+        "Test set: Accuracy: 7500/10000 (75%)",
+        "Accuracy of the network on the 10000 test images: 0.75",
+        "Test Accuracy (Experiment 2 - Adam): 0.75",
+        "Final Test Accuracy for ResNet: 0.75",
+        "Test Accuracy of 7: 97% (97/100)\nTest Accuracy (Overall): 0.75",
+    ],
+)
+def test_a_test_figure_after_the_last_epoch_is_a_result(line):
+    training = twice("Epoch {n} loss {t}")
+    (in_log,) = runs_in(training + line)
+    (in_notebook,) = records_of(cell(training), cell(line))
+    assert in_log.final_results == in_notebook.run.final_results == {"test_accuracy": 0.75}
+    assert curves(in_log) == {"loss": LOSS}
+
+
+def test_a_test_figure_at_every_epoch_is_the_evaluation():
+    (run,) = runs_in(twice("Epoch {n}, Loss: {t}, Test Loss: {v}"))
+    assert curves(run) == {"loss": LOSS, "test_loss": EVAL_LOSS}
+    assert not run.results
+
+
+@pytest.mark.parametrize(
+    "later", ["Accuracy: 0.75", f"{KERAS_2} - loss: 0.1 - accuracy: 0.75", "Test accuracy: 0.75\nTest accuracy: 0.6"]
+)
+def test_figures_of_unknown_data_or_of_several_models_are_left_out(later):
+    training = twice(f"Epoch {{n}}/2\n{KERAS_2} - loss: {{t}}")
+    for run in (*runs_in(training + later), records_of(cell(training), cell(later))[0].run):
+        assert curves(run) == {"loss": LOSS}
+        assert not run.results
+
+
+def test_a_learning_rate_rounded_to_zero_is_left_out():
+    (run,) = runs_in(twice("Epoch {n} loss {t} lr 0.0000"))
+    assert curves(run) == {"loss": LOSS}
+
+
+def test_nan_is_kept_and_rounding_is_recorded():
+    (record,) = loop_records(b"step 1,000 loss 0.125 acc 50.25%\nstep 2,000 loss nan acc 10.00%\n", "console")
+    assert str(curves(record.run)["loss"][2000]) == "nan"
+    assert record.rounding.decimals == 2
+
+
+SHORT_OF_PLAN = twice("Epoch {n}/9 loss {t}")
+KERAS_SHORT_OF_PLAN = twice(f"Epoch {{n}}/9\n{KERAS_3} - loss: {{t}}")
+
+
+@pytest.mark.parametrize(
+    ("outputs", "in_notebook", "in_log"),
+    [
+        (twice("Epoch {n}/2 loss {t}"), True, True),
+        (twice("Epoch {n} loss {t}"), None, None),
+        (twice("Epoch {n} loss {t}") + "Finished Training", True, True),
+        (SHORT_OF_PLAN, None, False),
+        (SHORT_OF_PLAN + "Early stopping triggered after 2 epochs", True, True),
+        (SHORT_OF_PLAN + "EarlyStopping counter: 1 out of 5", None, False),
+        (KERAS_SHORT_OF_PLAN, True, False),
+        (KERAS_SHORT_OF_PLAN + "Epoch 2: early stopping", True, True),
+        (KERAS_SHORT_OF_PLAN + "Epoch 3/9\n 7/50 ━━ 2s 9ms/step - loss: 7.0", False, False),
+        ("Epoch 0/300 loss 0.9\nEpoch 100/300 loss 0.5\nEpoch 200/300 loss 0.4\n", None, None),
+    ],
+)
+def test_an_end_is_stated_only_where_the_output_shows_it(outputs, in_notebook, in_log):
+    (record,) = records_of(cell(outputs))
+    (run,) = runs_in(outputs)
+    assert (record.run.ended, run.ended) == (in_notebook, in_log)
+    assert 7 not in run.history.series("loss").values
+
+
+@pytest.mark.parametrize("outputs", [KERAS_SHORT_OF_PLAN, twice("Epoch {n} loss {t}")])
+def test_an_interrupted_cell_is_unfinished(outputs):
+    (record,) = records_of(cell(outputs, INTERRUPT))
+    assert record.run.ended is False
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "loss: 0.9\nloss: 0.5\n",
+        "| epoch | loss |\n| 1 | 0.9 |\n| 2 | 0.5 |\n",
+        "epoch = 0\nloss = 0.9\nepoch = 1\nloss = 0.5\n",
+        twice("# step {n}: loss {t}"),
+        twice("In epoch {n} we saw that the loss fell to {t}, which pleased us."),
+        twice("Step {n}: Train a forest\nAccuracy: {t}"),
+        twice("step {n}: 64 bytes, packet loss {t}%"),
+        twice("Iteration {n}: error {t}"),
+        twice("Step {n}/9 : RUN make, accuracy: 3"),
+        f"{KERAS_2} - loss: 0.1 - accuracy: 0.75",
+    ],
+)
+def test_other_text_gives_no_run(text):
+    assert runs_in(text) == []
+
+
+@pytest.mark.parametrize(
+    "odd_line", ["", "epoch 1 step 7/60 loss nan lr 1.0e-04", "epoch 1 step 3/60 loss 0.25 lr 1.0e-04"]
+)
+def test_many_alike_lines_read_at_once_give_what_they_give_one_by_one(monkeypatch, odd_line):
+    steps = [(epoch, step) for epoch in (1, 2, 3) for step in range(1, 61)]
+    printed = [f"epoch {epoch} step {step}/60 loss {1 / (epoch + step):.4f} lr {step:.1e}" for epoch, step in steps]
+    text = "\n".join([*printed[:70], odd_line, *printed[70:], ""])
+    at_once = repr([curves(run) for run in runs_in(text)])
+    monkeypatch.setattr(lines_module, "SHORTEST_STRETCH", 1_000)
+    assert at_once == repr([curves(run) for run in runs_in(text)])
+    assert at_once.count("np.float64") > 2 * len(steps)
+
+
+@pytest.mark.parametrize(("ending", "rates"), [("3.0", 2), ("3.0e-0", 2), ("3.0e-04", 3)])
+def test_a_number_that_is_still_being_written_is_left_out(ending, rates):
+    (run,) = runs_in(twice("step {n} loss {t} lr 3.0e-04") + f"step 3 loss 0.40 lr {ending}")
+    assert list(curves(run)["learning_rate"].values()) == rates * [3e-4]
+
+
+def test_a_training_in_the_middle_of_a_large_log_is_found():
+    noise = "GET /index.html 200\n" * (loops.ALWAYS_PARSED_BYTES // 20)
+    (run,) = runs_in(noise + twice("Epoch {n} loss {t}") + noise)
+    assert curves(run) == {"loss": LOSS}
+
+
+def test_an_echo_of_the_trainer_is_no_second_run():
+    rows = twice("{{'loss': {t}, 'learning_rate': 0.1, 'epoch': {n}.0}}")
+    echo = twice("Epoch {n}: loss {t}")
+    assert [run.trainer is not None for run in (r.run for r in records_of(cell(rows + echo), cell(echo)))] == [True]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "names"),
+    [
+        ("## 3.1 **Small CNN**", "## Step 4: ResNet-50 <a id='x'></a>", ["Small CNN", "ResNet-50"]),
+        ("# Small CNN\n## Train the model", "# ResNet\n### Training", ["Small CNN", "ResNet"]),
+        ("# Digits", "Now again:\n```\n# a comment\n```", ["", ""]),
+        ("# Run in /home/alice/secret/x", "# hf_" + "a1B2" * 9, ["", ""]),
+    ],
+)
+def test_runs_are_named_after_headings_that_tell_them_apart(first, second, names):
+    training = cell(twice("Epoch {n} loss {t}"))
+    records = records_of(heading(first), training, heading(second), training)
+    assert [record.name for record in records] == names
+    assert [record.label for record in records] == ["cell 2", "cell 4"]
+
+
+WORDS = [
+    *("Epoch ", "Step ", "batch ", "Val ", "Test ", "loss: ", "acc ", "val_loss: ", "lr ", "early stopping", KERAS_2),
+    *("0", "1", "2", "3", "0.5", "1e999", "nan", "-1", "9" * 30, "/", "/2", "/0", "%", "[", "]", " - ", ", ", " "),
+    *("\n", "\n", "\n", "\r", "\ue000", "100%|█| 9/9 [00:01<00:00, 9it/s, ", "\nEpoch 1 ", "\nEpoch 2 ", " loss 0.5"),
+]
+
+
+@pytest.mark.filterwarnings("error")
+def test_any_text_gives_orderly_runs_or_none():
+    chance = random.Random(0)
+    runs = [run for _ in range(600) for run in runs_in("".join(chance.choices(WORDS, k=150)))]
+    assert len(runs) > 20
+    for run in runs:
+        for series in (*run.history.training.values(), *run.history.evaluation.values()):
+            assert series.steps[0] >= 0
+            assert series.steps[-1] <= run.step
+            assert (series.steps[1:] > series.steps[:-1]).all()
