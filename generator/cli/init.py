@@ -26,7 +26,8 @@ from generator.model.errors import ReportError
 from generator.model.report import Report
 from generator.model.summary import MANIFEST
 from generator.pipeline import Plan
-from generator.readers.scrub import file_holds_secret, without_credentials
+from generator.readers.credentials import file_holds_secret
+from generator.readers.scrub import without_credentials
 from generator.site.assets import TEMPLATES
 from generator.site.writer import owned_files
 from generator.sources.paths import is_pattern, split_pattern

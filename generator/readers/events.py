@@ -20,71 +20,29 @@ from generator.readers.rows import (
     own_counters,
 )
 from generator.readers.scrub import pick, published_arguments
-from generator.readers.tfevents import EventFile, Scalars
+from generator.readers.tfevents import EventFile, Scalars, read_scalars
 from generator.readers.trainer_callbacks import TRAINER_PREFIXES, trainer_key, with_plan
 
-# What the Trainer's own event files tell beyond their scalars: its keys, its settings and its plan.
-
-
+MAX_BYTES = 2_000_000_000
 ARGUMENTS_TAG = "args/text_summary"
 MODEL_CONFIG_TAG = "model_config/text_summary"
 
-
-def is_by_trainer(file: EventFile) -> bool:
-    """The Trainer logs the epoch with every row, and puts every key under one of three prefixes."""
-    tags = file.scalars.tags
-    if not all(tag.startswith(tuple(TRAINER_PREFIXES)) for tag in tags):
-        return ARGUMENTS_TAG in file.texts and "train/epoch" in tags
-    has_timings = any(tag.endswith("_per_second") for tag in tags)
-    return ARGUMENTS_TAG in file.texts or has_timings or {"train/epoch", "train/learning_rate"} <= set(tags)
-
-
-def end_of_training(launch: Scalars) -> int:
-    """Count the scalars before the closing row, which is known by its `total_flos`. All count if there is no such row.
-
-    The closing row begins with `train_runtime`, but any other row may have that key too.
-    """
-    marks = launch.places_of("train/total_flos")
-    if not len(marks) or launch.steps[marks[-1]] < launch.steps.max():
-        return len(launch)
-    start = int(marks[-1])
-    while start > 0 and trainer_key(launch.tag_at(start - 1)) in CLOSING_KEYS:
-        start -= 1
-        if launch.tag_at(start) == "train/train_runtime":
-            break
-    return start
-
-
-def with_arguments(run: Run, texts: dict[str, bytes]) -> Run:
-    """The run with the settings and the plan from the texts that `train()` writes as it begins."""
-    known = published_arguments(_json_object(texts.get(ARGUMENTS_TAG)))
-    known |= pick(_json_object(texts.get(MODEL_CONFIG_TAG)), settings.MODEL)
-    return with_plan(replace(run, settings=known))
-
-
-def _json_object(text: bytes | None) -> dict[str, Any]:
-    try:
-        content = json.loads(text or b"{}")
-    except (ValueError, RecursionError):
-        return {}
-    if not isinstance(content, dict):
-        return {}
-    return content
-
-
-# An event file's scalars -> a record for each launch in it.
-
-
+_VERSION_MARK = b"brain.Event"
+_FIRST_EVENT_BYTES = 64
 _PLACEHOLDER_TAG = "hp_metric"  # Lightning logs -1 under it
 # The Trainer rounds its timings, and an evaluation set's size is worked out from those digits. Float32 blurs them.
 _TIMING_DECIMALS = {"_runtime": 4, "_per_second": 3}
 DAMAGED = "An event file is damaged. The values in its damaged parts are left out."
 
 
-def records_of(file: EventFile, folder_name: str) -> list[Record]:
-    """A record for each launch in the file, which lies in a folder of this name."""
-    by_trainer = is_by_trainer(file)
-    keys = _keys_by_tag(file.scalars.tags, by_trainer, folder_name)
+def recognises(file_name: str, head: bytes) -> bool:
+    return "tfevents" in file_name or _VERSION_MARK in head[:_FIRST_EVENT_BYTES]
+
+
+def read(files: FileGroup) -> list[Record]:
+    file = read_scalars(files.main)
+    by_trainer = _is_by_trainer(file)
+    keys = _keys_by_tag(file.scalars.tags, by_trainer, files.main.parent.name)
     records: list[Record] = []
     for launch in _launches(file.scalars, keys):
         start_time = float(launch.wall_times[0])
@@ -103,7 +61,7 @@ def records_of(file: EventFile, folder_name: str) -> list[Record]:
 
 
 def _keys_by_tag(tags: list[str], by_trainer: bool, folder_name: str) -> dict[str, str]:
-    """The Trainer's key for each tag that is worth reading."""
+    """Return the Trainer's key for each tag that is worth reading."""
     if by_trainer:
         return {tag: trainer_key(tag) for tag in tags}
     if _is_from_add_scalars(tags, folder_name):
@@ -114,14 +72,14 @@ def _keys_by_tag(tags: list[str], by_trainer: bool, folder_name: str) -> dict[st
 
 
 def _is_from_add_scalars(tags: list[str], folder_name: str) -> bool:
-    """`add_scalars("Loss", {"val": …})` writes the tag `Loss` into `Loss_val`, so only the folder tells the phase."""
+    """Tell whether only the folder names the split: `add_scalars("Loss", {"val": …})` puts `Loss` in `Loss_val`."""
     if len(tags) != 1:
         return False
     return folder_name.startswith(tags[0].replace("/", "_") + "_")
 
 
 def _launches(scalars: Scalars, keys: dict[str, str]) -> list[Scalars]:
-    """The scalars, cut wherever the training loss starts over or steps back."""
+    """Cut the scalars wherever the training loss starts over or steps back."""
     if not len(scalars):
         return []
     loss_tags = [tag for tag, key in keys.items() if key == "loss"]
@@ -142,7 +100,7 @@ def _record(launch: Scalars, keys: dict[str, str], file: EventFile, by_trainer: 
     end = len(launch)
     counters = OwnCounters()
     if by_trainer:
-        end = end_of_training(launch)
+        end = _end_of_training(launch)
     else:
         launch, keys, counters = _on_one_counter(launch, keys)
     columns = _columns(launch[:end], keys)
@@ -157,7 +115,7 @@ def _record(launch: Scalars, keys: dict[str, str], file: EventFile, by_trainer: 
         return None
     run = _run(columns, later_values, launch[:end], last_step, by_trainer)
     if by_trainer:
-        run = with_arguments(run, file.texts)
+        run = _with_arguments(run, file.texts)
     return Record(replace(run, notices=counters.notices), rounding=FLOAT32, has_exact_steps=not counters.moved)
 
 
@@ -189,7 +147,7 @@ def _run(
 
 
 def _only_evaluated(columns: dict[str, Column], later_values: dict[str, float], file: EventFile) -> bool:
-    """`evaluate()` after training makes a file of its own, with one step and no text of arguments."""
+    """Tell whether `evaluate()` wrote the file after training. Such a file has one step, and no arguments."""
     measured = [key for key in columns if is_measurement(key)]
     if later_values or file.texts or not measured:
         return False
@@ -219,20 +177,46 @@ def _last_values(columns: dict[str, Column]) -> dict[str, float]:
     return {key: float(column.values[-1]) for key, column in columns.items()}
 
 
-# TensorBoard event files, read without TensorFlow or TensorBoard.
+# What the Trainer's own event files hold besides scalars
 
 
-MAX_BYTES = 2_000_000_000
+def _is_by_trainer(file: EventFile) -> bool:
+    """Tell whether the Trainer wrote the file. It logs an epoch in each row, and prefixes each tag."""
+    tags = file.scalars.tags
+    if not all(tag.startswith(tuple(TRAINER_PREFIXES)) for tag in tags):
+        return ARGUMENTS_TAG in file.texts and "train/epoch" in tags
+    has_timings = any(tag.endswith("_per_second") for tag in tags)
+    return ARGUMENTS_TAG in file.texts or has_timings or {"train/epoch", "train/learning_rate"} <= set(tags)
 
-_VERSION_MARK = b"brain.Event"
-_FIRST_EVENT_BYTES = 64
+
+def _end_of_training(launch: Scalars) -> int:
+    """Count the scalars before the closing row, which is known by its `total_flos`. All count if there is no such row.
+
+    The closing row begins with `train_runtime`, but any other row may have that key too.
+    """
+    marks = launch.places_of("train/total_flos")
+    if not len(marks) or launch.steps[marks[-1]] < launch.steps.max():
+        return len(launch)
+    start = int(marks[-1])
+    while start > 0 and trainer_key(launch.tag_at(start - 1)) in CLOSING_KEYS:
+        start -= 1
+        if launch.tag_at(start) == "train/train_runtime":
+            break
+    return start
 
 
-def recognises(file_name: str, head: bytes) -> bool:
-    return "tfevents" in file_name or _VERSION_MARK in head[:_FIRST_EVENT_BYTES]
+def _with_arguments(run: Run, texts: dict[str, bytes]) -> Run:
+    """Return the run with the settings and the plan from the texts that `train()` writes as it begins."""
+    known = published_arguments(_json_object(texts.get(ARGUMENTS_TAG)))
+    known |= pick(_json_object(texts.get(MODEL_CONFIG_TAG)), settings.MODEL)
+    return with_plan(replace(run, settings=known))
 
 
-def read(files: FileGroup) -> list[Record]:
-    from generator.readers.tfevents import read_scalars
-
-    return records_of(read_scalars(files.main), files.main.parent.name)
+def _json_object(text: bytes | None) -> dict[str, Any]:
+    try:
+        content = json.loads(text or b"{}")
+    except (ValueError, RecursionError):
+        return {}
+    if not isinstance(content, dict):
+        return {}
+    return content

@@ -11,17 +11,6 @@ from pydantic_core import from_json
 
 from generator.model.errors import UnreadableError
 
-# A file's bytes -> text.
-
-
-def decode(content: bytes) -> str:
-    """The text in UTF-8, or in UTF-16 as PowerShell and Excel write it. A byte that is no text gets a stand-in."""
-    return content.decode(json.detect_encoding(content), errors="replace")
-
-
-# A file's bytes -> JSON, or the reason why not.
-
-
 MAX_SIDECAR_BYTES = 20_000_000
 
 # What a web page's file view adds to each line of a copy: table bars, and sometimes the line's number.
@@ -29,13 +18,8 @@ _DECORATION = re.compile(r"^[|\s]*(?:\d+[|\s]+(?=[\"{}\[\]]))?")
 _MORE_JSON = re.compile(r'.{0,2}[,"\]]', re.DOTALL)
 
 
-def check_size(size: int, limit: int) -> None:
-    if size > limit:
-        raise UnreadableError(f"larger than the limit of {limit // 10**6:,} MB; check that it is the right file")
-
-
 def read_bytes(path: Path, limit: int) -> bytes:
-    """The file's content. Raises UnreadableError if it is past the limit, or is not the real file."""
+    """Return the file's content. Raises UnreadableError if the file is too large, or is a Git LFS pointer."""
     try:
         check_size(_regular_file_size(path), limit)
         content = path.read_bytes()
@@ -46,7 +30,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def read_head(path: Path, size: int) -> bytes:
-    """The file's first bytes."""
+    """Return the file's first bytes."""
     try:
         _regular_file_size(path)
         with open(path, "rb") as file:
@@ -55,8 +39,18 @@ def read_head(path: Path, size: int) -> bytes:
         raise unreadable(error) from None
 
 
+def decode(content: bytes) -> str:
+    """Decode UTF-8, or UTF-16 as PowerShell and Excel write it. An invalid byte becomes a replacement character."""
+    return content.decode(json.detect_encoding(content), errors="replace")
+
+
+def check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise UnreadableError(f"larger than the limit of {limit // 10**6:,} MB; check that it is the right file")
+
+
 def _regular_file_size(path: Path) -> int:
-    """A pipe or a device is refused, since reading one may never end."""
+    """Return the file's size. Refuse a pipe or a device, since reading one may never end."""
     status = os.stat(path)
     if not stat.S_ISREG(status.st_mode):
         raise UnreadableError("not a regular file; point at a saved file")
@@ -77,14 +71,17 @@ def check_not_lfs_pointer(head: bytes) -> None:
 
 
 def unreadable(error: OSError) -> UnreadableError:
-    """The system's refusal, as cause and remedy."""
+    """Turn the system's error into cause and remedy."""
     if isinstance(error, PermissionError):
         return UnreadableError("permission denied; ask its owner for read access (`chmod +r`)")
     return UnreadableError(f"can't be read ({error.strerror}); check that it is still there")
 
 
+# JSON
+
+
 def read_json(path: Path, limit: int) -> Any:
-    """The file's JSON. Bare NaN and Infinity are taken, since the Trainer writes them."""
+    """Parse the file as JSON. Bare NaN and Infinity are accepted, since the Trainer writes them."""
     content = read_bytes(path, limit)
     try:
         return from_json(content, cache_strings="keys")
@@ -95,7 +92,7 @@ def read_json(path: Path, limit: int) -> Any:
 
 
 def _resaved_json(content: bytes) -> Any:
-    """The JSON in a file that a person saved from an editor, or pasted from a web page."""
+    """Parse the JSON in a file that a person saved from an editor, or pasted from a web page."""
     text = decode(content)
     if not text.strip("\0 \t\r\n"):
         raise empty_file()
@@ -108,9 +105,9 @@ def _resaved_json(content: bytes) -> Any:
 
 
 def _unpasted(text: str) -> str:
-    """The JSON within text that was copied from a web page. Lines keep their numbers, for messages."""
+    """Return the JSON within text that was copied from a web page. Lines keep their numbers, for messages."""
     lines = [_DECORATION.sub("", line).rstrip("| \t\r\xa0") for line in text.split("\n")]
-    first_line = _first_line_of_json(lines)
+    first_line = next((number for number, line in enumerate(lines) if line.startswith("{")), 0)
     body = "\n" * first_line + "\n".join(lines[first_line:])
     before_brace, closing_brace, after_brace = body.rpartition("}")
     # Words may follow the closing brace on a page; more JSON there means that the copy was cut short.
@@ -119,15 +116,8 @@ def _unpasted(text: str) -> str:
     return before_brace + closing_brace
 
 
-def _first_line_of_json(lines: list[str]) -> int:
-    for number, line in enumerate(lines):
-        if line.startswith("{"):
-            return number
-    return 0
-
-
 def _invalid(error: ValueError) -> UnreadableError:
-    """The parser's complaint, as cause and remedy. It raises one type for all, so only its words can tell."""
+    """Turn the parser's error into cause and remedy. Only the error's words tell the causes apart."""
     cause = str(error)
     if cause.startswith("EOF"):
         return UnreadableError("the file is cut off; wait if a run is writing it, or else copy it again")

@@ -1,4 +1,4 @@
-"""The files that the Trainer leaves beside its logs: their names, and the settings in them."""
+"""Recognise the sidecar files that the Trainer leaves beside its logs, and read the hyperparameters in them."""
 
 import io
 import os
@@ -19,9 +19,6 @@ from generator.model.run import Run
 from generator.readers.files import MAX_SIDECAR_BYTES, check_size, read_bytes, read_json
 from generator.readers.scrub import pick, published_arguments
 
-# The names of the folders that the Trainer writes, and of the files that it leaves beside its records.
-
-
 ARGUMENTS = "training_args.bin"
 MODEL_CONFIG = "config.json"
 ADAPTER_CONFIG = "adapter_config.json"
@@ -34,12 +31,43 @@ _MENTIONED_CHECKPOINT = re.compile(r"(?:checkpoint|ckpt|step)[-_]?(\d{1,15})(?!\
 _CHECKPOINT = re.compile(r"checkpoint-(\d{1,15})|last-checkpoint")
 
 
+def with_sidecars(run: Run, folders: Sequence[Path]) -> Run:
+    """Return the run with the hyperparameters in these folders. A file that can't be read costs only its own facts."""
+    notices = []
+
+    def first_readable(name: str, read: Callable[[Path], Mapping[str, Any]]) -> Mapping[str, Any]:
+        errors = []
+        for path in filter(os.path.lexists, (folder / name for folder in dict.fromkeys(folders))):
+            try:
+                return read(path)
+            except UnreadableError as error:
+                errors.append(error)
+        if errors:
+            notices.append(f"{name} was not used: {errors[0]}.")
+        return {}
+
+    model = pick(first_readable(MODEL_CONFIG, _read_mapping), settings.MODEL)
+    adapter = pick(first_readable(ADAPTER_CONFIG, _read_mapping), settings.ADAPTER)
+    arguments = first_readable(ARGUMENTS, read_arguments)
+    return replace(run, settings={**arguments, **model, **adapter, **run.settings}, notices=(*run.notices, *notices))
+
+
+def _read_mapping(path: Path) -> dict[str, Any]:
+    content = read_json(path, MAX_SIDECAR_BYTES)
+    if not isinstance(content, dict):
+        raise UnreadableError("JSON of another kind; use the file as it was written")
+    return content
+
+
+# The names of folders and files
+
+
 def is_checkpoint(folder_name: str) -> bool:
     return _CHECKPOINT.fullmatch(folder_name) is not None
 
 
 def checkpoint_step(folder_name: str) -> int | None:
-    """The step in a checkpoint folder's name, if it has one."""
+    """Return the step in a checkpoint folder's name, if it has one."""
     match = _CHECKPOINT.fullmatch(folder_name)
     if match is None or match[1] is None:
         return None
@@ -47,7 +75,7 @@ def checkpoint_step(folder_name: str) -> int | None:
 
 
 def mentioned_step(text: str) -> int | None:
-    """The step of the checkpoint that a name or a path mentions last: `bench/checkpoint-200.json`."""
+    """Return the step of the last checkpoint that a name or a path mentions: `bench/checkpoint-200.json`."""
     steps = _MENTIONED_CHECKPOINT.findall(text)
     if not steps:
         return None
@@ -59,21 +87,21 @@ def is_dated_by_harness(file_name: str) -> bool:
 
 
 def is_harness_file(file_name: str) -> bool:
-    """Whether lm-evaluation-harness may have written a file of this name. Only its content can tell for sure."""
+    """Tell whether lm-evaluation-harness may have written a file of this name. Only the content can confirm that."""
     if not file_name.endswith(".json"):
         return False
     return is_dated_by_harness(file_name) or _NAMED_LIKE_HARNESS.fullmatch(file_name) is not None
 
 
 def is_sidecar(file_name: str) -> bool:
-    """Whether this is a file that adds settings or results to the run beside it."""
+    """Tell whether a file of this name adds settings or results to the run beside it."""
     if file_name in (ARGUMENTS, MODEL_CONFIG, ADAPTER_CONFIG):
         return True
     has_harness_name = file_name.startswith("results_") and is_dated_by_harness(file_name)
     return has_harness_name or file_name.endswith(RESULTS_SUFFIX)
 
 
-# training_args.bin -> its values, without torch and without running anything that the file names.
+# training_args.bin is a pickle. It is read without torch, and without running anything that it names.
 
 
 MAX_OPERATIONS = 20_000  # real files need about 1,000
@@ -113,7 +141,7 @@ class _Unpickler(pickle.Unpickler):
 
 
 def read_arguments(path: Path) -> dict[str, settings.Value]:
-    """The settings in the file that may be published."""
+    """Return the settings in the file that may be published."""
     content = read_bytes(path, MAX_SIDECAR_BYTES)
     try:
         attributes = _load(content)
@@ -138,7 +166,7 @@ def _load(content: bytes) -> Any:
 
 
 def _unpickle(stream: io.BytesIO) -> Any:
-    """The stream's next object. Opcodes are checked first, as the unpickler allocates whatever an index asks for."""
+    """Load the stream's next object. Check the opcodes first: the unpickler allocates whatever an index asks for."""
     start = stream.tell()
     last_opcode = None
     for opcode, argument, _ in islice(pickletools.genops(stream), MAX_OPERATIONS):
@@ -152,37 +180,9 @@ def _unpickle(stream: io.BytesIO) -> Any:
 
 
 def _plain(value: Any) -> Any:
-    """The value, with an enum as its text. One is pickled as a call with its value, or as `getattr` of its name."""
+    """Turn an enum into its text. An enum is pickled as a call with its value, or as `getattr` of its name."""
     if not isinstance(value, _Inert):
         return value
     if value.arguments and isinstance(value.arguments[-1], str):
         return value.arguments[-1].lower()
     return None
-
-
-def with_sidecars(run: Run, folders: Sequence[Path]) -> Run:
-    """Return the run with the hyperparameters in these folders. A file that can't be read costs only its own facts."""
-    notices = []
-
-    def first_readable(name: str, read: Callable[[Path], Mapping[str, Any]]) -> Mapping[str, Any]:
-        errors = []
-        for path in filter(os.path.lexists, (folder / name for folder in dict.fromkeys(folders))):
-            try:
-                return read(path)
-            except UnreadableError as error:
-                errors.append(error)
-        if errors:
-            notices.append(f"{name} was not used: {errors[0]}.")
-        return {}
-
-    model = pick(first_readable(MODEL_CONFIG, _read_mapping), settings.MODEL)
-    adapter = pick(first_readable(ADAPTER_CONFIG, _read_mapping), settings.ADAPTER)
-    arguments = first_readable(ARGUMENTS, read_arguments)
-    return replace(run, settings={**arguments, **model, **adapter, **run.settings}, notices=(*run.notices, *notices))
-
-
-def _read_mapping(path: Path) -> dict[str, Any]:
-    content = read_json(path, MAX_SIDECAR_BYTES)
-    if not isinstance(content, dict):
-        raise UnreadableError("JSON of another kind; use the file as it was written")
-    return content

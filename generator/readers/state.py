@@ -22,13 +22,23 @@ _SECOND_JSON_LINE = re.compile(r"\}\r?\n\{")
 _CHECKPOINT_PATH = re.compile(r"checkpoint-(\d{1,15})[/\\]*$")
 
 
+def recognises(file_name: str, head: bytes) -> bool:
+    """Look for the state's key. The last line of ms-swift's JSON Lines has that key too, but is no state."""
+    text = decode(head)
+    return '"log_history"' in text and not _SECOND_JSON_LINE.search(text)
+
+
+def read(files: FileGroup) -> list[Record]:
+    return [Record(read_state(files.main), start_step=0, is_cumulative=True)]
+
+
 def read_state(path: Path) -> Run:
-    """The run that the state records. Its history covers every launch so far."""
+    """Return the run that the state records. Its history covers every launch so far."""
     return run_from_state(read_json(path, MAX_BYTES))
 
 
 def run_from_state(state: Any) -> Run:
-    """The run of a state that is already parsed, or was never saved."""
+    """Return the run of a state that is already parsed, or was never saved."""
     rows = _rows(state)
     saved_step = _step(state, "global_step")
     max_steps = _step(state, "max_steps")
@@ -57,7 +67,7 @@ def run_from_state(state: Any) -> Run:
 
 
 def _settings(state: dict[str, Any]) -> Settings:
-    """What a search tried, and the batch size of one process."""
+    """Return what a hyperparameter search tried, and the batch size of one process."""
     settings = trial_settings(state.get("trial_params"))
     batch_size = _count(state.get(STATE_BATCH_SIZE))
     if batch_size is not None:
@@ -86,7 +96,7 @@ def _selection(state: dict[str, Any]) -> Selection:
 
 
 def _was_told_to_stop(state: dict[str, Any]) -> bool:
-    """Whether a callback, such as early stopping, ended the training."""
+    """Tell whether a callback, such as early stopping, ended the training."""
     value: Any = state
     for key in ("stateful_callbacks", "TrainerControl", "args", "should_training_stop"):
         if not isinstance(value, dict):
@@ -105,18 +115,8 @@ def _step(state: dict[str, Any], key: str) -> int | None:
 
 
 def _count(value: Any) -> int | None:
-    """The value as a whole number, if it is at least 1."""
+    """Return the value as a whole number, if it is at least 1."""
     number = positive_number(value)
     if number is None or number < 1:
         return None
     return int(number)
-
-
-def recognises(file_name: str, head: bytes) -> bool:
-    """Whether the text has the state's key. So has the last line of ms-swift's JSON Lines, which is no state."""
-    text = decode(head)
-    return '"log_history"' in text and not _SECOND_JSON_LINE.search(text)
-
-
-def read(files: FileGroup) -> list[Record]:
-    return [Record(read_state(files.main), start_step=0, is_cumulative=True)]

@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from generator.readers.scrub import file_holds_secret
+from generator.readers.credentials import file_holds_secret
 from tests.runs import LOGS, TRAINER
 
 TOKEN = "hf_" + "MadeUp" * 6
