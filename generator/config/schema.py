@@ -186,6 +186,8 @@ class RunConfig(Section):
     prefix: SafeId | None = None
     board: BoardName = None
     metric: str | None = None
+    group: str | None = None
+    parent: str | None = None
     tags: Texts = []
     notes: str = ""
     hyperparameters: Hyperparameters = {}

@@ -40,6 +40,9 @@ class Identity:
     place: str = ""
     is_only_a_baseline: bool = False
     images: tuple[str, ...] = ()  # patterns, relative to the run's folder
+    group: str | None = None  # the user's label for the run's seed group
+    parent: str | None = None  # the id of the run that it started from, as the config gives it
+    project: str | None = None  # its tracker's project, which is never published
 
     @property
     def folder(self) -> str:

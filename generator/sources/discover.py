@@ -234,6 +234,8 @@ def _with_config(config: Config, entry: RunConfig, source: Source, name: str, ta
         tags=tuple(dict.fromkeys(entry.tags)),
         notes=entry.notes,
         images=tuple(entry.images),
+        group=entry.group,
+        parent=entry.parent,
         task=entry.task,
         dataset=Dataset(**dict(entry.dataset)) if entry.dataset else None,
     )

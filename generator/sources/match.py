@@ -73,9 +73,10 @@ def _best_target(records: Records, runs: Mapping[int, Records], *, are_apart: bo
         if evidence is not None and evidence >= needed:
             if not (are_apart and _is_longer_rerun(records, run)):
                 fits[index] = (evidence, _shared_folder_count(records, run), -abs(_reach(records) - _reach(run)))
-        elif _resumes(run, records, are_apart, agrees=evidence is not None):
-            extended.append(index)
-        elif evidence is not None and (not are_apart or are_linked(records, run)) and complete_each_other(records, run):
+            continue
+        agrees = evidence is not None
+        completes = agrees and (not are_apart or are_linked(records, run)) and complete_each_other(records, run)
+        if completes or _resumes(run, records, are_apart, agrees=agrees):
             extended.append(index)
     if fits:
         return max(fits, key=lambda index: fits[index])

@@ -71,7 +71,7 @@ def read_source(source: Source) -> tuple[list[Candidate], list[Skipped]]:
     notices = tuple(f"{_public_path(source, path)} was not used: {reason}." for path, reason in failures.items())
     candidates = []
     for records, identity in zip(groups, _identities(source, groups, owner), strict=True):
-        is_primary = _state_of(records) is not None or (source.is_named and identity == source.identity)
+        is_primary = _state_of(records) is not None or (source.is_named and identity.id == source.identity.id)
         pickled = pickle.dumps(records, pickle.HIGHEST_PROTOCOL)
         candidate = Candidate(identity, fingerprint(records, is_primary), (pickled,), records is owner, notices)
         candidates.append(replace(candidate, only_if_alone=records[0].only_if_alone))
@@ -216,7 +216,8 @@ def _identities(source: Source, groups: Sequence[list[Record]], owner: list[Reco
             identity = replace(identity, id=f"{identity.id}-{slugs.slug(label)}", name=f"{identity.name}/{label}")
         if not (_state_of(records) or (source.is_named and records is main)):
             identity = _with_owners_name(identity, source, records)
-        identities.append(identity)
+        project = next((record.project for record in records if record.project), None)
+        identities.append(replace(identity, project=project))
     return identities
 
 
