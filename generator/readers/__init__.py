@@ -19,7 +19,10 @@ STATE = Reader("state", "the Trainer's state", "state", (STATE_FILE,))
 _CONSOLE_NAMES = ("*.log", "*.out", "*.err", "*.o[0-9]*", "log*.txt", "*[_.-]log*.txt")
 _DATABASE_NAMES = ("*.db", "*.sqlite", "*.sqlite3")
 _MLFLOW_FILES = ("metrics/**", "params/**", "tags/**", "../meta.yaml")
-_JSON_NAMES = ("*.jsonl", "*.ndjson", "*history*.json", "*log*.json", "*metrics*.json")
+_JSON_NAMES = ("*.jsonl", "*.ndjson", "*history*.json", "*log*.json", "*metrics*.json", "*losses*.json")
+_HISTORY_NAMES = ("scalars.json", "results.json", "*_results.json")
+_SCORE_NAMES = ("all_results.json", "eval_results.json", "test_results.json", "results.json", "metrics.json")
+_TABLE = "a table of logged values"
 
 # The most trusted first: where two records of a run are equally exact, the earlier reader gives the value.
 READERS = [
@@ -31,9 +34,11 @@ READERS = [
     Reader("trackio", "a Trackio database", "trackio", _DATABASE_NAMES, companions=("{name}-wal",)),
     Reader("notebook", "a notebook's output", "notebook", ("*.ipynb",), owns_its_names=True),
     Reader("console", "a console log", "console", _CONSOLE_NAMES, takes_any_text=True),
-    Reader("table", "a table of logged values", "json_tables", _JSON_NAMES, ("trainer_log.jsonl", "logging.jsonl")),
-    Reader("table", "a table of logged values", "csv_tables", ("*.csv", "*.tsv")),
+    Reader("table", _TABLE, "json_tables", _JSON_NAMES + _HISTORY_NAMES, ("trainer_log.jsonl", "logging.jsonl")),
+    Reader("table", _TABLE, "csv_tables", ("metrics.csv", "results.csv"), companions=("hparams.yaml", "args.yaml")),
+    Reader("table", _TABLE, "csv_tables", ("*.csv", "*.tsv")),
     Reader("card", "a model card's table", "card", run_folder_patterns=("readme.md",)),
+    Reader("results", "a file of final scores", "final_scores", run_folder_patterns=_SCORE_NAMES),
 ]
 
 # A log is a main file of any reader but the state's.

@@ -249,7 +249,7 @@ def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
 def run_from_rows(
     rows: Sequence[Row], kind: str, *, by_trainer: bool, step: int | None = None, max_steps: int | None = None
 ) -> Run:
-    """The run that one launch's rows record. They are dicts like those of `log_history`, in the order logged.
+    """Return the run that one launch's rows record. They are dicts like those of `log_history`, in the order logged.
 
     - A row has a `step`, an `epoch` or both, and may have a WALL_TIME in seconds since 1970. Values are numbers or
       numbers as text, and may be NaN; leave out a key that has no value. Training and evaluation may share a row.
@@ -270,7 +270,7 @@ def run_from_rows(
         step = None
         max_steps = None
     history = read_history(rows, step)
-    return _run(history, kind, by_trainer, step, max_steps, timeline)
+    return run_from_history(history, kind, by_trainer=by_trainer, step=step, max_steps=max_steps, timeline=timeline)
 
 
 def run_from_columns(
@@ -282,14 +282,15 @@ def run_from_columns(
     results: Mapping[str, float] | None = None,
     step: int | None = None,
     max_steps: int | None = None,
+    timeline: Timeline = BY_STEP,
 ) -> Run:
-    """As `run_from_rows`, but quicker, for a log with steps that is already sorted by key.
+    """Return the run in a log that is already sorted by key. This is quicker than `run_from_rows`.
 
     `columns` holds what was logged during training, and may include `epoch` and WALL_TIME. `summary` is the closing
     row (`train_runtime`, `train_loss`, `train_steps_per_second`, `total_flos`), and `results` what was measured later.
     """
     history = history_from_columns(columns, summary, results or {})
-    run = _run(history, kind, by_trainer, step, max_steps, BY_STEP)
+    run = run_from_history(history, kind, by_trainer=by_trainer, step=step, max_steps=max_steps, timeline=timeline)
     flos = (summary or {}).get("total_flos", 0)
     if 0 < flos < MAX_VALUE:
         return replace(run, flos=flos)
@@ -297,7 +298,7 @@ def run_from_columns(
 
 
 def run_from_results(results: Mapping[str, float], kind: str, *, step: int = 0) -> Run:
-    """The run of a record that `only_evaluated`. `step` is the one that the results were logged at, or 0 if unknown."""
+    """Return a run that has only results. `step` is the one that they were logged at, or 0 if unknown."""
     history = history_from_columns({}, None, results)
     return Run(history=history, step=step, ended=None, read_from=(kind,))
 
@@ -311,9 +312,10 @@ def _with_summary_marked(rows: Sequence[Row]) -> list[Row]:
     return marked
 
 
-def _run(
-    history: History, kind: str, by_trainer: bool, step: int | None, max_steps: int | None, timeline: Timeline
+def run_from_history(
+    history: History, kind: str, *, by_trainer: bool, step: int | None, max_steps: int | None, timeline: Timeline
 ) -> Run:
+    """Return the run with this history. The arguments are those of `run_from_rows`."""
     step = min(max(step or 0, history.last_step), MAX_STEP)
     if max_steps is not None and not 0 < max_steps <= MAX_STEP:
         max_steps = None
@@ -349,11 +351,8 @@ def _last_epoch(history: History, step: int, timeline: Timeline) -> float | None
     return history.epochs.value(-1)
 
 
-# Adds what was measured after training to a run whose log need not have a closing row.
-
-
 def with_results(run: Run, values: Mapping[str, float]) -> Run:
-    """The run with the measurements among these values as results. They replace earlier ones under the same key."""
+    """Add the measurements among these values to the run's results. They replace earlier ones under the same key."""
     evaluation = run_from_results(values, run.read_from[0])
     results = {**run.history.after_training, **evaluation.history.after_training}
     sizes = {**run.history.result_sizes, **evaluation.history.result_sizes}

@@ -2,59 +2,41 @@
 
 import csv
 import io
-from dataclasses import dataclass
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress, islice
 from pathlib import Path
 
+import numpy as np
+
 from generator.model.errors import UnreadableError
-from generator.readers.base import FileGroup, Record
-from generator.readers.files import decode, read_bytes
-from generator.readers.rows import MAX_KEYS, WALL_TIME, Row
+from generator.readers.base import HEAD_BYTES, FileGroup, Record
+from generator.readers.files import check_size, decode, read_head
+from generator.readers.names import PHASES, phases_in
+from generator.readers.rows import MAX_KEYS, WALL_TIME
+from generator.readers.sheet import Sheet, SheetBuilder, stacked
 from generator.readers.table_columns import (
-    ROW_NUMBER,
-    Line,
+    RUN_COLUMNS,
+    as_one_split,
     column_keys,
-    decimal_mark,
     is_data_set,
     is_log,
     is_progress_table,
-    read_cell,
-    tidy,
+    is_quality,
+    long_columns,
+    public_label,
 )
-from generator.readers.tables import TRACKER_STEP, records_of
-
-# The CSV that Weights & Biases exports from a chart. It has a column for each run and metric, as `RUN - METRIC`.
-
-
-_SEPARATOR = " - "
-_BOUNDS = ("__MIN", "__MAX")  # each column is followed by two more with these endings
-
-
-def keys_by_run(names: list[str]) -> dict[str, dict[str, str]]:
-    """For each run in such an export, the keys of its columns and of the x axis. Empty for any other table."""
-    axis, *others = names
-    all_names = set(others)
-    columns_by_run: dict[str, dict[str, str]] = {}
-    for name in others:
-        run_name, _, metric = name.rpartition(_SEPARATOR)
-        if run_name and all(name + ending in all_names for ending in _BOUNDS):
-            columns_by_run.setdefault(run_name, {axis: axis})[metric] = name
-
-    keys = {}
-    for run_name, columns in columns_by_run.items():
-        keys[run_name] = {columns[metric]: key for metric, key in column_keys(columns).items()}
-    return keys
-
-
-# CSV, with any of the usual separators, and perhaps a title above its header.
-
+from generator.readers.tables import TRACKER_STEP, log_sheet, records_of
 
 MAX_BYTES = 100_000_000
 LINES_ABOVE_HEADER = 20
-MOST_CHARTED_RUNS = 200
+CELLS_AT_A_TIME = 100_000
 
 _SEPARATORS = ",;\t|"
 _DOWNLOAD_HEADER = ["wall time", "step", "value"]  # of one scalar, from TensorBoard's page
-_DOWNLOAD_TAG = "-tag-"
+_EVALUATOR_HEADER = ["epoch", "steps"]  # how the tables of Sentence Transformers' evaluators begin
 
 
 @dataclass(frozen=True)
@@ -74,109 +56,263 @@ def recognises(file_name: str, head: bytes) -> bool:
 
 
 def read(files: FileGroup) -> list[Record]:
-    text = decode(files.main.read_bytes())
-    header = _find_header(text)
+    header = _read_header(files.main)
     if header is None:
         return []
     if header.is_download:
-        return records_of(_downloaded_rows(files.main))
-    charted_runs = keys_by_run(header.names)
-    if charted_runs:
-        has_optimiser_steps = any(keys.get(header.names[0]) != "step" for keys in charted_runs.values())
-        counts_log_calls = header.names[0].lower() in ("step", TRACKER_STEP) and not has_optimiser_steps
-        return records_of(_charted_rows(text, header), may_count_log_calls=counts_log_calls)
-    keys = column_keys(header.names)
-    rows = _rows(text, header, keys)
-    if is_data_set(keys, rows):
+        return records_of(_downloaded_sheet(files.main))
+    if charted_runs := _charted_runs(header.names):
+        return _charted_records(files.main, header, charted_runs)
+
+    found = log_sheet(_read_sheet(files.main, header, column_keys(header.names)))
+    if found is None:
         return []
-    return records_of(
-        rows, has_stale_loss=is_progress_table(header.names), may_count_log_calls=keys.get(TRACKER_STEP) == "step"
+    sheet, keys = found
+    records = records_of(
+        sheet.renamed(_with_split_of_file(keys, files.main.stem, header)),
+        has_stale_loss=is_progress_table(header.names),
+        may_count_log_calls=keys.get(TRACKER_STEP) == "step",
     )
+    if records and files.companions:
+        from generator.readers.yaml_settings import with_yaml_settings  # YAML is slow to import
+
+        return [replace(record, run=with_yaml_settings(record.run, files)) for record in records]
+    return records
+
+
+def _with_split_of_file(keys: dict[str, str], file_stem: str, header: _Header) -> dict[str, str]:
+    """Return the keys as evaluations if the whole file is one, as `val_log.csv` or an evaluator's table is."""
+    splits = phases_in(file_stem)
+    if "" in splits:
+        return keys
+    if header.names[:2] == _EVALUATOR_HEADER and not any(key.endswith("loss") for key in keys.values()):
+        return as_one_split(keys, "test_" if "test_" in splits else "eval_")
+    first_word = re.split(r"[^a-z]", file_stem.lower())[0]
+    return as_one_split(keys, "eval_") if PHASES.get(first_word) == "eval_" else keys
+
+
+# The header
+
+
+def _read_header(path: Path) -> _Header | None:
+    with _open(path) as file:
+        lines = [file.readline() for _ in range(LINES_ABOVE_HEADER)]
+        header = _find_header("".join(lines) + file.read(HEAD_BYTES))
+    if header is None or len(header.names) <= MAX_KEYS:
+        return header
+    if is_data_set(column_keys(header.names[:MAX_KEYS])):
+        return None
+    raise UnreadableError(f"it has more than {MAX_KEYS:,} columns; keep only the step and the metrics")
 
 
 def _find_header(text: str) -> _Header | None:
-    """The first line that names a step or an epoch, and a measure of quality."""
+    """Find the first line that names a step or an epoch, and a measure of quality or a column of such names."""
     stream = io.StringIO(text, newline=None)
     for lines_above in range(LINES_ABOVE_HEADER):
         line = stream.readline()
-        for separator in _SEPARATORS:
-            if not 0 < line.count(separator) <= MAX_KEYS:
-                continue
-            names = [tidy(name).strip('"') for name in line.split(separator)]
+        if not re.search(r"(?i)step|epoch|iter", line):
+            continue
+        for separator in filter(line.__contains__, _SEPARATORS):
+            names = [_tidy(name).strip('"') for name in line.split(separator, MAX_KEYS)]
             header = _Header(lines_above, separator, names)
-            if header.is_download or is_log(column_keys(names).values()):
+            keys = column_keys(names)
+            if header.is_download or is_log(keys.values()):
                 return header
+            if columns := long_columns(keys):
+                place = names.index(columns[0])
+                cells = {cell for line in stream for cell in line.split(separator)[place : place + 1]}
+                return header if any(map(is_quality, cells)) else None
     return None
 
 
-def _rows(text: str, header: _Header, keys: dict[str, str]) -> list[Row]:
-    lines = _lines(text, header, keys)
-    mark = decimal_mark(lines)
-    rows: list[Row] = []
-    for line in lines:
-        row: Row = {key: read_cell(key, cell, mark) for key, cell in line.cells.items()}
-        row[ROW_NUMBER] = line.number
-        rows.append(row)
-    return rows
+def _open(path: Path) -> io.TextIOWrapper:
+    return path.open(encoding=json.detect_encoding(read_head(path, 4)), errors="replace")
 
 
-def _lines(text: str, header: _Header, keys: dict[str, str]) -> list[Line]:
-    """The lines below the header."""
-    stream = io.StringIO(text, newline=None)
-    for _ in range(header.lines_above + 1):
-        stream.readline()
-    reader = csv.reader(stream, delimiter=header.separator, skipinitialspace=True)
-    places = {keys[name]: header.names.index(name) for name in keys}
-    lines = []
-    is_short = False
-    first_number = header.lines_above + 2
-    number = first_number
-    counter_place = places.get("step", places.get("epoch", 0))
-    try:
-        for values in reader:
-            if first_number + reader.line_num > number + 1 and _holds_rows(values, header.separator, counter_place):
-                raise UnreadableError(f"line {number} opens a quote that takes in the rows below; close or remove it")
-            if any(value.strip() for value in values[len(header.names) :]):
-                raise UnreadableError(
-                    f"line {number} has more cells than the header; put numbers with a comma in quotes, or use points"
-                )
-            is_short = len(values) < len(header.names)
-            by_key = {key: tidy(values[place]) for key, place in places.items() if place < len(values)}
-            lines.append(Line(number, by_key))
-            number = first_number + reader.line_num
-    except csv.Error as error:
-        raise UnreadableError(f"line {number} is not valid CSV ({error}); check its quotes") from None
-    if is_short and not text.endswith(("\n", "\r")):
-        lines.pop()  # it is still being written
-    return lines
+# The rows
 
 
-def _holds_rows(values: list[str], separator: str, counter_place: int) -> bool:
-    """Whether a cell of several lines has swallowed rows of the table. A note may well have several lines."""
-    for value in values:
-        for line in value.splitlines()[1:]:
+def _read_sheet(path: Path, header: _Header, keys: Mapping[str, str]) -> Sheet:
+    """Read the rows under their headings. `keys` shows which columns hold steps and which runs' names."""
+    places = {name: place for place, name in reversed(list(enumerate(header.names)))}
+    places = dict(sorted(places.items(), key=lambda item: item[1]))
+    counters = [places[name] for axis in ("step", "epoch") for name, key in keys.items() if key == axis]
+    counter_place = next(iter(counters), 0)
+    measured = [places[name] for name, key in keys.items() if key != "step" and key not in RUN_COLUMNS]
+    mark = _decimal_mark(_rows(path, header, counter_place), measured)
+
+    builder = SheetBuilder()
+    rows = _rows(path, header, counter_place)
+    while batch := list(islice(rows, CELLS_AT_A_TIME // len(header.names))):
+        first_row = len(builder.lines)
+        builder.lines.extend(line for line, _ in batch)
+        columns = list(zip(*(cells for _, cells in batch), strict=True))
+        for name, place in places.items():
+            _add_column(builder, name, keys.get(name, ""), first_row, columns[place], mark)
+    return builder.sheet()
+
+
+def _rows(path: Path, header: _Header, counter_place: int) -> Iterator[tuple[int, list[str]]]:
+    """Yield the line number and the cells of each row below the header. Each row has as many cells as the header."""
+    width = len(header.names)
+    with _open(path) as file:
+        last_line = ""
+
+        def lines() -> Iterator[str]:
+            nonlocal last_line
+            for line in islice(file, header.lines_above + 1, None):
+                last_line = line
+                yield line
+
+        reader = csv.reader(lines(), delimiter=header.separator, skipinitialspace=True)
+        first_number = number = header.lines_above + 2
+        try:
+            for cells in reader:
+                next_number = first_number + reader.line_num
+                if next_number > number + 1 and _holds_rows(cells, header.separator, counter_place):
+                    raise UnreadableError(
+                        f"line {number} opens a quote that takes in the rows below; close or remove it"
+                    )
+                if len(cells) == width:
+                    yield number, cells
+                elif any(cell.strip() for cell in cells[width:]):
+                    remedy = "put numbers with a comma in quotes, or use points"
+                    raise UnreadableError(f"line {number} has more cells than the header; {remedy}")
+                elif cells and (len(cells) > width or last_line.endswith("\n")):  # else it is still being written
+                    yield number, cells[:width] + [""] * (width - len(cells))
+                number = next_number
+        except csv.Error as error:
+            raise UnreadableError(f"line {number} is not valid CSV ({error}); check its quotes") from None
+
+
+def _holds_rows(cells: list[str], separator: str, counter_place: int) -> bool:
+    """Tell whether a cell of several lines has swallowed rows of the table. A note may well have several lines."""
+    for cell in cells:
+        for line in cell.splitlines()[1:]:
             parts = line.split(separator)
-            if len(parts) > max(counter_place, 1) and tidy(parts[counter_place]).strip('"')[:1].isdigit():
+            if len(parts) > max(counter_place, 1) and _tidy(parts[counter_place]).strip('"')[:1].isdigit():
                 return True
     return False
 
 
-def _charted_rows(text: str, header: _Header) -> list[Row]:
-    """The rows of a chart's export, for one run after the other."""
-    runs = keys_by_run(header.names)
+# The cells, as people and spreadsheets write them
+
+_NO_VALUE = frozenset({"", "-", "–", "—", "n/a", "na", "#n/a", "none", "null", "no log"})
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?P<mark>[,.' ])\d{3}(?:(?P=mark)\d{3})*")  # 1,234 or 12.345.678
+_WITH_COMMA = re.compile(r"[-+]?[\d.]*,\d+(?:[eE][-+]?\d+)?")
+_WITH_POINT = re.compile(r"[-+]?[\d,]*\.\d+(?:[eE][-+]?\d+)?")
+
+
+def _decimal_mark(rows: Iterator[tuple[int, list[str]]], places: list[int]) -> str:
+    """Return `.` or `,`. A number such as `1,234` fits both, so some other cell must settle it."""
+    doubtful = None
+    for line, cells in rows:
+        for place in places:
+            if "," not in cells[place] and "." not in cells[place]:
+                continue
+            number = _tidy(cells[place]).removesuffix("%").strip()
+            if _GROUPED.fullmatch(number):
+                if "," in number and doubtful is None:
+                    doubtful = f"line {line}: `{number}`"
+            elif _WITH_COMMA.fullmatch(number):
+                return ","
+            elif _WITH_POINT.fullmatch(number):
+                return "."
+    if doubtful:
+        raise UnreadableError(f"{doubtful} may have a decimal comma or a thousands separator; use decimal points")
+    return "."
+
+
+def _add_column(builder: SheetBuilder, name: str, key: str, first_row: int, cells: Sequence[str], mark: str) -> None:
+    """Add a stretch of one column: all at once if it holds only plain numbers, and else cell by cell."""
+    rows = np.arange(first_row, first_row + len(cells))
+    if "" in cells:
+        builder.add_blank(name)
+        rows = rows[np.fromiter(map(bool, cells), dtype=bool)]
+        cells = list(compress(cells, cells))
+    if key not in RUN_COLUMNS and (mark == "." or key == "step"):
+        try:
+            builder.add_numbers(name, rows, np.fromiter(map(int if key == "step" else float, cells), np.float64))
+        except (ValueError, OverflowError):
+            pass
+        else:
+            return
+    values = {cell: _read_cell(key, _tidy(cell), mark) for cell in set(cells)}
+    for row, cell in zip(rows.tolist(), cells, strict=True):
+        builder.add(name, row, values[cell])
+
+
+def _tidy(cell: str) -> str:
+    """Return the cell without what spreadsheets and word processors put around a number."""
+    return cell.replace("\xa0", " ").replace("\u202f", " ").replace("−", "-").strip().lstrip("'")
+
+
+def _read_cell(key: str, cell: str, mark: str) -> float | str | None:
+    """Return the cell's number, None if it has no value, or else its text. A run's name stays text."""
+    if key in RUN_COLUMNS:
+        return cell or None
+    if cell.lower() in _NO_VALUE:
+        return None
+    number = cell.removesuffix("%").replace(" ", "")
+    if key == "step":  # steps are whole, so any mark before three digits groups thousands
+        grouped = _GROUPED.fullmatch(cell)
+        number = cell.replace(grouped["mark"], "") if grouped else number.replace(",", ".")
+    elif mark == ",":
+        if "," in number or _GROUPED.fullmatch(number):
+            number = number.replace(".", "").replace(",", ".")
+    elif _GROUPED.fullmatch(number.partition(".")[0]):
+        number = number.replace(",", "")
+    try:
+        return float(number)
+    except ValueError:
+        return cell
+
+
+# A chart exported from Weights & Biases, which has a column `RUN - METRIC` for each line
+
+MOST_CHARTED_RUNS = 200
+_BOUNDS = ("__MIN", "__MAX")  # each column is followed by two more with these endings
+
+
+def _charted_runs(names: list[str]) -> dict[str, dict[str, str]]:
+    """Return the keys of each run's columns and of the x axis, or nothing for any other table."""
+    axis, *others = names
+    all_names = set(others)
+    columns_by_run: dict[str, dict[str, str]] = {}
+    for name in others:
+        run_name, _, metric = name.rpartition(" - ")
+        if run_name and all(name + ending in all_names for ending in _BOUNDS):
+            columns_by_run.setdefault(run_name, {axis: axis})[metric] = name
+    return {
+        run_name: {columns[metric]: key for metric, key in column_keys(columns).items()}
+        for run_name, columns in columns_by_run.items()
+    }
+
+
+def _charted_records(path: Path, header: _Header, runs: dict[str, dict[str, str]]) -> list[Record]:
     if len(runs) > MOST_CHARTED_RUNS:
         raise UnreadableError(f"it has columns for more than {MOST_CHARTED_RUNS} runs; export fewer at a time")
-    rows = []
+    axis = header.names[0]
+    counts_log_calls = axis.lower() in ("step", TRACKER_STEP) and all(
+        keys.get(axis) == "step" for keys in runs.values()
+    )
+    chart = _read_sheet(path, header, {name: key for keys in runs.values() for name, key in keys.items()})
+    records = []
     for run_name, keys in runs.items():
-        for row in _rows(text, header, keys):
-            has_value = any(value is not None for key, value in row.items() if key not in ("step", "epoch", ROW_NUMBER))
-            if has_value:
-                rows.append({**row, "run": run_name})
-    return rows
+        sheet = chart.renamed(keys)
+        sheet = sheet.where(sheet.has_number(key for key in keys.values() if key not in ("step", "epoch")))
+        for record in records_of(sheet, may_count_log_calls=counts_log_calls, is_surely_a_log=True):
+            records.append(replace(record, label=public_label(run_name)))
+    return records
 
 
-def _downloaded_rows(path: Path) -> list[Row]:
-    """TensorBoard saves each scalar by itself, as `run-NAME-tag-TAG.csv`. The files of one run are read together."""
+# Scalars downloaded from TensorBoard, each in a file `run-NAME-tag-TAG.csv`
+
+_DOWNLOAD_TAG = "-tag-"
+
+
+def _downloaded_sheet(path: Path) -> Sheet:
+    """Read this file together with the others of its run."""
     run_name, has_tag, _ = path.stem.partition(_DOWNLOAD_TAG)
     files = [path]
     if has_tag:
@@ -186,10 +322,13 @@ def _downloaded_rows(path: Path) -> list[Row]:
     if not is_log(["step", *keys.values()]):
         raise UnreadableError("it has the values of one metric, but not its name; name the file so, as eval_loss.csv")
 
-    rows = []
+    sheets = []
     for tag, key in keys.items():
-        text = decode(read_bytes(tags[tag], MAX_BYTES))
-        header = _find_header(text)
+        check_size(tags[tag].stat().st_size, MAX_BYTES)
+        header = _read_header(tags[tag])
         if header is not None and header.is_download:
-            rows += _rows(text, header, dict(zip(header.names, (WALL_TIME, "step", key), strict=True)))
-    return rows
+            file_keys = dict(zip(header.names, (WALL_TIME, "step", key), strict=True))
+            sheets.append(_read_sheet(tags[tag], header, file_keys).renamed(file_keys))
+    if len(sheets) == 1:
+        return sheets[0]
+    return stacked(sheets)

@@ -27,8 +27,7 @@ from generator.readers.rows import (
 )
 from generator.readers.scrub import public_metric_name, with_public_names
 
-# Which evaluation data set each key was measured on.
-
+# Evaluation sets
 
 _PLAIN_PREFIXES = ("eval", "test", "predict")
 # The Trainer's example scripts add `eval_samples` to their results, and people's own `n` or `num_examples`.
@@ -36,7 +35,7 @@ _STATED_SIZE = re.compile(r"(?P<prefix>|.*?[_./])(?:(?:num_|n_)?(?:samples|examp
 
 
 def timed_prefixes(keys: Collection[str]) -> list[str]:
-    """The evaluation sets that logged a runtime among these keys."""
+    """Return the evaluation sets that logged a runtime among these keys."""
     prefixes = []
     for key in keys:
         if not key.endswith("_runtime"):
@@ -50,13 +49,13 @@ def timed_prefixes(keys: Collection[str]) -> list[str]:
 
 
 def prefix_of(key: str, prefixes: Iterable[str]) -> str | None:
-    """The longest prefix that the key has, since `eval_sea` is also a prefix of `eval_sea_charts_loss`."""
+    """Return the key's longest prefix, since `eval_sea` is also a prefix of `eval_sea_charts_loss`."""
     fitting = [prefix for prefix in prefixes if key.startswith(f"{prefix}_")]
     return max(fitting, key=len, default=None)
 
 
 def with_sets_named(tables: list[Table]) -> list[Table]:
-    """The tables, where a key that several evaluation sets share has each set's name put into it.
+    """Put each evaluation set's name into any key that several sets share.
 
     TRL logs `eval_reward` once for each set, and only the other keys in the row say for which.
     """
@@ -88,7 +87,7 @@ def _only_named_set(table: Table) -> str | None:
 
 
 def sizes_by_key(row: Mapping[str, float]) -> dict[str, int]:
-    """How many examples each value of a row of results was measured on, where the row tells."""
+    """Return how many examples each value of a row of results was measured on, where the row records that."""
     sizes_by_prefix = {}
     for prefix in timed_prefixes(row):
         timing = (row[f"{prefix}_runtime"], row.get(f"{prefix}_samples_per_second", 0))
@@ -110,7 +109,7 @@ def sizes_by_key(row: Mapping[str, float]) -> dict[str, int]:
 
 
 def eval_set(prefix: str, keys: Iterable[str], evaluation: Mapping[str, Series]) -> EvalSet:
-    """The set with these keys, and with the timings that `evaluation` has for it."""
+    """Return the set with these keys, and with the timings that `evaluation` has for it."""
     return EvalSet(
         prefix=prefix,
         keys=tuple(key for key in keys if is_measurement(key)),
@@ -120,11 +119,13 @@ def eval_set(prefix: str, keys: Iterable[str], evaluation: Mapping[str, Series])
 
 
 def with_untimed_sets(history: History) -> History:
-    """The history with a set for every evaluation key. A set without timings is known by its loss."""
+    """Return the history with a set for every evaluation key. A set without timings is known by its loss."""
     loose_keys = [key for key in history.evaluation if history.eval_set(key) is None]
     prefixes = list(_PLAIN_PREFIXES)
     if "eval_loss" not in history.evaluation:  # beside it, `eval_nll_loss` is just another metric
-        prefixes += [key.removesuffix("_loss") for key in loose_keys if key.endswith("_loss")]
+        losses = [key for key in loose_keys if key.endswith("_loss")]
+        # `eval_box_loss` is a part of the loss if training has a `box_loss` too.
+        prefixes += [key.removesuffix("_loss") for key in losses if key.removeprefix("eval_") not in history.training]
 
     keys_by_prefix: dict[str, list[str]] = {}
     for key in loose_keys:
@@ -140,8 +141,7 @@ def with_untimed_sets(history: History) -> History:
     return replace(history, eval_sets=tuple(sets))
 
 
-# A log -> History: which values are training, which evaluation, and which came after training.
-
+# Training, evaluation, and what came after training
 
 SHORTEST_RUNTIME = 1e-4  # in seconds; the Trainer rounds anything shorter to 0
 
@@ -196,14 +196,21 @@ class _Log:
 
 
 def read_history(rows: list[Any], last_step: int | None) -> History:
-    """The history in rows like those of `log_history`. `last_step` helps to place rows that have no step."""
+    """Return the history in rows like those of `log_history`. `last_step` helps to place rows that have no step."""
     tables, other_keys = tabulate(rows)
-    other_keys = {public_metric_name(key) for key in other_keys}
+    return history_from_tables(tables, len(rows), last_step, other_keys)
+
+
+def history_from_tables(
+    tables: list[Table], row_count: int, last_step: int | None, text_keys: Iterable[str] = ()
+) -> History:
+    """Return the history in a log's rows, grouped by their keys. `text_keys` held something other than a number."""
+    other_keys = {public_metric_name(key) for key in text_keys}
     tables = with_sets_named([Table(table.positions, with_public_names(table.columns)) for table in tables])
-    steps = row_steps(tables, len(rows), last_step)
-    summaries = [table for table in tables if _is_summary(table, len(rows))]
+    steps = row_steps(tables, row_count, last_step)
+    summaries = [table for table in tables if _is_summary(table, row_count)]
     closing = _closing_summary(summaries, steps)
-    end_of_training = len(rows)
+    end_of_training = row_count
     totals = None
     if closing is not None:
         end_of_training = int(closing.positions[-1])
@@ -234,7 +241,7 @@ def read_history(rows: list[Any], last_step: int | None) -> History:
 def history_from_columns(
     columns: Mapping[str, Column], summary: Mapping[str, float] | None, results: Mapping[str, float]
 ) -> History:
-    """The history in columns that hold only what was logged during training."""
+    """Return the history in columns that hold only what was logged during training."""
     check_key_count(len(columns))
     columns = with_public_names(columns)
     log = _Log()
@@ -242,7 +249,8 @@ def history_from_columns(
     for key, column in columns.items():
         has_step = (column.steps >= 0) & (column.steps <= MAX_STEP)
         if has_step.any():
-            log.add(key, Column(column.steps[has_step], column.values[has_step]), set_prefixes)
+            placed = column if has_step.all() else Column(column.steps[has_step], column.values[has_step])
+            log.add(key, placed, set_prefixes)
     results = with_public_names(results)
     history = replace(
         log.history(None), after_training=_finite_measurements(results), result_sizes=sizes_by_key(results)
@@ -253,7 +261,7 @@ def history_from_columns(
 
 
 def _is_summary(table: Table, row_count: int) -> bool:
-    """Whether `train()` appended these rows as it ended.
+    """Tell whether `train()` appended these rows as it ended.
 
     Evaluating with the prefix `train` logs much the same keys, but no `total_flos`, and not just in the last row.
     """
@@ -268,7 +276,7 @@ def _is_summary(table: Table, row_count: int) -> bool:
 
 
 def _closing_summary(summaries: list[Table], steps: Steps) -> Table | None:
-    """The summary that ends the training. One that later steps follow belongs to an earlier launch."""
+    """Return the summary that ends the training. One that later steps follow belongs to an earlier launch."""
     if not summaries:
         return None
     last_summary = max(summaries, key=lambda table: table.positions[-1])
@@ -309,7 +317,7 @@ def _in_logged_order(pieces: list[Column], steps_of_rows: Steps | None) -> Colum
 
 
 def _series(column: Column, *, is_evaluation: bool) -> Series:
-    """The column with one value a step. Where a step repeats, the later value wins: it is the redone one.
+    """Keep one value for each step. Where a step repeats, the later value wins: it is the redone one.
 
     A second evaluation straight after the first is the exception, since it may score other data or weights.
     """

@@ -1,100 +1,355 @@
-"""Read logs whose rows are JSON objects: one to a line, or all in one list."""
+"""Read logs in JSON: rows that are one to a line or all in a list, and histories within a larger object."""
 
+import json
+import math
 import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic_core import from_json
 
 from generator.model.errors import UnreadableError
-from generator.readers.base import FileGroup, Record
-from generator.readers.files import decode, read_json
-from generator.readers.rows import Row, as_number, check_key_count
-from generator.readers.table_columns import PLANNED_STEPS, ROW_NUMBER, RUN_COLUMNS, column_keys, is_data_set, is_log
-from generator.readers.tables import TRACKER_STEP, records_of
+from generator.model.metrics import describe
+from generator.readers.base import HEAD_BYTES, FileGroup, Record, with_results
+from generator.readers.files import decode, read_head, read_json
+from generator.readers.final_scores import parse_head, scores_in, settings_in
+from generator.readers.names import PHASES, parse_name, phases_in
+from generator.readers.rows import UNPLACED_STEPS, Row, as_number, check_key_count, positive_number
+from generator.readers.sheet import Cells, Sheet, SheetBuilder
+from generator.readers.table_columns import (
+    PLANNED_STEPS,
+    RUN_COLUMNS,
+    column_keys,
+    is_data_set,
+    is_log,
+    is_quality,
+    long_columns,
+    public_label,
+)
+from generator.readers.tables import TRACKER_STEP, log_sheet, records_of
 
 MAX_BYTES = 150_000_000
 MOST_NAMES_LOOKED_AT = 300
 
-_LINE_END = re.compile(r"\r\n?|\n")
 _NAME = re.compile(r'"([^"\\\n]{1,200})"\s*:')
+_TEXT_VALUE = re.compile(r':\s*"([^"\\\n]{1,200})"')
+_LINE_END = re.compile(r"\r\n?|\n")
 _SWIFT_PROGRESS = "global_step/max_steps"  # "100/438"
 _FACTORY_PLAN = "total_steps"
 
 
 def recognises(file_name: str, head: bytes) -> bool:
-    """Whether the first objects have the names of a log."""
     text = decode(head).lstrip()
-    first_lines = _LINE_END.split(text, maxsplit=2)[:2]  # above the rows there may be a comment, which is an error
-    is_lines = any(line.startswith("{") and line.rstrip().endswith("}") for line in first_lines)
-    is_list = text.startswith("[") and text[1:].lstrip().startswith("{")
-    if not is_lines and not is_list:
-        return False
-    names = list(dict.fromkeys(_NAME.findall(text)))[:MOST_NAMES_LOOKED_AT]
-    if _SWIFT_PROGRESS in names:
-        names.append("step")
-    return is_log(column_keys(names).values())
+    if _is_lines(file_name, text):
+        return _has_names_of_a_log(text)
+    if text.startswith("[") and text[1:].lstrip().startswith("{") and _has_names_of_a_log(text):
+        return True
+    return '"log_history"' not in text and any(_histories(parse_head(head)))  # with that key, it is a state
 
 
 def read(files: FileGroup) -> list[Record]:
-    text = decode(files.main.read_bytes())
-    if text.lstrip().startswith("["):
-        row_word = "row"
-        values = dict(enumerate(read_json(files.main, MAX_BYTES), 1))
-    else:
-        row_word = "line"
-        values = _values_by_line(text)
-    # ms-swift's last line repeats the whole history, beside paths.
-    objects = {number: row for number, row in values.items() if isinstance(row, dict) and "log_history" not in row}
+    if _is_lines(files.main.name, decode(read_head(files.main, HEAD_BYTES)).lstrip()):
+        return _records_in_rows(_lines(files.main), "line")
+    content = read_json(files.main, MAX_BYTES)
+    if isinstance(content, list) and (records := _records_in_rows(enumerate(content, 1), "row")):
+        return records
+    return _records_in_histories(list(_histories(content)))
 
-    names: dict[str, Any] = {}
-    for row in objects.values():
-        names.update(_with_progress(row))
-        check_key_count(len(names))
+
+# Rows
+
+
+def _is_lines(file_name: str, text: str) -> bool:
+    """Tell whether the text begins as JSON Lines do. Above the rows there may be a comment, which is an error."""
+    lines = [line.rstrip() for line in _LINE_END.split(text.rstrip(), maxsplit=2)[:2]]
+    if text.startswith("[") or lines[0] == "{" or (len(lines) == 1 and file_name.lower().endswith(".json")):
+        return False
+    return any(line.startswith("{") and line.endswith("}") for line in lines)
+
+
+def _has_names_of_a_log(text: str) -> bool:
+    names = list(dict.fromkeys(_NAME.findall(text)))[:MOST_NAMES_LOOKED_AT]
+    if _SWIFT_PROGRESS in names:
+        names.append("step")
     keys = column_keys(names)
-    rows = [{**_under_keys(row, keys), ROW_NUMBER: number} for number, row in objects.items()]
-    if is_data_set(keys, rows):
+    if long_columns(keys):
+        return any(map(is_quality, set(_TEXT_VALUE.findall(text))))
+    return is_log(keys.values())
+
+
+def _lines(path: Path) -> Iterator[tuple[int, Any]]:
+    with path.open(encoding=json.detect_encoding(read_head(path, 4)), errors="replace") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                yield number, from_json(line, cache_strings="keys")
+            except ValueError:
+                if line.strip() and line.endswith("\n"):  # a last line with no end is still being written
+                    raise UnreadableError(f"line {number} is not valid JSON; repair or remove that line") from None
+
+
+def _records_in_rows(numbered_rows: Iterable[tuple[int, Any]], row_word: str) -> list[Record]:
+    found = log_sheet(_sheet_of_rows(numbered_rows))
+    if found is None:
         return []
-    return records_of(rows, row_word=row_word, may_count_log_calls=keys.get(TRACKER_STEP) == "step")
+    sheet, keys = found
+    return records_of(sheet.renamed(keys), row_word=row_word, may_count_log_calls=keys.get(TRACKER_STEP) == "step")
 
 
-def _values_by_line(text: str) -> dict[int, Any]:
-    lines = _LINE_END.split(text)
-    objects = {}
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
+def _sheet_of_rows(numbered_rows: Iterable[tuple[int, Any]]) -> Sheet:
+    builder = SheetBuilder()
+    names_runs: dict[str, bool] = {}
+    for number, row in numbered_rows:
+        if not isinstance(row, dict) or "log_history" in row:  # ms-swift's last line repeats the whole history
             continue
-        try:
-            objects[number] = from_json(line)
-        except ValueError:
-            is_being_written = number == len(lines)
-            if not is_being_written:
-                raise UnreadableError(f"line {number} is not valid JSON; repair or remove that line") from None
-    return objects
+        position = len(builder.lines)
+        builder.lines.append(number)
+        cells = _in_usual_form(row)
+        if dict in map(type, cells.values()):
+            cells = dict(_flattened(cells))
+        for name, value in cells.items():
+            if name not in names_runs:
+                names_runs[name] = parse_name(name).key in RUN_COLUMNS
+            if names_runs[name] and value is not None:
+                value = str(value)
+            elif type(value) is not float and value is not None:
+                value = _as_cell(value)
+            builder.add(name, position, value)
+    return builder.sheet()
 
 
-def _with_progress(row: Row) -> Row:
-    """The row with the step and the plan that LLaMA-Factory and ms-swift each give in their own way."""
+def _in_usual_form(row: Row) -> Row:
+    """Return the row with the plan, the step and the split that some frameworks give in their own way."""
     if _FACTORY_PLAN in row:
         row[PLANNED_STEPS] = row.pop(_FACTORY_PLAN)
     if _SWIFT_PROGRESS in row:
-        step, _, planned_steps = str(row.pop(_SWIFT_PROGRESS)).partition("/")
-        row["global_step"] = step
-        row[PLANNED_STEPS] = planned_steps
+        row["global_step"], _, row[PLANNED_STEPS] = str(row.pop(_SWIFT_PROGRESS)).partition("/")
+    if "data_time" in row and "time" in row and row.keys().isdisjoint(("lr", "loss", "mode", "epoch")):
+        del row["data_time"], row["time"]
+        row["mode"] = "val"  # mmengine's evaluations differ from its training rows only in what they lack
     return row
 
 
-def _under_keys(row: Row, keys: dict[str, str]) -> Row:
-    """The row under the Trainer's keys, with numbers in quotes as numbers."""
-    renamed: Row = {}
+def _flattened(row: Row, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in row.items():
-        key = keys.get(name)
-        if key is None:
-            continue
-        number = as_number(value)
-        if key in RUN_COLUMNS and value is not None:
-            renamed[key] = str(value)
-        elif number is None:
-            renamed[key] = value
+        if not isinstance(value, dict) or not value:
+            yield prefix + name, value
+        elif len(value) == 1 and name.endswith(*value):  # `evaluate` wraps a lone result, as `{"accuracy": 0.8}`
+            yield from _flattened({name: next(iter(value.values()))}, prefix)
         else:
-            renamed[key] = number
-    return renamed
+            yield from _flattened(value, f"{prefix}{name}.")
+
+
+def _as_cell(value: Any) -> float | str | None:
+    """Return a number, also one in quotes, or else a text. Only its kind is kept of a list or a flag."""
+    number = as_number(value)
+    if number is not None:
+        return number
+    return (value.strip() or None) if isinstance(value, str) else type(value).__name__
+
+
+# Histories within an object: `{"loss": [0.9, 0.5], "val_loss": [1.0, 0.7]}` as Keras has it, or rows under a key
+
+DEEPEST_HISTORY = 4
+# With more histories and no split in their names, the file is likelier a data set with a loss for each token.
+MOST_PLAIN_HISTORIES = 20
+# A longer list with no counter is likelier one of batches.
+MOST_UNCOUNTED_EPOCHS = 1_000
+
+_HISTORY_KEY = re.compile(r"(?i)(?:\w+_)?(?:history|histories|logs?|curves|metrics|results|runs|models|epochs|data)")
+_TAKEN_AS_EPOCHS = "The file has lists of values and no counter. Each value is taken to be one epoch's."
+
+
+@dataclass(frozen=True)
+class _History:
+    """One run's lists of numbers by name, or its rows. `around` has the objects that hold it, the outermost first."""
+
+    labels: tuple[str, ...]
+    around: tuple[Row, ...]
+    lists: dict[str, list[Any]] = field(default_factory=dict)
+    rows: list[Any] = field(default_factory=list)
+
+
+def _histories(value: Any, labels: tuple[str, ...] = (), around: tuple[Row, ...] = ()) -> Iterator[_History]:
+    """Yield the histories in a JSON value. The keys that lead to one are its labels."""
+    if len(around) > DEEPEST_HISTORY:
+        return
+    if isinstance(value, list):
+        if around and _are_rows(value):
+            yield _History(labels, around, rows=value)
+            return
+        for item in value:
+            if isinstance(item, dict):
+                name = next((str(item[key]) for key in RUN_COLUMNS if isinstance(item.get(key), str | int)), "")
+                yield from _histories(item, (*labels, name), around)
+    elif isinstance(value, dict):
+        around = (*around, value)
+        lists = _lists_in(value)
+        split_rows = {key: rows for key, rows in value.items() if key.lower() in PHASES and _are_rows(rows)}
+        if _is_history(lists):
+            yield _History(labels, around, lists=lists)
+        elif split_rows:
+            rows = [{**row, "split": key} for key, rows in split_rows.items() for row in rows if isinstance(row, dict)]
+            yield _History(labels, around, rows=rows)
+        else:
+            for key, inner in value.items():
+                yield from _histories(inner, labels if _HISTORY_KEY.fullmatch(key) else (*labels, key), around)
+
+
+def _are_rows(value: Any) -> bool:
+    if not isinstance(value, list) or not value or not isinstance(value[0], dict):
+        return False
+    rows = [row for row in value[:MOST_NAMES_LOOKED_AT] if isinstance(row, dict)]
+    names = {name: None for row in rows for name, cell in _flattened(row) if isinstance(cell, int | float)}
+    return is_log(column_keys(list(names)[:MOST_NAMES_LOOKED_AT]).values())
+
+
+def _lists_in(node: Row) -> dict[str, list[Any]]:
+    """Return the object's lists of numbers, with those one level down where either key is a split's name."""
+    lists = {}
+    for key, value in node.items():
+        if numbers := _as_numbers(value):
+            lists[key] = numbers
+        elif isinstance(value, dict):
+            for inner_key, inner in value.items():
+                is_of_split = key.lower() in PHASES or (inner_key.lower() in PHASES and is_quality(key))
+                if is_of_split and (numbers := _as_numbers(inner)):
+                    lists[f"{key}/{inner_key}"] = numbers
+    return lists
+
+
+def _as_numbers(value: Any) -> list[Any]:
+    """Return the value if it is a list that begins with a number. pandas writes one as `{"0": 0.9, "1": 0.5}`."""
+    if isinstance(value, dict) and "0" in value and all(key == str(index) for index, key in enumerate(value)):
+        value = list(value.values())
+    if not isinstance(value, list):
+        return []
+    first = next((item for item in value if item is not None), None)
+    return value if as_number(first) is not None else []
+
+
+def _is_history(lists: Mapping[str, list[Any]]) -> bool:
+    """Tell whether the lists have a counter or a training loss, as a precision curve or folds' scores do not."""
+    keys = column_keys(list(lists)[:MOST_NAMES_LOOKED_AT])
+    if is_log(keys.values()):
+        return True
+    has_splits = any(phases_in(name) and is_quality(key) for name, key in keys.items())
+    losses = [name for name, key in keys.items() if key == "loss" or ("" in phases_in(name) and key.endswith("loss"))]
+    return any(has_splits or len(lists[name]) > 1 for name in losses)
+
+
+def _records_in_histories(histories: list[_History]) -> list[Record]:
+    names_splits = any(phases_in(name) for history in histories for name in history.lists)
+    if sum(bool(history.lists) for history in histories) > MOST_PLAIN_HISTORIES and not names_splits:
+        return []
+    records = []
+    for history in histories:
+        settings = settings_in(history.around)
+        if history.rows:
+            found = _records_in_rows(enumerate(history.rows, 1), "row")
+        else:
+            found = _records_in_lists(
+                history, positive_number(settings.get("num_train_epochs", settings.get("epochs")))
+            )
+        own_objects = [node for node in history.around if len(histories) == 1 or not _is_shared(node, histories)]
+        tests = {key: value for node in own_objects for key, value in scores_in(node).items() if key[:5] == "test_"}
+        for record in found:
+            run = replace(record.run, settings=settings)
+            if len(found) == 1:
+                run = with_results(run, tests)
+            labels = (*history.labels, record.label) if len(histories) > 1 else (record.label,)
+            records.append(
+                replace(record, run=run, label=public_label(" ".join(filter(None, map(public_label, labels)))))
+            )
+    return records
+
+
+def _is_shared(node: Row, histories: list[_History]) -> bool:
+    holders = (history for history in histories if any(node is other for other in history.around))
+    return next(holders, None) is not None and next(holders, None) is not None
+
+
+def _records_in_lists(history: _History, planned_epochs: float | None) -> list[Record]:
+    check_key_count(len(history.lists))
+    keys = column_keys(history.lists)
+    other_names = [name for name in history.around[-1] if name not in history.lists and name not in RUN_COLUMNS]
+    if is_data_set({**column_keys(other_names[:MOST_NAMES_LOOKED_AT]), **keys}, history.labels):
+        return []
+    lists = {key: history.lists[name] for name, key in keys.items() if key not in RUN_COLUMNS}
+    axis, places, notices = _places(lists, planned_epochs)
+
+    same_for_all = len({id(place) for place in places.values()}) == 1
+    all_places = next(iter(places.values())) if same_for_all else np.unique(np.concatenate([[], *places.values()]))
+    numbers = {}
+    for key, key_places in places.items():
+        cells = _cells(key, lists[key])
+        rows = cells.rows if same_for_all else all_places.searchsorted(key_places[cells.rows])
+        rows, firsts = np.unique(rows, return_index=True)
+        numbers[key] = Cells(rows, cells.values[firsts])
+    numbers[axis] = Cells(np.arange(len(all_places)), all_places)
+    sheet = Sheet(np.arange(1, len(all_places) + 1), {}).with_numbers(numbers)
+
+    left_out = [key for key in lists if key not in places and describe(key).direction]
+    if left_out:
+        notices += (UNPLACED_STEPS.format(", ".join(left_out)),)
+    is_uncounted = axis == "step" and "step" not in lists
+    records = records_of(sheet, row_word="entry", may_count_log_calls=is_uncounted, is_surely_a_log=True)
+    return [replace(record, run=replace(record.run, notices=record.run.notices + notices)) for record in records]
+
+
+def _cells(key: str, values: list[Any]) -> Cells:
+    rows = np.array([index for index, value in enumerate(values) if value is not None], dtype=np.int32)
+    numbers = [as_number(value) for value in values if value is not None]
+    if None in numbers:
+        if is_quality(key):
+            raise UnreadableError(f"entry {rows[numbers.index(None)] + 1} of `{key}` is not a number; correct it")
+        return Cells(rows[:0], np.empty(0))
+    return Cells(rows, np.array(numbers, dtype=np.float64))
+
+
+def _places(
+    lists: Mapping[str, list[Any]], planned_epochs: float | None
+) -> tuple[str, dict[str, Any], tuple[str, ...]]:
+    """Return the axis, the places on it of each list that can be placed, and what the page must say about them."""
+    for axis in ("step", "epoch"):
+        if axis in lists:
+            names = {key: parse_name(key) for key in lists}
+            counters = {
+                (name.prefix, len(lists[key])): np.array([_as_place(value) for value in lists[key]])
+                for key, name in names.items()
+                if name.metric in (axis, f"{axis}s")
+            }
+            places = {
+                key: counters.get((name.prefix, len(lists[key])), counters.get(("", len(lists[key]))))
+                for key, name in names.items()
+                if name.metric not in (axis, f"{axis}s")
+            }
+            return axis, {key: place for key, place in places.items() if place is not None}, ()
+
+    # With no counter, the lists all end together, so a shorter one was logged at every second or tenth entry.
+    lengths = {len(values) for key, values in lists.items() if is_quality(key)}
+    longest = max(lengths, default=0)
+    is_even = lengths <= {longest, longest - 1}  # the last epoch's evaluation may be missing
+    if is_even and longest <= (planned_epochs or MOST_UNCOUNTED_EPOCHS):
+        axis, end = "epoch", longest
+    elif not is_even and planned_epochs in lengths:
+        axis, end = "epoch", int(planned_epochs or 0)
+    else:
+        axis, end = "step", longest
+    by_length = {length: np.arange(1.0, length + 1) * end / length for length in lengths if longest % length == 0}
+    if is_even:
+        by_length = {length: np.arange(1.0, length + 1) for length in lengths}
+        evaluations = {len(values) for key, values in lists.items() if key.startswith("eval_")}
+        if len(lengths) > 1 and "loss" in lists and len(lists["loss"]) < longest and longest in evaluations:
+            by_length[longest] -= 1  # the first evaluation came before training
+    places = {key: by_length[len(values)] for key, values in lists.items() if len(values) in by_length}
+    return axis, places, (_TAKEN_AS_EPOCHS,) if axis == "epoch" and planned_epochs != end else ()
+
+
+def _as_place(value: Any) -> float:
+    with suppress(TypeError, ValueError, OverflowError):
+        return float(value)
+    return math.nan

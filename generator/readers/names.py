@@ -13,6 +13,7 @@ from generator.model.metrics import describe
 from generator.readers.rows import WALL_TIME
 from generator.readers.scrub import public_metric_name
 
+LONGEST_NAME = 500
 SUMMARY_KEYS = ("train_runtime", "train_samples_per_second", "train_steps_per_second", "total_flos", "train_loss")
 
 # The word for a split -> the prefix of its keys.
@@ -23,10 +24,10 @@ PHASES = {
 }
 _SPLIT = "|".join(PHASES)
 _SPLIT_FIRST = re.compile(rf"(?P<split>{_SPLIT})[/_.-]+(?P<metric>.+)")
-_SPLIT_LAST = re.compile(rf"(?P<metric>.+?)(?<!std)[/_.-]+\(?(?P<split>{_SPLIT})\)?")
+_SPLIT_LAST = re.compile(rf"(?P<metric>.+?)(?<!std)(?<![/_.-])[/_.-]+\(?(?P<split>{_SPLIT})\)?")
 _SPLIT_INSIDE = re.compile(rf"(?P<before>.+?[/_.-])(?P<split>{_SPLIT})[/_.-]+(?P<after>.+)")
 _SPLIT_IN_CAMEL_CASE = re.compile(rf"^(?i:{_SPLIT})(?=[A-Z][a-z0-9])")
-_TRAINING_WORD = re.compile(r"^train(?:ing)?[/_.-]+|[/_.-]+train(?:ing)?(?![a-z])")
+_TRAINING_WORD = re.compile(r"^train(?:ing)?[/_.-]+|(?<![/_.-])[/_.-]+train(?:ing)?(?![a-z])")
 _WORD = re.compile(r"[a-z]+")
 # With these words, `val` inside a name is PPO's value function, or the figure is only the best so far.
 _NO_EVALUATION = re.compile(r"^ppo/|(?<![a-z])(?:best|max|min)(?![a-z])")
@@ -68,9 +69,9 @@ class MetricName(NamedTuple):
 def trainer_keys(names: Iterable[str]) -> dict[str, str]:
     """Return the Trainer's key for each of one log's names. No two names get the same key.
 
-    Spare step counters are left out, and so are evaluations of single batches.
+    Spare step counters are left out, and so are evaluations of single batches and names that are too long to be any.
     """
-    plain_names = {name: _plain(public_metric_name(name)) for name in names}
+    plain_names = {name: _plain(public_metric_name(name)) for name in names if len(name) <= LONGEST_NAME}
     parts = {name: parse_name(plain_name) for name, plain_name in plain_names.items()}
     keys = _keys_by_interval(parts)
     _keep_the_trainers_keys(keys, plain_names)

@@ -13,9 +13,6 @@ from generator.model.errors import UnreadableError
 from generator.model.history import TICKS_PER_EPOCH
 from generator.model.series import Floats, Steps
 
-# What the Trainer's keys mean, and the bounds within which logged numbers are believed.
-
-
 MAX_STEP = 10**15
 MAX_KEYS = 5_000
 MAX_VALUE = 1e100  # far past float32, in which models compute; sums and squares of what is left can't overflow
@@ -32,12 +29,12 @@ _TIMINGS = ("_runtime", "_samples_per_second", "_steps_per_second", "_preparatio
 
 
 def is_measurement(key: str) -> bool:
-    """Whether the key says something of the model, as a counter or a timing does not."""
+    """Tell whether the key says something of the model, as a counter or a timing does not."""
     return key not in COUNTERS and not key.endswith(_TIMINGS)
 
 
 def is_closing_row(keys: Collection[str]) -> bool:
-    """Whether a row with these keys is the one that `train()` logs as it ends."""
+    """Tell whether a row with these keys is the one that `train()` logs as it ends."""
     if "train_runtime" not in keys or "loss" in keys:
         return False
     counts_tokens = "num_input_tokens_seen" in keys or "train_tokens_per_second" in keys
@@ -49,9 +46,7 @@ def check_key_count(count: int) -> None:
         raise UnreadableError(f"logs more than {MAX_KEYS:,} different keys; keep step numbers out of metric names")
 
 
-# The log's rows -> a column of numbers for each key.
-#
-# A log has few shapes of row (training, evaluation, summary), so all rows of a shape are converted at once.
+# Rows as columns. A log has few shapes of row (training, evaluation, summary), and each is converted at once.
 
 
 Row = dict[str, Any]
@@ -78,7 +73,7 @@ class _Shape:
     lengths: list[int] = field(default_factory=list)
 
     def positions(self) -> Steps:
-        """Each row's place in the log."""
+        """Return each row's place in the log."""
         lengths = np.array(self.lengths, dtype=np.int64)
         rows_before_stretch = lengths.cumsum() - lengths
         other_rows_before_stretch = np.array(self.starts, dtype=np.int64) - rows_before_stretch
@@ -87,7 +82,7 @@ class _Shape:
 
 
 def as_number(value: Any) -> float | None:
-    """The value as a number, if it is one. Some loggers write numbers as text, and `NaN` in quotes."""
+    """Return the value as a number, if it is one. Some loggers write numbers as text, and `NaN` in quotes."""
     if isinstance(value, list) and len(value) == 1:
         value = value[0]
     if isinstance(value, bool):
@@ -99,7 +94,7 @@ def as_number(value: Any) -> float | None:
 
 
 def believable_number(value: Any) -> float | None:
-    """The value as a number of ordinary size. None for NaN, infinity, and text such as `N/A`."""
+    """Return the value as a number of ordinary size, or None for NaN, infinity, and text such as `N/A`."""
     number = as_number(value)
     if number is not None and abs(number) < MAX_VALUE:
         return number
@@ -107,7 +102,7 @@ def believable_number(value: Any) -> float | None:
 
 
 def positive_number(value: Any, limit: float = MAX_STEP) -> float | None:
-    """The value as a number, if it is above 0 and at most the limit."""
+    """Return the value as a number, if it is above 0 and at most the limit."""
     number = as_number(value)
     if number is None or not 0 < number <= limit:
         return None
@@ -115,7 +110,7 @@ def positive_number(value: Any, limit: float = MAX_STEP) -> float | None:
 
 
 def flatten(row: Row, prefix: str = "") -> Iterator[tuple[str, float | None]]:
-    """Each key of the row with its number, or with None. Nested values get dotted keys."""
+    """Yield each key of the row with its number, or with None. Nested values get dotted keys."""
     for name, value in row.items():
         key = prefix + name
         if not isinstance(value, dict) or not value:
@@ -129,7 +124,7 @@ def flatten(row: Row, prefix: str = "") -> Iterator[tuple[str, float | None]]:
 
 
 def tabulate(rows: list[Any]) -> tuple[list[Table], set[str]]:
-    """The tables, in order of first appearance, and the keys that held something other than a number."""
+    """Return the tables in order of first appearance, and the keys that held something other than a number."""
     _check_all_are_rows(rows)
     tables = []
     irregular_positions: list[int] = []
@@ -176,7 +171,7 @@ def _shapes(rows: list[Row]) -> list[_Shape]:
 
 
 def _columns(shape: _Shape) -> dict[str, Floats]:
-    """Raises TypeError, OverflowError or struct.error unless every value is a plain number."""
+    """Convert the rows. Raise TypeError, OverflowError or struct.error unless every value is a plain number."""
     if bool in map(type, shape.rows[0].values()):
         raise TypeError("a flag is no measurement")
     cells = chain.from_iterable(map(dict.values, shape.rows))
@@ -188,7 +183,7 @@ def _columns(shape: _Shape) -> dict[str, Floats]:
 
 
 def _numbers_only(rows: list[Row]) -> tuple[list[Row], set[str]]:
-    """The rows, flattened and with only their numbers; and the keys that were left out."""
+    """Return the rows, flattened and with only their numbers; and the keys that were left out."""
     numeric_rows = []
     numeric_keys: set[str] = set()
     other_keys = set()
@@ -205,7 +200,7 @@ def _numbers_only(rows: list[Row]) -> tuple[list[Row], set[str]]:
     return numeric_rows, other_keys
 
 
-# The step of each row of a log, including rows that name none or that count something else.
+# The steps of rows that name none, or that count something else
 
 
 Mask = NDArray[np.bool_]
@@ -251,8 +246,9 @@ def own_counters(logged: Mapping[str, tuple[NDArray[Any], Steps]]) -> OwnCounter
         return counters
     training_times, training_steps = max(training, key=lambda pair: (len(pair[1]), pair[1][-1]))
     steps_so_far = np.concatenate(([0], training_steps))
+    furthest_step = steps_so_far.max()
     for key, (times, steps) in logged.items():
-        if len(steps) < 2:
+        if len(steps) < 2 or OWN_COUNTER_LAG * (int(steps.max()) + 1) > furthest_step:
             continue
         moved = steps_so_far[training_times.searchsorted(times, side="right")]
         if OWN_COUNTER_LAG * (int(steps.max()) + 1) > moved[-1]:
@@ -266,7 +262,7 @@ def own_counters(logged: Mapping[str, tuple[NDArray[Any], Steps]]) -> OwnCounter
 
 
 def row_steps(tables: list[Table], row_count: int, last_step: int | None) -> Steps:
-    """Each row's step. Training rows without one are spread evenly; any other row belongs to the step before it."""
+    """Return each row's step. Training rows without one are spread evenly; any other row gets the step before it."""
     steps = np.full(row_count, np.nan)
     for table in tables:
         if "step" in table.columns:
@@ -287,7 +283,7 @@ def row_steps(tables: list[Table], row_count: int, last_step: int | None) -> Ste
 
 
 def _spread_evenly(steps: Floats, has_step: Mask, is_training: Mask, last_step: int | None) -> Floats:
-    """A step for every row, supposing equal intervals between the training rows from one known step to the next."""
+    """Estimate every row's step, supposing equal intervals between the training rows between known steps."""
     training_rows_so_far = is_training.cumsum()
     known_counts = [0, *training_rows_so_far[has_step]]
     known_steps = [0, *steps[has_step]]
@@ -301,64 +297,24 @@ def _spread_evenly(steps: Floats, has_step: Mask, is_training: Mask, last_step: 
 
 
 def _carried_forward(steps: Floats, has_step: Mask) -> Steps:
-    """The steps, with each gap filled by the last step before it, or by 0."""
+    """Return the steps, with each gap filled by the last step before it, or by 0."""
     known_steps = np.concatenate(([0], steps[has_step]))
     filled: Steps = known_steps[has_step.cumsum()].astype(np.int64)
     return filled
 
 
-# Places the rows of a log that has epochs and no steps.
-
-
-@dataclass
-class _Moment:
-    """Rows that were logged together, such as a training row and the evaluation after it."""
-
-    tick: int
-    rows: list[Row] = field(default_factory=list)
-    keys: set[str] = field(default_factory=set)
+# The places of rows that have epochs and no steps
 
 
 def place_by_epoch(rows: Sequence[Row]) -> list[Row]:
-    """The rows, each with the tick of its epoch as its `step`.
+    """Return the rows, each with the tick of its epoch as its `step`.
 
-    Epochs are often rounded, so that many moments share one. Those are spread evenly over the time since the epoch
-    before, and the last of them keeps the epoch as it was logged.
+    Rows that were logged together, such as a training row and the evaluation after it, are one moment. A moment ends
+    when the epoch changes or a key is logged again. Whatever follows the closing row stays with that row.
     """
-    groups = [list(group) for _, group in groupby(_moments(rows), lambda moment: moment.tick)]
-    placed = []
-    start = _start(groups)
-    for index, group in enumerate(groups):
-        end = group[0].tick
-        if end == 0 and len(group) > 1:
-            end = _end_of_epoch_zero(groups[index + 1 :], len(group))
-        start = min(start, end)
-        for number, moment in enumerate(group, 1):
-            tick = start + (end - start) * number // len(group)
-            placed += [{**row, "step": tick} for row in moment.rows]
-        start = end
-    return placed
-
-
-def _start(groups: list[list[_Moment]]) -> int:
-    """The tick at which the launch began, going by the gap between its first two epochs. A resume's is far from 0."""
-    if len(groups) < 2:
-        return 0
-    first_tick = groups[0][0].tick
-    second_tick = groups[1][0].tick
-    return max(0, first_tick - (second_tick - first_tick))
-
-
-def _end_of_epoch_zero(later_groups: list[list[_Moment]], moment_count: int) -> int:
-    """Rows that were rounded to epoch 0 lie before the half-way point to the next epoch that was logged."""
-    if not later_groups:
-        return moment_count
-    return later_groups[0][0].tick // 2
-
-
-def _moments(rows: Sequence[Row]) -> list[_Moment]:
-    """A moment ends when the epoch changes or a key is logged again. Whatever follows the closing row stays with it."""
-    moments: list[_Moment] = []
+    ticks: list[int] = []
+    begins_moment = []
+    moment_keys: set[str] = set()
     tick = 0
     is_over = False
     for row in rows:
@@ -367,8 +323,34 @@ def _moments(rows: Sequence[Row]) -> list[_Moment]:
             tick = round(epoch * TICKS_PER_EPOCH)
         is_over = is_over or "total_flos" in row
         keys = {key for key in row if is_measurement(key)}
-        if not moments or tick != moments[-1].tick or (keys & moments[-1].keys and not is_over):
-            moments.append(_Moment(tick))
-        moments[-1].rows.append(row)
-        moments[-1].keys |= keys
-    return moments
+        is_new = not ticks or tick != ticks[-1] or bool(keys & moment_keys and not is_over)
+        moment_keys = keys if is_new else moment_keys | keys
+        ticks.append(tick)
+        begins_moment.append(is_new)
+    steps = spread_over_epochs(np.array(ticks, dtype=np.int64), np.array(begins_moment, dtype=bool))
+    return [{**row, "step": step} for row, step in zip(rows, steps.tolist(), strict=True)]
+
+
+def spread_over_epochs(ticks: Steps, begins_moment: Mask) -> Steps:
+    """Return a tick for each row, such that no two moments share one.
+
+    Epochs are often rounded, so that many moments share one. Those are spread evenly over the time since the epoch
+    before, and the last of them keeps the epoch as it was logged.
+    """
+    moment_ticks = ticks[begins_moment]
+    firsts = np.flatnonzero(np.diff(moment_ticks, prepend=-1))
+    counts = np.diff(firsts, append=len(moment_ticks))
+    logged = moment_ticks[firsts]
+    # Rows that were rounded to epoch 0 lie before the half-way point to the next epoch that was logged.
+    ends = np.where((logged == 0) & (counts > 1), np.append(logged[1:] // 2, counts[-1:]), logged)
+    # The launch began as long before its first epoch as the second came after it. A resume began far from 0.
+    launch_start = max(0, 2 * logged[0] - logged[1]) if len(logged) > 1 else 0
+    starts = np.minimum(np.append(launch_start, ends[:-1]), ends)
+
+    spread = np.arange(1.0, len(moment_ticks) + 1)
+    spread -= firsts.repeat(counts)
+    spread *= (ends - starts).repeat(counts)
+    spread //= counts.repeat(counts)
+    spread += starts.repeat(counts)
+    steps: Steps = spread.astype(np.int64)[begins_moment.cumsum() - 1]
+    return steps

@@ -1,94 +1,108 @@
-"""Read a table's column names and cells, and tell a log from a data set."""
+"""Find what a table's columns mean: metrics, splits and runs' names, or no training log at all."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+import numpy as np
 
 from generator.model.errors import UnreadableError
 from generator.model.metrics import describe
-from generator.readers.names import is_of_training, phases_in, trainer_keys
-from generator.readers.rows import EVALUATION_PREFIXES, WALL_TIME, Row
+from generator.readers.names import PHASES, parse_name, phases_in, trainer_keys
+from generator.readers.rows import EVALUATION_PREFIXES, WALL_TIME, check_key_count, is_measurement
+from generator.readers.scrub import publishable
+from generator.readers.sheet import MAX_TEXTS, NO_CELLS, Cells, Indexes, Sheet
 
-# A table's column names -> the Trainer's keys, and whether the table is a training log at all.
+PLANNED_STEPS = "_planned_steps"  # a key that a reader adds, and that no table has
+BATCH_COUNTERS = ("batch", "batch_idx")
 
-
-# Keys that a reader adds to a row, and that no table has.
-PLANNED_STEPS = "_planned_steps"
-ROW_NUMBER = "_row_number"
-BOOKKEEPING = (PLANNED_STEPS, ROW_NUMBER)
-
-OPTIMISER_KEYS = ("learning_rate", "grad_norm")
+_OPTIMISER_KEYS = ("learning_rate", "grad_norm")
 # These columns name runs, the most telling first. Their cells are always text. Data sets have the vague ones too.
 _VAGUE_RUN_COLUMNS = ("name", "experiment", "trial")
 RUN_COLUMNS = ("run_name", "run", "model_name", "model", *_VAGUE_RUN_COLUMNS, "run_id", "fold", "seed")
-
+# A sweep's table may tell its runs apart by these alone.
+_SETTING_COLUMNS = (
+    *("method", "variant", "config", "optimizer"),
+    *("learning_rate", "batch_size", "weight_decay", "dropout"),
+)
 # Progress and bookkeeping, which say nothing about the model.
-_IDLE_COLUMNS = ("", "index", "unnamed:_0", "percentage", "remaining_time", "elapsed_time", "total_steps", "_runtime")
-_NOT_EVALUATED = ("step", "epoch", "loss", *OPTIMISER_KEYS, WALL_TIME, *RUN_COLUMNS)
+_IDLE_COLUMNS = (
+    *("", "index", "unnamed:_0", "timestamp"),
+    *("percentage", "remaining_time", "elapsed_time", "total_steps", "_runtime"),
+)
+_NEVER_EVALUATED = frozenset({"step", "epoch", WALL_TIME, *_OPTIMISER_KEYS, *RUN_COLUMNS, *_SETTING_COLUMNS})
+
+
+def column_keys(names: Iterable[str]) -> dict[str, str]:
+    """Return the key for each column that is worth reading."""
+    keys = {name: key for name, key in trainer_keys(names).items() if key not in _IDLE_COLUMNS}
+    if is_progress_table(keys):
+        for name, key in keys.items():
+            # `Accuracy` is an evaluation there, unless the table was typed with `Training Accuracy` or has both.
+            if not phases_in(name) and key not in _NEVER_EVALUATED and f"eval_{key}" not in keys.values():
+                keys[name] = key if key.startswith(EVALUATION_PREFIXES) else f"eval_{key}"
+    return keys
+
+
+def is_progress_table(names: Iterable[str]) -> bool:
+    """Tell whether this is the table that the Trainer shows in a notebook, whose other columns are all evaluations."""
+    return {"training loss", "validation loss"} <= {name.strip().lower() for name in names}
+
+
+def as_one_split(keys: Mapping[str, str], prefix: str) -> dict[str, str]:
+    """Return the keys for a table that is all about one split, unless its headings name splits or speak of training."""
+    if any(phases_in(name) or key in _OPTIMISER_KEYS or key.startswith("eval_") for name, key in keys.items()):
+        return dict(keys)
+    return {name: key if key in _NEVER_EVALUATED else prefix + key for name, key in keys.items()}
+
+
+def measured_keys(sheet: Sheet) -> list[str]:
+    return [key for key in sheet.numbers if is_measurement(key) and key not in (PLANNED_STEPS, *BATCH_COUNTERS)]
+
+
+def is_quality(key: str) -> bool:
+    """Tell whether the key is a known measure of a model's quality."""
+    return describe(key).direction is not None
+
+
+# Logs and data sets
 
 _PERSONAL_COLUMN = re.compile(
     r"(?:participant|subject|patient|person|user|student|customer|employee|player|first|last|full|sur)_?(?:id|name)?"
     r"|e?_?mail|age|sex|gender"
 )
 _NAME_PART = re.compile(r"[ ,.'’-]+")
-_EVERYDAY_MEASURES = frozenset({"error", "err", "error_rate", "margin", "correlation", "precision", "sensitivity"})
+EVERYDAY_MEASURES = frozenset({"error", "err", "error_rate", "margin", "correlation", "precision", "sensitivity"})
 
 
-def column_keys(names: Iterable[str]) -> dict[str, str]:
-    """The key for each column that is worth reading."""
-    keys = {name: key for name, key in trainer_keys(names).items() if key not in _IDLE_COLUMNS}
-    if is_progress_table(keys):
-        for name, key in keys.items():
-            if key not in _NOT_EVALUATED and not key.startswith((*EVALUATION_PREFIXES, "train_")):
-                keys[name] = _as_evaluated(name, key, keys)
-    return keys
+def is_log(keys: Collection[str]) -> bool:
+    """Tell whether a table with these keys has a step or an epoch, and some measure of a model's quality."""
+    return ("step" in keys or "epoch" in keys) and any(map(is_quality, keys))
 
 
-def is_progress_table(names: Iterable[str]) -> bool:
-    """Whether this is the table that the Trainer shows in a notebook, whose other columns are all evaluations."""
-    lower_names = {name.strip().lower() for name in names}
-    return {"training loss", "validation loss"} <= lower_names
+def is_data_set(keys: Mapping[str, str], names: Iterable[str] = ()) -> bool:
+    """Tell whether a table that has a log's columns is more likely data, such as `name,step,error` from a study.
 
-
-def _as_evaluated(name: str, key: str, keys: dict[str, str]) -> str:
-    """`Accuracy` is an evaluation there, unless the table was typed with `Training Accuracy` or has both."""
-    if is_of_training(name) or f"eval_{key}" in keys.values():
-        return key
-    return f"eval_{key}"
-
-
-def is_log(keys: Iterable[str]) -> bool:
-    """Whether a table with these keys has a step or an epoch, and some measure of a model's quality."""
-    keys = set(keys)
-    if keys.isdisjoint(("step", "epoch")):
-        return False
-    return any(describe(key).direction is not None for key in keys)
-
-
-def is_data_set(keys: Mapping[str, str], rows: Sequence[Row]) -> bool:
-    """Whether a table that has a log's columns is more likely data, such as `name,step,error` from a study.
-
-    The less its headings speak of training, the less it takes. `keys` has the key for each heading.
+    The less its headings speak of training, the less it takes. `keys` has the key for each heading, and `names` are
+    the texts under `name`.
     """
-    measures = {name: key for name, key in keys.items() if describe(key).direction is not None}
-    phased_measures = [key for name, key in measures.items() if phases_in(name)]
+    measures = {name: key for name, key in keys.items() if is_quality(key)}
+    measures_of_splits = [key for name, key in measures.items() if phases_in(name)]
     all_keys = set(keys.values())
-    if not all_keys.isdisjoint(OPTIMISER_KEYS) or any(key.endswith("loss") for key in phased_measures):
+    if not all_keys.isdisjoint(_OPTIMISER_KEYS) or any(key.endswith("loss") for key in measures_of_splits):
         return False
-    if any(_PERSONAL_COLUMN.fullmatch(key) for key in all_keys) or _names_people(rows):
+    if any(_PERSONAL_COLUMN.fullmatch(key) for key in all_keys) or _are_peoples_names(names):
         return True
-    if phased_measures or "loss" in all_keys:
+    if measures_of_splits or "loss" in all_keys:
         return False
     if not all_keys.isdisjoint(_VAGUE_RUN_COLUMNS):
         return True
-    return "epoch" not in all_keys and _EVERYDAY_MEASURES.issuperset(measures.values())
+    return "epoch" not in all_keys and EVERYDAY_MEASURES.issuperset(measures.values())
 
 
-def _names_people(rows: Sequence[Row]) -> bool:
-    """Whether most cells under `name` could be a person's: capitalised words alone, or an e-mail address."""
-    names = {row["name"] for row in rows if row.get("name")}
-    personal_names = [name for name in names if "@" in name or _is_capitalised_words(name)]
-    return 2 * len(personal_names) > len(names)
+def _are_peoples_names(names: Iterable[str]) -> bool:
+    """Tell whether most of the names could be a person's: capitalised words alone, or an e-mail address."""
+    is_personal = ["@" in name or _is_capitalised_words(name) for name in names if name]
+    return 2 * sum(is_personal) > len(is_personal)
 
 
 def _is_capitalised_words(name: str) -> bool:
@@ -96,76 +110,171 @@ def _is_capitalised_words(name: str) -> bool:
     return all(word.isalpha() for word in words) and any(word.istitle() for word in words[-1:])
 
 
-# The cells of a CSV, as people and spreadsheets write them -> numbers.
+# Long tables, which have one value in a row, and the name of its metric in a cell
+
+_METRIC_COLUMNS = ("metric", "metric_name", "key", "tag", "variable", "name")
+_VALUE_COLUMNS = ("value", "metric_value")
 
 
-_NO_VALUE = frozenset({"", "-", "–", "—", "n/a", "na", "#n/a", "none", "null", "no log"})
-_GROUPED = re.compile(r"[1-9]\d{0,2}(?P<mark>[,.' ])\d{3}(?:(?P=mark)\d{3})*")  # 1,234 or 12.345.678
-_WITH_COMMA = re.compile(r"[-+]?[\d.]*,\d+(?:[eE][-+]?\d+)?")
-_WITH_POINT = re.compile(r"[-+]?[\d,]*\.\d+(?:[eE][-+]?\d+)?")
-
-
-@dataclass(frozen=True)
-class Line:
-    """A row's cells by key, and where it stands in the file."""
-
-    number: int
-    cells: dict[str, str]
-
-
-def tidy(cell: str) -> str:
-    """The cell without what spreadsheets and word processors put around a number."""
-    return cell.replace("\xa0", " ").replace("\u202f", " ").replace("−", "-").strip().lstrip("'")
-
-
-def decimal_mark(lines: list[Line]) -> str:
-    """`.` or `,`. A number such as `1,234` fits both, so some other cell must settle it."""
-    doubtful = None
-    for line in lines:
-        for key, cell in line.cells.items():
-            number = cell.removesuffix("%").strip()
-            if key == "step" or key in RUN_COLUMNS or ("," not in number and "." not in number):
-                continue
-            if _GROUPED.fullmatch(number):
-                if "," in number and doubtful is None:
-                    doubtful = f"line {line.number}: `{number}`"
-            elif _WITH_COMMA.fullmatch(number):
-                return ","
-            elif _WITH_POINT.fullmatch(number):
-                return "."
-    if doubtful:
-        raise UnreadableError(f"{doubtful} may have a decimal comma or a thousands separator; use decimal points")
-    return "."
-
-
-def read_cell(key: str, cell: str, mark: str) -> float | str | None:
-    """Read the cell as its column requires. A run's name stays text."""
-    if key in RUN_COLUMNS:
-        return cell
-    if key == "step":
-        return _read_step(cell)
-    return read_value(cell, mark)
-
-
-def _read_step(cell: str) -> float | str | None:
-    """Steps are whole, so any mark before three digits groups thousands."""
-    grouped = _GROUPED.fullmatch(cell)
-    if grouped:
-        return float(cell.replace(grouped["mark"], ""))
-    return read_value(cell.replace(",", "."), ".")
-
-
-def read_value(cell: str, mark: str) -> float | str | None:
-    """The cell's number; None if it has no value; or else its text."""
-    if cell.lower() in _NO_VALUE:
+def long_columns(keys: Mapping[str, str]) -> tuple[str, str] | None:
+    """Return the headings of a long table's metrics and of its values, or None for any other table."""
+    headings = {key: name for name, key in keys.items()}
+    metric = next((headings[key] for key in _METRIC_COLUMNS if key in headings), None)
+    value = next((headings[key] for key in _VALUE_COLUMNS if key in headings), None)
+    if metric is None or value is None or headings.keys().isdisjoint(("step", "epoch")):
         return None
-    number = cell.removesuffix("%").replace(" ", "")
-    if mark == ",":
-        if "," in number or _GROUPED.fullmatch(number):
-            number = number.replace(".", "").replace(",", ".")
-    elif _GROUPED.fullmatch(number.partition(".")[0]):
-        number = number.replace(",", "")
-    try:
-        return float(number)
-    except ValueError:
-        return cell
+    return metric, value
+
+
+def widened(sheet: Sheet) -> Sheet:
+    """Return a long table with a column for each metric, under its logged name. Any other table is left as it is."""
+    keys = column_keys(sheet.keys)
+    columns = long_columns(keys)
+    if columns is None or columns[0] not in sheet.texts:
+        return sheet
+    metric, value = columns
+    names = sheet.words[metric]
+    check_key_count(len(names))
+    codes = sheet.word_codes(metric)
+    others = [name for name, key in keys.items() if name in sheet.texts or key in _NEVER_EVALUATED]
+    wide = sheet.renamed({name: name for name in others if name not in columns})
+
+    def by_metric(cells: Cells) -> dict[str, Cells]:
+        metric_codes = codes[cells.rows]
+        order = metric_codes.argsort(kind="stable")
+        _, *pieces = np.split(order, metric_codes[order].searchsorted(np.arange(len(names))))
+        return {
+            name: Cells(cells.rows[piece], cells.values[piece])
+            for name, piece in zip(names, pieces, strict=True)
+            if len(piece) and name not in others
+        }
+
+    texts = by_metric(sheet.texts.get(value, NO_CELLS))
+    return Sheet(
+        sheet.lines,
+        numbers={**wide.numbers, **by_metric(sheet.numbers.get(value, NO_CELLS))},
+        texts={**wide.texts, **texts},
+        words={**wide.words, **dict.fromkeys(texts, sheet.words.get(value, []))},
+    )
+
+
+# Rows that are each for one split
+
+_SPLIT_COLUMNS = ("split", "phase", "mode", "set", "subset")
+
+
+def with_splits_in_keys(sheet: Sheet) -> Sheet:
+    """Rename the values of rows that are each for one split: `loss` in a row for `val` becomes `eval_loss`."""
+    column = _split_column(sheet)
+    if column is None:
+        return sheet
+    codes = sheet.word_codes(column)
+    keys = [key for key in measured_keys(sheet) if key not in _NEVER_EVALUATED]
+    keys = [key for key in keys if not key.startswith(EVALUATION_PREFIXES)]
+    check_key_count(len(keys) * len(sheet.words[column]))
+    numbers = dict(sheet.numbers)
+    for code, split in enumerate(sheet.words[column]):
+        if PHASES.get(split.lower()) == "":
+            continue
+        for key in keys:
+            new_key = parse_name(f"{split.lower()}_{key}").key
+            is_of_split = codes[numbers[key].rows] == code
+            moved = numbers[key].where(is_of_split)
+            numbers[key] = numbers[key].where(~is_of_split)
+            numbers[new_key] = numbers.get(new_key, NO_CELLS).joined(moved)
+    return sheet.with_numbers(numbers).without(column)
+
+
+def _split_column(sheet: Sheet) -> str | None:
+    """Find the column that names splits. Under an unusual heading, it must hold nothing but plain names of splits."""
+    for key in sheet.texts:
+        texts = {text.lower() for text in sheet.words[key]}
+        if key in _SPLIT_COLUMNS and any(phases_in(text) - {""} for text in texts):
+            return key
+        if len(texts) > 1 and texts <= PHASES.keys():
+            return key
+    return None
+
+
+# Rows of several runs
+
+LONGEST_LABEL = 60
+
+
+def sheets_by_run(sheet: Sheet, axis: str) -> list[tuple[str, Sheet]]:
+    """Return each run's label and rows, without the columns that name runs.
+
+    The first such column always parts runs. Each further one does if it parts rows that would overwrite each other.
+    """
+    name_columns = [key for key in RUN_COLUMNS if key in sheet.texts]
+    setting_columns = [key for key in _SETTING_COLUMNS if key in sheet.texts or key in sheet.numbers]
+    columns = name_columns[:1]
+    groups = np.zeros(len(sheet), dtype=np.int8)
+    if columns:
+        groups = _parted(sheet, groups, columns[0])
+    candidates = name_columns[1:] + setting_columns
+    repeats = count_repeats(sheet, axis, groups) if candidates else 0
+    for column in candidates:
+        if not repeats:
+            break
+        finer_groups = _parted(sheet, groups, column)
+        first_places = sheet.column(axis)[np.unique(finer_groups, return_index=True)[1]]
+        if column in setting_columns and np.ptp(first_places) > 0:
+            continue  # the setting changes within a run, as a scheduled learning rate does
+        remaining_repeats = count_repeats(sheet, axis, finer_groups)
+        if remaining_repeats < repeats:
+            columns.append(column)
+            groups, repeats = finer_groups, remaining_repeats
+
+    if groups.max() >= np.int64(MAX_TEXTS):
+        return _too_many_runs(sheet, int(groups.max()))
+    return [(_label(run, columns), run.without(*RUN_COLUMNS)) for run in sheet.grouped(groups)]
+
+
+def _too_many_runs(sheet: Sheet, run_count: int) -> list[tuple[str, Sheet]]:
+    if len(sheet) < 2 * run_count:
+        return []  # a table of results, with a row for each run
+    raise UnreadableError(f"it names more than {MAX_TEXTS:,} runs; split it into several files")
+
+
+def count_repeats(sheet: Sheet, axis: str, groups: Indexes | None = None) -> int:
+    """Count the values whose key was already logged at the same step or epoch, in the same group of rows."""
+    places = sheet.column(axis)
+    if (places[1:] > places[:-1]).all():
+        return 0
+    if groups is not None and groups.any():
+        places = np.unique(places, return_inverse=True)[1] + groups * float(len(sheet))
+    rows_by_key = (sheet.numbers[key].rows for key in measured_keys(sheet))
+    return sum(int(np.count_nonzero(np.diff(np.sort(places[rows])) == 0)) for rows in rows_by_key)
+
+
+def _parted(sheet: Sheet, groups: Indexes, column: str) -> Indexes:
+    """Part the groups of rows by a further column, and number the new groups in the order in which they begin."""
+    if column in sheet.texts:
+        codes = sheet.word_codes(column) + 1
+    else:
+        codes = np.unique(sheet.column(column), return_inverse=True)[1]
+    pairs = groups.astype(np.int64) * (int(codes.max()) + 1) + codes
+    distinct_pairs, first_rows = np.unique(pairs, return_index=True)
+    new_groups: Indexes = first_rows.argsort().argsort().astype(np.int32)[distinct_pairs.searchsorted(pairs)]
+    return new_groups
+
+
+def _label(run: Sheet, columns: Sequence[str]) -> str:
+    """Join a run's names, as in `bert seed 2`. A number gets its heading, unless it is the run's only name."""
+    parts = []
+    for column in columns:
+        name = ""
+        if column in run.texts:
+            name = run.words[column][int(run.texts[column].values[0])]
+        elif column in run.numbers:
+            name = str(float(run.numbers[column].values[0])).removesuffix(".0")
+        public_name = public_label(name)
+        if public_name[:1].isdigit() and (len(columns) > 1 or column in _SETTING_COLUMNS):
+            parts.append(column)
+        parts.append(public_name)
+    return " ".join(filter(None, parts))[:LONGEST_LABEL]
+
+
+def public_label(name: str) -> str:
+    return str(publishable(name) or "")[:LONGEST_LABEL]

@@ -1,447 +1,461 @@
-"""Turn a table's rows into records, whichever file format held them."""
+"""Turn a table into a record for each launch in it, whichever file format held the table."""
 
-import math
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
 from generator.model.errors import UnreadableError
-from generator.model.history import BY_TRACKER_STEP
+from generator.model.history import BY_EPOCH, BY_STEP, BY_TRACKER_STEP, TICKS_PER_EPOCH
 from generator.model.metrics import describe
 from generator.model.run import Run
-from generator.readers.base import EXACT, Record, Rounding, run_from_rows
-from generator.readers.names import PHASES, phases_in, trainer_keys
+from generator.model.series import Floats, Steps
+from generator.readers.base import EXACT, Record, Rounding, run_from_columns, run_from_history
+from generator.readers.history import Column, history_from_tables
 from generator.readers.rows import (
     EVALUATION_PREFIXES,
     MAX_STEP,
     WALL_TIME,
+    Mask,
     OwnCounters,
-    Row,
-    check_key_count,
-    is_measurement,
+    Table,
+    is_closing_row,
     own_counters,
+    spread_over_epochs,
 )
-from generator.readers.scrub import publishable
+from generator.readers.sheet import NO_CELLS, Cells, Indexes, Sheet, cells_of
 from generator.readers.table_columns import (
-    BOOKKEEPING,
-    OPTIMISER_KEYS,
+    BATCH_COUNTERS,
     PLANNED_STEPS,
-    ROW_NUMBER,
-    RUN_COLUMNS,
-    read_value,
+    column_keys,
+    count_repeats,
+    is_data_set,
+    is_log,
+    is_quality,
+    measured_keys,
+    sheets_by_run,
+    widened,
+    with_splits_in_keys,
 )
-
-# Sorts a table's rows by the columns that say which run, and which split of the data, a row is about.
-
-
-LONGEST_LABEL = 60
-
-# A sweep's table may tell its runs apart by these alone.
-_SETTING_COLUMNS = (
-    "method",
-    "variant",
-    "config",
-    "optimizer",
-    "learning_rate",
-    "batch_size",
-    "weight_decay",
-    "dropout",
-)
-_TOTAL_WORDS = ("total", "sum", "mean", "average")
-_SPLIT_COLUMNS = ("split", "phase", "mode", "set", "subset")
-_SAME_IN_EVERY_SPLIT = frozenset({*OPTIMISER_KEYS, *_SETTING_COLUMNS})
-
-
-def measured_keys(row: Row) -> list[str]:
-    return [
-        key for key, value in row.items() if isinstance(value, float) and is_measurement(key) and key not in BOOKKEEPING
-    ]
-
-
-def with_splits_in_keys(rows: list[Row]) -> list[Row]:
-    """Rename the values of rows that are each for one split: `loss` in a row for `val` becomes `eval_loss`."""
-    column = _split_column(rows)
-    if column is None:
-        return rows
-    new_keys: dict[tuple[str, str], str] = {}
-    for row in rows:
-        split = str(row.pop(column, None) or "train").lower()
-        if PHASES.get(split) == "":
-            continue
-        for key in measured_keys(row):
-            if key in _SAME_IN_EVERY_SPLIT or key.startswith(EVALUATION_PREFIXES):
-                continue
-            if (split, key) not in new_keys:
-                (new_keys[split, key],) = trainer_keys([f"{split}_{key}"]).values()
-                check_key_count(len(new_keys))
-            if row.get(new_keys[split, key]) is None:
-                row[new_keys[split, key]] = row.pop(key)
-    return rows
-
-
-def _split_column(rows: list[Row]) -> str | None:
-    """Find the column that names splits. Under an unusual heading, it must hold nothing but plain names of splits."""
-    texts_by_key: dict[str, set[str]] = {}
-    for row in rows:
-        for key, value in row.items():
-            if isinstance(value, str) and value:
-                texts_by_key.setdefault(key, set()).add(value.lower())
-    for key, texts in texts_by_key.items():
-        if key in _SPLIT_COLUMNS and any(phases_in(text) - {""} for text in texts):
-            return key
-        if len(texts) > 1 and texts <= PHASES.keys():
-            return key
-    return None
-
-
-def rows_by_run(rows: list[Row], axis: str) -> list[tuple[str, list[Row]]]:
-    """Return each run's label and rows, and take the columns that name runs out of the rows."""
-    keys: set[str] = set().union(*rows)
-    name_columns = [key for key in RUN_COLUMNS if key in keys]
-    setting_columns = [key for key in _SETTING_COLUMNS if key in keys]
-    columns = _identifying_columns(rows, axis, name_columns, setting_columns)
-    runs = {names: run_rows for names, run_rows in _grouped(rows, columns).items() if not _is_total(names, run_rows)}
-    for row in rows:
-        for key in name_columns:
-            row.pop(key, None)
-    return [(_label(columns, names), run_rows) for names, run_rows in runs.items()]
-
-
-def _is_total(names: Sequence[str], rows: list[Row]) -> bool:
-    """Whether this is a spreadsheet's row of totals, whose word stands where the runs' names do."""
-    return len(rows) == 1 and any(name.lower() in _TOTAL_WORDS for name in names)
-
-
-def _identifying_columns(rows: list[Row], axis: str, name_columns: list[str], setting_columns: list[str]) -> list[str]:
-    """Take the first column that names runs, and each further one that parts rows which would overwrite each other."""
-    columns = name_columns[:1]
-    candidates = name_columns[1:] + setting_columns
-    if not candidates or not count_repeats(rows, axis):
-        return columns
-    repeats = sum(count_repeats(run_rows, axis) for run_rows in _grouped(rows, columns).values())
-    for column in candidates:
-        if not repeats:
-            break
-        runs = _grouped(rows, [*columns, column]).values()
-        if column in setting_columns and len({run_rows[0][axis] for run_rows in runs}) > 1:
-            continue  # the setting changes within a run, as a scheduled learning rate does
-        remaining_repeats = sum(count_repeats(run_rows, axis) for run_rows in runs)
-        if remaining_repeats < repeats:
-            columns.append(column)
-            repeats = remaining_repeats
-    return columns
-
-
-def count_repeats(rows: list[Row], axis: str) -> int:
-    """Count the values whose key was already logged at the same step or epoch."""
-    logged = [(row[axis], key) for row in rows for key in measured_keys(row)]
-    return len(logged) - len(set(logged))
-
-
-def _grouped(rows: list[Row], columns: Sequence[str]) -> dict[tuple[str, ...], list[Row]]:
-    groups: dict[tuple[str, ...], list[Row]] = {}
-    for row in rows:
-        groups.setdefault(tuple(_as_name(row.get(column)) for column in columns), []).append(row)
-    return groups
-
-
-def _as_name(value: object) -> str:
-    if value is None:
-        return ""
-    if isinstance(value, float):
-        return str(value).removesuffix(".0")
-    return str(value)
-
-
-def _label(columns: Sequence[str], names: Sequence[str]) -> str:
-    """Join a run's names, as in `bert seed 2`. A number gets its heading, unless it is the run's only name."""
-    parts = []
-    for column, name in zip(columns, names, strict=True):
-        public_name = str(publishable(name) or "")
-        if public_name[:1].isdigit() and (len(columns) > 1 or column in _SETTING_COLUMNS):
-            parts.append(column)
-        parts.append(public_name)
-    return " ".join(filter(None, parts))[:LONGEST_LABEL]
-
-
-# A table's rows, under the Trainer's keys -> a record for each launch in it.
-
 
 TRACKER_STEP = "_step"  # Weights & Biases raises it with each call of `log`, unless it is given a step
+END_OF_EPOCH = -1  # the step that Sentence Transformers' evaluators write after an epoch
 
-# A table of results has a row for each run, and looks like many launches of a row or two.
-FEWEST_MEAN_PLACES = 3
-# A table of predictions has many rows for each step.
-MOST_ROWS_PER_PLACE = 8
-MOST_DECIMALS = 9  # with more, the values were not rounded
-
-_TRAINER_MARKS = ("train_runtime", "eval_runtime", PLANNED_STEPS)
-_TRAINER_ROW = {"loss", "learning_rate", "epoch", "step"}
 _COUNTED_FROM_ZERO = "The table counts epochs from 0. Here they are counted from 1, so each is one higher."
 LOG_CALLS = "This table's steps may count the calls that logged, not training steps, so they name no checkpoint."
-# What people put in place of a step, in a row that is no point of a curve.
+_STEPS_WITHIN_EPOCHS = "The table's steps start over in each epoch, so its rows are spread evenly over their epochs."
+
+
+def log_sheet(sheet: Sheet) -> tuple[Sheet, dict[str, str]] | None:
+    """Return a table under its headings, and the key for each heading. Return None if the table is no training log."""
+    sheet = widened(_without_totals(sheet))
+    keys = column_keys(sheet.keys)
+    names = [word for heading, key in keys.items() if key == "name" for word in sheet.words.get(heading, ())]
+    if not is_log(keys.values()) or is_data_set(keys, names):
+        return None
+    return sheet, keys
+
+
+def records_of(
+    sheet: Sheet,
+    *,
+    row_word: str = "line",
+    has_stale_loss: bool = False,
+    may_count_log_calls: bool = False,
+    is_surely_a_log: bool = False,
+) -> list[Record]:
+    """Return the records in a table with the Trainer's keys, or none if its rows turn out to be no log.
+
+    An error names a row by `row_word` and its number in `sheet.lines`.
+    """
+    notices: tuple[str, ...] = ()
+    if _counts_steps_within_epochs(sheet):
+        sheet, notices = _by_epoch(sheet)
+        is_surely_a_log = True
+    axis = "step" if _has_place(sheet, "step").any() else "epoch"
+    is_placed = _has_place(sheet, axis)
+    if not is_placed.any():
+        return []
+    _check_cells(sheet, axis, row_word)
+    sheet = with_splits_in_keys(sheet)
+    stepless_keys: set[str] = set()
+    if axis == "step" and not is_placed.all():
+        sheet, stepless_keys = _with_steps_for_rows_by_epoch(sheet)
+    sheet = sheet.where(_has_place(sheet, axis))
+
+    runs = [(label, _oldest_first(run, axis)) for label, run in sheets_by_run(sheet, axis)]
+    starts = [_launch_starts(run, axis) for _, run in runs]
+    if sum(map(len, starts)) > max(MOST_SHORT_LAUNCHES, len(sheet) / FEWEST_MEAN_PLACES):
+        return []
+    launches = [
+        (label, launch)
+        for (label, run), run_starts in zip(runs, starts, strict=True)
+        for launch in run.cut(run_starts.tolist())
+        if measured_keys(launch)
+    ]
+    if not is_surely_a_log and not _is_a_log([launch for _, launch in launches], axis):
+        return []
+
+    records = []
+    for label, launch in launches:
+        run, counters = _run(launch, axis, stepless_keys)
+        run = replace(run, notices=(*run.notices, *notices, *counters.notices))
+        if may_count_log_calls and axis == "step":
+            run = replace(run, timeline=BY_TRACKER_STEP, notices=(*run.notices, LOG_CALLS))
+        is_exact = not counters.moved and not run.timeline.is_trackers
+        records.append(
+            Record(run, label, rounding=_rounding(launch), has_exact_steps=is_exact, has_stale_loss=has_stale_loss)
+        )
+    return records
+
+
+def _has_place(sheet: Sheet, axis: str) -> Mask:
+    places = sheet.column(axis)
+    return (places >= 0) & (places <= MAX_STEP / (TICKS_PER_EPOCH if axis == "epoch" else 1))
+
+
+def _last_marked(is_marked: Mask) -> Indexes:
+    """Return the last marked row up to each row, or -1."""
+    return np.maximum.accumulate(np.where(is_marked, np.arange(len(is_marked), dtype=np.int32), -1))
+
+
+# Mistyped cells, and rows that are no points of a curve
+
+_TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|mean|average|avg):?")
+# What people put in place of a step.
 _SUMMARY_LABEL = re.compile(r"(?i)\b(?:mean|average|avg|median|std|min|max|total|sum|best|last|final|test|baseline)\b")
 _DIGIT = re.compile(r"\d")
 
 
-def records_of(
-    rows: list[Row], *, row_word: str = "line", has_stale_loss: bool = False, may_count_log_calls: bool = False
-) -> list[Record]:
-    """A cell with no value is None. There are no records if the table turns out to be no log.
-
-    An error names a row by `row_word` and the row's ROW_NUMBER.
-    """
-    axis = "epoch"
-    if any(_is_place(row.get("step")) for row in rows):
-        axis = "step"
-    _check_cells(rows, axis, row_word)
-    rows = with_splits_in_keys(rows)
-    stepless_keys = set()
-    if axis == "step":
-        stepless_keys = _give_steps_to_rows_by_epoch(rows)
-    rows = [row for row in rows if _is_place(row.get(axis))]
-    for row in rows:
-        del row[ROW_NUMBER]
-
-    labelled_launches = []
-    for label, run_rows in rows_by_run(rows, axis):
-        labelled_launches += [(label, launch) for launch in _launches(run_rows, axis)]
-    if not _is_a_log([launch for _, launch in labelled_launches], axis):
-        return []
-
-    records = []
-    for label, launch in labelled_launches:
-        counters = OwnCounters()
-        if axis == "step" and not _is_by_trainer(launch):
-            launch, counters = _on_one_counter(launch, stepless_keys)
-        run = _run(launch, axis)
-        run = replace(run, notices=(*run.notices, *counters.notices))
-        if may_count_log_calls and axis == "step":
-            run = replace(run, timeline=BY_TRACKER_STEP, notices=(*run.notices, LOG_CALLS))
-        is_exact = not counters.moved and not run.timeline.is_trackers
-        records.append(Record(run, label, _rounding(launch), has_exact_steps=is_exact, has_stale_loss=has_stale_loss))
-    return records
+def _without_totals(sheet: Sheet) -> Sheet:
+    """Drop a spreadsheet's row of totals. Its word is in one row alone, in any column."""
+    is_kept = np.ones(len(sheet), dtype=bool)
+    for key, cells in sheet.texts.items():
+        for code, word in enumerate(sheet.words[key]):
+            if _TOTAL.fullmatch(word) and len(rows := cells.rows[cells.values == code]) == 1:
+                is_kept[rows] = False
+    return sheet.where(is_kept)
 
 
-def _is_place(value: object) -> bool:
-    return isinstance(value, int | float) and 0 <= value <= MAX_STEP
-
-
-def _check_cells(rows: list[Row], axis: str, row_word: str) -> None:
+def _check_cells(sheet: Sheet, axis: str, row_word: str) -> None:
     """Raise UnreadableError at a mistyped number, which would otherwise vanish from a curve unseen."""
-    placed_rows = [row for row in rows if _is_place(row.get(axis))]
-    if not placed_rows:
-        return
-    numeric_keys = {key for row in placed_rows for key, value in row.items() if isinstance(value, float)}
-    measures = {key for key in numeric_keys if describe(key).direction is not None}
-    last_placed = placed_rows[-1][ROW_NUMBER]
-    for row in rows:
-        if _is_place(row.get(axis)):
-            wrong_keys = [
-                key for key, value in row.items() if isinstance(value, str) and _is_typo(key, value, measures)
-            ]
-            if wrong_keys:
-                problem = f"the cell under `{wrong_keys[0]}` is not a number; correct or empty it"
-                raise UnreadableError(f"{row_word} {row[ROW_NUMBER]}: {problem}")
-        elif measures.intersection(measured_keys(row)) and _has_lost_its_place(row, axis, last_placed):
-            problem = f"its {axis} is missing or not a number; correct it, or remove the {row_word}"
-            raise UnreadableError(f"{row_word} {row[ROW_NUMBER]}: {problem}")
+    is_placed = _has_place(sheet, axis)
+    measures = [key for key in sheet.numbers if is_quality(key)]
+    problems = []
+    for key in sheet.texts:
+        # Except for a loss, a word such as `skipped` may stand in for a number.
+        if key == "loss" or (key in measures and key.endswith("loss")):
+            is_typo = _has_text(sheet, key)
+        elif key in measures:
+            is_typo = _has_text(sheet, key, _DIGIT)
+        else:
+            continue
+        problems.append((is_typo & is_placed, f"the cell under `{key}` is not a number; correct or empty it"))
+    if not is_placed.all():
+        is_lost = _has_lost_its_place(sheet, axis) & sheet.has_number(measures)
+        problems.append((is_lost, f"its {axis} is missing or not a number; correct it, or remove the {row_word}"))
+
+    found = [(int(is_wrong.argmax()), problem) for is_wrong, problem in problems if is_wrong.any()]
+    if found:
+        row, problem = min(found)
+        raise UnreadableError(f"{row_word} {sheet.lines[row]}: {problem}")
 
 
-def _is_typo(key: str, text: str, measures: set[str]) -> bool:
-    """Whether this text stands where a number should. Except for a loss, a word such as `skipped` may stand there."""
-    if key.endswith("loss"):
-        return read_value(text, ".") is not None
-    return key in measures and _DIGIT.search(text) is not None
+def _has_text(sheet: Sheet, key: str, pattern: re.Pattern[str] | None = None) -> Mask:
+    """Mark the rows that have a text under this key, or else one in which the pattern is found."""
+    fits = [pattern is None or pattern.search(word) is not None for word in sheet.words.get(key, ())]
+    has_text: Mask = np.array([*fits, False])[sheet.word_codes(key)]
+    return has_text
 
 
-def _has_lost_its_place(row: Row, axis: str, last_placed: int) -> bool:
-    """Whether a row with figures and no place was meant to have one, as a total or a footer was not."""
-    is_footer = row[ROW_NUMBER] > last_placed
-    place = row.get(axis)
-    if isinstance(place, str):
-        return not _SUMMARY_LABEL.search(place) and (not is_footer or _DIGIT.search(place) is not None)
-    is_on_a_curve = row.get("loss") is not None and not any(isinstance(value, str) for value in row.values())
-    return place is None and is_on_a_curve and not is_footer and not _is_place(row.get("epoch"))
+def _has_lost_its_place(sheet: Sheet, axis: str) -> Mask:
+    """Mark the rows that have no step or epoch and were meant to have one, as a total or a footer was not."""
+    is_footer = np.arange(len(sheet)) > np.flatnonzero(_has_place(sheet, axis))[-1]
+    is_mistyped = _has_text(sheet, axis) & ~_has_text(sheet, axis, _SUMMARY_LABEL)
+    is_mistyped &= ~is_footer | _has_text(sheet, axis, _DIGIT)
+    is_missing = sheet.has_number(["loss"]) & ~sheet.has_number([axis]) & ~_has_place(sheet, "epoch") & ~is_footer
+    for cells in sheet.texts.values():
+        is_missing[cells.rows] = False
+    is_lost: Mask = is_mistyped | is_missing
+    return is_lost
 
 
-def _give_steps_to_rows_by_epoch(rows: list[Row]) -> set[str]:
-    """Give a row that has only an epoch the step of the row before it. Return the keys that were placed so.
+# Steps and epochs
+
+
+def _counts_steps_within_epochs(sheet: Sheet) -> bool:
+    """Tell whether the steps start over whenever the epoch rises, or mark the ends of epochs."""
+    if "step" not in sheet.numbers or "epoch" not in sheet.numbers:
+        return False
+    steps, epochs = sheet.column("step"), sheet.column("epoch")
+    if ((steps == END_OF_EPOCH) & (epochs >= 0)).any():
+        return True
+    # The fullest column shows it best: in a table of several splits, each may count its own steps.
+    rows = max((sheet.numbers[key].rows for key in measured_keys(sheet)), key=len, default=NO_CELLS.rows)
+    begins_epoch = np.flatnonzero(epochs[rows[1:]] == epochs[rows[:-1]] + 1)
+    later_steps, earlier_steps = steps[rows[begins_epoch + 1]], steps[rows[begins_epoch]]
+    return bool(len(begins_epoch) and (later_steps <= earlier_steps).all() and (earlier_steps > 0).all())
+
+
+def _by_epoch(sheet: Sheet) -> tuple[Sheet, tuple[str, ...]]:
+    """Drop steps that count within an epoch. Return the sheet, and what its page must say about that."""
+    steps, epochs = sheet.column("step"), sheet.column("epoch")
+    notices = []
+    if (epochs == 0).any():
+        sheet = sheet.with_numbers({"epoch": cells_of(np.where(epochs >= 0, epochs + 1, epochs))})
+        notices.append(_COUNTED_FROM_ZERO)
+    if len(np.unique(steps)) > 1:
+        notices.append(_STEPS_WITHIN_EPOCHS)
+    return sheet.without("step"), tuple(notices)
+
+
+def _with_steps_for_rows_by_epoch(sheet: Sheet) -> tuple[Sheet, set[str]]:
+    """Give a row that has only an epoch the step of the row before it. Also return the keys that were placed so.
 
     A key that has steps of its own elsewhere is dropped from such a row: it is likely the epoch's mean.
     """
-    if all(row.get("step") is not None for row in rows):
-        return set()
-    keys_with_steps = {key for row in rows if _is_place(row.get("step")) for key in measured_keys(row)}
-    placed_keys: set[str] = set()
-    previous: Row = {}
-    for row in rows:
-        if _is_place(row.get("step")):
-            previous = row
-        elif previous and row.get("step") is None and _is_place(row.get("epoch")):
-            if _is_place(previous.get("epoch")) and abs(previous["epoch"] - row["epoch"]) > 1:
-                continue
-            for key in keys_with_steps.intersection(row):
-                del row[key]
-            row["step"] = previous["step"]
-            placed_keys.update(measured_keys(row))
-    return placed_keys
+    steps, epochs = sheet.column("step"), sheet.column("epoch")
+    has_step = _has_place(sheet, "step")
+    previous = _last_marked(has_step)
+    gets_step = (previous >= 0) & np.isnan(steps) & ~_has_text(sheet, "step") & _has_place(sheet, "epoch")
+    with np.errstate(invalid="ignore"):
+        gets_step &= ~(np.abs(epochs[previous] - epochs) > 1)
+
+    changed = {"step": cells_of(np.where(gets_step, steps[previous], steps))}
+    placed_keys = set()
+    for key in measured_keys(sheet):
+        cells = sheet.numbers[key]
+        if has_step[cells.rows].any():
+            changed[key] = cells.where(~gets_step[cells.rows])
+        elif gets_step[cells.rows].any():
+            placed_keys.add(key)
+    return sheet.with_numbers(changed), placed_keys
 
 
-def _on_one_counter(rows: list[Row], stepless_keys: set[str]) -> tuple[list[Row], OwnCounters]:
-    """Move the values that have a counter of their own into rows at the training's steps, or else drop them."""
-    has_times = all(isinstance(row.get(WALL_TIME), float) for row in rows)
-    if has_times:
-        rows = sorted(rows, key=lambda row: row[WALL_TIME])
-    numbers_by_key = defaultdict(list)
-    for number, row in enumerate(rows):
-        for key in measured_keys(row):
-            numbers_by_key[key].append(number)
-    steps = np.array([row["step"] for row in rows]).astype(np.int64)
-    counters = own_counters({key: (np.array(numbers), steps[numbers]) for key, numbers in numbers_by_key.items()})
-
-    moved_rows = []
-    for key in (*counters.moved, *counters.left_out):
-        values = [rows[number].pop(key) for number in numbers_by_key[key]]
-        if key in counters.moved:
-            moved_rows += [
-                {"step": step, key: value} for step, value in zip(counters.moved[key].tolist(), values, strict=True)
-            ]
-        for number in numbers_by_key[key]:
-            rows[number].pop(WALL_TIME, None)
-            rows[number].pop("epoch", None)
-    already_moved = {key: steps[numbers_by_key[key]] for key in stepless_keys if key in numbers_by_key}
-    return rows + moved_rows, OwnCounters(already_moved | counters.moved, counters.left_out)
-
-
-def _launches(rows: list[Row], axis: str) -> list[list[Row]]:
-    """The rows, cut wherever a key is logged again at an earlier place. A launch with no measurement is left out."""
-    places = [row[axis] for row in rows]
-    if places[0] > places[-1] and all(earlier >= later for earlier, later in pairwise(places)):
-        rows = rows[::-1]  # sorted with the newest first
-
-    launches: list[list[Row]] = [[]]
-    latest_places: dict[str, float] = {}
-    for row in rows:
-        place: float = row[axis]
-        keys = measured_keys(row)
-        if any(place < latest_places.get(key, 0) for key in keys):
-            launches.append([])
-            latest_places = {}
-        launches[-1].append(row)
-        latest_places.update(dict.fromkeys(keys, place))
-    return [launch for launch in launches if any(measured_keys(row) for row in launch)]
-
-
-def _is_a_log(launches: list[list[Row]], axis: str) -> bool:
-    if not launches:
+def _counts_epochs_from_zero(launch: Sheet) -> bool:
+    """Tell whether epoch 0 is the first epoch of training, and not the untrained model: it has a loss, or steps."""
+    epochs = launch.numbers.get("epoch", NO_CELLS).values
+    if not (epochs == 0).any() or (epochs != epochs.round()).any():
         return False
-    if any(_is_by_trainer(launch) for launch in launches):
+    is_zero = launch.column("epoch") == 0
+    if "step" in launch.numbers:
+        return bool((launch.column("step")[is_zero] > 0).any())
+    losses = [key for key in launch.numbers if describe(key).kind == "loss" and not key.startswith(EVALUATION_PREFIXES)]
+    return bool(launch.has_number(losses)[is_zero].any())
+
+
+def _epoch_ticks(launch: Sheet) -> Steps:
+    """Return each row's place in a launch that has only epochs. Rows that repeat a key within an epoch are spread."""
+    ticks: Steps = (launch.column("epoch") * TICKS_PER_EPOCH).round().astype(np.int64)
+    if not count_repeats(launch, "epoch"):
+        return ticks
+    earlier_rows = np.full(len(launch), -1, dtype=np.int32)
+    for key in measured_keys(launch):
+        rows = launch.numbers[key].rows
+        earlier_rows[rows[1:]] = np.maximum(earlier_rows[rows[1:]], rows[:-1])
+    new_epochs = np.flatnonzero(ticks[1:] != ticks[:-1])
+    earlier_rows[new_epochs + 1] = new_epochs
+    begins_moment = np.zeros(len(launch), dtype=bool)
+    begins_moment[_stretch_starts(earlier_rows)] = True
+    return spread_over_epochs(ticks, begins_moment)
+
+
+def _stretch_starts(clashing_rows: Indexes) -> Indexes:
+    """Cut the rows into stretches, so that no row shares one with the earlier row that it clashes with (-1 if none)."""
+
+    def starts() -> Iterator[int]:
+        start = 0
+        yield start
+        for row in np.flatnonzero(clashing_rows >= 0):
+            if clashing_rows[row] >= start:
+                start = int(row)
+                yield start
+
+    return np.fromiter(starts(), dtype=np.int32)
+
+
+# Launches, and whether they look like a log
+
+# A table of results has a row for each run, and looks like many launches of a row or two.
+FEWEST_MEAN_PLACES = 3
+MOST_SHORT_LAUNCHES = 1_000
+# A table of predictions has many values for each step.
+MOST_VALUES_PER_PLACE = 8
+
+_TRAINER_MARKS = ("train_runtime", "eval_runtime", PLANNED_STEPS)
+_TRAINER_ROW = {"loss", "learning_rate", "epoch", "step"}
+
+
+def _oldest_first(run: Sheet, axis: str) -> Sheet:
+    places = run.column(axis)
+    if places[0] > places[-1] and (places[:-1] >= places[1:]).all():
+        return run.take(np.arange(len(run))[::-1])
+    return run
+
+
+def _launch_starts(run: Sheet, axis: str) -> Indexes:
+    """Return the rows at which launches begin: the first, and any that logs a key again at an earlier place."""
+    places = run.column(axis)
+    clashing_rows = np.full(len(run), -1, dtype=np.int32)
+    if (places[1:] < places[:-1]).any():
+        for key in measured_keys(run):
+            rows = run.numbers[key].rows
+            drops = np.flatnonzero(np.diff(places[rows]) < 0)
+            clashing_rows[rows[drops + 1]] = np.maximum(clashing_rows[rows[drops + 1]], rows[drops])
+    return _stretch_starts(clashing_rows)
+
+
+def _is_a_log(launches: list[Sheet], axis: str) -> bool:
+    if any(map(_is_by_trainer, launches)):
         return True
-    place_count = sum(len({row[axis] for row in launch}) for launch in launches)
-    row_count = sum(len(launch) for launch in launches)
-    if row_count > MOST_ROWS_PER_PLACE * place_count:
+    if not launches or any(_is_by_example(launch, axis) for launch in launches):
         return False
-    if any(_is_by_example(launch, axis) for launch in launches):
+    place_count = sum(1 + np.count_nonzero(np.diff(np.sort(launch.column(axis)))) for launch in launches)
+    value_count = sum(max(len(launch.numbers[key].rows) for key in measured_keys(launch)) for launch in launches)
+    counts_batches = any(key in launches[0].numbers for key in BATCH_COUNTERS)
+    if value_count > MOST_VALUES_PER_PLACE * place_count and not counts_batches:
         return False
     if len(launches) == 1:
-        return place_count > 1
-    return place_count >= FEWEST_MEAN_PLACES * len(launches)
+        return bool(place_count > 1)
+    return bool(place_count >= FEWEST_MEAN_PLACES * len(launches))
 
 
-def _is_by_example(rows: list[Row], axis: str) -> bool:
-    """Whether the rows have several values at a place, and no loss: then each is likelier a trial than a batch."""
-    keys: set[str] = set().union(*rows)
-    if any(describe(key).kind == "loss" or key.startswith(EVALUATION_PREFIXES) for key in keys):
+def _is_by_example(launch: Sheet, axis: str) -> bool:
+    """Tell whether there are several values at a step, and no loss: then each is likelier a trial than a batch."""
+    if any(describe(key).kind == "loss" or key.startswith(EVALUATION_PREFIXES) for key in launch.keys):
         return False
-    return axis == "step" and count_repeats(rows, axis) >= len(rows) / 2
+    return axis == "step" and count_repeats(launch, axis) >= len(launch) / 2
 
 
-def _is_by_trainer(rows: list[Row]) -> bool:
-    keys: set[str] = set().union(*rows)
-    has_timings = any(key.endswith("_samples_per_second") for key in keys)
-    return has_timings or not keys.isdisjoint(_TRAINER_MARKS) or _has_fractional_epochs(rows, keys)
+def _is_by_trainer(launch: Sheet) -> bool:
+    """Tell whether the Trainer wrote the rows. Other loops may have its four usual keys, but count whole epochs."""
+    keys = set(launch.keys)
+    if not keys.isdisjoint(_TRAINER_MARKS) or any(key.endswith("_samples_per_second") for key in keys):
+        return True
+    epochs = launch.numbers.get("epoch", NO_CELLS).values
+    return keys >= _TRAINER_ROW and bool((epochs > np.floor(epochs)).any())
 
 
-def _has_fractional_epochs(rows: list[Row], keys: set[str]) -> bool:
-    """The Trainer's rows have these four keys. So may another loop's, but those count whole epochs."""
-    if not _TRAINER_ROW.issubset(keys):
-        return False
-    return any(isinstance(row.get("epoch"), float) and row["epoch"] % 1 > 0 for row in rows)
+# One launch's run
+
+MOST_DECIMALS = 9  # with more, the values were not rounded
 
 
-def _run(rows: list[Row], axis: str) -> Run:
-    by_trainer = _is_by_trainer(rows)
-    if by_trainer:
-        _restore_nans(rows)
-    plans = [row.pop(PLANNED_STEPS, None) for row in rows]
-    max_steps = None
-    if _is_place(plans[-1]):
-        max_steps = int(plans[-1] or 0)
-
+def _run(launch: Sheet, axis: str, stepless_keys: set[str]) -> tuple[Run, OwnCounters]:
+    by_trainer = _is_by_trainer(launch)
     notices: tuple[str, ...] = ()
-    if axis == "epoch" and _counts_epochs_from_zero(rows):
-        rows = [{**row, "epoch": row["epoch"] + 1} for row in rows]
+    if (axis == "epoch" or not by_trainer) and _counts_epochs_from_zero(launch):
+        launch = launch.with_numbers({"epoch": cells_of(launch.column("epoch") + 1)})
         notices = (_COUNTED_FROM_ZERO,)
-    rows = [{key: value for key, value in row.items() if value is not None} for row in rows]
-    last_step = None
+    if axis == "epoch":
+        launch = launch.without("step", PLANNED_STEPS)
+
+    counters = OwnCounters()
+    if by_trainer:
+        run = _trainers_run(_with_nans_restored(launch), axis)
+    else:
+        run, counters = _other_loops_run(launch.without(*BATCH_COUNTERS), axis, stepless_keys)
+    unplotted_keys = tuple(sorted(launch.texts.keys() - launch.numbers.keys() - {"step", "epoch", PLANNED_STEPS}))
+    return replace(run, history=replace(run.history, unplotted_keys=unplotted_keys), notices=notices), counters
+
+
+def _trainers_run(launch: Sheet, axis: str) -> Run:
+    """Read the rows as a `log_history`, in which the keys that share a row show what the row is."""
+    plan = launch.column(PLANNED_STEPS)[-1]
+    max_steps = int(plan) if 0 < plan <= MAX_STEP else None
+    launch = launch.without(PLANNED_STEPS)
+    steps = launch.column("step") if axis == "step" else _epoch_ticks(launch).astype(np.float64)
+    launch = launch.with_numbers({"step": cells_of(steps)})
+
+    shapes = np.zeros(len(launch), dtype=np.int32)
+    for key, cells in launch.numbers.items():
+        if len(cells.rows) < len(launch):
+            halves = 2 * shapes + launch.has_number([key])
+            shapes = ((np.bincount(halves) > 0).cumsum(dtype=np.int32) - 1)[halves]
+    by_position = replace(launch, lines=np.arange(len(launch)), texts={})
+    tables = [
+        Table(rows.lines, {key: cells.values for key, cells in rows.numbers.items()})
+        for rows in sorted(by_position.grouped(shapes), key=lambda rows: int(rows.lines[0]))
+    ]
+    closing = [table for table in tables if is_closing_row(table.columns)]
+    if len(closing) == 1 and len(closing[0].positions) == 1:
+        closing[0].columns.setdefault("total_flos", np.zeros(1))  # by which a state's closing row is known
+
+    last_step = int(steps.max())
+    history = history_from_tables(tables, len(launch), last_step)
+    timeline = BY_STEP if axis == "step" else BY_EPOCH
+    return run_from_history(history, "table", by_trainer=True, step=last_step, max_steps=max_steps, timeline=timeline)
+
+
+def _with_nans_restored(launch: Sheet) -> Sheet:
+    """Put NaN into the empty cells where the Trainer must have logged a value, since pandas writes NaN as nothing."""
+    logged_with = {"loss": "learning_rate"}
+    if "grad_norm" in launch.numbers:
+        logged_with["grad_norm"] = "learning_rate"
+    for key in launch.numbers:
+        if key.startswith("eval") and key.endswith("_runtime"):
+            logged_with[key.removesuffix("_runtime") + "_loss"] = key
+
+    restored = {}
+    for key, other_key in logged_with.items():
+        if key in launch.blank_keys:
+            gaps = np.flatnonzero(launch.has_number([other_key]) & ~launch.has_number([key]))
+            if len(gaps):
+                restored[key] = launch.numbers.get(key, NO_CELLS).joined(Cells(gaps, np.full(len(gaps), np.nan)))
+    return launch.with_numbers(restored)
+
+
+def _other_loops_run(launch: Sheet, axis: str, stepless_keys: set[str]) -> tuple[Run, OwnCounters]:
+    times = launch.column(WALL_TIME)
+    if axis == "step" and not np.isnan(times).any() and (times[1:] < times[:-1]).any():
+        launch = launch.take(times.argsort(kind="stable"))
+    del times
+    results = _final_test(launch)
+    launch = launch.without(*results)
+    steps = launch.column("step").astype(np.int64) if axis == "step" else _epoch_ticks(launch)
+
+    def column_of(cells: Cells) -> Column:
+        return Column(steps if len(cells.rows) == len(steps) else steps[cells.rows], cells.values)
+
+    columns = {key: column_of(cells) for key, cells in launch.numbers.items() if key != "step"}
+    counters = OwnCounters()
     if axis == "step":
-        last_step = max(int(row["step"]) for row in rows)
-    run = run_from_rows(rows, "table", by_trainer=by_trainer, step=last_step, max_steps=max_steps)
-    return replace(run, notices=notices)
+        counters = own_counters({key: (launch.numbers[key].rows, columns[key].steps) for key in measured_keys(launch)})
+    if counters.moved or counters.left_out:
+        has_own_counter = launch.has_number([*counters.moved, *counters.left_out])
+        for key in columns.keys() & {"epoch", WALL_TIME}:
+            columns[key] = column_of(launch.numbers[key].where(~has_own_counter[launch.numbers[key].rows]))
+        columns |= {key: Column(moved, columns[key].values) for key, moved in counters.moved.items()}
+        columns = {key: column for key, column in columns.items() if key not in counters.left_out}
+    already_moved = {key: columns[key].steps for key in stepless_keys if key in columns}
+
+    timeline = BY_STEP if axis == "step" else BY_EPOCH
+    run = run_from_columns(
+        columns, "table", by_trainer=False, results=results, step=int(steps.max()), timeline=timeline
+    )
+    return run, OwnCounters(already_moved | counters.moved, counters.left_out)
 
 
-def _restore_nans(rows: list[Row]) -> None:
-    """pandas writes NaN as an empty cell. So where the Trainer must have logged a value, a gap was NaN."""
-    logs_gradients = any(row.get("grad_norm") is not None for row in rows)
-    for row in rows:
-        for key in _expected_keys(row, logs_gradients=logs_gradients):
-            if key in row and row[key] is None:
-                row[key] = math.nan
+def _final_test(launch: Sheet) -> Mapping[str, float]:
+    """Return the test figures that were logged once, after everything else, as by Lightning's `test()`."""
+    keys = measured_keys(launch)
+    tests = [key for key in keys if key.startswith("test_") and len(launch.numbers[key].rows) == 1]
+    last_row = max((launch.numbers[key].rows[-1] for key in keys if key not in tests), default=len(launch))
+    return {key: float(launch.numbers[key].values[0]) for key in tests if launch.numbers[key].rows[0] >= last_row}
 
 
-def _expected_keys(row: Row, *, logs_gradients: bool) -> list[str]:
-    """What the Trainer logs with this row's values: a loss with each learning rate, and with each runtime."""
-    keys = []
-    if row.get("learning_rate") is not None:
-        keys.append("loss")
-        if logs_gradients:
-            keys.append("grad_norm")
-
-    for key, value in row.items():
-        is_evaluation_runtime = key.startswith("eval") and key.endswith("_runtime")
-        if is_evaluation_runtime and value is not None:
-            keys.append(key.removesuffix("_runtime") + "_loss")
-    return keys
+def _rounding(launch: Sheet) -> Rounding:
+    """Return the rounding of the more coarsely written loss."""
+    losses = [launch.numbers[key].values for key in ("loss", "eval_loss") if key in launch.numbers]
+    decimals = min(map(_decimals, losses), default=MOST_DECIMALS)
+    return EXACT if decimals == MOST_DECIMALS else Rounding(decimals=decimals)
 
 
-def _counts_epochs_from_zero(rows: list[Row]) -> bool:
-    """A row for epoch 0 with a training loss is the first epoch's, and not the untrained model's."""
-    if any(row["epoch"] % 1 for row in rows):
-        return False
-    return any(row["epoch"] == 0 and row.get("loss") is not None for row in rows)
-
-
-def _rounding(rows: list[Row]) -> Rounding:
-    """That of the more coarsely written loss."""
-    most_decimals = []
-    for key in ("loss", "eval_loss"):
-        values = [row[key] for row in rows if isinstance(row.get(key), float) and math.isfinite(row[key])]
-        if values:
-            most_decimals.append(_decimals(values))
-    decimals = min(most_decimals, default=MOST_DECIMALS)
-    if decimals == MOST_DECIMALS:
-        return EXACT
-    return Rounding(decimals=decimals)
-
-
-def _decimals(values: list[float]) -> int:
-    """The fewest decimals that write all these values, up to MOST_DECIMALS."""
+def _decimals(values: Floats) -> int:
+    """Return the fewest decimals that write all these values, up to MOST_DECIMALS."""
+    values = values[np.abs(values) < MAX_STEP]
     for decimals in range(MOST_DECIMALS):
-        if all(round(value, decimals) == value for value in values):
+        if len(values) and (values.round(decimals) == values).all():
             return decimals
     return MOST_DECIMALS

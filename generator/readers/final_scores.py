@@ -1,0 +1,132 @@
+"""Read a JSON file of final scores as a run with no curves, such as a scikit-learn baseline's `all_results.json`.
+
+A user's history file has the same kind of scores and settings around its lists, so they are also read here.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from pydantic_core import from_json
+
+from generator.model.metrics import describe
+from generator.model.settings import Settings
+from generator.readers.base import FileGroup, Record, run_from_results
+from generator.readers.files import MAX_SIDECAR_BYTES, decode, read_json
+from generator.readers.names import PHASES, is_of_training, phases_in, trainer_keys
+from generator.readers.results import is_from_harness, read_plain
+from generator.readers.rows import EVALUATION_PREFIXES, Row, believable_number, check_key_count
+from generator.readers.scrub import free_settings
+from generator.readers.sidecars import RESULTS_SUFFIX
+
+MAX_BYTES = MAX_SIDECAR_BYTES
+
+# The Trainer writes these side by side. The first is the run's record, and the others are added to it as results.
+_TRAINER_FILES = ("all_results.json", "eval_results.json", "test_results.json")
+_SCORES_SECTION = re.compile(r"(?i)(?:final_?)?(?:metrics|results|scores)|final")
+_SECTION_ENDING = re.compile(r"(?i)^final_|_(?:metrics|results|scores)$")
+_SETTINGS_SECTION = re.compile(r"(?i)(?:\w+_)?(?:config|cfg|args|hparams|(?:hyper)?param(?:eter)?s|settings)")
+# Outside a section of settings, a number with such a word in its name is an outcome.
+_OUTCOME = re.compile(
+    r"(?i)(?<![a-z])(?:best|final|last|total|elapsed|time|seconds|secs?|minutes|duration|runtime|stopped|completed"
+    r"|trained|ran|actual|peak|bytes|mb|params|parameters|samples|examples|epoch|step|score|status)(?![a-z])"
+)
+# Statistics of data and of servers have these too, so they count only with a split's name.
+_VAGUE_SCORE = re.compile(r"err|margin|corr|precision|sensitivity|exact$|loss|reward")
+
+
+def recognises(file_name: str, head: bytes) -> bool:
+    return _holds_final_scores(parse_head(head))
+
+
+def read(files: FileGroup) -> list[Record]:
+    name = files.main.name
+    earlier_files = _TRAINER_FILES[: _TRAINER_FILES.index(name)] if name in _TRAINER_FILES else ()
+    if any(files.main.with_name(other).is_file() for other in earlier_files):
+        return []
+    content = read_json(files.main, MAX_BYTES)
+    if not _holds_final_scores(content):
+        return []
+    scores = scores_in(content)
+    if name.endswith(RESULTS_SUFFIX):
+        # The file is also read as its run's results, under the names that it has. Both readings must agree.
+        named = {result.key for result in read_plain(content).results}
+        scores = {key: value for key, value in scores.items() if key in named or key.endswith(_SIZES)}
+    run = replace(run_from_results(scores, "results"), settings=settings_in([content]))
+    return [Record(run, only_if_alone=True)]
+
+
+def parse_head(head: bytes) -> Any:
+    """Return the JSON in a file's first bytes, as far as it goes, or None."""
+    try:
+        return from_json(decode(head), allow_partial=True)
+    except ValueError:
+        return None
+
+
+def _holds_final_scores(content: Any) -> bool:
+    if not isinstance(content, dict) or is_from_harness(content) or "log_history" in content:
+        return False
+    return any(
+        describe(key).direction and (key.startswith(EVALUATION_PREFIXES) or not _VAGUE_SCORE.search(key.lower()))
+        for key in scores_in(content)
+    )
+
+
+_SIZES = ("_samples", "_examples", "_runtime", "_samples_per_second")
+
+
+def scores_in(node: Row) -> dict[str, float]:
+    """Return the object's scores under the Trainer's keys, with the figures that give the sizes of their sets.
+
+    They are at its top, or in sections such as `metrics` and `test`. Other sections may be other models or data sets.
+    """
+    numbers = _numbers_in(node)
+    check_key_count(len(numbers))
+    scores = {}
+    for name, key in trainer_keys(numbers).items():
+        is_score = describe(key).direction is not None and not re.fullmatch(r"top_?\d+", key)
+        is_size = key.startswith(EVALUATION_PREFIXES) and key.endswith(_SIZES)
+        is_from_training = is_of_training(name) or key == "loss"
+        if (is_score or is_size) and not is_from_training and not _WEIGHT.search(key):
+            scores[key] = numbers[name]
+    return scores
+
+
+_WEIGHT = re.compile(r"(?i)weight$|coef|lambda|alpha|scale|patience|target|^m(?:in|ax)_|precision_bits|mixed|^margin$")
+
+
+def _numbers_in(node: Row, prefix: str = "") -> dict[str, float]:
+    numbers: dict[str, float] = {}
+    for name, value in node.items():
+        if isinstance(value, dict):
+            split = _SECTION_ENDING.sub("", name).lower()
+            if _SCORES_SECTION.fullmatch(name):
+                numbers |= _numbers_in(value, prefix)
+            elif split in PHASES and not prefix:
+                numbers |= _numbers_in(value, f"{split}_")
+        elif isinstance(value, int | float) and (number := believable_number(value)) is not None:
+            numbers[name if phases_in(name) else prefix + name] = number
+    return numbers
+
+
+def settings_in(objects: Sequence[Row]) -> Settings:
+    """Return the publishable settings in these objects: their sections such as `config`, and their own plain values."""
+    settings: Row = {}
+    for node in objects:
+        for name, value in node.items():
+            if isinstance(value, dict):
+                if _SETTINGS_SECTION.fullmatch(name):
+                    settings |= value
+            elif not isinstance(value, list) and not _is_outcome(name, value):
+                settings[name] = value
+    return free_settings(settings)
+
+
+def _is_outcome(name: str, value: Any) -> bool:
+    if _OUTCOME.search(name) or phases_in(name) - {""}:
+        return True
+    metric = describe(name)
+    is_figure = metric.direction is not None or metric.kind == "timing"
+    return is_figure and believable_number(value) is not None and not _WEIGHT.search(name)
