@@ -4,16 +4,17 @@ A user's history file has the same kind of scores and settings around its lists,
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from pydantic_core import from_json
 
 from generator.model.metrics import describe
+from generator.model.run import Run
 from generator.model.settings import Settings
-from generator.readers.base import FileGroup, Record, run_from_results
-from generator.readers.files import MAX_SIDECAR_BYTES, decode, read_json
+from generator.readers.base import HEAD_BYTES, FileGroup, Record, run_from_results, with_results
+from generator.readers.files import MAX_SIDECAR_BYTES, decode, read_head, read_json
 from generator.readers.names import PHASES, is_of_training, phases_in, trainer_keys
 from generator.readers.results import is_from_harness, read_plain
 from generator.readers.rows import EVALUATION_PREFIXES, Row, believable_number, check_key_count
@@ -22,8 +23,11 @@ from generator.readers.sidecars import RESULTS_SUFFIX
 
 MAX_BYTES = MAX_SIDECAR_BYTES
 
-# The Trainer writes these side by side. The first is the run's record, and the others are added to it as results.
-_TRAINER_FILES = ("all_results.json", "eval_results.json", "test_results.json")
+# A folder's files of these names are about one model. The first that has scores is the run's record.
+_FILES_OF_ONE_RUN = ("all_results.json", "results.json", "metrics.json", "eval_results.json", "test_results.json")
+_SIZES = ("_samples", "_examples", "_runtime", "_samples_per_second")
+# With these, a name such as `loss_weight` or `target_accuracy` is a setting's.
+_SETTING_WORD = re.compile(r"(?i)weight$|coef|lambda|alpha|scale|patience|target|^m(?:in|ax)_|mixed|^margin$")
 _SCORES_SECTION = re.compile(r"(?i)(?:final_?)?(?:metrics|results|scores)|final")
 _SECTION_ENDING = re.compile(r"(?i)^final_|_(?:metrics|results|scores)$")
 _SETTINGS_SECTION = re.compile(r"(?i)(?:\w+_)?(?:config|cfg|args|hparams|(?:hyper)?param(?:eter)?s|settings)")
@@ -42,19 +46,27 @@ def recognises(file_name: str, head: bytes) -> bool:
 
 def read(files: FileGroup) -> list[Record]:
     name = files.main.name
-    earlier_files = _TRAINER_FILES[: _TRAINER_FILES.index(name)] if name in _TRAINER_FILES else ()
-    if any(files.main.with_name(other).is_file() for other in earlier_files):
-        return []
+    earlier_names = _FILES_OF_ONE_RUN[: _FILES_OF_ONE_RUN.index(name)] if name in _FILES_OF_ONE_RUN else ()
+    for other in map(files.main.with_name, earlier_names):
+        if other.is_file() and recognises(other.name, read_head(other, HEAD_BYTES)):
+            return []
     content = read_json(files.main, MAX_BYTES)
     if not _holds_final_scores(content):
         return []
     scores = scores_in(content)
     if name.endswith(RESULTS_SUFFIX):
-        # The file is also read as its run's results, under the names that it has. Both readings must agree.
+        # The file is also read as its run's results, under the names that it has. No score may appear twice.
         named = {result.key for result in read_plain(content).results}
         scores = {key: value for key, value in scores.items() if key in named or key.endswith(_SIZES)}
-    run = replace(run_from_results(scores, "results"), settings=settings_in([content]))
-    return [Record(run, only_if_alone=True)]
+    run = with_scores(run_from_results({}, "results"), scores)
+    return [Record(replace(run, settings=settings_in([content])), only_if_alone=True)]
+
+
+def with_scores(run: Run, scores: Mapping[str, float]) -> Run:
+    """Add what `scores_in` found to the run's results. A figure such as `test_samples` only gives their size."""
+    run = with_results(run, scores)
+    results = {key: value for key, value in run.history.after_training.items() if not key.endswith(_SIZES)}
+    return replace(run, history=replace(run.history, after_training=results))
 
 
 def parse_head(head: bytes) -> Any:
@@ -74,9 +86,6 @@ def _holds_final_scores(content: Any) -> bool:
     )
 
 
-_SIZES = ("_samples", "_examples", "_runtime", "_samples_per_second")
-
-
 def scores_in(node: Row) -> dict[str, float]:
     """Return the object's scores under the Trainer's keys, with the figures that give the sizes of their sets.
 
@@ -86,15 +95,12 @@ def scores_in(node: Row) -> dict[str, float]:
     check_key_count(len(numbers))
     scores = {}
     for name, key in trainer_keys(numbers).items():
-        is_score = describe(key).direction is not None and not re.fullmatch(r"top_?\d+", key)
+        is_score = describe(key).direction is not None
         is_size = key.startswith(EVALUATION_PREFIXES) and key.endswith(_SIZES)
         is_from_training = is_of_training(name) or key == "loss"
-        if (is_score or is_size) and not is_from_training and not _WEIGHT.search(key):
+        if (is_score or is_size) and not is_from_training and not _SETTING_WORD.search(key):
             scores[key] = numbers[name]
     return scores
-
-
-_WEIGHT = re.compile(r"(?i)weight$|coef|lambda|alpha|scale|patience|target|^m(?:in|ax)_|precision_bits|mixed|^margin$")
 
 
 def _numbers_in(node: Row, prefix: str = "") -> dict[str, float]:
@@ -129,4 +135,4 @@ def _is_outcome(name: str, value: Any) -> bool:
         return True
     metric = describe(name)
     is_figure = metric.direction is not None or metric.kind == "timing"
-    return is_figure and believable_number(value) is not None and not _WEIGHT.search(name)
+    return is_figure and believable_number(value) is not None and not _SETTING_WORD.search(name)

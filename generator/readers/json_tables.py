@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -14,13 +15,14 @@ from pydantic_core import from_json
 
 from generator.model.errors import UnreadableError
 from generator.model.metrics import describe
-from generator.readers.base import HEAD_BYTES, FileGroup, Record, with_results
+from generator.readers.base import HEAD_BYTES, FileGroup, Record
 from generator.readers.files import decode, read_head, read_json
-from generator.readers.final_scores import parse_head, scores_in, settings_in
+from generator.readers.final_scores import parse_head, scores_in, settings_in, with_scores
 from generator.readers.names import PHASES, parse_name, phases_in
 from generator.readers.rows import UNPLACED_STEPS, Row, as_number, check_key_count, positive_number
 from generator.readers.sheet import Cells, Sheet, SheetBuilder
 from generator.readers.table_columns import (
+    LONGEST_LABEL,
     PLANNED_STEPS,
     RUN_COLUMNS,
     column_keys,
@@ -156,6 +158,7 @@ def _as_cell(value: Any) -> float | str | None:
 DEEPEST_HISTORY = 4
 # With more histories and no split in their names, the file is likelier a data set with a loss for each token.
 MOST_PLAIN_HISTORIES = 20
+MOST_HISTORIES = 2_000
 # A longer list with no counter is likelier one of batches.
 MOST_UNCOUNTED_EPOCHS = 1_000
 
@@ -232,19 +235,23 @@ def _as_numbers(value: Any) -> list[Any]:
 
 
 def _is_history(lists: Mapping[str, list[Any]]) -> bool:
-    """Tell whether the lists have a counter or a training loss, as a precision curve or folds' scores do not."""
+    """Tell whether the lists have a counter or a training curve, as a precision curve or folds' scores do not."""
     keys = column_keys(list(lists)[:MOST_NAMES_LOOKED_AT])
     if is_log(keys.values()):
         return True
     has_splits = any(phases_in(name) and is_quality(key) for name, key in keys.items())
     losses = [name for name, key in keys.items() if key == "loss" or ("" in phases_in(name) and key.endswith("loss"))]
-    return any(has_splits or len(lists[name]) > 1 for name in losses)
+    validated = [name for name, key in keys.items() if is_quality(key) and f"eval_{key}" in keys.values()]
+    return bool(losses and has_splits) or any(len(lists[name]) > 1 for name in (*losses, *validated))
 
 
 def _records_in_histories(histories: list[_History]) -> list[Record]:
     names_splits = any(phases_in(name) for history in histories for name in history.lists)
     if sum(bool(history.lists) for history in histories) > MOST_PLAIN_HISTORIES and not names_splits:
         return []
+    if len(histories) > MOST_HISTORIES:
+        raise UnreadableError(f"it holds more than {MOST_HISTORIES:,} histories; split it into several files")
+    history_counts = Counter(id(node) for history in histories for node in history.around)
     records = []
     for history in histories:
         settings = settings_in(history.around)
@@ -254,22 +261,17 @@ def _records_in_histories(histories: list[_History]) -> list[Record]:
             found = _records_in_lists(
                 history, positive_number(settings.get("num_train_epochs", settings.get("epochs")))
             )
-        own_objects = [node for node in history.around if len(histories) == 1 or not _is_shared(node, histories)]
-        tests = {key: value for node in own_objects for key, value in scores_in(node).items() if key[:5] == "test_"}
+        own_objects = [node for node in history.around if history_counts[id(node)] == 1]
+        scores = {key: value for node in own_objects for key, value in scores_in(node).items()}
+        tests = {key: value for key, value in scores.items() if key.startswith("test_")}
+        labels = history.labels if len(histories) > 1 else ()
         for record in found:
             run = replace(record.run, settings=settings)
             if len(found) == 1:
-                run = with_results(run, tests)
-            labels = (*history.labels, record.label) if len(histories) > 1 else (record.label,)
-            records.append(
-                replace(record, run=run, label=public_label(" ".join(filter(None, map(public_label, labels)))))
-            )
+                run = with_scores(run, tests)
+            label = " ".join(filter(None, map(public_label, (*labels, record.label))))
+            records.append(replace(record, run=run, label=label[:LONGEST_LABEL]))
     return records
-
-
-def _is_shared(node: Row, histories: list[_History]) -> bool:
-    holders = (history for history in histories if any(node is other for other in history.around))
-    return next(holders, None) is not None and next(holders, None) is not None
 
 
 def _records_in_lists(history: _History, planned_epochs: float | None) -> list[Record]:
@@ -346,7 +348,7 @@ def _places(
         if len(lengths) > 1 and "loss" in lists and len(lists["loss"]) < longest and longest in evaluations:
             by_length[longest] -= 1  # the first evaluation came before training
     places = {key: by_length[len(values)] for key, values in lists.items() if len(values) in by_length}
-    return axis, places, (_TAKEN_AS_EPOCHS,) if axis == "epoch" and planned_epochs != end else ()
+    return axis, places, (_TAKEN_AS_EPOCHS,) if axis == "epoch" and not planned_epochs else ()
 
 
 def _as_place(value: Any) -> float:

@@ -71,7 +71,7 @@ _PERSONAL_COLUMN = re.compile(
     r"|e?_?mail|age|sex|gender"
 )
 _NAME_PART = re.compile(r"[ ,.'’-]+")
-EVERYDAY_MEASURES = frozenset({"error", "err", "error_rate", "margin", "correlation", "precision", "sensitivity"})
+_EVERYDAY_MEASURES = frozenset({"error", "err", "error_rate", "margin", "correlation", "precision", "sensitivity"})
 
 
 def is_log(keys: Collection[str]) -> bool:
@@ -96,7 +96,7 @@ def is_data_set(keys: Mapping[str, str], names: Iterable[str] = ()) -> bool:
         return False
     if not all_keys.isdisjoint(_VAGUE_RUN_COLUMNS):
         return True
-    return "epoch" not in all_keys and EVERYDAY_MEASURES.issuperset(measures.values())
+    return "epoch" not in all_keys and _EVERYDAY_MEASURES.issuperset(measures.values())
 
 
 def _are_peoples_names(names: Iterable[str]) -> bool:
@@ -226,15 +226,12 @@ def sheets_by_run(sheet: Sheet, axis: str) -> list[tuple[str, Sheet]]:
             columns.append(column)
             groups, repeats = finer_groups, remaining_repeats
 
-    if groups.max() >= np.int64(MAX_TEXTS):
-        return _too_many_runs(sheet, int(groups.max()))
-    return [(_label(run, columns), run.without(*RUN_COLUMNS)) for run in sheet.grouped(groups)]
-
-
-def _too_many_runs(sheet: Sheet, run_count: int) -> list[tuple[str, Sheet]]:
-    if len(sheet) < 2 * run_count:
+    run_count = int(groups.max()) + 1
+    if run_count > MAX_TEXTS and len(sheet) < 2 * run_count:
         return []  # a table of results, with a row for each run
-    raise UnreadableError(f"it names more than {MAX_TEXTS:,} runs; split it into several files")
+    if run_count > MAX_TEXTS:
+        raise UnreadableError(f"it names more than {MAX_TEXTS:,} runs; split it into several files")
+    return [(_label(run, columns), run.without(*RUN_COLUMNS)) for run in sheet.grouped(groups)]
 
 
 def count_repeats(sheet: Sheet, axis: str, groups: Indexes | None = None) -> int:

@@ -1,5 +1,6 @@
 """Read the settings that Lightning and Ultralytics save in YAML beside their tables."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,13 +18,15 @@ MAX_BYTES = 200_000
 
 # Of Ultralytics' hundred arguments, these shape the result. Most others are for predicting and exporting.
 _ULTRALYTICS_SETTINGS = (
-    *("task", "model", "epochs", "patience", "batch", "imgsz", "pretrained", "freeze", "fraction", "seed"),
+    *("task", "epochs", "patience", "batch", "imgsz", "pretrained", "freeze", "fraction", "seed"),
     *("optimizer", "lr0", "lrf", "momentum", "weight_decay", "warmup_epochs", "cos_lr", "dropout"),
     *("box", "cls", "dfl", "label_smoothing", "rect", "multi_scale", "single_cls", "close_mosaic"),
     *("hsv_h", "hsv_s", "hsv_v", "degrees", "translate", "scale", "shear", "perspective", "flipud", "fliplr"),
     *("mosaic", "mixup", "copy_paste"),
 )
 _IGNORED_BY_AUTO_OPTIMIZER = ("lr0", "momentum")
+_USUAL_NAMES = {"lr0": "learning_rate", "batch": "batch_size"}
+_STOCK_MODEL = re.compile(r"(?:^|[/\\])((?:yolo|rtdetr)[a-z0-9-]{1,20})\.(?:pt|yaml)$")
 
 
 class _PlainLoader(yaml.SafeLoader):
@@ -62,7 +65,11 @@ def _with_ultralytics_arguments(run: Run, arguments: dict[Any, Any]) -> Run:
     if "imgsz" not in arguments:
         return replace(run, settings=free_settings(arguments))  # another program's
     ignored = _IGNORED_BY_AUTO_OPTIMIZER if arguments.get("optimizer") == "auto" else ()
-    used = {key: arguments[key] for key in _ULTRALYTICS_SETTINGS if key in arguments and key not in ignored}
+    names = [name for name in _ULTRALYTICS_SETTINGS if name in arguments and name not in ignored]
+    used = {_USUAL_NAMES.get(name, name): arguments[name] for name in names}
+    model = arguments.get("model")
+    if isinstance(model, str) and (stock_model := _STOCK_MODEL.search(model)):
+        used = {"model": stock_model[1], **used}
     planned_epochs = None if arguments.get("time") else positive_number(arguments.get("epochs"))  # `time` overrides
     # Short of its plan, a run may have been killed or may have stopped early, and the files don't say which.
     ended = True if planned_epochs and run.epoch == planned_epochs else run.ended

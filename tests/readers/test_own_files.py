@@ -214,7 +214,9 @@ def test_too_many_columns_are_named_as_the_cause(read):
         read("step,loss," + ",".join(f"w{number}" for number in range(6_000)) + "\n1,2\n2,1\n", "log.csv")
 
 
-KEYS = st.sampled_from(["loss", "val_loss", "epoch", "epochs", "step", "val_step", "train", "val", "history", "f1", "0"])
+KEYS = st.sampled_from(
+    ["loss", "val_loss", "epoch", "epochs", "step", "val_step", "train", "val", "history", "f1", "0"]
+)
 LEAVES = st.one_of(st.none(), st.booleans(), st.floats(), st.integers(-1, 3), st.sampled_from(["", "x", "1", 10**400]))
 JSON = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=4) | st.dictionaries(KEYS, inner), max_leaves=20)
 
