@@ -124,7 +124,7 @@ def test_other_json_holds_no_run(read, content):
 def test_final_scores_are_a_run_only_if_alone(read):
     (record,) = read({"eval_accuracy": 0.75, "eval_samples": 40, "test_f1": 0.5}, "all_results.json")
     assert (record.only_if_alone, record.reader, curves(record)) == (True, "results", {})
-    assert [(result.key, result.examples) for result in record.run.results][0] == ("eval_accuracy", 40)
+    assert {result.key: result.examples for result in record.run.results} == {"eval_accuracy": 40, "test_f1": None}
     assert not read({"test_f1": 0.5}, "test_results.json")
 
 
