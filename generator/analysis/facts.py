@@ -21,6 +21,7 @@ from generator.analysis.headline import (
     find_headline,
     known_metrics,
     place_results,
+    usual_result_key,
     wanted_result_key,
     with_config,
     with_trainer_direction,
@@ -33,6 +34,7 @@ from generator.analysis.timing import read_timing
 from generator.analysis.trainer_behaviour import find_save_schedule
 from generator.analysis.trainer_selection import Choice, find_choice
 from generator.config.schema import MetricConfig
+from generator.model.main_metrics import main_task_metrics
 from generator.model.metrics import Metric, by_importance
 from generator.model.progress import Status, Timing
 from generator.model.results import Result, TestedWeights
@@ -228,12 +230,14 @@ class Facts:
         """Return the task metrics of the headline metric's evaluation set, the main one first."""
         history = self.run.history
         keys = tuple(history.evaluation)
+        prefix = "eval"
         if self.headline:
             eval_set = history.eval_set(self.headline.key)
             if eval_set:
                 keys = eval_set.keys
-        metrics = [self.metrics[key] for key in keys]
-        return by_importance(metric for metric in metrics if metric.kind == "task")
+                prefix = eval_set.prefix
+        metrics = by_importance(self.metrics[key] for key in keys if self.metrics[key].kind == "task")
+        return list(dict.fromkeys([*main_task_metrics(metrics, prefix), *metrics]))
 
     @cached_property
     def results(self) -> tuple[Result, ...]:
@@ -243,12 +247,22 @@ class Facts:
     @cached_property
     def scoring_result(self) -> Result | None:
         """Return the result that scores the run in place of its log. Weights that are gone only count if all are."""
-        metric = self.wanted_result
+        metric = self.wanted_result or self._usual_result
         if metric is None or metric.direction is None or self.divergence:
             return None
         results = [result for result in self.results if result.key == metric.key]
+        if not self.wanted_result:
+            results = [result for result in results if result.weights.are_of_this_training]
         usable = [result for result in results if not self.is_deleted(result.weights)]
         return best_result(usable or results, metric)
+
+    @property
+    def _usual_result(self) -> Metric | None:
+        """Return the metric of the result that scores the run by default, if its log has no value to score it on."""
+        if self.headline and self.trusted(self.headline.key):
+            return None
+        key = usual_result_key(self.run, self.metrics)
+        return self.metrics[key] if key else None
 
     @cached_property
     def chosen_results(self) -> dict[str, Result]:

@@ -4,17 +4,23 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from generator.analysis.curves import has_policy_loss
+import numpy as np
+
+from generator.analysis.curves import has_policy_loss, opening_step
 from generator.analysis.trainer_selection import Choice
 from generator.config.schema import MetricConfig
 from generator.model.history import History
+from generator.model.main_metrics import canonical_name, main_task_metrics
 from generator.model.metrics import Metric, by_importance, describe, label_for
 from generator.model.results import TEST_SPLITS, Result
 from generator.model.run import Run
 
 
 def resolve(name: str, keys: Collection[str]) -> str | None:
-    """Return the key that a user means by this name. Like the Trainer, they may leave out `eval_`."""
+    """Return the key that a user means by this name. Like the Trainer, they may leave out `eval_`.
+
+    Any spelling of a well-known metric will do, so that `accuracy` also finds `eval_acc`.
+    """
     with_prefix = f"eval_{name}"
     for spelling in (name, with_prefix, name.removeprefix("train_")):
         if spelling in keys:
@@ -22,6 +28,10 @@ def resolve(name: str, keys: Collection[str]) -> str | None:
     for key in keys:
         if key.lower() in (name.lower(), with_prefix.lower()):
             return key
+    for spelling in (name, with_prefix):
+        for key in keys:
+            if canonical_name(key) == canonical_name(spelling):
+                return key
     return None
 
 
@@ -77,48 +87,85 @@ def with_trainer_direction(metrics: dict[str, Metric], choice: Choice | None) ->
 def find_headline(
     run: Run, metrics: Mapping[str, Metric], wanted: Sequence[str | None], choice: Choice | None, diverged: bool
 ) -> Metric | None:
-    """Choose the metric that scores the run: the user's, else the usual one, or a task metric if that is broken."""
+    """Choose the metric that scores the run: the user's, the Trainer's, the reward, or the best that it evaluated."""
     wanted_key = _wanted_key(run.history, metrics, wanted)
     if wanted_key:
         return metrics[wanted_key]
-    usual = _usual_headline(run, metrics, choice)
-    if usual is None or diverged:
-        return usual
-    return _stand_in_for_broken_loss(run.history, metrics, usual) or usual
 
-
-def _usual_headline(run: Run, metrics: Mapping[str, Metric], choice: Choice | None) -> Metric | None:
-    """Return the Trainer's metric, else the reward, else an evaluation loss."""
+    candidates = _evaluated_candidates(run, metrics)
     if choice and not is_meaningless_loss(run, metrics[choice.key]):
-        return metrics[choice.key]
-    if run.reward_key and "eval_reward" in run.history.evaluation:
-        return metrics["eval_reward"]
-    if run.reward_key:
-        return metrics[run.reward_key]
-    loss_key = _main_evaluation_loss(run.history)
-    if loss_key and not is_meaningless_loss(run, metrics[loss_key]):
-        return metrics[loss_key]
-    return None
+        selected = metrics[choice.key]
+        if selected.kind != "loss":
+            return selected
+        candidates.insert(0, selected)
+    elif run.reward_key:
+        return metrics["eval_reward" if "eval_reward" in run.history.evaluation else run.reward_key]
+
+    usable = [metric for metric in candidates if _is_usable(run, metric, diverged)]
+    return next(iter(usable or candidates), None)
+
+
+def _evaluated_candidates(run: Run, metrics: Mapping[str, Metric]) -> list[Metric]:
+    """Return the evaluated metrics that could score the run, the fittest first.
+
+    Validation data comes before test data. Training data comes last, since a score on it rewards overfitting.
+    """
+    history = run.history
+    keys_by_prefix = {"eval": [key for key in history.evaluation if history.eval_set(key) is None]}
+    for eval_set in history.eval_sets:
+        keys_by_prefix.setdefault(eval_set.prefix, []).extend(key for key in eval_set.keys if key in history.evaluation)
+
+    candidates = []
+    for kind in _KINDS_OF_DATA:
+        sets = {prefix: keys for prefix, keys in keys_by_prefix.items() if _kind_of_data(prefix) == kind}
+        for prefix, keys in sets.items():
+            candidates += _working_first(history, main_task_metrics((metrics[key] for key in keys), prefix))
+        for name in _LIKELIHOODS:
+            candidates += [metrics[f"{prefix}_{name}"] for prefix, keys in sets.items() if f"{prefix}_{name}" in keys]
+    return [metric for metric in candidates if not is_meaningless_loss(run, metric)]
+
+
+_KINDS_OF_DATA = ("validation", "test", "training")
+_LIKELIHOODS = ("loss", "perplexity", "ppl")  # they order weights alike, and stand in for a task metric
+
+
+def _kind_of_data(prefix: str) -> str | None:
+    """Tell what an evaluation set holds, going by its prefix. One such as `mmlu` is a benchmark on the side."""
+    words = prefix.lower().split("_")
+    if words[0] not in ("eval", *TEST_SPLITS):
+        return None
+    if "train" in words:
+        return "training"
+    if any(split in words for split in TEST_SPLITS):
+        return "test"
+    return "validation"
+
+
+CLEAR_GAIN = 0.2  # of the first value
+
+
+def _working_first(history: History, metrics: list[Metric]) -> list[Metric]:
+    """Put metrics that never moved last, if another clearly gained. BLEU, for one, can stay at 0 while ROUGE rises."""
+    curves = {metric: history.evaluation[metric.key].finite.values for metric in metrics}
+    gains = (
+        metric.merit(values[-1]) - metric.merit(values[0]) > CLEAR_GAIN * abs(values[0])
+        for metric, values in curves.items()
+        if len(values)
+    )
+    if not any(gains):
+        return metrics
+    return sorted(metrics, key=lambda metric: len(curves[metric]) > 1 and bool(np.ptp(curves[metric]) == 0))
 
 
 LEAST_FINITE_SHARE = 0.5  # of the evaluations
 
 
-def _stand_in_for_broken_loss(history: History, metrics: Mapping[str, Metric], loss: Metric) -> Metric | None:
-    """Return the main task metric of the loss's evaluation set, if the loss is mostly NaN and that metric is not."""
-    if loss.kind != "loss" or _is_mostly_finite(history, loss):
-        return None
-    eval_set = history.eval_set(loss.key)
-    keys = eval_set.keys if eval_set else tuple(history.evaluation)
-    for metric in by_importance(metrics[key] for key in keys):
-        if metric.kind == "task" and metric.direction and _is_mostly_finite(history, metric):
-            return metric
-    return None
-
-
-def _is_mostly_finite(history: History, metric: Metric) -> bool:
-    series = history.series(metric.key)
-    return len(series.finite) >= LEAST_FINITE_SHARE * len(series)
+def _is_usable(run: Run, metric: Metric, diverged: bool) -> bool:
+    """Tell whether the metric was measured on trained weights and, unless the run diverged, is mostly finite."""
+    series = run.history.evaluation[metric.key]
+    if not series.finite.after(opening_step(run, series)):
+        return False
+    return diverged or len(series.finite) >= LEAST_FINITE_SHARE * len(series)
 
 
 def is_meaningless_loss(run: Run, metric: Metric) -> bool:
@@ -139,19 +186,6 @@ def _wanted_key(history: History, metrics: Mapping[str, Metric], wanted: Sequenc
     return None
 
 
-LOSS_ON_TRAINING_DATA = "eval_train_loss"
-
-
-def _main_evaluation_loss(history: History) -> str | None:
-    """Return the first evaluation loss's key. A loss on training data comes last, since it rewards overfitting."""
-    keys = ["eval_loss"]
-    for eval_set in history.eval_sets:
-        if eval_set.prefix.startswith("eval"):
-            keys.append(f"{eval_set.prefix}_loss")
-    keys.sort(key=lambda key: key == LOSS_ON_TRAINING_DATA)
-    return next((key for key in keys if key in history.evaluation), None)
-
-
 # Results: what was measured after training.
 
 
@@ -170,6 +204,24 @@ def wanted_result_key(run: Run, metrics: Mapping[str, Metric], wanted: Sequence[
         if key:
             return key
     return None
+
+
+def usual_result_key(run: Run, metrics: Mapping[str, Metric]) -> str | None:
+    """Return the key of the result that scores a run whose log gives no score.
+
+    A main task metric comes first, then a benchmark, then a loss. Validation data comes before test data.
+    """
+    results = [result for result in run.results if result.weights.are_of_this_training]
+    own = {result.key: metrics[result.key] for result in results if result.benchmark is None}
+    splits = ("eval", *TEST_SPLITS)
+    candidates = []
+    for split in splits:
+        candidates += main_task_metrics((own[key] for key in own if key.startswith(f"{split}_")), split)
+    candidates += main_task_metrics(own.values(), prefix="")  # on data that has no name
+    candidates += by_importance(metrics[result.key] for result in results if result.benchmark)
+    candidates += [own[key] for split in splits for name in _LIKELIHOODS if (key := f"{split}_{name}") in own]
+    usable = (metric for metric in candidates if metric.direction and not is_meaningless_loss(run, metric))
+    return next((metric.key for metric in usable), None)
 
 
 def _result_metrics(run: Run) -> dict[str, Metric]:

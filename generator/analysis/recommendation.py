@@ -66,7 +66,7 @@ def _compare_with_initial_model(facts: Facts) -> str:
     weights = "its weights"
     if checkpoint:
         weights = checkpoint.name
-    metric = facts.wanted_result if facts.scoring_result else facts.headline
+    metric = facts.metrics[facts.scoring_result.key] if facts.scoring_result else facts.headline
     if checkpoint and checkpoint.value is not None and metric:
         weights += f" ({metric.label} {words.number(checkpoint.value)})"
     if checkpoint and checkpoint.proviso:

@@ -31,6 +31,11 @@ class TestedWeights:
         """Tell whether they are surely weights that this training left."""
         return self.kind in ("final", "checkpoint")
 
+    @property
+    def are_of_this_training(self) -> bool:
+        """Tell whether they come from this training, even if their step is unknown."""
+        return self.kind != "doubtful" and self != EARLIER_LAUNCH
+
 
 FINAL = TestedWeights("final", "the final weights")
 IN_OWN_FOLDER = TestedWeights("other", "the weights in the run's own folder")

@@ -1,0 +1,194 @@
+"""Which metrics can stand for a whole task, and when two runs' names and figures mean the same thing."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+from generator.model.metrics import Metric
+from generator.model.scoring import Scoring
+
+# A `share` can't exceed 1, so a larger figure is a percentage. A `rate` is often a percentage too, but can exceed 1.
+Range = Literal["share", "rate", "open"]
+
+
+@dataclass(frozen=True)
+class _MainMetric:
+    """`spellings` is a pattern for the whole of a name, once its split and its averages are taken out."""
+
+    name: str
+    spellings: str
+    range: Range = "share"
+
+
+# The first of these that a run logs is its main task metric. A metric that is particular to one kind of task comes
+# before a general one, which such tasks often log for single tokens or pixels.
+_MAIN_METRICS = (
+    _MainMetric("map50-95", r"m?ap ?(?:50|0 50?) (?:95|0 95)"),
+    _MainMetric("map", r"map"),
+    _MainMetric("map50", r"m?ap ?(?:50|0 50?)"),
+    _MainMetric("wer", r"wer|word error rate", "rate"),
+    _MainMetric("cer", r"cer|char(?:acter)? error rate", "rate"),
+    _MainMetric("bleu", r"(?:sacre)?bleu(?: ?4)?"),
+    _MainMetric("rougel", r"rouge ?l(?: f1?| fmeasure)?"),
+    _MainMetric("rougelsum", r"rouge ?lsum"),
+    _MainMetric("rouge2", r"rouge ?2(?: f1?| fmeasure)?"),
+    _MainMetric("rouge1", r"rouge ?1(?: f1?| fmeasure)?"),
+    _MainMetric("rouge", r"rouge"),
+    _MainMetric("chrf", r"chrf"),
+    _MainMetric("meteor", r"meteor"),
+    _MainMetric("cider", r"cider", "open"),
+    _MainMetric("sari", r"sari"),
+    _MainMetric("iou", r"m?iou|jaccard(?: index)?"),
+    _MainMetric("dice", r"m?dice(?: coef(?:f|ficient)?)?"),
+    _MainMetric("ndcg", r"ndcg(?P<cutoff> \d+)?"),
+    _MainMetric("mrr", r"mrr(?P<cutoff> \d+)?"),
+    _MainMetric("f1", r"f1|f1score|f|fscore|f ?measure"),
+    _MainMetric("accuracy", r"acc|acc1|accuracy|top ?1(?: acc| accuracy)?|(?:acc|accuracy) top ?1"),
+    _MainMetric("balanced_accuracy", r"bal(?:anced)? acc(?:uracy)?"),
+    _MainMetric("exact_match", r"exact match|exact|em"),
+    _MainMetric("pass@1", r"pass 1"),
+    _MainMetric("auc", r"auc|auroc|roc auc|auc roc"),
+    _MainMetric("auprc", r"auprc|pr auc|auc pr|ap"),
+    _MainMetric("matthews_correlation", r"mcc|matthews(?: corr(?:elation|coef)?)?"),
+    _MainMetric("qwk", r"qwk|quadratic kappa"),
+    _MainMetric("kappa", r"(?:cohens? )?kappa"),
+    _MainMetric("spearman", r"spearmanr?(?: corr(?:elation)?)?"),
+    _MainMetric("pearson", r"pearsonr?(?: corr(?:elation)?)?"),
+    _MainMetric("psnr", r"psnr", "open"),
+    _MainMetric("ssim", r"ssim"),
+    _MainMetric("fid", r"fid", "open"),
+    _MainMetric("eer", r"eer", "rate"),
+    _MainMetric("error_rate", r"error rate", "rate"),
+    _MainMetric("rmse", r"rmse|root squared error", "open"),
+    _MainMetric("mae", r"mae|absolute error", "open"),
+    _MainMetric("mse", r"mse|squared error", "open"),
+    _MainMetric("mape", r"mape|absolute percentage error", "open"),
+    _MainMetric("r2", r"r2", "open"),
+)
+
+# Words that tell how a metric was averaged or what it was taken on, the most telling first. "" is the plain name.
+_VARIANTS = ("macro", "overall", "", "mean", "weighted", "micro", "b", "bbox", "m", "segm")
+_FILLERS = {"avg", "average", "score", "metric", "metrics", "sparse", "categorical", "binary", "multiclass", "coco"}
+_WORD = re.compile(r"[a-z0-9]+")
+_SPLIT = re.compile(r"(?:eval|test|predict)_")
+
+
+@dataclass(frozen=True, order=True)
+class _Entry:
+    """A key's row in `_MAIN_METRICS`, and its positions in `_VARIANTS`. The lower entry is the more important."""
+
+    row: int
+    variants: tuple[int, ...]
+    cutoff: str  # the 10 of nDCG@10
+
+
+@lru_cache(maxsize=8192)
+def _look_up(name: str) -> _Entry | None:
+    """Find a name, which has no split, in the table. One with any word of its own, such as a class's, is not there."""
+    words = [word for word in _WORD.findall(name.lower()) if word not in _FILLERS]
+    measure = " ".join(word for word in words if word not in _VARIANTS)
+    variants = sorted({_VARIANTS.index(word) for word in words if word in _VARIANTS})
+    if any(letter in words and f"({letter})" not in name.lower() for letter in "bm"):
+        return None  # Ultralytics marks boxes (B) and masks (M). Without brackets, the letter names a class.
+    for row, main_metric in enumerate(_MAIN_METRICS):
+        if found := re.fullmatch(main_metric.spellings, measure):
+            return _Entry(row, tuple(variants or [_VARIANTS.index("")]), found.groupdict().get("cutoff") or "")
+    return None
+
+
+def _split_off(key: str) -> tuple[str, str]:
+    """Return the key's split, with its underscore, and the rest."""
+    found = _SPLIT.match(key)
+    split = found[0] if found else ""
+    return split, key.removeprefix(split)
+
+
+def main_task_metrics(metrics: Iterable[Metric], prefix: str) -> list[Metric]:
+    """Return the metrics that can stand for the whole task, the main one first. `prefix` is their data set's."""
+    entries = {}
+    for metric in metrics:
+        entry = _look_up(metric.key.removeprefix(f"{prefix}_"))
+        if entry and metric.direction:
+            entries[metric] = entry
+    return sorted(entries, key=lambda metric: entries[metric])
+
+
+def canonical_name(key: str) -> str:
+    """Return one name for every spelling of a key: `eval_accuracy` for `eval_acc`, `eval_f1_macro` for `eval_macro_f1`.
+
+    It is for comparing keys. Pages and files keep each key as it was logged.
+    """
+    split, name = _split_off(key)
+    entry = _look_up(name)
+    if entry is None:
+        return key
+    variants = [_VARIANTS[position] for position in entry.variants if _VARIANTS[position] not in ("overall", "b")]
+    name = _MAIN_METRICS[entry.row].name
+    if name == "iou" and variants == ["mean"]:
+        variants = []  # `mean_iou` is `miou`
+    return split + "_".join(filter(None, [name, *variants, entry.cutoff.strip()]))
+
+
+# Percentages and fractions. A figure of 0.9 may be either, so the scale is decided among the runs being compared.
+
+
+PERCENT = 100
+# The figure above which a score is surely a percentage.
+_HIGHEST_FRACTION: dict[Range, float] = {"share": 1.0001, "rate": 5.0}
+# Two runs' scores and losses contradict each other if they point opposite ways, and their two ratios multiply to this.
+CONTRADICTION = 2
+
+
+def common_scale(scorings: Sequence[Scoring]) -> list[float]:
+    """Return the factor for each score that puts these scores of one metric on one scale.
+
+    If some are percentages and others are fractions, the percentages get 0.01. Otherwise every factor is 1.
+    """
+    percentages = [scoring for scoring in scorings if _is_percentage(scoring)]
+    are_fractions = [bool(percentages) and _is_fraction(scoring, percentages) for scoring in scorings]
+    if not any(are_fractions):
+        return [1.0] * len(scorings)
+    return [1.0 if is_fraction else 1 / PERCENT for is_fraction in are_fractions]
+
+
+def _range(scoring: Scoring) -> Range:
+    entry = _look_up(_split_off(scoring.headline.key)[1]) if scoring.headline else None
+    return _MAIN_METRICS[entry.row].range if entry else "open"
+
+
+def _is_percentage(scoring: Scoring) -> bool:
+    highest_fraction = _HIGHEST_FRACTION.get(_range(scoring))
+    return bool(scoring.score and highest_fraction and highest_fraction < scoring.score.value)
+
+
+def _is_fraction(scoring: Scoring, percentages: Sequence[Scoring]) -> bool:
+    """Tell whether a score is a fraction, and not a tiny percentage such as a failed run's, going by the losses.
+
+    Without losses, a share of at most 1 is taken for a fraction, and an error rate is left as it was logged.
+    """
+    if scoring.score is None or not 0 < scoring.score.value <= 1:
+        return False
+    with_losses = [other for other in percentages if _loss(scoring) > 0 and _loss(other) > 0]
+    if not with_losses:
+        return _range(scoring) == "share"
+    return not any(_losses_contradict(scoring, other) for other in with_losses)
+
+
+def _losses_contradict(fraction: Scoring, percentage: Scoring) -> bool:
+    """Tell whether, read as a fraction, the first score beats the second though its loss is worse, or the reverse."""
+    if not (fraction.score and fraction.headline and percentage.score):
+        return False
+    lead_in_score = PERCENT * fraction.score.value / percentage.score.value
+    if fraction.headline.direction == "min":
+        lead_in_score = 1 / lead_in_score
+    lag_in_loss = _loss(fraction) / _loss(percentage)
+    if (lead_in_score > 1) != (lag_in_loss > 1):
+        return False
+    return not 1 / CONTRADICTION <= lead_in_score * lag_in_loss <= CONTRADICTION
+
+
+def _loss(scoring: Scoring) -> float:
+    """Return the evaluation loss of the weights that gave the score; 0 if it is unknown."""
+    return scoring.at_score.get("eval_loss") or scoring.at_score.get("test_loss") or 0.0
