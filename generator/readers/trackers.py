@@ -236,6 +236,8 @@ def _loop_runs(tracked: TrackedRun, metrics: Metrics, keys: dict[str, str], summ
             return []  # it has only noted a fact or two, such as the size of its model
         return [replace(run_from_results(results, tracked.reader), ended=tracked.ended or None)]
 
+    # A best value repeats a point of a curve, and says nothing of the final weights.
+    results = {key: value for key, value in results.items() if "best" not in key.lower()}
     curves, timeline = _on_timeline(curves, tracked)
     runs = []
     launches = _launches(curves)

@@ -67,7 +67,8 @@ def test_damage_costs_the_rest_of_one_block(tmp_path):
 
 
 def test_a_failed_exit_is_unfinished_and_the_summary_gives_results(tmp_path):
-    summary = protobuf(3, trackers.wandb_items({"test/acc": 0.5, "train/loss": 9, "plot": {"_type": "x", "size": 1}}))
+    values = {"test/acc": 0.5, "best_acc": 0.75, "train/loss": 9, "plot": {"_type": "x", "size": 1}}
+    summary = protobuf(3, trackers.wandb_items(values))
     run = LoggedRun("run", losses([10, 20]), has_finished=False)
     (record,) = read_records(trackers.write_wandb(tmp_path / "run", run, [summary, protobuf(18, protobuf(1, 1))]))
     assert (record.run.ended, record.run.final_results) == (False, {"test_accuracy": 0.5})
