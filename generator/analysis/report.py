@@ -59,6 +59,7 @@ def write_report(
         verdict=write_verdict(facts, diagnosis),
         outline=_draw_outline(facts),
         layout=Layout(),
+        predictions=run.predictions,
         kept_log=Log(run, facts.metrics, facts.divergence.step if facts.divergence else None),
     )
 

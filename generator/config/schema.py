@@ -196,6 +196,8 @@ class RunConfig(Section):
     ignore_findings: RuleNames = []
     images: Locations = []
     results: Locations = []
+    predictions: Locations = []
+    show_examples: bool = False
     rename: Annotated[dict[str, str], BeforeValidator(_without_empty_entries)] = {}
 
 

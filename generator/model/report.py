@@ -8,6 +8,7 @@ import numpy as np
 
 from generator.model import words
 from generator.model.metrics import Metric
+from generator.model.predictions import NO_PREDICTIONS, Predictions
 from generator.model.progress import Cost, Progress, Training
 from generator.model.results import Results
 from generator.model.run import Identity, Run
@@ -242,6 +243,7 @@ class Report:
     outline: Outline
     layout: Layout
     kept_log: Log | None
+    predictions: Predictions = NO_PREDICTIONS
 
     @property
     def is_dead(self) -> bool:

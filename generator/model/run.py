@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from generator.model.history import BY_STEP, History, Timeline
+from generator.model.predictions import NO_PREDICTIONS, Predictions
 from generator.model.results import FINAL, Result
 from generator.model.settings import Settings
 
@@ -127,6 +128,7 @@ class Run:
     may_end_in_rerun: bool = False  # only a record elsewhere shows the end, and it may be that of a rerun
     notices: tuple[str, ...] = ()
     filed_results: tuple[Result, ...] = ()  # from files of results; those in the log are in `history`
+    predictions: Predictions = NO_PREDICTIONS
 
     @cached_property
     def results(self) -> list[Result]:

@@ -111,7 +111,7 @@ def _as_found_by(entry: RunConfig, mention: str, sources: list[Source]) -> Itera
             url=url,
             own_path=_url_of(source, url) if url else str(source.path),
             mentions=mentions,
-            is_only_run_of_entry=not entry.results or len(sources) == 1,
+            is_only_run_of_entry=not (entry.results or entry.predictions) or len(sources) == 1,
         )
 
 
@@ -215,6 +215,7 @@ def _merge_entries(entries: list[RunConfig]) -> RunConfig:
         update["tags"] = merged.tags + entry.tags
         update["images"] = merged.images + entry.images
         update["results"] = merged.results + entry.results
+        update["predictions"] = merged.predictions + entry.predictions
         update["ignore_findings"] = merged.ignore_findings + entry.ignore_findings
         update["hyperparameters"] = merged.hyperparameters | entry.hyperparameters
         update["rename"] = merged.rename | entry.rename
@@ -251,6 +252,8 @@ def _with_config(config: Config, entry: RunConfig, source: Source, name: str, ta
         renames=entry.rename,
         ignored_rules=frozenset(config.ignore_findings + entry.ignore_findings),
         result_patterns=tuple(entry.results),
+        prediction_patterns=tuple(entry.predictions),
+        show_examples=entry.show_examples,
     )
 
 

@@ -44,6 +44,8 @@ class Source:
     renames: Mapping[str, str] = field(default_factory=dict)
     ignored_rules: frozenset[str] = frozenset()
     result_patterns: tuple[str, ...] = ()
+    prediction_patterns: tuple[str, ...] = ()
+    show_examples: bool = False
     is_only_run_of_entry: bool = False  # no entry with `results` found other runs too
 
     @property
