@@ -5,16 +5,15 @@ import re
 from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
 
-from generator.model import settings
 from generator.model.run import Run
-from generator.model.settings import Settings
+from generator.model.settings import Settings, Value
 from generator.readers.base import FileGroup, Record, Rounding, run_from_rows, with_results
 from generator.readers.files import decode
 from generator.readers.rows import Row, as_number, believable_number, positive_number
 from generator.readers.scrub import pick, published_arguments
 from generator.readers.trainer_table import TRAINING_LOSS, VALIDATION_LOSS, log_rows, metric_key, table_rows
 
-# The parts of a README that the Trainer writes, found among whatever its owner has added.
+MAX_BYTES = 10_000_000
 
 
 # The `card` command writes its section between these.
@@ -30,13 +29,103 @@ _FIRST_HEADINGS = [TRAINING_LOSS, "Epoch", "Step"]
 _FIRST_HEADINGS_OF_LOG = ["Epoch", "Step"]
 
 
+LAST_EPOCH_SHORTFALL = 0.01  # with gradient accumulation, three epochs can end at 2.99
+
+MIXED_COLUMNS = (
+    "After a resume, the Trainer wrote this card's figures under the wrong headings. "
+    "Evaluations that can't be put back for sure are left out."
+)
+
+_ROUNDING = Rounding(decimals=4)
+_CLOSING_RESULTS = "It achieves the following results on the evaluation set:"
+
+
+def recognises(file_name: str, head: bytes) -> bool:
+    is_markdown = file_name.lower().endswith((".md", ".markdown", ".txt"))
+    return is_markdown and is_by_trainer(decode(head))
+
+
+def read(files: FileGroup) -> list[Record]:
+    return read_card(decode(files.main.read_bytes()))
+
+
+def read_card(text: str) -> list[Record]:
+    """Return the card's one record, or none if the Trainer didn't write it or evaluated nothing."""
+    text = _without_our_section(text)
+    if not is_by_trainer(text):
+        return []
+    lines = [line.strip() for line in text.splitlines()]
+    headings, table_lines = _results_table(lines)
+    last_evaluation = _last_evaluation(lines)
+    table = _unshuffle(headings, table_lines, last_evaluation)
+    is_whole_log = _has_whole_log(headings)
+    if is_whole_log:
+        rows = log_rows(headings, table.lines)
+    else:
+        rows = table_rows(headings, table.lines)
+    if not rows:
+        return []
+
+    hyperparameters = _read_settings(lines)
+    run = run_from_rows(rows, "card", by_trainer=True)
+    run = with_results(run, _later_results(last_evaluation, rows[-1]))
+    run = replace(_with_plan(run, hyperparameters), settings=hyperparameters)
+    if table.unsure_count:
+        run = replace(run, notices=(MIXED_COLUMNS,))
+    # A resumed run's table has the rows of all its launches.
+    return [
+        Record(run, rounding=_ROUNDING, has_stale_loss=not is_whole_log, start_step=0, is_written_after_training=True)
+    ]
+
+
+def _with_plan(run: Run, hyperparameters: Settings) -> Run:
+    """Add the plan. If the table stops short of the plan, the card doesn't show where the training ended."""
+    planned_steps = positive_number(hyperparameters.get("max_steps"))
+    planned_epochs = positive_number(hyperparameters.get("num_train_epochs"))
+    if planned_steps and run.timeline.has_steps:
+        run = replace(run, max_steps=int(planned_steps))
+        if run.step >= planned_steps:
+            return replace(run, ended=True)
+    if planned_epochs:
+        run = replace(run, planned_epochs=planned_epochs)
+        if run.epoch and round(planned_epochs - run.epoch, 4) <= LAST_EPOCH_SHORTFALL:
+            return replace(run, ended=True)
+    return run
+
+
+def _last_evaluation(lines: list[str]) -> dict[str, str]:
+    """Return the results at the top of the card, in order, under the names that the table has for them."""
+    results = {}
+    for name, text in _list_after(_CLOSING_RESULTS, lines).items():
+        if name == "Loss":
+            name = VALIDATION_LOSS
+        results[name] = text
+    return results
+
+
+def _later_results(last_evaluation: dict[str, str], last_row: Row) -> dict[str, float]:
+    """Return the results at the top of the card, unless they only repeat the table's last row."""
+    values = {}
+    for name, text in last_evaluation.items():
+        number = as_number(text)
+        if number is not None:
+            values[metric_key(name)] = number
+    loss = values.get("eval_loss", math.nan)
+    if not math.isfinite(loss) or loss == last_row.get("eval_loss"):
+        return {}
+    return values
+
+
+# The parts that the Trainer wrote, among whatever the card's owner has added
+
+
 def is_by_trainer(text: str) -> bool:
-    """Whether the text has any of the words that the Trainer puts in every card."""
+    """Tell whether the text has any of the words that the Trainer puts in every card."""
     return any(sign in text for sign in _SIGNS_OF_TRAINER)
 
 
-def without_our_section(text: str) -> str:
-    """The text outside our markers. A start marker with no end is only quoted, or has lost its section."""
+def _without_our_section(text: str) -> str:
+    """Return the text outside our markers. A start marker with no end is only quoted, or has lost its section."""
     first_part, *later_parts = text.split(START)
     kept_parts = [first_part]
     for part in later_parts:
@@ -44,13 +133,13 @@ def without_our_section(text: str) -> str:
     return "\n".join(kept_parts)
 
 
-def results_table(lines: list[str]) -> tuple[list[str], list[list[str]]]:
-    """The headings and the complete lines of the Trainer's table. Both are empty if there is none."""
+def _results_table(lines: list[str]) -> tuple[list[str], list[list[str]]]:
+    """Return the headings and the complete lines of the Trainer's table. Both are empty if there is none."""
     for index, line in enumerate(lines):
         if "Epoch" not in line:
             continue
         headings = _cells(line)
-        is_log = has_whole_log(headings) and ALL_SETTINGS_HEADING in lines
+        is_log = _has_whole_log(headings) and ALL_SETTINGS_HEADING in lines
         if headings[: len(_FIRST_HEADINGS)] != _FIRST_HEADINGS and not is_log:
             continue
         body = takewhile(_is_table_line, lines[index + 2 :])  # after the rule under the headings
@@ -59,13 +148,13 @@ def results_table(lines: list[str]) -> tuple[list[str], list[list[str]]]:
     return [], []
 
 
-def has_whole_log(headings: list[str]) -> bool:
-    """Whether this is the table of Sentence Transformers, which has every logged row and not only the evaluations."""
+def _has_whole_log(headings: list[str]) -> bool:
+    """Tell whether this is the table of Sentence Transformers, which has every logged row."""
     return headings[: len(_FIRST_HEADINGS_OF_LOG)] == _FIRST_HEADINGS_OF_LOG
 
 
-def list_after(opening: str, lines: list[str]) -> dict[str, str]:
-    """The `- name: value` items between the line `opening` and the next heading."""
+def _list_after(opening: str, lines: list[str]) -> dict[str, str]:
+    """Return the `- name: value` items between the line `opening` and the next heading."""
     if opening not in lines:
         return {}
     items: dict[str, str] = {}
@@ -83,12 +172,11 @@ def _is_table_line(line: str) -> bool:
 
 
 def _cells(line: str) -> list[str]:
-    """The cells that have a bar on both sides, without the marks with which owners stress their best row."""
+    """Return the cells that have a bar on both sides, without the marks with which owners stress their best row."""
     return [cell.strip().strip("*`") for cell in line.split("|")[1:-1]]
 
 
-# A card's list of hyperparameters -> settings under the names of the Trainer's arguments.
-
+# The list of hyperparameters
 
 # The card's name -> the argument's. The others are the same in both.
 _ARGUMENT_NAMES = {
@@ -109,9 +197,9 @@ _CONSTANTS = {"True": True, "False": False, "None": None}
 _WHOLE_NUMBER = re.compile(r"-?\d{1,18}")
 
 
-def read_settings(lines: list[str]) -> dict[str, settings.Value]:
-    """The settings in the card that may be published."""
-    listed = list_after(SETTINGS_OPENING, lines) or list_after(ALL_SETTINGS_HEADING, lines)
+def _read_settings(lines: list[str]) -> dict[str, Value]:
+    """Return the settings in the card that may be published."""
+    listed = _list_after(SETTINGS_OPENING, lines) or _list_after(ALL_SETTINGS_HEADING, lines)
     values = {_ARGUMENT_NAMES.get(name, name): _typed(text) for name, text in listed.items()}
     values |= _optimizer_settings(listed.get("optimizer", ""))
     for key, pattern in (("base_model", _BASE_MODEL), ("transformers_version", _VERSION)):
@@ -122,8 +210,8 @@ def read_settings(lines: list[str]) -> dict[str, settings.Value]:
     return published_arguments(values) | pick(values, {"base_model": "base_model"})
 
 
-def _optimizer_settings(sentence: str) -> dict[str, settings.Value | None]:
-    values: dict[str, settings.Value | None] = {}
+def _optimizer_settings(sentence: str) -> dict[str, Value | None]:
+    values: dict[str, Value | None] = {}
     optimizer = _OPTIMIZER.match(sentence)
     if optimizer:
         values["optim"] = optimizer[1].lower()
@@ -133,7 +221,7 @@ def _optimizer_settings(sentence: str) -> dict[str, settings.Value | None]:
     return values
 
 
-def _typed(text: str) -> settings.Value | None:
+def _typed(text: str) -> Value | None:
     if text in _CONSTANTS:
         return _CONSTANTS[text]
     if _WHOLE_NUMBER.fullmatch(text):
@@ -144,12 +232,11 @@ def _typed(text: str) -> settings.Value | None:
     return number
 
 
-# Puts the cells of a resumed run's table back under their own headings.
+# A resumed run's table
 #
 # The Trainer takes the headings from the first row, and writes each row's values in that row's own order. Rows that
 # were loaded from a checkpoint are in alphabetical order, and later ones in the order measured. So after a resume, a
 # loss can stand under `Accuracy`. The card doesn't say at which row that begins.
-
 
 Line = list[str]
 
@@ -161,33 +248,36 @@ CHANCE_OF_FALSE_COUNT = 0.01
 
 
 @dataclass(frozen=True)
-class MendedTable:
-    """`unsure_count` lines could be read either way, and have lost the cells in question."""
+class _UnshuffledTable:
+    """A table's lines, with each cell under its own heading. `unsure_count` lines have lost their doubtful cells."""
 
     lines: list[Line]
     unsure_count: int = 0
 
 
-def mend(headings: Line, lines: list[Line], last_evaluation: dict[str, str]) -> MendedTable:
-    """The lines in the order of the headings. `last_evaluation` is the list at the card's top, in measured order."""
+def _unshuffle(headings: Line, lines: list[Line], last_evaluation: dict[str, str]) -> _UnshuffledTable:
+    """Put each line's cells in the order of the headings.
+
+    `last_evaluation` is the list at the card's top, which is in measured order.
+    """
     measured_order = [headings.index(name) for name in last_evaluation if name in headings]
     columns = sorted(measured_order)
     keys = [metric_key(headings[column]) for column in columns]
     if measured_order == columns or keys != sorted(keys) or len(lines) < 2:
-        return MendedTable(lines)
+        return _UnshuffledTable(lines)
 
     moved_lines = [_moved(line, columns, measured_order) for line in lines]
     splits = _possible_splits(headings, lines, moved_lines, columns, last_evaluation)
     first_split = splits[0]
     last_split = splits[-1]
     unsure_lines = [_blanked(line, columns) for line in lines[first_split:last_split]]
-    return MendedTable(lines[:first_split] + unsure_lines + moved_lines[last_split:], len(unsure_lines))
+    return _UnshuffledTable(lines[:first_split] + unsure_lines + moved_lines[last_split:], len(unsure_lines))
 
 
 def _possible_splits(
     headings: Line, lines: list[Line], moved_lines: list[Line], columns: list[int], last_evaluation: dict[str, str]
 ) -> list[int]:
-    """How many lines can be from before the resume, in rising order. There is at least one answer."""
+    """Return each number of lines that may be from before the resume, in rising order. There is at least one."""
     # The last evaluation usually repeats one line, and so shows on which side of the resume that line is.
     repeated_cells = [last_evaluation[headings[column]] for column in columns]
     fewest = 1
@@ -224,7 +314,7 @@ def _blanked(line: Line, columns: list[int]) -> Line:
 
 
 def _total_jumps(lines: list[Line], moved_lines: list[Line], columns: list[int]) -> dict[int, float]:
-    """For each split, how far the curves move from line to line in all. A wrong split adds jumps between curves."""
+    """Return, for each split, how far the curves move from line to line in all. A wrong split adds jumps."""
     jumps = [_jump(earlier, later, columns) for earlier, later in pairwise(lines)]
     total_as_written = sum(jumps)
     total_by_split = {len(lines): total_as_written}
@@ -240,14 +330,14 @@ def _jump(earlier: Line, later: Line, columns: list[int]) -> float:
 
 
 def _number(cell: str) -> float:
-    """The cell's number, or 0 for anything that would spoil a sum."""
+    """Return the cell's number, or 0 for anything that would spoil a sum."""
     return believable_number(cell) or 0.0
 
 
 def _splits_with_true_accuracies(
     splits: list[int], lines: list[Line], moved_lines: list[Line], column: int
 ) -> list[int]:
-    """The splits with which every accuracy is a whole number of examples out of one set, as no loss would be."""
+    """Return the splits with which every accuracy is a whole number of examples out of one set, unlike a loss."""
     fitting_splits = []
     for split in splits:
         accuracies = {_number(line[column]) for line in lines[:split] + moved_lines[split:]}
@@ -264,100 +354,3 @@ def _are_shares_of_one_set(shares: set[float]) -> bool:
         if all(abs(share - round(share * size) / size) <= CELL_ROUNDING for share in shares):
             return True
     return False
-
-
-# A model card's text -> its record.
-
-
-LAST_EPOCH_SHORTFALL = 0.01  # with gradient accumulation, three epochs can end at 2.99
-
-MIXED_COLUMNS = (
-    "After a resume, the Trainer wrote this card's figures under the wrong headings. "
-    "Evaluations that can't be put back for sure are left out."
-)
-
-_ROUNDING = Rounding(decimals=4)
-_CLOSING_RESULTS = "It achieves the following results on the evaluation set:"
-
-
-def read_card(text: str) -> list[Record]:
-    """The card's one record, or none if the Trainer didn't write it or evaluated nothing."""
-    text = without_our_section(text)
-    if not is_by_trainer(text):
-        return []
-    lines = [line.strip() for line in text.splitlines()]
-    headings, table_lines = results_table(lines)
-    last_evaluation = _last_evaluation(lines)
-    table = mend(headings, table_lines, last_evaluation)
-    is_whole_log = has_whole_log(headings)
-    if is_whole_log:
-        rows = log_rows(headings, table.lines)
-    else:
-        rows = table_rows(headings, table.lines)
-    if not rows:
-        return []
-
-    settings = read_settings(lines)
-    run = run_from_rows(rows, "card", by_trainer=True)
-    run = with_results(run, _later_results(last_evaluation, rows[-1]))
-    run = replace(_with_plan(run, settings), settings=settings)
-    if table.unsure_count:
-        run = replace(run, notices=(MIXED_COLUMNS,))
-    # A resumed run's table has the rows of all its launches.
-    return [
-        Record(run, rounding=_ROUNDING, has_stale_loss=not is_whole_log, start_step=0, is_written_after_training=True)
-    ]
-
-
-def _with_plan(run: Run, settings: Settings) -> Run:
-    """The run with its plan. If the table stops short of it, the card doesn't tell where the training ended."""
-    planned_steps = positive_number(settings.get("max_steps"))
-    planned_epochs = positive_number(settings.get("num_train_epochs"))
-    if planned_steps and run.timeline.has_steps:
-        run = replace(run, max_steps=int(planned_steps))
-        if run.step >= planned_steps:
-            return replace(run, ended=True)
-    if planned_epochs:
-        run = replace(run, planned_epochs=planned_epochs)
-        if run.epoch and round(planned_epochs - run.epoch, 4) <= LAST_EPOCH_SHORTFALL:
-            return replace(run, ended=True)
-    return run
-
-
-def _last_evaluation(lines: list[str]) -> dict[str, str]:
-    """The results at the top of the card, in order, under the names that the table has for them."""
-    results = {}
-    for name, text in list_after(_CLOSING_RESULTS, lines).items():
-        if name == "Loss":
-            name = VALIDATION_LOSS
-        results[name] = text
-    return results
-
-
-def _later_results(last_evaluation: dict[str, str], last_row: Row) -> dict[str, float]:
-    """The results at the top of the card, unless they only repeat the table's last row."""
-    values = {}
-    for name, text in last_evaluation.items():
-        number = as_number(text)
-        if number is not None:
-            values[metric_key(name)] = number
-    loss = values.get("eval_loss", math.nan)
-    if not math.isfinite(loss) or loss == last_row.get("eval_loss"):
-        return {}
-    return values
-
-
-# The README that the Trainer writes for a model: its table of results, and its settings.
-
-
-MAX_BYTES = 10_000_000
-
-
-def recognises(file_name: str, head: bytes) -> bool:
-    is_markdown = file_name.lower().endswith((".md", ".markdown", ".txt"))
-    return is_markdown and is_by_trainer(decode(head))
-
-
-def read(files: FileGroup) -> list[Record]:
-
-    return read_card(decode(files.main.read_bytes()))

@@ -162,6 +162,11 @@ def test_a_split_holds_for_the_figures_after_it_and_no_others():
     assert "learning_rate" in curves(run)
 
 
+def test_a_heading_gives_its_split_only_to_measures_of_quality():
+    (run,) = runs_in(twice("Epoch {n} lr 0.1\nValidation:\nloss {v}, lr 0.1"))
+    assert curves(run) == {"learning_rate": {1: 0.1, 2: 0.1}, "eval_loss": EVAL_LOSS}
+
+
 def test_a_restarted_counter_begins_another_run():
     assert len(runs_in(3 * twice("Epoch {n} loss {t}"))) == 3
     assert len(runs_in(2 * f"Epoch 1/1\n{KERAS_2} - loss: 0.5\n")) == 2

@@ -10,8 +10,8 @@ from generator.model.errors import UnreadableError
 from generator.readers import notebook
 from generator.readers.base import FileGroup
 from generator.readers.notebook import LOST_BEGINNING, notebook_records, read_cells
-from generator.readers.notebook.progress_table import RAGGED_ROWS
 from generator.readers.state import read_state
+from generator.readers.trainer_table import RAGGED_ROWS
 from tests.runs import LOGS
 
 BY_STEP = ["Step", "Training Loss", "Validation Loss"]

@@ -1,4 +1,7 @@
-"""Read what the Trainer prints as it trains, saved by a shell, `nohup` or SLURM."""
+"""Read a console log, as a shell, `nohup` or SLURM saves it.
+
+This package reads the rows that the Trainer prints. A log without them is passed on to `loops`.
+"""
 
 from dataclasses import replace
 
@@ -7,25 +10,43 @@ from generator.model.run import Run
 from generator.readers.base import FileGroup, Record, run_from_rows, with_results
 from generator.readers.console.launches import Launch, LaunchProgress, launch_progress, split_launches
 from generator.readers.console.lines import PrintedRow, find_rows, is_printed_history, printed_bytes, rounding_of
-from generator.readers.console.steps import Placing, place_rows
+from generator.readers.console.steps import RowSteps, find_steps
 from generator.readers.files import decode
-from generator.readers.loops import loop_records
 from generator.readers.rows import MAX_STEP, Row
 
-# Printed rows -> a record for each launch.
+MAX_BYTES = 500_000_000
+
+_NAMES_OF_OTHER_FORMATS = (".json", ".jsonl", ".csv", ".tsv", ".ipynb", ".md")
 
 
 NO_STEPS = "The printed rows have no steps, and nothing around them tells their steps, so this run goes by epoch."
 ESTIMATED_STEPS = "Some steps are worked out from epochs, so they, and checkpoints' names, can be a little off."
 
 
-def printed_records(log: bytes, rows: list[PrintedRow], kind: str) -> list[Record]:
-    """A record for each launch that printed these rows into the log, which is in UTF-8."""
+def recognises(file_name: str, head: bytes) -> bool:
+    """Accept any text, since the first row can come after megabytes of other output."""
+    if file_name.lower().endswith(_NAMES_OF_OTHER_FORMATS):
+        return False
+    return "\0" not in decode(head)
+
+
+def read(files: FileGroup) -> list[Record]:
+    log = printed_bytes(files.main.read_bytes())
+    rows = find_rows(log)
+    if rows and (records := trainer_records(log, rows, "console")):
+        return records
+    from generator.readers.loops import loop_records  # its patterns are slow to compile
+
+    return loop_records(log, "console")
+
+
+def trainer_records(log: bytes, rows: list[PrintedRow], kind: str) -> list[Record]:
+    """Return a record for each launch of the Trainer that printed these rows. The log is in UTF-8."""
     return [_record(log, launch, kind) for launch in split_launches(log, rows) if _has_trained(launch)]
 
 
 def _has_trained(launch: Launch) -> bool:
-    """Whether the rows come from a training, and not from `evaluate()` alone."""
+    """Tell whether the rows come from a training, and not from `evaluate()` alone."""
     if launch.closing or launch.training_rows or launch.banner:
         return True
     epochs = {row.epoch for row in launch.rows}
@@ -35,10 +56,10 @@ def _has_trained(launch: Launch) -> bool:
 def _record(log: bytes, launch: Launch, kind: str) -> Record:
     may_repeat = is_printed_history(launch.rows)
     progress = launch_progress(log, launch)
-    placing = place_rows(launch, progress)
-    rows = _rows(launch, placing, progress.reached)
+    row_steps = find_steps(launch, progress)
+    rows = _rows(launch, row_steps, progress.reached)
     run = run_from_rows(rows, kind, by_trainer=True, step=progress.reached, max_steps=progress.planned)
-    run = replace(run, ended=run.ended or _has_ended_unclosed(launch, progress), notices=_notices(placing))
+    run = replace(run, ended=run.ended or _has_ended_unclosed(launch, progress), notices=_notices(row_steps))
     if launch.closing is not None and launch.closing.epoch > 0:
         run = _ended_at(run, launch.closing.epoch)
     for result in launch.results:
@@ -47,9 +68,9 @@ def _record(log: bytes, launch: Launch, kind: str) -> Record:
     start_step = None
     if launch.banner is not None:
         run = _with_planned_epochs(run, launch.banner.planned_epochs)
-        if placing is not None:
+        if row_steps is not None:
             start_step = launch.banner.resumed_step
-    has_exact_steps = placing is not None and placing.is_exact
+    has_exact_steps = row_steps is not None and row_steps.is_exact
     return Record(
         run,
         rounding=rounding_of(launch.rows),
@@ -60,9 +81,9 @@ def _record(log: bytes, launch: Launch, kind: str) -> Record:
 
 
 def _has_ended_unclosed(launch: Launch, progress: LaunchProgress) -> bool | None:
-    """Whether a launch with no closing row is over. The Trainer prints that row however the training ends.
+    """Tell whether a launch with no closing row is over, or return None if that is unknown.
 
-    But a log can stop just short of the row, as a tracker's copy does.
+    The Trainer prints a closing row however the training ends, but a tracker's copy of a log can stop just short of it.
     """
     if progress.planned and progress.reached:
         return progress.reached >= progress.planned
@@ -72,35 +93,35 @@ def _has_ended_unclosed(launch: Launch, progress: LaunchProgress) -> bool | None
     return False
 
 
-def _rows(launch: Launch, placing: Placing | None, reached_step: int | None) -> list[Row]:
-    """The launch's rows up to its closing row: all with a step, or none."""
+def _rows(launch: Launch, row_steps: RowSteps | None, reached_step: int | None) -> list[Row]:
+    """Return the launch's rows up to its closing row: all with a step, or none."""
     rows = [row.values for row in launch.rows]
     if launch.closing is not None:
         rows.append(launch.closing.values)
-    if placing is None:
+    if row_steps is None:
         for row in rows:
             row.pop("step", None)
             row.pop("global_step", None)
         return rows
-    final_step = max(placing.steps[-1], reached_step or 0)
+    final_step = max(row_steps.steps[-1], reached_step or 0)
     if launch.closing is not None and reached_step is None and launch.rows[-1].epoch > 0:
         final_step = round(final_step * launch.closing.epoch / launch.rows[-1].epoch) or final_step
-    for row, step in zip(rows, [*placing.steps, final_step], strict=False):
+    for row, step in zip(rows, [*row_steps.steps, final_step], strict=False):
         row["step"] = step
     return rows
 
 
 def _ended_at(run: Run, epoch: float) -> Run:
-    """The run as far as its closing row, which can come well after its last logged row."""
+    """Extend the run to its closing row, which can come well after its last logged row."""
     if run.timeline.has_steps:
         return replace(run, epoch=epoch)
     return replace(run, epoch=epoch, step=max(run.step, round(epoch * TICKS_PER_EPOCH)))
 
 
-def _notices(placing: Placing | None) -> tuple[str, ...]:
-    if placing is None:
+def _notices(row_steps: RowSteps | None) -> tuple[str, ...]:
+    if row_steps is None:
         return (NO_STEPS,)
-    if not placing.is_exact:
+    if not row_steps.is_exact:
         return (ESTIMATED_STEPS,)
     return ()
 
@@ -109,23 +130,3 @@ def _with_planned_epochs(run: Run, planned_epochs: int | None) -> Run:
     if not planned_epochs or planned_epochs > MAX_STEP:
         return run
     return replace(run, planned_epochs=planned_epochs)
-
-
-# What the Trainer prints as it trains, saved by a shell, `nohup` or SLURM.
-
-
-MAX_BYTES = 500_000_000
-
-_NAMES_OF_OTHER_FORMATS = (".json", ".jsonl", ".csv", ".tsv", ".ipynb", ".md")
-
-
-def recognises(file_name: str, head: bytes) -> bool:
-    """Any text may be a log, since the first row can come after megabytes of other output."""
-    if file_name.lower().endswith(_NAMES_OF_OTHER_FORMATS):
-        return False
-    return "\0" not in decode(head)
-
-
-def read(files: FileGroup) -> list[Record]:
-    log = printed_bytes(files.main.read_bytes())
-    return printed_records(log, find_rows(log), "console") or loop_records(log, "console")

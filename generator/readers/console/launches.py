@@ -21,8 +21,7 @@ from generator.readers.console.lines import (
 )
 from generator.readers.rows import is_measurement
 
-# The plan that the Trainer announces before it trains, at log level `info`. Unsloth always announces it.
-
+# The banner: the plan that the Trainer prints before it trains, at log level `info`. Unsloth always prints it.
 
 BANNER_BYTES = 3_000  # its lines with a logger's prefix on each, and the lines on resuming
 
@@ -37,7 +36,10 @@ _RESUMED_STEP = re.compile(rb"(?:Continuing training from|from checkpoint with e
 
 @dataclass(frozen=True)
 class Banner:
-    """`steps_per_epoch` is the examples over the batch size, which the Trainer may round either way."""
+    """The plan that the Trainer announced.
+
+    `steps_per_epoch` is the examples over the batch size, which the Trainer may round either way.
+    """
 
     position: int
     planned_steps: int
@@ -46,8 +48,8 @@ class Banner:
     resumed_step: int | None
 
 
-def find_banners(log: bytes) -> list[Banner]:
-    """The log's announcements of a training, in order."""
+def _find_banners(log: bytes) -> list[Banner]:
+    """Return the log's announcements of a training, in order."""
     banners = []
     position = log.find(_OPENING)
     while position >= 0:
@@ -81,15 +83,14 @@ def _count(pattern: re.Pattern[bytes], text: bytes) -> int | None:
     return int(match[1].replace(b",", b""))
 
 
-# Sorts a log's rows into launches, and drops those that were printed twice.
-
+# Launches
 
 _Mark = TypeVar("_Mark", Bar, Banner)
 
 
 @dataclass
 class Launch:
-    """What one call of `train()` printed. It lies in the log somewhere between `start` and `end`."""
+    """The rows that one call of `train()` printed, between the positions `start` and `end` in the log."""
 
     start: int
     end: int
@@ -105,11 +106,11 @@ class Launch:
 
     @property
     def last_row(self) -> PrintedRow:
-        """The last row of the training itself."""
+        """Return the last row of the training itself."""
         return self.closing or self.rows[-1]
 
     def has_closed_with_plan(self, planned_steps: int) -> bool:
-        """Whether the closing row's runtime and speed multiply to this plan, as they do in most versions."""
+        """Tell whether the closing row's runtime and speed multiply to this plan, as they do in most versions."""
         if self.closing is None:
             return False
         runtime: float = self.closing.values["train_runtime"]
@@ -119,8 +120,8 @@ class Launch:
 
 
 def split_launches(log: bytes, rows: list[PrintedRow]) -> list[Launch]:
-    """The launches that logged anything, in order."""
-    banners = find_banners(log)
+    """Return the launches that logged anything, in order."""
+    banners = _find_banners(log)
     bars = opened_bars(log)
     launches: list[Launch] = []
     fingerprints: set[str] = set()
@@ -150,7 +151,10 @@ def split_launches(log: bytes, rows: list[PrintedRow]) -> list[Launch]:
 
 
 def _own_banner(launch: Launch, earlier_banners: list[Banner]) -> Banner | None:
-    """The last banner before the launch's rows, unless its closing row fits another: buffered rows can come late."""
+    """Return the last banner before the launch's rows, unless its closing row fits an earlier one.
+
+    Buffered rows can come after a later launch's banner.
+    """
     for banner in reversed(earlier_banners):
         if launch.has_closed_with_plan(banner.planned_steps):
             return banner
@@ -160,7 +164,7 @@ def _own_banner(launch: Launch, earlier_banners: list[Banner]) -> Banner | None:
 
 
 def _is_announced(launch: Launch, row: PrintedRow, banners: list[Banner], bars: list[Bar]) -> bool:
-    """Whether a banner, or the training bar at 0 again, says that another launch began before this row."""
+    """Tell whether a banner, or the training bar at 0 again, says that another launch began before this row."""
     if not launch.rows or row.kind != "training":
         return False
     previous = launch.last_row
@@ -179,7 +183,7 @@ def _has_bar_restarted(row: PrintedRow, later_bars: list[Bar]) -> bool:
 
 
 def _starts_over(launch: Launch, row: PrintedRow) -> bool:
-    """Whether the row can't follow the launch's rows."""
+    """Tell whether the row can't follow the launch's rows."""
     if row.kind == "prediction" or "epoch" not in row.values:
         return False
     previous = launch.last_row
@@ -206,7 +210,7 @@ def _add(launch: Launch, row: PrintedRow) -> None:
 
 
 def _add_logged_row(rows: list[PrintedRow], row: PrintedRow) -> None:
-    """Where a callback prints each row too, keep the fuller print, and the bar of the Trainer's own."""
+    """Add the row. If a callback printed it too, keep the fuller copy, with the bar of the Trainer's own."""
     if not rows or not _is_echo(rows[-1], row):
         rows.append(row)
         return
@@ -217,7 +221,7 @@ def _add_logged_row(rows: list[PrintedRow], row: PrintedRow) -> None:
 
 
 def _is_echo(first: PrintedRow, second: PrintedRow) -> bool:
-    """Whether two rows in succession are one row."""
+    """Tell whether two rows in succession are one row."""
     if first.kind != second.kind:
         return False
     if first.bar is not None and second.bar is not None:
@@ -242,9 +246,9 @@ def _agree_within_rounding(first: PrintedRow, second: PrintedRow) -> bool:
 
 
 def _fingerprint(row: PrintedRow) -> str | None:
-    """What the prints of one row by several nodes have in common, or None for a row that only one prints.
+    """Return a key that is equal for several nodes' copies of a row, or None for a row that only one node prints.
 
-    It is text, because no NaN equals another.
+    The key is text, because no NaN equals another.
     """
     if row.bar is not None or row.kind not in ("training", "evaluation"):
         return None
@@ -262,8 +266,7 @@ def _position(mark: Bar | Banner) -> int:
     return mark.position
 
 
-# How far a launch got and was to go, from its training bar or its banner.
-
+# How far a launch got, and how far it was to go
 
 MOST_BARS_TRIED = 20
 # A bar's clock and `train_runtime` start and stop a little apart, as when the best checkpoint is loaded in between.
@@ -273,9 +276,10 @@ CLOCK_SLACK_SECONDS = 3
 
 @dataclass(frozen=True)
 class LaunchProgress:
-    """All are steps. The last row was printed between the drawings `before_last_row` and `after_last_row`.
+    """A launch's planned and reached steps.
 
-    `has_full_bar` says that no plan is known, but that the bar which is likeliest the training's stands at 100%.
+    The last row was printed between the steps `before_last_row` and `after_last_row`. `has_full_bar` means that no plan
+    is known, but the bar that is most likely the training's stands at 100%.
     """
 
     planned: int | None = None
@@ -286,7 +290,7 @@ class LaunchProgress:
 
 
 def launch_progress(log: bytes, launch: Launch) -> LaunchProgress:
-    """What the log tells of the launch's progress, apart from the steps of its rows."""
+    """Return the launch's progress, from its training bar or its banner."""
     planned = _stated_plan(launch)
     if planned is None:
         planned, is_full = _longest_bar(log, launch)
@@ -308,7 +312,7 @@ def launch_progress(log: bytes, launch: Launch) -> LaunchProgress:
 
 
 def _step(progress: Progress | None) -> int | None:
-    """A bar at 0 tells nothing: a notebook keeps only the first drawing of a bar that is a widget."""
+    """Return the bar's step, unless it is 0: a notebook keeps only the first drawing of a bar that is a widget."""
     if progress is None or progress.step == 0:
         return None
     return progress.step
@@ -354,7 +358,7 @@ def _longest_bar(log: bytes, launch: Launch) -> tuple[int | None, bool]:
 
 
 def _could_be_training(log: bytes, launch: Launch, total: int, progress: Progress) -> bool:
-    """Whether a bar fits the launch. With the Trainer's bars off, the script's own are all that there is."""
+    """Tell whether a bar fits the launch. With the Trainer's bars off, the script's own are all that there is."""
     if total < len(launch.training_rows):
         return False
     if launch.closing is None:
@@ -368,7 +372,7 @@ def _could_be_training(log: bytes, launch: Launch, total: int, progress: Progres
 
 
 def _stretch_of_bar(launch: Launch, total: int) -> tuple[int, int]:
-    """Where in the log the launch's bar can be, as opposed to those of the launches before and after it."""
+    """Return the positions between which a bar with this total is this launch's, and not another's."""
     start = launch.rows[0].start
     end = launch.end
     for bar in launch.opened_bars:
@@ -382,7 +386,7 @@ def _stretch_of_bar(launch: Launch, total: int) -> tuple[int, int]:
 
 
 def _plan_if_fulfilled(launch: Launch) -> int | None:
-    """The planned steps, if the closing row's epoch shows that all were made."""
+    """Return the planned steps, if the closing row's epoch shows that all were made."""
     banner = launch.banner
     if banner is None or banner.steps_per_epoch is None:
         return None

@@ -13,14 +13,12 @@ from generator.readers.base import EXACT, Rounding
 from generator.readers.files import decode
 from generator.readers.rows import EVALUATION_PREFIXES, MAX_STEP, Row, check_key_count, flatten, is_closing_row
 
-# A saved log -> what was printed, in UTF-8. It stays bytes, because as text it takes up to four times the memory.
-
-
 # Kaggle saves a kernel's log as a JSON list with an object for each write, and the list is open while the kernel runs.
 _KAGGLE_START = re.compile(rb'\[\s*\{\s*"stream_name"')
 
 
 def printed_bytes(content: bytes) -> bytes:
+    """Return what a saved log shows, in UTF-8. It stays bytes, because text takes up to four times the memory."""
     if not json.detect_encoding(content).startswith("utf-8"):
         content = decode(content).encode()
     if _KAGGLE_START.match(content):
@@ -37,10 +35,7 @@ def _kaggle_output(content: bytes) -> bytes:
     return "".join(texts).encode(errors="replace")
 
 
-# The progress bars that tqdm draws into a log.
-#
-# A big log is nearly all bars, so they are never read one by one: each question searches for the few that it needs.
-
+# tqdm's progress bars. A large log is nearly all bars, so each function searches for only the few that it needs.
 
 NEARBY_BYTES = 2_000  # more than one drawing takes in the widest terminal
 
@@ -70,14 +65,14 @@ class Bar:
 
 @dataclass(frozen=True)
 class Progress:
-    """What one drawing says of the training."""
+    """The step and the elapsed time that one drawing of a bar shows."""
 
     step: int
     seconds: int
 
 
 def redrawn_around(log: bytes, start: int, end: int) -> Bar | None:
-    """The bar that tqdm erased to print this stretch of the log, and drew again after it.
+    """Return the bar that tqdm erased to print this stretch of the log, and drew again after it.
 
     A row from a buffer can have a bar after it too, but nothing was erased for it and the bar is of a later step.
     """
@@ -91,7 +86,7 @@ def redrawn_around(log: bytes, start: int, end: int) -> Bar | None:
 
 
 def opened_bars(log: bytes) -> list[Bar]:
-    """The first drawing of every bar that could be the training's."""
+    """Return the first drawing of every bar that could be the training's."""
     bars = []
     for opening in _OPENING.finditer(log):
         line_start = _line_start(log, opening.start())
@@ -100,19 +95,19 @@ def opened_bars(log: bytes) -> list[Bar]:
 
 
 def plain_bars(log: bytes, start: int, end: int) -> list[Bar]:
-    """Every drawing without a description in a short stretch of the log."""
+    """Return every drawing without a description in a short stretch of the log."""
     stretch = b"\n" + log[start:end]
     matches = _PLAIN_BAR.finditer(stretch)
     return [Bar(start + match.start(), int(match["step"]), int(match["total"])) for match in matches]
 
 
 def first_progress(log: bytes, total: int, start: int, end: int) -> Progress | None:
-    """The first drawing of the bar with this total between two positions."""
+    """Return the first drawing of the bar with this total between two positions."""
     return _progress_at(log, log.find(b"/%d [" % total, start, end))
 
 
 def last_progress(log: bytes, total: int, start: int, end: int) -> Progress | None:
-    """The last complete drawing of the bar with this total between two positions."""
+    """Return the last complete drawing of the bar with this total between two positions."""
     counts = b"/%d [" % total
     position = log.rfind(counts, start, end)
     progress = _progress_at(log, position)
@@ -139,36 +134,9 @@ def _line_start(log: bytes, position: int) -> int:
     return max(log.rfind(b"\r", earliest, position), log.rfind(b"\n", earliest, position), earliest)
 
 
-# A dict as Python prints it -> its numbers. It is read as text and never evaluated.
+# The Trainer's rows. They are Python dicts, which are parsed as text and never evaluated.
 
-
-NUMBER = r"-?(?:\d++\.?\d*+(?:e[-+]?\d++)?|nan|inf)"
-# A key with its number, which may be quoted or wrapped, as in `np.float64(0.5)`; or the start or end of a dict.
-_ENTRY = re.compile(rf"'([^'\n]{{1,200}}+)':\s*+(?:(?:'|[a-z][\w.]*+\()?({NUMBER})[')]?(?=[,}}])|\{{)|\}}", re.ASCII)
-
-
-def printed_numbers(text: str) -> Row:
-    """The numbers in a printed dict, under flat keys."""
-    values: Row = {}
-    open_dicts = [values]
-    for key, number in _ENTRY.findall(text):
-        if number:
-            open_dicts[-1][key] = float(number)
-        elif key:
-            inner: Row = {}
-            open_dicts[-1][key] = inner
-            open_dicts.append(inner)
-        elif len(open_dicts) > 1:
-            open_dicts.pop()
-    if text.count("{") == 1:
-        return values
-    return {key: number for key, number in flatten(values) if number is not None}
-
-
-# The rows that the Trainer prints, as Python dicts, among everything else in a log.
-#
-# They are read as text and never evaluated. Whatever in them is not a number is passed over.
-
+_NUMBER = r"-?(?:\d++\.?\d*+(?:e[-+]?\d++)?|nan|inf)"
 
 MAX_ROW_BYTES = 200_000
 MAX_EPOCH = 10**9
@@ -195,7 +163,7 @@ _SWIFT_GAUGES = ("memory(GiB)", "train_speed(iter/s)", "train_speed(s/it)")
 
 # What `log_metrics` prints in the example scripts and in LLaMA-Factory.
 _METRICS_BLOCK = re.compile(rb" metrics \*{5}\r?\n((?: ++\S++ ++= ++\S++\r?\n)++)")
-_METRIC_LINE = re.compile(rf"(?<= )(\S++) ++= ++({NUMBER})\r?\n", re.ASCII)
+_METRIC_LINE = re.compile(rf"(?<= )(\S++) ++= ++({_NUMBER})\r?\n", re.ASCII)
 
 
 @dataclass(slots=True)
@@ -212,25 +180,50 @@ class PrintedRow:
 
     @property
     def epoch(self) -> float:
-        """The epoch as printed, or 0 for a row without one."""
+        """Return the epoch as printed, or 0 for a row without one."""
         epoch: float = self.values.get("epoch", 0.0)
         return epoch
 
     @property
     def epoch_error(self) -> float:
-        """How far the printed epoch can be from the true one."""
+        """Return how far the printed epoch can be from the true one."""
         if self.rounding is FOUR_DIGITS:
             return FOUR_DIGITS_ERROR * self.epoch
         return EPOCH_ROUNDING
 
 
+# A key with its number, which may be quoted or wrapped, as in `np.float64(0.5)`; or the start or end of a dict.
+_ENTRY = re.compile(rf"'([^'\n]{{1,200}}+)':\s*+(?:(?:'|[a-z][\w.]*+\()?({_NUMBER})[')]?(?=[,}}])|\{{)|\}}", re.ASCII)
+
+
+def printed_numbers(text: str) -> Row:
+    """Return the numbers in a printed dict, under flat keys."""
+    values: Row = {}
+    open_dicts = [values]
+    for key, number in _ENTRY.findall(text):
+        if number:
+            open_dicts[-1][key] = float(number)
+        elif key:
+            inner: Row = {}
+            open_dicts[-1][key] = inner
+            open_dicts.append(inner)
+        elif len(open_dicts) > 1:
+            open_dicts.pop()
+    if text.count("{") == 1:
+        return values
+    return {key: number for key, number in flatten(values) if number is not None}
+
+
 def is_same_figure(first: float, second: float) -> bool:
-    """Whether two numbers can be one, printed with four digits or with four decimals."""
+    """Tell whether two numbers can be one, printed with four digits or with four decimals."""
     return math.isclose(first, second, rel_tol=FOUR_DIGITS_ERROR, abs_tol=FOUR_DECIMALS_ERROR)
 
 
 def rounding_of(rows: list[PrintedRow]) -> Rounding:
-    """How the rows were rounded. A script may print some of them itself, in full, such as an evaluation beforehand."""
+    """Return how the rows were rounded.
+
+    A script may print some of them itself, in full, such as an evaluation beforehand.
+    """
     for row in rows:
         if row.rounding != EXACT:
             return row.rounding
@@ -238,12 +231,12 @@ def rounding_of(rows: list[PrintedRow]) -> Rounding:
 
 
 def is_printed_history(rows: list[PrintedRow]) -> bool:
-    """Whether the rows look like those of `log_history`, which have a step. The Trainer prints them without."""
+    """Tell whether the rows look like those of `log_history`, which have a step. The Trainer prints them without."""
     return all("step" in row.values and row.bar is None and row.planned_steps is None for row in rows)
 
 
 def find_rows(log: bytes) -> list[PrintedRow]:
-    """The Trainer's rows in the log, in order."""
+    """Return the Trainer's rows in the log, in order."""
     if not _TRAINERS_KEY.search(log):
         return []
     rows = []
@@ -284,7 +277,7 @@ def _printed_row(log: bytes, match: re.Match[bytes]) -> PrintedRow | None:
 
 
 def _kind(values: Row) -> RowKind | None:
-    """Which of the Trainer's rows this is, or None for another program's dict."""
+    """Return which of the Trainer's rows this is, or None for another program's dict."""
     if not _has_believable_place(values):
         return None
     if "loss" in values:
@@ -307,7 +300,7 @@ def _has_believable_place(values: Row) -> bool:
 
 
 def _kind_with_loss(values: Row) -> RowKind | None:
-    """Many scripts print a loss and an epoch. The Trainer also tells of its optimiser."""
+    """Tell the Trainer's training row from a script's own loss and epoch, by its learning rate or gradient norm."""
     tells_of_optimiser = "learning_rate" in values or "grad_norm" in values
     if "epoch" in values and tells_of_optimiser:
         return "training"
@@ -315,14 +308,14 @@ def _kind_with_loss(values: Row) -> RowKind | None:
 
 
 def _kind_without_epoch(values: Row) -> RowKind | None:
-    """`predict()` names no epoch. An evaluation that names none is of a model that has not been trained."""
+    """Recognise the row of `predict()`. An evaluation without an epoch is of an untrained model, and is left out."""
     if "test_runtime" in values or "predict_runtime" in values:
         return "prediction"
     return None
 
 
 def _read_swift_steps(row: PrintedRow, text: str) -> None:
-    """ms-swift prints each row's step and the plan, and some gauges of the machine."""
+    """Take the step and the plan from a row that ms-swift printed, and drop its machine readings."""
     steps = _SWIFT_STEPS.search(text)
     if steps is None:
         return
@@ -334,7 +327,7 @@ def _read_swift_steps(row: PrintedRow, text: str) -> None:
 
 
 def _metrics_blocks(log: bytes) -> list[PrintedRow]:
-    """The results under headings such as `***** eval metrics *****`, without counts of samples and of memory."""
+    """Return the results under headings such as `***** eval metrics *****`, without counts of samples and of memory."""
     rows = []
     for block in _METRICS_BLOCK.finditer(log):
         values = {}

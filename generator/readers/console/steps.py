@@ -7,115 +7,44 @@ from itertools import pairwise
 from generator.readers.console.launches import Launch, LaunchProgress
 from generator.readers.console.lines import PrintedRow
 
-# The logging interval of a launch whose rows have no bar beside them, as when output is buffered.
-
-
-# An epoch's last step can be shorter than the others, so evenly spaced steps are not quite evenly spaced epochs.
-UNEVEN_SHARE_OF_INTERVAL = 0.35
-WIDEST_GUESS = 1.06  # the longest interval that fits the log, over the shortest
-
-
-@dataclass(frozen=True)
-class Pace:
-    """The steps in an epoch."""
-
-    least: float
-    likely: float
-    most: float
-
-
-def training_steps(
-    rows: list[PrintedRow], progress: LaunchProgress, pace: Pace | None
-) -> tuple[list[int], bool] | None:
-    """The steps of a launch's training rows and whether they are sure; None unless one interval explains them."""
-    first_steps: list[int] = []
-    if not _are_evenly_spaced(rows):
-        first_steps = [1]  # `logging_first_step`
-        if not _are_evenly_spaced(rows[1:]) or 2 * rows[0].epoch > rows[1].epoch:
-            return None
-        rows = rows[1:]
-
-    shortest, longest = _bounds(rows, progress, pace)
-    if not 1 <= shortest <= longest < math.inf:
-        return None
-    interval = roundest(int(shortest), int(longest))
-    if all(row.epoch.is_integer() and row.epoch > 0 for row in rows):
-        interval = int(longest)  # logged once an epoch, which is no round number of steps
-    is_sure = shortest == longest or interval * len(rows) == progress.before_last_row
-    if not is_sure and longest > WIDEST_GUESS * shortest:
-        return None
-    return first_steps + [interval * number for number in range(1, len(rows) + 1)], is_sure
-
-
-def _are_evenly_spaced(rows: list[PrintedRow]) -> bool:
-    """Whether the rows' epochs are the multiples of one interval, from the first on."""
-    if not rows:
-        return False
-    interval = rows[-1].epoch / len(rows)
-    slack = 2 * rows[-1].epoch_error + UNEVEN_SHARE_OF_INTERVAL * interval
-    return all(abs(row.epoch - number * interval) <= slack for number, row in enumerate(rows, 1))
-
-
-def _bounds(rows: list[PrintedRow], progress: LaunchProgress, pace: Pace | None) -> tuple[float, float]:
-    """The shortest and the longest interval, in whole steps, that fit what else the log says."""
-    count = len(rows)
-    shortest = 1
-    longest = math.inf
-    if progress.before_last_row and progress.after_last_row:
-        # When the last row came out, these rows were due and the next was not.
-        shortest = progress.before_last_row // (count + 1) + 1
-        longest = progress.after_last_row // count
-    if pace is not None:
-        last_row = rows[-1]
-        earliest_step = pace.least * (last_row.epoch - last_row.epoch_error) - 1
-        latest_step = pace.most * (last_row.epoch + last_row.epoch_error) + 1
-        shortest = max(shortest, math.ceil(earliest_step / count))
-        longest = min(longest, math.floor(latest_step / count))
-    return shortest, longest
-
-
-def roundest(lowest: int, highest: int) -> int:
-    """The number in the range that a person would most likely have chosen."""
-    for power in range(len(str(highest)), 0, -1):
-        for unit in (10**power, 10**power // 2):
-            multiple: int = highest // unit * unit
-            if multiple >= lowest:
-                return multiple
-    return highest
-
-
-# The step of each printed row, as far as the log supports it. The Trainer prints none.
-
-
 ROUND_STEPS = 5
 LEAST_REDRAWN_SHARE = 0.9  # another process's line can come between a row and its bar
 
 
 @dataclass(frozen=True)
-class Placing:
+class RowSteps:
     """A step for each of a launch's rows."""
 
     steps: list[int]
     is_exact: bool
 
 
-def place_rows(launch: Launch, progress: LaunchProgress) -> Placing | None:
-    """The rows' steps by the surest means that works, or None if the launch has to go by epoch."""
+@dataclass(frozen=True)
+class Pace:
+    """The number of steps in an epoch: its bounds, and the likeliest."""
+
+    least: float
+    likely: float
+    most: float
+
+
+def find_steps(launch: Launch, progress: LaunchProgress) -> RowSteps | None:
+    """Return the rows' steps by the surest means that works, or None if the launch has to go by epoch."""
     if all("step" in row.values for row in launch.rows):
-        return Placing([int(row.values["step"]) for row in launch.rows], is_exact=True)
-    placing = _by_redrawn_bars(launch.rows, progress)
-    if placing is not None:
-        return placing
+        return RowSteps([int(row.values["step"]) for row in launch.rows], is_exact=True)
+    row_steps = _by_redrawn_bars(launch.rows, progress)
+    if row_steps is not None:
+        return row_steps
 
     pace = _pace(launch, progress)
-    placing = _by_logging_interval(launch, progress, pace)
-    if placing is not None or pace is None:
-        return placing
+    row_steps = _by_logging_interval(launch, progress, pace)
+    if row_steps is not None or pace is None:
+        return row_steps
     return _by_epochs(launch, progress, pace)
 
 
-def _by_redrawn_bars(rows: list[PrintedRow], progress: LaunchProgress) -> Placing | None:
-    """Where rows and bars were written in turn, the bar after a row shows its step."""
+def _by_redrawn_bars(rows: list[PrintedRow], progress: LaunchProgress) -> RowSteps | None:
+    """Take each row's step from the bar that was drawn again just after the row."""
     known_steps = {}
     for index, row in enumerate(rows):
         if row.bar is not None and row.bar.total == progress.planned:
@@ -138,11 +67,11 @@ def _by_redrawn_bars(rows: list[PrintedRow], progress: LaunchProgress) -> Placin
             step = round(step * row.epoch / neighbour_epoch)
             is_exact = is_exact and row.epoch_error * step < row.epoch / 2
         steps.append(step)
-    return _if_in_order(rows, Placing(steps, is_exact))
+    return _if_in_order(rows, RowSteps(steps, is_exact))
 
 
 def _pace(launch: Launch, progress: LaunchProgress) -> Pace | None:
-    """The steps in an epoch, from where the training ended or else from the banner."""
+    """Return the steps in an epoch, from where the training ended or else from the banner."""
     closing = launch.closing
     if closing is not None and progress.reached and closing.epoch > closing.epoch_error:
         error = closing.epoch_error
@@ -157,10 +86,10 @@ def _pace(launch: Launch, progress: LaunchProgress) -> Pace | None:
     return None
 
 
-def _by_logging_interval(launch: Launch, progress: LaunchProgress, pace: Pace | None) -> Placing | None:
-    """Training rows come at a constant interval, and each evaluation lies between two of them."""
+def _by_logging_interval(launch: Launch, progress: LaunchProgress, pace: Pace | None) -> RowSteps | None:
+    """Place the training rows at a constant interval, and each evaluation between two of them."""
     training_rows = launch.training_rows
-    found = training_steps(training_rows, progress, pace)
+    found = _training_steps(training_rows, progress, pace)
     if found is None:
         return None
     steps_of_training, is_exact = found
@@ -185,34 +114,101 @@ def _by_logging_interval(launch: Launch, progress: LaunchProgress, pace: Pace | 
             is_exact = is_exact and (previous_step % ROUND_STEPS == 0 or _is_estimate_exact(row, steps_per_epoch))
         previous_epoch = row.epoch
         steps.append(previous_step)
-    return _if_in_order(launch.rows, Placing(steps, is_exact))
+    return _if_in_order(launch.rows, RowSteps(steps, is_exact))
 
 
-def _by_epochs(launch: Launch, progress: LaunchProgress, pace: Pace) -> Placing | None:
+def _by_epochs(launch: Launch, progress: LaunchProgress, pace: Pace) -> RowSteps | None:
     steps = [_estimate(row, pace.likely, progress) for row in launch.rows]
     is_exact = all(_is_estimate_exact(row, pace.likely) for row in launch.rows)
-    return _if_in_order(launch.rows, Placing(steps, is_exact))
+    return _if_in_order(launch.rows, RowSteps(steps, is_exact))
 
 
 def _estimate(row: PrintedRow, steps_per_epoch: float, progress: LaunchProgress) -> int:
-    """The row's step by its epoch. An evaluation in mid-epoch gets the roundest step that the epoch allows."""
+    """Return the row's step by its epoch. An evaluation in mid-epoch gets the roundest step that the epoch allows."""
     step = round(row.epoch * steps_per_epoch)
     if row.kind == "evaluation" and not row.epoch.is_integer():
         error = round(row.epoch_error * steps_per_epoch)
-        step = roundest(max(step - error, 1), step + error)
+        step = _roundest(max(step - error, 1), step + error)
     return min(step, progress.reached or progress.planned or step)
 
 
 def _is_estimate_exact(row: PrintedRow, steps_per_epoch: float) -> bool:
-    """Only whole epochs of a whole number of steps are sure."""
+    """Tell whether the row is at a whole epoch, and an epoch is a whole number of steps."""
     return row.epoch.is_integer() and float(steps_per_epoch).is_integer()
 
 
-def _if_in_order(rows: list[PrintedRow], placing: Placing) -> Placing | None:
-    """The placing, unless it goes back or puts two training rows at one step, which would lose one of them."""
-    if any(later < earlier for earlier, later in pairwise(placing.steps)):
+def _if_in_order(rows: list[PrintedRow], row_steps: RowSteps) -> RowSteps | None:
+    """Return the steps, unless they go back or put two training rows at one step, which would lose a row."""
+    if any(later < earlier for earlier, later in pairwise(row_steps.steps)):
         return None
-    steps = [step for row, step in zip(rows, placing.steps, strict=True) if row.kind == "training"]
+    steps = [step for row, step in zip(rows, row_steps.steps, strict=True) if row.kind == "training"]
     if len(set(steps)) < len(steps):
         return None
-    return placing
+    return row_steps
+
+
+# The logging interval, for rows that have no bar beside them, as when output is buffered
+
+# An epoch's last step can be shorter than the others, so evenly spaced steps are not quite evenly spaced epochs.
+UNEVEN_SHARE_OF_INTERVAL = 0.35
+WIDEST_GUESS = 1.06  # the longest interval that fits the log, over the shortest
+
+
+def _training_steps(
+    rows: list[PrintedRow], progress: LaunchProgress, pace: Pace | None
+) -> tuple[list[int], bool] | None:
+    """Return the training rows' steps and whether they are exact, or None unless one interval explains them."""
+    first_steps: list[int] = []
+    if not _are_evenly_spaced(rows):
+        first_steps = [1]  # `logging_first_step`
+        if not _are_evenly_spaced(rows[1:]) or 2 * rows[0].epoch > rows[1].epoch:
+            return None
+        rows = rows[1:]
+
+    shortest, longest = _bounds(rows, progress, pace)
+    if not 1 <= shortest <= longest < math.inf:
+        return None
+    interval = _roundest(int(shortest), int(longest))
+    if all(row.epoch.is_integer() and row.epoch > 0 for row in rows):
+        interval = int(longest)  # logged once an epoch, which is no round number of steps
+    is_sure = shortest == longest or interval * len(rows) == progress.before_last_row
+    if not is_sure and longest > WIDEST_GUESS * shortest:
+        return None
+    return first_steps + [interval * number for number in range(1, len(rows) + 1)], is_sure
+
+
+def _are_evenly_spaced(rows: list[PrintedRow]) -> bool:
+    """Tell whether the rows' epochs are the multiples of one interval, from the first on."""
+    if not rows:
+        return False
+    interval = rows[-1].epoch / len(rows)
+    slack = 2 * rows[-1].epoch_error + UNEVEN_SHARE_OF_INTERVAL * interval
+    return all(abs(row.epoch - number * interval) <= slack for number, row in enumerate(rows, 1))
+
+
+def _bounds(rows: list[PrintedRow], progress: LaunchProgress, pace: Pace | None) -> tuple[float, float]:
+    """Return the shortest and the longest interval, in whole steps, that fit what else the log says."""
+    count = len(rows)
+    shortest = 1
+    longest = math.inf
+    if progress.before_last_row and progress.after_last_row:
+        # When the last row came out, these rows were due and the next was not.
+        shortest = progress.before_last_row // (count + 1) + 1
+        longest = progress.after_last_row // count
+    if pace is not None:
+        last_row = rows[-1]
+        earliest_step = pace.least * (last_row.epoch - last_row.epoch_error) - 1
+        latest_step = pace.most * (last_row.epoch + last_row.epoch_error) + 1
+        shortest = max(shortest, math.ceil(earliest_step / count))
+        longest = min(longest, math.floor(latest_step / count))
+    return shortest, longest
+
+
+def _roundest(lowest: int, highest: int) -> int:
+    """Return the number in the range that a person would most likely have chosen."""
+    for power in range(len(str(highest)), 0, -1):
+        for unit in (10**power, 10**power // 2):
+            multiple: int = highest // unit * unit
+            if multiple >= lowest:
+                return multiple
+    return highest

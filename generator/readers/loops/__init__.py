@@ -90,7 +90,10 @@ def launch_record(launch: Launch, kind: str, *, may_be_running: bool) -> Record 
         run = replace(run, timeline=BY_EPOCH, epoch=run.step / TICKS_PER_EPOCH or None)
     if axis.counts_from_zero:
         run = replace(run, notices=(COUNTED_FROM_ZERO,))
-    if axis.is_estimated:
+    is_spread = (
+        any(_is_printed_for_batches(*item) for item in launch.figures.items()) and not axis.is_within_epoch.any()
+    )
+    if axis.is_estimated or (is_spread and axis.by_epoch):
         run = replace(run, notices=(*run.notices, SPREAD_OVER_EPOCH))
     run = _with_end(_with_plan(run, launch, axis), launch, axis, may_be_running)
     run = with_results(run, {key: results[name] for name, key in trainer_keys(results).items()})

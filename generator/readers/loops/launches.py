@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from generator.readers.loops.layouts import Counter, Event, Figure, Layout, Split
+from generator.readers.loops.layouts import Counter, Event, Figure, Layout, Split, is_quality
 from generator.readers.loops.lines import MAX_COUNT, Line, Stretch
 from generator.readers.rows import check_key_count
 
@@ -326,7 +326,7 @@ def _add_values(
                 continue
             value /= total
             text = f"{value:.8f}"
-        printed = by_name[figure.split or split, figure.metric]
+        printed = by_name[figure.split or (split if is_quality(figure.metric) else ""), figure.metric]
         printed.places.append(place_number)
         printed.values.append(value)
         printed.has_own_counter |= has_own_counter

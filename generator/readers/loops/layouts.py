@@ -315,6 +315,7 @@ def _metric(name: str) -> str:
     return FRAMEWORK_NAMES.get(metric, metric)
 
 
+@lru_cache(maxsize=4096)
 def is_quality(metric: str) -> bool:
     """Tell whether the name is that of a known measure of a model's quality."""
     return is_known_name(metric) and describe(metric).is_quality and "scale" not in metric

@@ -11,15 +11,15 @@ import numpy as np
 from generator.model.errors import UnreadableError
 from generator.model.run import Run
 from generator.readers.base import FileGroup, Record, with_results
-from generator.readers.console import printed_records
+from generator.readers.console import trainer_records
 from generator.readers.console.lines import PrintedRow, find_rows, is_same_figure
 from generator.readers.files import decode
 from generator.readers.loops import launch_record
 from generator.readers.loops.launches import Launch, split_launches
 from generator.readers.loops.lines import parse_lines
-from generator.readers.notebook.progress_table import Display, read_display, table_record
 from generator.readers.rows import Row
 from generator.readers.scrub import publishable
+from generator.readers.trainer_table import Display, read_display, table_record
 
 MAX_BYTES = 200_000_000
 
@@ -254,7 +254,7 @@ class _TrainerOutputs:
         shows_training = not self._has_seen_table or has_training_rows
         records = []
         if shows_training and not self._is_beside_table(rows, cell):
-            records = printed_records(log, rows, "notebook")
+            records = trainer_records(log, rows, "notebook")
         if not records:
             self._take_what_follows_training(rows)
             return
