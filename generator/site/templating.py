@@ -51,6 +51,7 @@ def environment() -> Environment:
         "number": words.number,
         "capital": words.capital,
         "count": words.count,
+        "zip": zip,
         "thousands": "{:,}".format,
         "code": markup.with_code,
         "breakable": markup.breakable,

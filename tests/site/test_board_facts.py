@@ -90,7 +90,7 @@ def test_a_narrow_terminal_leaves_out_settings_before_it_breaks_words(cli, tmp_p
     for name, loss, batch in (("a", 0.5, 16), ("b", 0.6, 64)):
         write(tmp_path / "runs" / name, scored(loss, train_batch_size=batch))
     monkeypatch.setenv("FORCE_COLOR", "1")
-    monkeypatch.setenv("COLUMNS", "65")
+    monkeypatch.setenv("COLUMNS", "76")
     out = cli("check", "runs").out
-    assert "checkpoint-400  still-improving (note)" in out
+    assert "checkpoint-400 (if kept)  still-improving (note)" in out
     assert "train batch" not in out

@@ -61,3 +61,16 @@ def test_a_run_with_190_metrics_leads_with_the_overall_ones(tmp_path, build):
     assert re.findall("<figcaption><b>(.*?)<", in_sight) == ["Loss", "Overall F1"]
     assert folded_away.count("<figure") == 3 * CLASS_COUNT
     assert folded_away.count("_number</dt><dd>37<") == CLASS_COUNT
+
+
+def test_a_run_with_only_final_scores_has_its_results_and_nothing_about_curves(tmp_path, build):
+    folder = tmp_path / "runs" / "forest"
+    folder.mkdir(parents=True)
+    (folder / "all_results.json").write_text('{"eval_accuracy": 0.93, "eval_f1": 0.9}')
+
+    site = build()
+
+    page = site.read(site.runs[0]["page"])
+    assert re.findall("<h2.*?>(.*?)<", page) == ["Measured after training", "Share"]
+    assert re.search(r"eval_accuracy\W+0\.9300", words_of(page))
+    assert not re.search("<figure|Smoothing|no curve to draw|which step", page)
