@@ -1,4 +1,7 @@
-"""Metric names: what each one measures, which direction is better, and how it is written."""
+"""Say what a metric's key measures, which direction is better, and how a sentence writes it.
+
+Keys are the Trainer's. `readers.names` maps other loops' names to them.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -8,76 +11,6 @@ from typing import Literal
 
 from generator.model.rewards import parse_reward_key
 
-# How a logged key is written in a sentence.
-
-
-_ACRONYMS = {"f1", "wer", "cer", "bleu", "rouge", "mse", "rmse", "mae", "auc", "kl", "mrr", "mcc", "rlhf", "fid"}
-_SPELLINGS = {
-    "miou": "mIoU",
-    "iou": "IoU",
-    "map": "mAP",
-    "mar": "mAR",
-    "ndcg": "nDCG",
-    "grad": "gradient",
-    "f1score": "F1",
-}
-_FIXED_LABELS = {
-    "loss": "training loss",
-    "eval_loss": "eval loss",
-    "eval_reward": "eval reward",
-    "eval_rewards/accuracies": "eval reward accuracy",
-    "eval_rewards/margins": "eval reward margin",
-    "lr": "learning rate",
-    "objective/rlhf_reward": "RLHF reward",
-    "env/reward_mean": "reward",
-    "env/reward_std": "reward spread",
-    "ppo/mean_scores": "reward model's score",
-    "ppo/learning_rate": "learning rate",
-    "reward_std": "reward spread",
-    "frac_reward_zero_std": "share of groups with equal rewards",
-    "completions/clipped_ratio": "share of completions truncated",
-    "completions/mean_length": "completion length",
-}
-_PREFERENCE_LABELS = {
-    "accuracies": "reward accuracy",
-    "margins": "reward margin",
-    "chosen": "chosen reward",
-    "rejected": "rejected reward",
-}
-_STATISTIC_LABELS = {"mean": "", "std": " spread", "min": " minimum", "max": " maximum"}
-
-
-def label_for(key: str, *, is_loss: bool) -> str:
-    """The metric's name for a sentence: `macro F1`. A loss keeps its `eval`, since training has a loss too."""
-    if key in _FIXED_LABELS:
-        return _FIXED_LABELS[key]
-    name = key
-    if not is_loss:
-        name = _as_reward(key.removeprefix("eval_"))
-    label = re.sub(r"[a-z0-9]+", lambda word: _spelling(word[0]), name.replace("_", " "))
-    return label.strip() or key
-
-
-def _as_reward(name: str) -> str:
-    """`format reward` for `rewards/format/mean`. A name that is no reward's stays as it is."""
-    reward = parse_reward_key(name)
-    if reward is None or reward.name == "reward":  # that would read as the total
-        return name
-    label = _PREFERENCE_LABELS.get(reward.name, reward.name)
-    if "reward" not in label.lower():
-        label += " reward"
-    return label + _STATISTIC_LABELS[reward.statistic]
-
-
-def _spelling(word: str) -> str:
-    if word in _ACRONYMS:
-        return word.upper()
-    return _SPELLINGS.get(word, word)
-
-
-# Everything that is known about metric names: kind, direction, label and importance.
-
-
 Direction = Literal["min", "max"]
 Kind = Literal["task", "loss", "diagnostic", "count", "timing"]
 
@@ -86,7 +19,7 @@ BETTER_SIDE: dict[Direction | None, str] = {"min": "lower", "max": "higher"}
 
 @dataclass(frozen=True)
 class Metric:
-    """A logged key, and what its name tells.
+    """A logged key, and what its name shows.
 
     A metric `is_detail` if it covers only a part of the task, such as one class, or if its name is unknown.
     Of two metrics that are otherwise alike, the one with the lower `position` matters more to a reader.
@@ -110,7 +43,7 @@ class Metric:
         return self.kind in ("count", "timing")
 
     def merit(self, value: float) -> float:
-        """The value, signed so that more is better."""
+        """Return the value, signed so that more is better."""
         if self.direction == "min":
             return -value
         return value
@@ -184,7 +117,7 @@ _GENERAL_WORDS = re.compile(
 
 @lru_cache(maxsize=8192)
 def describe(key: str, prefix: str = "eval") -> Metric:
-    """What a key's name tells. `prefix` is its evaluation set's, whose words say nothing about the metric."""
+    """Return the metric that a key names. `prefix` names the key's evaluation set, and is no part of the metric."""
     bare_key = key.removeprefix(f"{prefix}_").lower().removesuffix("(b)")  # Ultralytics' mark for boxes
     name = " ".join(_WORD.findall(bare_key))
     measure = name.partition(" at ")[0]  # `fpr_at_95_recall` is no recall
@@ -201,12 +134,12 @@ def describe(key: str, prefix: str = "eval") -> Metric:
 
 
 def is_known_name(key: str) -> bool:
-    """Whether the key has the name of any metric that is known here."""
+    """Tell whether the key has the name of any metric that is known here."""
     return describe(key).position < len(_FAMILIES)
 
 
 def by_importance(metrics: Iterable[Metric]) -> list[Metric]:
-    """The metrics with task metrics first, details after the rest, and a macro or overall mean before its variants."""
+    """Sort the metrics: task metrics first, details after the rest, and a macro or overall mean before its variants."""
     return sorted(metrics, key=_unimportance)
 
 
@@ -224,7 +157,7 @@ def _find_families(name: str) -> list[_Match]:
 
 
 def _deciding_match(matches: Sequence[_Match]) -> _Match:
-    """The match that ends last; of several, the longest.
+    """Return the match that ends last; of several, the longest.
 
     `accuracy_threshold` is a threshold, and `error_detection_f1` an F1.
     """
@@ -234,7 +167,7 @@ def _deciding_match(matches: Sequence[_Match]) -> _Match:
 
 
 def _kind_and_direction(name: str, match: _Match, matches: Sequence[_Match]) -> tuple[Kind, Direction | None]:
-    """The kind and direction of the deciding match's family, unless the name's other words change or cloud them."""
+    """Return the kind and direction of the match's family, unless the name's other words change or cloud them."""
     family = match.family
     words_before = name[: match.start]
     words_after = name[match.end :]
@@ -271,7 +204,7 @@ def _negated_direction(family: _Family) -> Direction | None:
 
 
 def _family_just_before(match: _Match, matches: Sequence[_Match]) -> _Family | None:
-    """The family of the word just before this match, if that word names a metric too."""
+    """Return the family of the word just before this match, if that word names a metric too."""
     for other in matches:
         if other.end + len(" ") == match.start:
             return other.family
@@ -279,7 +212,73 @@ def _family_just_before(match: _Match, matches: Sequence[_Match]) -> _Family | N
 
 
 def _has_qualifier(name: str, family: _Family) -> bool:
-    """Whether the name has a word of its own. That usually names a class, as in `eval_PERSON_f1`."""
+    """Tell whether the name has a word of its own. That usually names a class, as in `eval_PERSON_f1`."""
     other_words = family.pattern.sub("", name)
     particular_words = _GENERAL_WORDS.sub("", other_words)
     return particular_words.strip() != ""
+
+
+# How a logged key is written in a sentence
+
+_ACRONYMS = {"f1", "wer", "cer", "bleu", "rouge", "mse", "rmse", "mae", "auc", "kl", "mrr", "mcc", "rlhf", "fid"}
+_SPELLINGS = {
+    "miou": "mIoU",
+    "iou": "IoU",
+    "map": "mAP",
+    "mar": "mAR",
+    "ndcg": "nDCG",
+    "grad": "gradient",
+    "f1score": "F1",
+}
+_FIXED_LABELS = {
+    "loss": "training loss",
+    "eval_loss": "eval loss",
+    "eval_reward": "eval reward",
+    "eval_rewards/accuracies": "eval reward accuracy",
+    "eval_rewards/margins": "eval reward margin",
+    "lr": "learning rate",
+    "objective/rlhf_reward": "RLHF reward",
+    "env/reward_mean": "reward",
+    "env/reward_std": "reward spread",
+    "ppo/mean_scores": "reward model's score",
+    "ppo/learning_rate": "learning rate",
+    "reward_std": "reward spread",
+    "frac_reward_zero_std": "share of groups with equal rewards",
+    "completions/clipped_ratio": "share of completions truncated",
+    "completions/mean_length": "completion length",
+}
+_PREFERENCE_LABELS = {
+    "accuracies": "reward accuracy",
+    "margins": "reward margin",
+    "chosen": "chosen reward",
+    "rejected": "rejected reward",
+}
+_STATISTIC_LABELS = {"mean": "", "std": " spread", "min": " minimum", "max": " maximum"}
+
+
+def label_for(key: str, *, is_loss: bool) -> str:
+    """Return the metric's name for a sentence: `macro F1`. A loss keeps its `eval`, since training has a loss too."""
+    if key in _FIXED_LABELS:
+        return _FIXED_LABELS[key]
+    name = key
+    if not is_loss:
+        name = _as_reward(key.removeprefix("eval_"))
+    label = re.sub(r"[a-z0-9]+", lambda word: _spelling(word[0]), name.replace("_", " "))
+    return label.strip() or key
+
+
+def _as_reward(name: str) -> str:
+    """Return `format reward` for `rewards/format/mean`. Any name that is not a reward's stays as it is."""
+    reward = parse_reward_key(name)
+    if reward is None or reward.name == "reward":  # that would read as the total
+        return name
+    label = _PREFERENCE_LABELS.get(reward.name, reward.name)
+    if "reward" not in label.lower():
+        label += " reward"
+    return label + _STATISTIC_LABELS[reward.statistic]
+
+
+def _spelling(word: str) -> str:
+    if word in _ACRONYMS:
+        return word.upper()
+    return _SPELLINGS.get(word, word)

@@ -18,12 +18,12 @@ from generator.readers.rows import EVALUATION_PREFIXES, believable_number, check
 from generator.readers.scrub import public_metric_name
 from generator.readers.sidecars import mentioned_step
 
-# What one file of results says, and how its numbers are read.
+Content = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class ResultSheet:
-    """A file's results, whose weights are still to be told, and what it says about those.
+    """The results in one file, and what the file says about the weights that were measured.
 
     `model` is the path or Hub id that the harness loaded, and is never published whole. `date` is in seconds since
     1970. `step` is a checkpoint's that a plain file names, and `train_runtime` that of the launch that wrote it.
@@ -37,16 +37,26 @@ class ResultSheet:
     train_runtime: float | None = None
 
 
-def as_count(value: Any) -> int | None:
-    """The value as a whole number from 0 up, if it is one."""
+def read_results(path: Path) -> ResultSheet:
+    """Read a file of results. Its content shows its kind, since the harness lets its user name the file."""
+    content = read_json(path, MAX_SIDECAR_BYTES)
+    if not isinstance(content, dict):
+        raise UnreadableError('JSON of another kind; results are names with numbers, as in `{"test_f1": 0.9}`')
+    if is_from_harness(content):
+        return _read_harness(content)
+    return read_plain(content)
+
+
+def _as_count(value: Any) -> int | None:
+    """Return the value as a whole number from 0 up, if it is one."""
     number = believable_number(value)
     if number is None or number < 0 or not number.is_integer():
         return None
     return int(number)
 
 
-def as_standard_error(value: Any) -> float | None:
-    """The value as a standard error. The harness gives 0 for a score of none or all right, which measures no noise."""
+def _as_standard_error(value: Any) -> float | None:
+    """Return the value as a standard error, unless it is 0. The harness gives 0 if no answer or every one is right."""
     number = believable_number(value)
     if number is None or number <= 0:
         return None
@@ -58,11 +68,8 @@ def as_standard_error(value: Any) -> float | None:
 # Under `results`, each task and each group has keys such as `acc,none` and `acc_stderr,none`: a metric, and the filter
 # that took the answers from the model's text. Version 0.3 has no filters. All else is about the evaluation itself.
 
-
-Content = Mapping[str, Any]
-
-NO_FILTER = "none"
-ERROR_SUFFIX = "_stderr"
+_NO_FILTER = "none"
+_HARNESS_ERROR = "_stderr"
 _ABOUT_THE_TASK = ("alias", "name", "samples", "sample_len", "sample_count")
 _PLACEHOLDER_METRIC = "bypass"  # what `--predict_only` writes, always as 999
 # In the harness's own order: an adapter comes with the base model that it is loaded onto.
@@ -77,7 +84,7 @@ _DIGEST_LENGTH = 6
 
 
 def is_from_harness(content: Content) -> bool:
-    """Whether `results` holds a mapping for each task, and the file has the harness's `versions` or its filters."""
+    """Tell whether `results` holds a mapping for each task, and the file has the harness's `versions` or filters."""
     figures_of_tasks = list(_section(content, "results").values())
     if not figures_of_tasks:
         return False
@@ -92,7 +99,7 @@ def _names_a_filter(figures: Content) -> bool:
     return any("," in name for name in figures)
 
 
-def read_harness(content: Content) -> ResultSheet:
+def _read_harness(content: Content) -> ResultSheet:
     subtasks: set[str] = set()
     for group in _section(content, "group_subtasks"):
         subtasks.update(_members(content, group))
@@ -107,7 +114,7 @@ def read_harness(content: Content) -> ResultSheet:
 
 
 def _task_results(content: Content, task: str, *, is_subtask: bool) -> Iterator[Result]:
-    """The results of a task or a group. A key names its filter only where the metric has several."""
+    """Return the results of a task or a group. A key names its filter only where the metric has several."""
     figures = _section(content, "results", task)
     names = [name for name in figures if _is_metric(name)]
     filter_counts = Counter(name.partition(",")[0] for name in names)
@@ -121,7 +128,7 @@ def _task_results(content: Content, task: str, *, is_subtask: bool) -> Iterator[
         metric, comma, filter_name = name.partition(",")
         key = f"{task}/{metric}"
         named_filter = None
-        if filter_counts[metric] > 1 and filter_name != NO_FILTER:
+        if filter_counts[metric] > 1 and filter_name != _NO_FILTER:
             key = f"{task}/{name}"
             named_filter = filter_name
         benchmark = Benchmark(
@@ -134,18 +141,18 @@ def _task_results(content: Content, task: str, *, is_subtask: bool) -> Iterator[
             is_limited=_is_limited(content, tasks),
             setup=setup,
         )
-        error = as_standard_error(figures.get(f"{metric}{ERROR_SUFFIX}{comma}{filter_name}"))
-        examples = as_count(_section(figures, "sample_count").get(name)) or _examples(content, tasks, "effective")
+        error = _as_standard_error(figures.get(f"{metric}{_HARNESS_ERROR}{comma}{filter_name}"))
+        examples = _as_count(_section(figures, "sample_count").get(name)) or _examples(content, tasks, "effective")
         yield Result(key, value, standard_error=error, examples=examples, benchmark=benchmark)
 
 
 def _is_metric(name: str) -> bool:
     metric = name.partition(",")[0]
-    return name not in _ABOUT_THE_TASK and metric != _PLACEHOLDER_METRIC and not metric.endswith(ERROR_SUFFIX)
+    return name not in _ABOUT_THE_TASK and metric != _PLACEHOLDER_METRIC and not metric.endswith(_HARNESS_ERROR)
 
 
 def _members(content: Content, group: str) -> list[str]:
-    """The tasks and groups directly in a group. Some versions list a task too, with no members."""
+    """Return the tasks and groups directly in a group. Some versions list a task too, with no members."""
     members = _section(content, "group_subtasks").get(group)
     if not isinstance(members, list):
         return []
@@ -153,7 +160,7 @@ def _members(content: Content, group: str) -> list[str]:
 
 
 def _tasks_within(content: Content, name: str) -> list[str]:
-    """The tasks in a group and in its groups; for a task, itself."""
+    """Return all the tasks in a group, at any depth. For a task, return that task."""
     found = [name]
     for group in found:
         found += [member for member in _members(content, group) if member not in found]
@@ -161,7 +168,7 @@ def _tasks_within(content: Content, name: str) -> list[str]:
 
 
 def _direction(content: Content, task: str, metric: str) -> Direction | None:
-    """Which way is better: as the file says at its top or, in older versions, in the task's config."""
+    """Return which way is better: as the file says at its top or, in older versions, in the task's config."""
     higher_is_better = _section(content, "higher_is_better", task).get(metric)
     declared_metrics = _section(content, "configs", task).get("metric_list")
     if higher_is_better is None and isinstance(declared_metrics, list):
@@ -176,19 +183,19 @@ def _direction(content: Content, task: str, metric: str) -> Direction | None:
 
 
 def _shots(content: Content, tasks: list[str]) -> int | None:
-    """The number of shots, if the tasks agree on one. A group's own entry can't be trusted: some versions write 0."""
+    """Return the number of shots, if the tasks agree. A group's own entry can't be trusted: some versions write 0."""
     for_all_tasks = _section(content, "config").get("num_fewshot")
-    counts = {as_count(_section(content, "n-shot").get(task, for_all_tasks)) for task in tasks}
+    counts = {_as_count(_section(content, "n-shot").get(task, for_all_tasks)) for task in tasks}
     if len(counts) != 1:
         return None
     return counts.pop()
 
 
 def _examples(content: Content, tasks: list[str], which: str) -> int | None:
-    """How many examples the tasks have together: the `original` ones, or the `effective` ones that were used."""
+    """Return how many examples the tasks have together: the `original` ones, or the `effective` ones that were used."""
     total = 0
     for task in tasks:
-        count = as_count(_section(content, "n-samples", task).get(which))
+        count = _as_count(_section(content, "n-samples", task).get(which))
         if not count:
             return None
         total += count
@@ -269,7 +276,7 @@ def _digest(value: Any) -> str:
 
 
 def _model(content: Content) -> str | None:
-    """The path or Hub id of the weights, followed by their revision and subfolder where those were given."""
+    """Return the path or Hub id of the weights, followed by their revision and subfolder where those were given."""
     arguments = _model_arguments(content)
     names = [arguments[key] for key in _MODEL_ARGUMENTS if arguments.get(key)]
     if not names and "model_args" not in _section(content, "config"):
@@ -297,7 +304,7 @@ def _arguments(content: Content, option: str) -> Content:
 
 
 def _section(content: Content, *keys: str) -> Content:
-    """The mapping under these keys, one within the other; an empty one if there is none."""
+    """Return the mapping under these nested keys, or an empty one."""
     for key in keys:
         inner = content.get(key)
         if not isinstance(inner, dict):
@@ -343,7 +350,7 @@ def read_plain(content: Mapping[str, Any]) -> ResultSheet:
 
 
 def _is_result(key: str, numbers: Mapping[str, float]) -> bool:
-    """Whether the key measures the model."""
+    """Tell whether the key measures the model."""
     if key.startswith("train_"):
         return False  # it only repeats the log's closing row
     if not is_measurement(key) or _METADATA_SECTION.search(key):
@@ -356,13 +363,13 @@ def _is_result(key: str, numbers: Mapping[str, float]) -> bool:
 
 
 def _is_error_of_another(key: str, numbers: Mapping[str, float]) -> bool:
-    """Whether the key is another's standard error, as `f1_stderr` is beside `f1`."""
+    """Tell whether the key is another's standard error, as `f1_stderr` is beside `f1`."""
     other_keys = [key.removesuffix(suffix) for suffix in _ERROR_SUFFIXES if key.endswith(suffix)]
     return any(other_key in numbers for other_key in other_keys)
 
 
 def _is_setting(key: str, value: Any) -> bool:
-    """Whether this is a whole number, or text, under a name that says nothing of quality: `"correct": 412`."""
+    """Tell whether this is a whole number or text under a name that is no metric's: `"correct": 412`."""
     if key.startswith(EVALUATION_PREFIXES) or is_known_name(key) or "score" in key.lower():
         return False
     return isinstance(value, int | str)
@@ -371,27 +378,14 @@ def _is_setting(key: str, value: Any) -> bool:
 def _standard_error(key: str, numbers: Mapping[str, float]) -> float | None:
     for suffix in _ERROR_SUFFIXES:
         if key + suffix in numbers:
-            return as_standard_error(numbers[key + suffix])
+            return _as_standard_error(numbers[key + suffix])
     return None
 
 
 def _step(content: Mapping[str, Any]) -> int | None:
-    """The step of the checkpoint that the file says it is about."""
+    """Return the step of the checkpoint that the file says it is about."""
     for key in _KEYS_OF_THE_MODEL:
         step = mentioned_step(str(content.get(key)))
         if step is not None:
             return step
-    return as_count(content.get("checkpoint"))
-
-
-# Files of results that were measured after training: lm-evaluation-harness's, and plain names with numbers.
-
-
-def read_results(path: Path) -> ResultSheet:
-    """What the file holds. Its content tells its kind, since the harness lets its user name the file."""
-    content = read_json(path, MAX_SIDECAR_BYTES)
-    if not isinstance(content, dict):
-        raise UnreadableError('JSON of another kind; results are names with numbers, as in `{"test_f1": 0.9}`')
-    if is_from_harness(content):
-        return read_harness(content)
-    return read_plain(content)
+    return _as_count(content.get("checkpoint"))
