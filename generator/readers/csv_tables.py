@@ -18,13 +18,14 @@ from generator.readers.names import PHASES, phases_in
 from generator.readers.rows import MAX_KEYS, WALL_TIME
 from generator.readers.sheet import Sheet, SheetBuilder, stacked
 from generator.readers.table_columns import (
+    NO_VALUE,
     RUN_COLUMNS,
+    are_metric_names,
     as_one_split,
     column_keys,
     is_data_set,
     is_log,
     is_progress_table,
-    is_quality,
     long_columns,
     public_label,
 )
@@ -121,7 +122,7 @@ def _find_header(text: str) -> _Header | None:
             if columns := long_columns(keys):
                 place = names.index(columns[0])
                 cells = {cell for line in stream for cell in line.split(separator)[place : place + 1]}
-                return header if any(map(is_quality, cells)) else None
+                return header if are_metric_names(_tidy(cell).strip('"') for cell in cells) else None
     return None
 
 
@@ -197,7 +198,6 @@ def _holds_rows(cells: list[str], separator: str, counter_place: int) -> bool:
 
 # The cells, as people and spreadsheets write them
 
-_NO_VALUE = frozenset({"", "-", "–", "—", "n/a", "na", "#n/a", "none", "null", "no log"})
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?P<mark>[,.' ])\d{3}(?:(?P=mark)\d{3})*")  # 1,234 or 12.345.678
 _WITH_COMMA = re.compile(r"[-+]?[\d.]*,\d+(?:[eE][-+]?\d+)?")
 _WITH_POINT = re.compile(r"[-+]?[\d,]*\.\d+(?:[eE][-+]?\d+)?")
@@ -251,7 +251,7 @@ def _read_cell(key: str, cell: str, mark: str) -> float | str | None:
     """Return the cell's number, None if it has no value, or else its text. A run's name stays text."""
     if key in RUN_COLUMNS:
         return cell or None
-    if cell.lower() in _NO_VALUE:
+    if cell.lower() in NO_VALUE:
         return None
     number = cell.removesuffix("%").replace(" ", "")
     if key == "step":  # steps are whole, so any mark before three digits groups thousands

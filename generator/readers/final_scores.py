@@ -112,7 +112,7 @@ def _numbers_in(node: Row, prefix: str = "") -> dict[str, float]:
                 numbers |= _numbers_in(value, prefix)
             elif split in PHASES and not prefix:
                 numbers |= _numbers_in(value, f"{split}_")
-        elif isinstance(value, int | float) and (number := believable_number(value)) is not None:
+        elif not isinstance(value, list) and (number := believable_number(value)) is not None:
             numbers[name if phases_in(name) else prefix + name] = number
     return numbers
 

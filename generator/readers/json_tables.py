@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +24,10 @@ from generator.readers.rows import UNPLACED_STEPS, Row, as_number, check_key_cou
 from generator.readers.sheet import Cells, Sheet, SheetBuilder
 from generator.readers.table_columns import (
     LONGEST_LABEL,
+    NO_VALUE,
     PLANNED_STEPS,
     RUN_COLUMNS,
+    are_metric_names,
     column_keys,
     is_data_set,
     is_log,
@@ -39,6 +42,7 @@ MOST_NAMES_LOOKED_AT = 300
 
 _NAME = re.compile(r'"([^"\\\n]{1,200})"\s*:')
 _TEXT_VALUE = re.compile(r':\s*"([^"\\\n]{1,200})"')
+_LIST_OF_LOSSES = re.compile(r'"(?:train_|val_)?loss"\s*:\s*\[\s*\d')
 _LINE_END = re.compile(r"\r\n?|\n")
 _SWIFT_PROGRESS = "global_step/max_steps"  # "100/438"
 _FACTORY_PLAN = "total_steps"
@@ -50,7 +54,12 @@ def recognises(file_name: str, head: bytes) -> bool:
         return _has_names_of_a_log(text)
     if text.startswith("[") and text[1:].lstrip().startswith("{") and _has_names_of_a_log(text):
         return True
-    return '"log_history"' not in text and any(_histories(parse_head(head)))  # with that key, it is a state
+    if '"log_history"' in text:
+        return False  # it is a state
+    content = parse_head(head)
+    if content is None:
+        return file_name.lower().endswith(".json") and bool(_LIST_OF_LOSSES.search(text))  # reading names the fault
+    return any(_histories(content))
 
 
 def read(files: FileGroup) -> list[Record]:
@@ -68,8 +77,10 @@ def read(files: FileGroup) -> list[Record]:
 def _is_lines(file_name: str, text: str) -> bool:
     """Tell whether the text begins as JSON Lines do. Above the rows there may be a comment, which is an error."""
     lines = [line.rstrip() for line in _LINE_END.split(text.rstrip(), maxsplit=2)[:2]]
-    if text.startswith("[") or lines[0] == "{" or (len(lines) == 1 and file_name.lower().endswith(".json")):
+    if text.startswith("[") or lines[0] == "{":
         return False
+    if file_name.lower().endswith(".json") and not all(line.startswith("{") for line in [*lines, ""][:2]):
+        return False  # one object on one line
     return any(line.startswith("{") and line.endswith("}") for line in lines)
 
 
@@ -79,7 +90,7 @@ def _has_names_of_a_log(text: str) -> bool:
         names.append("step")
     keys = column_keys(names)
     if long_columns(keys):
-        return any(map(is_quality, set(_TEXT_VALUE.findall(text))))
+        return are_metric_names(set(_TEXT_VALUE.findall(text)))
     return is_log(keys.values())
 
 
@@ -150,7 +161,9 @@ def _as_cell(value: Any) -> float | str | None:
     number = as_number(value)
     if number is not None:
         return number
-    return (value.strip() or None) if isinstance(value, str) else type(value).__name__
+    if not isinstance(value, str):
+        return type(value).__name__
+    return None if value.strip().lower() in NO_VALUE else value.strip()
 
 
 # Histories within an object: `{"loss": [0.9, 0.5], "val_loss": [1.0, 0.7]}` as Keras has it, or rows under a key
@@ -303,8 +316,9 @@ def _records_in_lists(history: _History, planned_epochs: float | None) -> list[R
 
 
 def _cells(key: str, values: list[Any]) -> Cells:
-    rows = np.array([index for index, value in enumerate(values) if value is not None], dtype=np.int32)
-    numbers = [as_number(value) for value in values if value is not None]
+    is_filled = [value is not None and _as_cell(value) is not None for value in values]
+    rows = np.flatnonzero(is_filled)
+    numbers = list(map(as_number, compress(values, is_filled)))
     if None in numbers:
         if is_quality(key):
             raise UnreadableError(f"entry {rows[numbers.index(None)] + 1} of `{key}` is not a number; correct it")

@@ -7,13 +7,14 @@ import numpy as np
 
 from generator.model.errors import UnreadableError
 from generator.model.metrics import describe
-from generator.readers.names import PHASES, parse_name, phases_in, trainer_keys
+from generator.readers.names import LONGEST_NAME, PHASES, parse_name, phases_in, trainer_keys
 from generator.readers.rows import EVALUATION_PREFIXES, WALL_TIME, check_key_count, is_measurement
 from generator.readers.scrub import publishable
 from generator.readers.sheet import MAX_TEXTS, NO_CELLS, Cells, Indexes, Sheet
 
 PLANNED_STEPS = "_planned_steps"  # a key that a reader adds, and that no table has
 BATCH_COUNTERS = ("batch", "batch_idx")
+NO_VALUE = frozenset({"", "-", "–", "—", "n/a", "na", "#n/a", "none", "null", "no log"})
 
 _OPTIMISER_KEYS = ("learning_rate", "grad_norm")
 # These columns name runs, the most telling first. Their cells are always text. Data sets have the vague ones too.
@@ -126,11 +127,20 @@ def long_columns(keys: Mapping[str, str]) -> tuple[str, str] | None:
     return metric, value
 
 
+def are_metric_names(texts: Iterable[str]) -> bool:
+    """Tell whether these cells name metrics. They will be published, so a word such as `Em` or `error` won't do."""
+    return any(
+        parse_name(text).key in ("loss", "accuracy", "f1", "reward") or (phases_in(text) and is_quality(text))
+        for text in texts
+        if len(text) <= LONGEST_NAME
+    )
+
+
 def widened(sheet: Sheet) -> Sheet:
     """Return a long table with a column for each metric, under its logged name. Any other table is left as it is."""
     keys = column_keys(sheet.keys)
     columns = long_columns(keys)
-    if columns is None or columns[0] not in sheet.texts:
+    if columns is None or not are_metric_names(sheet.words.get(columns[0], ())):
         return sheet
     metric, value = columns
     names = sheet.words[metric]

@@ -63,7 +63,13 @@ def test_a_history_in_any_layout_gives_the_same_curves(read, content):
 
 
 def test_settings_and_test_scores_around_a_history_are_read(read):
-    around = {"seed": 3, "config": {"lr": 0.1, "api_key": "abc"}, "out": "/home/jo/x", "best_epoch": 3, "test_acc": 0.5}
+    around = {
+        "seed": 3,
+        "config": {"lr": 0.1, "api_key": "abc"},
+        "out": "/home/jo/x",
+        "best_epoch": 3,
+        "test_acc": "0.5",
+    }
     (record,) = read({**around, "best_val_loss": 1.125, "history": KERAS})
     assert record.run.settings == {"seed": 3, "learning_rate": 0.1}
     assert record.run.final_results == {"test_accuracy": 0.5}
@@ -94,6 +100,19 @@ def test_several_histories_are_runs_with_their_own_names_and_settings(read, cont
 def test_lists_of_different_lengths_are_lined_up(read, content, places):
     (record,) = read(content)
     assert list(curves(record)["eval_loss"]) == places
+
+
+def test_a_damaged_history_names_the_fault(read):
+    with pytest.raises(UnreadableError, match="not valid JSON"):
+        read('{"loss": [2, 1,], "val_loss": [3, 2]}')
+    with pytest.raises(UnreadableError, match="entry 2 of `loss` is not a number"):
+        read({"loss": [2, "1.O"], "val_loss": [3, 2]})
+
+
+def test_a_word_for_no_value_is_a_gap(read):
+    rows = '{"epoch": 1, "loss": 2}\n{"epoch": 2, "loss": "n/a"}\n{"epoch": 3, "loss": 1}\n'
+    for (record,) in (read({"loss": [2, "n/a", 1]}), read(rows, "log.jsonl")):
+        assert curves(record) == {"loss": {"epoch 1": 2, "epoch 3": 1}}
 
 
 def test_a_list_that_cannot_be_placed_is_named(read):
@@ -151,6 +170,11 @@ def test_a_long_table_gives_a_curve_for_each_run_and_metric(read):
         }
     assert not read(as_csv.replace("val_loss", "pulse").replace("loss", "weight"), "export.csv")
     assert not read(as_csv.replace("run,", "patient,").replace("val_loss", "error"), "export.csv")
+
+
+def test_peoples_names_are_not_taken_for_metrics(read):
+    rows = "".join(f"{name},{step},1\n" for name in ("Em Smith", "Ada Ter") for step in (1, 2, 3))
+    assert not read("name,step,value\n" + rows, "export.csv")
 
 
 def test_an_evaluators_table_is_an_evaluation_by_epoch(read):
