@@ -46,6 +46,7 @@ def write_report(
         identity=identity,
         origin=_origin(facts, wanted, configured),
         settings=run.settings,
+        model=run.model,
         progress=_progress(facts),
         training=_training(facts),
         cost=Cost(facts.timing, run.tokens, run.flos),

@@ -6,9 +6,8 @@ from functools import cached_property
 from typing import Literal
 
 from generator.model.metrics import Metric
-from generator.model.report import Finding, Report, peak_rate_varies
+from generator.model.report import Finding, Report
 from generator.model.run import Skipped
-from generator.model.settings import PEAK_RATE
 
 BaselineVerdict = Literal["better", "worse", "same", "incomparable"]
 
@@ -129,7 +128,7 @@ class RankSoFar:
 class Board(_Ranking):
     """A board ranks runs on one metric. `ranked` and `seed_groups` hold the same runs, each best first.
 
-    `lead` is the opening sentences, `basis` says why the runs are together, and `varied` names the recorded
+    `lead` is the opening sentences, `basis` says why the runs are together, and `varied` names the
     hyperparameters in which they differ. `prefix` is the folder that begins every run's name, and is in the title.
     """
 
@@ -141,6 +140,8 @@ class Board(_Ranking):
     seed_groups: tuple[SeedGroup, ...]
     diverged: tuple[Report, ...]
     varied: tuple[str, ...]
+    columns: tuple[tuple[str, ...], ...]  # of `varied`; hyperparameters that move together share one
+    name_clues: Mapping[str, frozenset[str]]  # by run id, the words of a name that point to an unrecorded difference
     baseline: RankedRun | None
     lead: str
     basis: str
@@ -156,14 +157,6 @@ class Board(_Ranking):
 
     def short_name(self, report: Report) -> str:
         return report.identity.name.removeprefix(self.prefix)
-
-    @cached_property
-    def varied_known(self) -> tuple[str, ...]:
-        """Return `varied`, plus the peak learning rate if the logs show that it differs between the runs."""
-        reports = self.reports + list(self.diverged)
-        if peak_rate_varies(reports):
-            return (*self.varied, PEAK_RATE)
-        return self.varied
 
     @property
     def has_seeds(self) -> bool:

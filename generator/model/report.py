@@ -1,5 +1,6 @@
 """One analysed run. The site, the card, the terminal and the Python API all take their facts from it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -14,7 +15,7 @@ from generator.model.results import Results
 from generator.model.run import Identity, Run
 from generator.model.scoring import Evaluations, Scoring, Weights
 from generator.model.series import EMPTY, Series
-from generator.model.settings import PEAK_RATE, Settings, Value, without_repeated_batch_size
+from generator.model.settings import PEAK_RATE, ModelFiles, Settings, Value, shaping, without_repeated_batch_size
 
 Level = Literal["error", "warning", "note"]
 LEVELS: tuple[Level, ...] = ("error", "warning", "note")  # worst first
@@ -218,10 +219,21 @@ class Outline:
 
 
 @dataclass(frozen=True)
+class Parent:
+    """The run that another started from, and the step of the checkpoint if that is known."""
+
+    run: Identity
+    step: int | None = None
+
+
+@dataclass(frozen=True)
 class Report:
     """One analysed run. `metrics` describes the keys in `scoring` and `results`.
 
     `scoring_in_log` is what the curves show. It differs from `scoring` only for a run that is scored on a result.
+
+    `circumstances` are the keys of `settings` that only say where or when the run ran. They and `parent` are set when
+    the runs are ranked.
 
     Only `kept_log` is large. A site holds thousands of reports, so it drops each log once its charts are made.
     """
@@ -229,6 +241,7 @@ class Report:
     identity: Identity
     origin: Origin
     settings: Settings
+    model: ModelFiles
     progress: Progress
     training: Training
     cost: Cost
@@ -243,6 +256,8 @@ class Report:
     outline: Outline
     layout: Layout
     kept_log: Log | None
+    circumstances: frozenset[str] = frozenset()
+    parent: Parent | None = None
     predictions: Predictions = NO_PREDICTIONS
 
     @property
@@ -271,6 +286,11 @@ def by_name_and_id(reports: Sequence[Report]) -> dict[str, Report]:
     return by_name | by_id
 
 
+def shaping_settings(report: Report) -> dict[str, Value]:
+    """Return the run's hyperparameters that affect training, without seeds and folds."""
+    return {key: value for key, value in shaping(report.settings).items() if key not in report.circumstances}
+
+
 SAME_RATE_FACTOR = 1.2  # the logged peaks of one schedule differ by less, whichever steps were logged
 
 
@@ -284,6 +304,18 @@ def known_settings(report: Report) -> dict[str, Value]:
     elif peak_rate and "learning_rate" not in settings:
         settings[PEAK_RATE] = float(f"{peak_rate:.2g}")  # the true peak mostly falls between two logged steps
     return settings
+
+
+_ROUND_RATES = (1, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9, 10)  # times a power of ten
+
+
+def likely_rate(logged_peak: float) -> float:
+    """Return the round rate that a logged peak falls just short of, or else the peak: 3e-5 for 2.85e-5."""
+    if logged_peak <= 0:
+        return logged_peak
+    exponent = math.floor(math.log10(logged_peak))
+    round_rates = (float(f"{digits}e{exponent}") for digits in _ROUND_RATES)
+    return next((rate for rate in round_rates if logged_peak <= rate < SAME_RATE_FACTOR * logged_peak), logged_peak)
 
 
 def has_only_a_bound_on_rate(report: Report) -> bool:

@@ -9,7 +9,7 @@ from typing import Literal
 from generator.model.history import BY_STEP, History, Timeline
 from generator.model.predictions import NO_PREDICTIONS, Predictions
 from generator.model.results import FINAL, Result
-from generator.model.settings import Settings
+from generator.model.settings import ModelFiles, Settings
 
 # What the config and the path say about a run.
 
@@ -118,6 +118,7 @@ class Run:
     flos: float | None = None
     tokens: int | None = None
     settings: Settings = field(default_factory=dict)
+    model: ModelFiles = field(default_factory=ModelFiles)
     checkpoint_folders: Mapping[int, str] = field(default_factory=dict)
     foreign_checkpoints: frozenset[int] = frozenset()
     owns_folder: bool = True

@@ -1,9 +1,24 @@
 """The hyperparameters that may be published. `training_args.bin` also holds tokens and paths, so nothing else is."""
 
+import re
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 Value = bool | int | float | str
 Settings = Mapping[str, Value]
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    """What the files beside a run's weights say about its model.
+
+    A key of `config` is shown only where a board's runs differ in it. `base_path` is the base model as it was typed,
+    which may be a local path and is never published.
+    """
+
+    config: Settings = field(default_factory=dict)
+    base_path: str = ""
+
 
 SEEDS = ("seed", "data_seed")
 FOLD = "fold"  # of a cross-validation; only the config or a search can record it
@@ -11,6 +26,12 @@ FOLD = "fold"  # of a cross-validation; only the config or a search can record i
 # What the state and the log show, for a run without `training_args.bin`.
 STATE_BATCH_SIZE = "train_batch_size"
 PEAK_RATE = "peak_learning_rate"
+
+# What a run gets only if the runs on its board differ in it.
+METHOD = "method"
+PARENT = "parent"
+PLANNED_STEPS = "planned_steps"
+PLANNED_EPOCHS = "planned_epochs"
 
 # Trainer and TRL arguments that shape the result, in the order shown.
 TRAINING = (
@@ -97,11 +118,17 @@ ADAPTER = {
     "use_rslora": "use_rslora",
 }
 
-_NOT_SHAPING = frozenset({*BOOKKEEPING, *SEEDS, FOLD})
+_NOT_SHAPING = frozenset({*BOOKKEEPING, FOLD})
+_SEED_KEY = re.compile(r"(?i)(?:.*[._ -])?(?:seed|random_state)")
+_LENGTH_KEY = re.compile(
+    r"(?i)batch|accum|epoch|packing|num_generations|(?<![a-z])bsz?(?![a-z])|(?:max|num|total|train)_(?:steps|iter)"
+)
 
 _SHORT_NAMES = {
     "learning_rate": "lr",
-    PEAK_RATE: "peak lr",
+    PEAK_RATE: "highest logged lr",
+    PLANNED_STEPS: "planned steps",
+    PLANNED_EPOCHS: "planned epochs",
     STATE_BATCH_SIZE: "train batch",
     "per_device_train_batch_size": "batch",
     "gradient_accumulation_steps": "accumulation",
@@ -117,6 +144,22 @@ def short_name(key: str) -> str:
     return _SHORT_NAMES.get(key, key)
 
 
+def aliases(key: str) -> tuple[str, ...]:
+    """Return the names by which a user may ask for a hyperparameter."""
+    if key == PEAK_RATE:
+        return key, short_name(key), "peak lr"
+    return key, short_name(key)
+
+
+def is_seed(key: str) -> bool:
+    return _SEED_KEY.fullmatch(key) is not None
+
+
+def sets_length(key: str) -> bool:
+    """Tell whether the number of steps follows from this hyperparameter, as from a batch size."""
+    return _LENGTH_KEY.search(key) is not None
+
+
 def is_learning_rate(key: str) -> bool:
     return key.endswith(("learning_rate", "lr"))
 
@@ -124,7 +167,7 @@ def is_learning_rate(key: str) -> bool:
 def shaping(settings: Settings) -> dict[str, Value]:
     """Return the hyperparameters that affect training, without seeds and folds."""
     distinct = without_repeated_batch_size(settings)
-    return {key: value for key, value in distinct.items() if key not in _NOT_SHAPING}
+    return {key: value for key, value in distinct.items() if key not in _NOT_SHAPING and not is_seed(key)}
 
 
 def without_repeated_batch_size(settings: Settings) -> dict[str, Value]:

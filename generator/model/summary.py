@@ -68,6 +68,7 @@ class RunSummary(TypedDict):
     metrics: dict[str, float]
     results: dict[str, float]
     baseline: BaselineSummary | None
+    parent: str | None
 
 
 class SeedGroupSummary(TypedDict):

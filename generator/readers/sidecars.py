@@ -17,6 +17,7 @@ from generator.model import settings
 from generator.model.errors import UnreadableError
 from generator.model.run import Run
 from generator.readers.files import MAX_SIDECAR_BYTES, check_size, read_bytes, read_json
+from generator.readers.model_config import model_files
 from generator.readers.scrub import pick, published_arguments
 
 ARGUMENTS = "training_args.bin"
@@ -46,8 +47,12 @@ def with_sidecars(run: Run, folders: Sequence[Path]) -> Run:
             notices.append(f"{name} was not used: {errors[0]}.")
         return {}
 
-    model = pick(first_readable(MODEL_CONFIG, _read_mapping), settings.MODEL)
-    adapter = pick(first_readable(ADAPTER_CONFIG, _read_mapping), settings.ADAPTER)
+    model_config = first_readable(MODEL_CONFIG, _read_mapping)
+    adapter_config = first_readable(ADAPTER_CONFIG, _read_mapping)
+    if not notices:  # a damaged adapter_config.json must not read as no adapter
+        run = replace(run, model=model_files(model_config, adapter_config))
+    model = pick(model_config, settings.MODEL)
+    adapter = pick(adapter_config, settings.ADAPTER)
     arguments = first_readable(ARGUMENTS, read_arguments)
     return replace(run, settings={**arguments, **model, **adapter, **run.settings}, notices=(*run.notices, *notices))
 

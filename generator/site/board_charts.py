@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from generator.charts.board_charts import (
     BoardCurves,
     BoardDescription,
     RunCurve,
+    axis_text,
     describe_axis,
     description_data,
     frontier,
@@ -23,6 +24,7 @@ from generator.charts.description import (
     RunPoint,
     Scatter,
     Style,
+    Tick,
     leader_look,
 )
 from generator.charts.scenes import run_rows
@@ -30,8 +32,8 @@ from generator.charts.series import time_unit
 from generator.model import words
 from generator.model.board import Board, RankedRun
 from generator.model.report import Report
-from generator.model.settings import PEAK_RATE, Value, short_name
-from generator.tables.run_columns import hyperparameter_readers
+from generator.model.settings import PEAK_RATE
+from generator.tables.run_columns import BETWEEN_VALUES, MOST_HYPERPARAMETERS, column_label, hyperparameter
 from generator.tables.score_columns import whole_time
 
 LEADERS = "ABCD"  # letters, since ranks can be shared
@@ -80,11 +82,10 @@ def board_charts(board: Board) -> Iterator[BoardChart]:
     runs = _run_points(board)
     reports = [place.report for _, place in _in_drawing_order(board)]
     setting_axes = []
-    for name, values in _varied_settings(board, reports):
-        axis = describe_axis(name, values)
+    for axis in _hyperparameter_axes(board, reports):
         setting_axes.append(axis)
         if len(setting_axes) <= MOST_SCATTERS:
-            yield _setting_chart(board, runs, axis, values)
+            yield _setting_chart(board, runs, axis)
 
     cost_axis = _cost_axis(reports)
     if cost_axis is not None:
@@ -93,22 +94,37 @@ def board_charts(board: Board) -> Iterator[BoardChart]:
         yield _parallel_chart(board, runs, setting_axes)
 
 
-def _varied_settings(board: Board, reports: Sequence[Report]) -> Iterator[tuple[str, list[Value | None]]]:
-    """Yield the short name of each setting in which these runs differ, with its value in each of them."""
-    for key, read_setting in hyperparameter_readers(board).items():
-        values = [read_setting(report) for report in reports]
-        if key == PEAK_RATE:  # a rate in words is only a lower bound, which has no place on an axis
+def _hyperparameter_axes(board: Board, reports: Sequence[Report]) -> Iterator[Axis]:
+    """Yield an axis for each column of hyperparameters in which these runs differ. Its first places the runs."""
+    for keys in board.columns[:MOST_HYPERPARAMETERS]:
+        values = [hyperparameter(report, keys[0]) for report in reports]
+        if keys[0] == PEAK_RATE:  # a rate in words is only a lower bound, which has no place on an axis
             values = [value if isinstance(value, float) else None for value in values]
-        known_values = set(values) - {None}
-        if len(known_values) > 1:
-            yield short_name(key), values
+        if len(set(values) - {None}) <= 1:
+            continue
+        axis = describe_axis(column_label(keys[:1]), values)
+        if len(keys) > 1:
+            axis = _with_followers(axis, keys, reports)
+        yield axis
 
 
-def _setting_chart(board: Board, runs: list[RunPoint], axis: Axis, values: Sequence[Value | None]) -> BoardChart:
+def _with_followers(axis: Axis, keys: Sequence[str], reports: Sequence[Report]) -> Axis:
+    """Label the first hyperparameter's axis with the values of all that move with it."""
+    texts = [
+        text
+        if position is None
+        else BETWEEN_VALUES.join(axis_text(hyperparameter(report, key), column_label([key])) for key in keys)
+        for report, position, text in zip(reports, axis.positions, axis.texts, strict=True)
+    ]
+    text_at = dict(zip(axis.positions, texts, strict=True))
+    ticks = [Tick(position, text_at[position]) for position in sorted(at for at in text_at if at is not None)]
+    return replace(axis, name=column_label(keys), texts=texts, ticks=ticks)
+
+
+def _setting_chart(board: Board, runs: list[RunPoint], axis: Axis) -> BoardChart:
     summary = f"{_scores_phrase(board)} against {axis.name}."
-    value_of_best = values[-1]  # the best run is drawn last
-    if value_of_best is not None:
-        summary += f" The best has {words.setting(value_of_best, axis.name)}."
+    if axis.positions[-1] is not None:  # the best run is drawn last
+        summary += f" The best has {axis.texts[-1]}."
     scatter = Scatter(f"{words.capital(board.metric.label)} by {axis.name}", runs, axis)
     return BoardChart("setting", scatter, summary)
 

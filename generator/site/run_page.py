@@ -50,6 +50,7 @@ def run_page_values(
         "status_label": _status(report),
         "read_from": describe_records(report.origin.read_from),
         "standing": standing,
+        "parent_page": report.parent.run.page if report.parent and standings else None,
         "compared_ids": _compared_ids(report, standing),
         "why_unranked": _why_unranked(report, standings),
         "figures": run_figures(report, shipped_step),

@@ -81,6 +81,7 @@ def _run(report: Report, standings: Standings) -> RunSummary:
         "metrics": _finite(report.scoring.at_score),
         "results": _finite(report.results.values),
         "baseline": _baseline(standings.comparisons.get(report.identity.id)),
+        "parent": report.parent.run.id if report.parent else None,
     }
 
 

@@ -11,8 +11,8 @@ from markupsafe import Markup
 from pydantic_core import to_json
 
 from generator.model.board import Standings
-from generator.model.report import Report, known_settings
-from generator.model.settings import PEAK_RATE, STATE_BATCH_SIZE, Value, short_name
+from generator.model.report import Report, known_settings, likely_rate
+from generator.model.settings import PEAK_RATE, STATE_BATCH_SIZE, Value, aliases
 from generator.tables import latex, markdown, spreadsheet
 from generator.tables.export import select_table, with_best_marked
 from generator.tables.metric_columns import measured, measured_metrics
@@ -220,8 +220,8 @@ KEPT_DIGITS = 7  # of a measurement; all of them would double its size on the pa
 
 # A field's names, the main one first.
 Names = tuple[str, ...]
-# A run that has several values, such as its tags, matches if one does.
-Fact = Value | Sequence[str] | None
+# A run that has several values, such as its tags, equals each of them. `<` and `>` go by the first.
+Fact = Value | Sequence[Value] | None
 
 
 def _filter_fields(entries: Sequence[Entry]) -> list[dict[str, Any]]:
@@ -254,7 +254,10 @@ def _facts(entry: Entry) -> dict[Names, Fact]:
         ("score",): _score(report),
     }
     for key, value in _settings(report).items():
-        facts[key, short_name(key)] = _json_safe(value)
+        facts[aliases(key)] = _json_safe(value)
+    logged_peak = known_settings(report).get(PEAK_RATE)
+    if isinstance(logged_peak, float) and likely_rate(logged_peak) != logged_peak:
+        facts[aliases("learning_rate")] = [likely_rate(logged_peak), logged_peak]
     return facts
 
 

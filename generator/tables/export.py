@@ -9,6 +9,7 @@ from generator.model import words
 from generator.model.board import Board, Standings
 from generator.model.errors import ReportError, suggestion
 from generator.model.metrics import Direction
+from generator.model.settings import aliases
 from generator.tables import metric_columns as metrics
 from generator.tables import run_columns as runs
 from generator.tables import selections
@@ -215,6 +216,8 @@ def _full_names(column: Column[Entry]) -> list[str]:
 
 def _short_names(column: Column[Entry]) -> list[str]:
     names = [name.removeprefix("eval_") for name in _full_names(column)]
+    if column.heading.kind == "setting":
+        names += aliases(column.heading.key.removeprefix("setting:"))
     return [*names, column.heading.label]
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from generator.model import words
 from generator.model.board import Board, Comparison, RankedRun, SeedGroup, Standings
@@ -43,12 +44,17 @@ def _full_name(entry: Entry) -> Cell:
 
 
 def _name_on_board(entry: Entry) -> Cell:
-    """Show a seed group's name, or a run's name without the folder that is in the board's title."""
+    """Show the row's name. A run's own name lacks the folder in the board's title, and is a note beside a label."""
     if entry.seeds:
         return _group_name(entry.seeds)
     assert entry.board is not None
     short_name = entry.board.short_name(entry.report)
-    return Cell(short_name, value=entry.report.identity.name, order=short_name)
+    if entry.group is None or entry.group.has_repeats or entry.group.name == short_name:
+        return Cell(short_name, value=entry.report.identity.name, order=short_name)
+    label = entry.group.name
+    return Cell(
+        label, value=entry.report.identity.name, order=label, terminal_text=f"{label} ({short_name})", note=short_name
+    )
 
 
 def _group_name(group: SeedGroup) -> Cell:
@@ -157,13 +163,33 @@ WEIGHTS_TO_USE = Column(Heading("weights", "Use", "text"), _weights_to_use)
 SHOWN_HYPERPARAMETERS = 3
 MOST_HYPERPARAMETERS = 24
 
-HyperparameterReader = Callable[[Report], Value | None]
+BETWEEN_VALUES = " / "  # of hyperparameters that move together
 
 
 def hyperparameter_columns(board: Board) -> list[Column[Entry]]:
     """Return a column for each hyperparameter that varies on the board. The first few are shown."""
-    keys = board.varied_known[:MOST_HYPERPARAMETERS]
-    return [_hyperparameter_column(key, is_shown=index < SHOWN_HYPERPARAMETERS) for index, key in enumerate(keys)]
+    return [
+        _shared_column(keys, is_shown=index < SHOWN_HYPERPARAMETERS)
+        for index, keys in enumerate(board.columns[:MOST_HYPERPARAMETERS])
+    ]
+
+
+def column_label(keys: Sequence[str]) -> str:
+    return BETWEEN_VALUES.join(map(short_name, keys))
+
+
+def _shared_column(keys: Sequence[str], *, is_shown: bool) -> Column[Entry]:
+    """Return one column for hyperparameters that move together, as in `8 / 16`. It sorts on the first."""
+    columns = [_hyperparameter_column(key) for key in keys]
+
+    def cell(entry: Entry) -> Cell:
+        cells = [column.cell(entry) for column in columns]
+        if len(cells) == 1 or cells[0] is EMPTY:
+            return cells[0]
+        text = BETWEEN_VALUES.join(part.text for part in cells)
+        return Cell(text, value=text, order=cells[0].order)
+
+    return Column(replace(columns[0].heading, label=column_label(keys), is_shown=is_shown), cell)
 
 
 def every_hyperparameter_column(reports: Sequence[Report]) -> list[Column[Entry]]:
@@ -172,12 +198,11 @@ def every_hyperparameter_column(reports: Sequence[Report]) -> list[Column[Entry]
     return [_hyperparameter_column(key) for key in keys]
 
 
-def _hyperparameter_column(key: str, *, is_shown: bool = True) -> Column[Entry]:
+def _hyperparameter_column(key: str) -> Column[Entry]:
     """Return one hyperparameter's column. If a group's runs differ in it, as in the seed, the cell lists all."""
-    read = _reader_of(key)
 
     def cell(entry: Entry) -> Cell:
-        values = {value for value in map(read, entry.reports) if value is not None}
+        values = {value for report in entry.reports if (value := hyperparameter(report, key)) is not None}
         if not values:
             return EMPTY
         if len(values) > 1:
@@ -186,7 +211,7 @@ def _hyperparameter_column(key: str, *, is_shown: bool = True) -> Column[Entry]:
         value = values.pop()
         return Cell(words.setting(value, key), value=value, order=_order(value))
 
-    return Column(Heading(f"setting:{key}", short_name(key), "setting", is_optional=True, is_shown=is_shown), cell)
+    return Column(Heading(f"setting:{key}", short_name(key), "setting", is_optional=True), cell)
 
 
 def _order(value: Value) -> Value:
@@ -199,15 +224,11 @@ def _order(value: Value) -> Value:
         return value
 
 
-def hyperparameter_readers(board: Board) -> dict[str, HyperparameterReader]:
-    """Return a function that reads each hyperparameter that varies on the board, by its key."""
-    return {key: _reader_of(key) for key in board.varied_known[:MOST_HYPERPARAMETERS]}
-
-
-def _reader_of(key: str) -> HyperparameterReader:
+def hyperparameter(report: Report, key: str) -> Value | None:
+    """Return one of the run's hyperparameters, or its highest logged rate."""
     if key == PEAK_RATE:
-        return lambda report: known_settings(report).get(key)
-    return lambda report: report.settings.get(key)
+        return known_settings(report).get(key)
+    return report.settings.get(key)
 
 
 # The columns that say how each run fares against its baseline.

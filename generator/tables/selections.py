@@ -91,9 +91,9 @@ def _main_hyperparameters(board: Board) -> list[Column[Entry]]:
 
 def _is_named_by_hyperparameters(group: SeedGroup, board: Board) -> bool:
     settings = group.best_run.settings
-    if not all(key in settings for key in board.varied_known):
+    if not all(key in settings for key in board.varied):
         return False
-    return group.name == words.named_settings(settings, board.varied_known)
+    return group.name == words.named_settings(settings, board.varied)
 
 
 def _optional_columns(board: Board) -> list[Column[Entry]]:

@@ -5,10 +5,13 @@ from dataclasses import replace
 
 from generator.analysis.boards.baseline import choose_baselines, compare_with_baselines
 from generator.analysis.boards.grouping import group_into_boards
+from generator.analysis.boards.hyperparameters import moving_together, varied_hyperparameters, with_differences
+from generator.analysis.boards.labels import name_clues, row_names
 from generator.analysis.boards.members import BoardMembers
+from generator.analysis.boards.parents import with_parents
 from generator.analysis.boards.ranking import lead_sentences, rank_runs, rank_seed_groups, rank_unfinished_runs
 from generator.analysis.boards.ray_trials import one_run_for_each_trial
-from generator.analysis.boards.seeds import form_seed_groups, sets_of_repeats, varied_hyperparameters
+from generator.analysis.boards.seeds import form_seed_groups, sets_of_repeats
 from generator.analysis.boards.warnings import board_warnings, reasons_for_no_rank
 from generator.analysis.rules import examine_board
 from generator.config.schema import BoardConfig, Config
@@ -30,8 +33,8 @@ def form_standings(
     `baseline` is the id of a run to compare all others with, in place of each board's configured baseline. `tolerance`
     is how far a score may be from its baseline's, in the metric's units, and still count as the same.
     """
-    reports = one_run_for_each_trial(reports, _pinned_ids(config, baseline))
-    memberships = group_into_boards(reports, config)
+    reports = with_parents(one_run_for_each_trial(reports, _pinned_ids(config, baseline)))
+    reports, memberships = with_differences(reports, group_into_boards(reports, config), config)
     baselines = choose_baselines(reports, config, baseline)
 
     boards = []
@@ -65,9 +68,12 @@ def _form_board(board_id: str, members: BoardMembers, baselines: Mapping[str, Re
         board_config = config.boards.get(members.key, board_config)
     reports = [*members.ranked, *members.diverged]
     varied = varied_hyperparameters(reports)
+    columns = moving_together(reports, varied)
+    clues = name_clues(reports)
     repeat_sets = sets_of_repeats(reports)
+    names = row_names(repeat_sets, columns, clues, members.prefix)
     ranked = rank_runs(members.ranked, repeat_sets, members.metric)
-    seed_groups = rank_seed_groups(form_seed_groups(repeat_sets, ranked, varied, members.prefix), members.metric)
+    seed_groups = rank_seed_groups(form_seed_groups(repeat_sets, ranked, names), members.metric)
     return Board(
         id=board_id,
         title=board_config.title or members.title,
@@ -77,6 +83,8 @@ def _form_board(board_id: str, members: BoardMembers, baselines: Mapping[str, Re
         seed_groups=seed_groups,
         diverged=tuple(members.diverged),
         varied=varied,
+        columns=columns,
+        name_clues=clues,
         baseline=next((run for run in ranked if baselines.get(run.report.identity.id) is run.report), None),
         lead=lead_sentences(seed_groups, members.metric),
         basis=_basis(members),

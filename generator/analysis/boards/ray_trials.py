@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from generator.analysis.boards.seeds import varied_hyperparameters
+from generator.analysis.boards.hyperparameters import varied_hyperparameters
 from generator.model import words
 from generator.model.report import Report
 

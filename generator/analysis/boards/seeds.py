@@ -1,28 +1,52 @@
-"""Group a board's runs that repeat one another with another seed or fold, and name the groups."""
+"""Group a board's runs that repeat one another with another seed or fold."""
 
 import os
 import re
 import statistics
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
 
 from generator.analysis.boards.members import group_by
 from generator.analysis.stats.significance import standard_deviation
-from generator.model import words
 from generator.model.board import RankedRun, RepeatKind, SeedGroup
-from generator.model.report import Report, peak_rate_varies
+from generator.model.report import Report, known_settings, peak_rate_varies, shaping_settings
 from generator.model.run import Identity
-from generator.model.settings import FOLD, STATE_BATCH_SIZE, Value, shaping
+from generator.model.settings import (
+    FOLD,
+    METHOD,
+    PARENT,
+    PEAK_RATE,
+    PLANNED_EPOCHS,
+    PLANNED_STEPS,
+    STATE_BATCH_SIZE,
+    Value,
+    is_seed,
+)
 
-# The state and `config.json` record these. They are too few to show that two runs trained alike.
-_INCIDENTAL_KEYS = frozenset({"architecture", "hidden_size", "num_hidden_layers", STATE_BATCH_SIZE})
+# These are known without the training arguments. They are too few to show that two runs trained alike.
+_INCIDENTAL_KEYS = frozenset(
+    {
+        "architecture",
+        "hidden_size",
+        "num_hidden_layers",
+        STATE_BATCH_SIZE,
+        METHOD,
+        PARENT,
+        PLANNED_STEPS,
+        PLANNED_EPOCHS,
+    }
+)
 
 
 def sets_of_repeats(reports: Sequence[Report]) -> list[list[Report]]:
     """Split the runs into sets that differ only by seed or fold. A run that repeats no other is a set of one."""
     sets = []
-    for alike in group_by(_training_key, reports).values():
+    by_label = group_by(lambda report: report.identity.group or None, reports)
+    unlabelled = by_label.pop(None, [])
+    for labelled in by_label.values():
+        sets += _split_by_hyperparameters(labelled)
+    for alike in group_by(_training_key, unlabelled).values():
         if len(alike) == 1:
             sets.append(alike)
             continue
@@ -32,8 +56,28 @@ def sets_of_repeats(reports: Sequence[Report]) -> list[list[Report]]:
     return sets
 
 
-def _repeat_kind(repeats: Sequence[Report]) -> RepeatKind:
-    """Return the word for one of these repeats. It is `run` if both the fold and the seed are repeated."""
+def form_seed_groups(
+    repeat_sets: Sequence[Sequence[Report]], ranked: Sequence[RankedRun], names: Sequence[str]
+) -> list[SeedGroup]:
+    """Return an unranked seed group for each set of repeats. Repeats that all diverged make no group."""
+    ranked_by_id = {run.report.identity.id: run for run in ranked}
+    groups = []
+    for name, repeats in zip(names, repeat_sets, strict=True):
+        runs = [ranked_by_id[report.identity.id] for report in repeats if report.identity.id in ranked_by_id]
+        diverged = tuple(report for report in repeats if report.identity.id not in ranked_by_id)
+        if not runs:
+            continue
+        runs.sort(key=lambda run: run.rank)
+        scores = [run.score for run in runs]
+        spread = standard_deviation(scores) if len(scores) > 1 else None
+        groups.append(SeedGroup(name, repeat_kind(repeats), tuple(runs), diverged, statistics.fmean(scores), spread))
+    return groups
+
+
+def repeat_kind(repeats: Sequence[Report]) -> RepeatKind:
+    """Return the word for one of these repeats. It is `run` unless each has its own fold, or its own seed."""
+    if len({_seed_and_fold(report) for report in repeats}) < len(repeats):
+        return "run"
     if not is_fold(repeats[0]):
         return "seed"
     folds = {fold_of(report) for report in repeats}
@@ -42,6 +86,17 @@ def _repeat_kind(repeats: Sequence[Report]) -> RepeatKind:
     if len(folds) == 1:
         return "seed"
     return "run"
+
+
+def _split_by_hyperparameters(labelled: Sequence[Report]) -> list[list[Report]]:
+    """Split the runs of one `group` of the config. They repeat one another unless their files show a difference."""
+    all_settings = {report.identity.id: shaping_settings(report) for report in labelled}
+    if peak_rate_varies([report for report in labelled if report.progress.status == "finished"]):
+        for report in labelled:
+            all_settings[report.identity.id][PEAK_RATE] = known_settings(report).get(PEAK_RATE, "")
+    pairs = {pair for settings in all_settings.values() for pair in settings.items()}
+    varied = [key for key, value_count in Counter(key for key, _ in pairs).items() if value_count > 1]
+    return list(group_by(lambda report: tuple(map(all_settings[report.identity.id].get, varied)), labelled).values())
 
 
 def _split_by_name(alike: Sequence[Report]) -> list[list[Report]]:
@@ -70,11 +125,11 @@ def _with_own_path(reports: Sequence[Report]) -> list[Report]:
 
 def _training_key(report: Report) -> Hashable:
     """Return a key that is equal for runs that are known to have trained alike, seeds and folds aside."""
-    settings = frozenset(shaping(report.settings).items())
+    settings = frozenset(shaping_settings(report).items())
     if is_fold(report):
         return settings, "folds"  # their numbers of steps may differ a little
 
-    records_training = "seed" in report.settings and any(key not in _INCIDENTAL_KEYS for key, _ in settings)
+    records_training = any(map(is_seed, report.settings)) and any(key not in _INCIDENTAL_KEYS for key, _ in settings)
     if records_training or _named_seed(report) is not None:
         return settings, report.progress.max_steps
     return report.identity.id
@@ -110,85 +165,18 @@ def _something_unrecorded_varies(alike: Sequence[Report]) -> bool:
 
 
 def _seed_and_fold(report: Report) -> Hashable:
-    """Return what distinguishes the run from its repeats: its seed, data seed and fold."""
+    """Return what distinguishes the run from its repeats: its seeds and its fold."""
     seed = report.settings.get("seed")
     if seed is None:
         seed = _named_seed(report)
-    return seed, report.settings.get("data_seed"), fold_of(report)
+    other_seeds = frozenset((key, value) for key, value in report.settings.items() if key != "seed" and is_seed(key))
+    return seed, other_seeds, fold_of(report)
 
 
 def _finished_first(report: Report) -> tuple[bool, bool, str]:
     """Return a sort key that puts finished runs first and, of those, the ones that were never resumed."""
     is_incomplete = report.progress.status != "finished"
     return is_incomplete, report.cost.timing.resumed, report.identity.id
-
-
-# Seed groups: each set of repeats with its mean, its spread and a name.
-
-
-MOST_HYPERPARAMETERS_IN_A_NAME = 3
-
-
-def varied_hyperparameters(reports: Sequence[Report]) -> tuple[str, ...]:
-    """Return the hyperparameters in which the runs differ. A value that a run doesn't record is no difference."""
-    values_by_key: dict[str, set[Value]] = defaultdict(set)
-    for report in reports:
-        for key, value in shaping(report.settings).items():
-            values_by_key[key].add(value)
-    return tuple(key for key, values in values_by_key.items() if len(values) > 1)
-
-
-def form_seed_groups(
-    repeat_sets: Sequence[Sequence[Report]], ranked: Sequence[RankedRun], varied: Sequence[str], prefix: str
-) -> list[SeedGroup]:
-    """Return an unranked seed group for each set of repeats. Repeats that all diverged make no group."""
-    ranked_by_id = {run.report.identity.id: run for run in ranked}
-    groups = []
-    for name, repeats in zip(_distinct_names(repeat_sets, varied, prefix), repeat_sets, strict=True):
-        runs = [ranked_by_id[report.identity.id] for report in repeats if report.identity.id in ranked_by_id]
-        diverged = tuple(report for report in repeats if report.identity.id not in ranked_by_id)
-        if not runs:
-            continue
-        runs.sort(key=lambda run: run.rank)
-        scores = [run.score for run in runs]
-        spread = standard_deviation(scores) if len(scores) > 1 else None
-        groups.append(SeedGroup(name, _repeat_kind(repeats), tuple(runs), diverged, statistics.fmean(scores), spread))
-    return groups
-
-
-def _distinct_names(repeat_sets: Sequence[Sequence[Report]], varied: Sequence[str], prefix: str) -> list[str]:
-    """Name each set of repeats, with its best candidate name that no other set could have."""
-    choices_of_sets = [_candidate_names(repeats, varied, prefix) for repeats in repeat_sets]
-    uses: Counter[str] = Counter()
-    for choices in choices_of_sets:
-        uses.update(set(choices))
-
-    names = []
-    for choices in choices_of_sets:
-        unique_choices = [name for name in choices if uses[name] == 1]
-        names.append(unique_choices[0] if unique_choices else choices[-1])
-    return names
-
-
-def _candidate_names(repeats: Sequence[Report], varied: Sequence[str], prefix: str) -> list[str]:
-    """Return names for a set of repeats, best first: its hyperparameters, its runs' shared name, one run's name."""
-    first_name = min(report.identity.name for report in repeats).removeprefix(prefix)
-    if len(repeats) == 1:
-        return [first_name]
-
-    names = []
-    settings = repeats[0].settings
-    are_few = 0 < len(varied) <= MOST_HYPERPARAMETERS_IN_A_NAME
-    if are_few and all(key in settings for key in varied):
-        names.append(words.named_settings(settings, varied))
-
-    shared_name, run_count = Counter(_base_name(report).removeprefix(prefix) for report in repeats).most_common(1)[0]
-    if run_count > 1 and len(shared_name) > 1:  # a lone letter is what remains of a seed's mark, as in `s42`
-        names.append(shared_name)
-
-    others = words.count(len(repeats) - 1, f"other {_repeat_kind(repeats)}")
-    names.append(f"{first_name} and {others}")
-    return names
 
 
 # Seeds and folds, as a run's name or path states them.
@@ -199,9 +187,15 @@ _WHOLE_NUMBER = r"[-_= ]?(\d{1,20})(?!\d|\.\d|e-\d)"
 
 _SEED = re.compile(rf"{_WORD_START}(?i:seed){_WHOLE_NUMBER}")
 _FOLD = re.compile(rf"{_WORD_START}(?i:fold|split(?=[-_= ]?\d(?![-_]?\d))){_WHOLE_NUMBER}")
-_COUNTER = re.compile(rf"{_WORD_START}(?i:run|rep|repeat|trial|job){_WHOLE_NUMBER}")
+_COUNTER = re.compile(rf"{_WORD_START}(?i:run|rep|repeat|trial|job|version){_WHOLE_NUMBER}")
 _DATE_AND_TIME = re.compile(r"(?<!\d)20\d\d-?[01]\d-?[0-3]\d(?:[-_T ]?\d\d(?:[-_:]?\d\d){1,2})?(?!\d)")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e-\d+)?")
+
+_SHORT_SEED_LABEL = re.compile(r"(?i)(?<![a-z])(?:s|sd|rs)[-_=]?$")
+
+# W&B, MLflow and Trackio make up names such as `wise-sweep-3`.
+_TRACKERS = frozenset({"wandb", "mlflow", "trackio"})
+_GENERATED_NAME = re.compile(r"[a-z]{3,}-(?!seed|fold|split|run|trial)[a-z]{3,}-(\d{1,6})")
 
 _SEPARATORS = "-_/=,. "
 _RUN_OF_SEPARATORS = re.compile(r"([-_/=, ])[-_/=, ]+")
@@ -223,8 +217,18 @@ def _named_seed(report: Report) -> int | None:
     return _first_stated(_SEED, report.identity)
 
 
-def _base_name(report: Report) -> str:
+def has_generated_name(report: Report) -> bool:
+    """Tell whether a tracker made up the run's name, which then says nothing about the training."""
+    name = _GENERATED_NAME.fullmatch(report.identity.name.rpartition("/")[2])
+    if name is None or _TRACKERS.isdisjoint(report.origin.read_from):
+        return False
+    return "-sweep-" in name[0] or int(name[1]) != report.settings.get("seed")
+
+
+def base_name(report: Report) -> str:
     """Return the run's name without a seed, fold, counter or date: `bert/fold_0` and `bert-seed1` give `bert`."""
+    if has_generated_name(report):
+        return report.identity.name.rpartition("/")[0]
     return _without_repeat_marks(report.identity.name, report.settings.get("seed"))
 
 
@@ -233,9 +237,11 @@ def name_key(report: Report) -> tuple[str, str]:
 
     If the name holds nothing else, as in `seed1`, the name of the parent folder has to match.
     """
-    name_stem = _base_name(report)
+    name_stem = base_name(report)
     if name_stem:
         return name_stem, ""
+    if has_generated_name(report):
+        return "", ""
     folder_name = os.path.basename(report.identity.folder)
     return "", _without_repeat_marks(folder_name, report.settings.get("seed"))
 
@@ -279,8 +285,8 @@ def _without_repeat_marks(name: str, seed: Value | None) -> str:
 
 
 def _without_last_number(name: str, number: str) -> str:
-    """Remove the last whole occurrence of the number from the name, such as the seed in `bert-42`."""
+    """Remove the last whole occurrence of the number from the name, such as the seed in `bert-42` or `bert-s42`."""
     matches = [match for match in _NUMBER.finditer(name) if match[0] == number]
     if not matches:
         return name
-    return name[: matches[-1].start()] + name[matches[-1].end() :]
+    return _SHORT_SEED_LABEL.sub("", name[: matches[-1].start()]) + name[matches[-1].end() :]

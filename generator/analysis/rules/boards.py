@@ -17,8 +17,18 @@ from generator.model.report import (
     Report,
     has_only_a_bound_on_rate,
     known_settings,
+    shaping_settings,
 )
-from generator.model.settings import PEAK_RATE, Settings, Value, is_learning_rate, short_name
+from generator.model.settings import (
+    METHOD,
+    PEAK_RATE,
+    PLANNED_EPOCHS,
+    PLANNED_STEPS,
+    Value,
+    is_learning_rate,
+    sets_length,
+    short_name,
+)
 
 # The leader may lead only because it saw more data.
 
@@ -63,10 +73,10 @@ def _describe_budgets(leader: SeedGroup, other: SeedGroup, budgets: _Budgets) ->
     factor = words.times(budgets.leader / budgets.other)
     return Observation(
         message=(
-            f"The leader ({leader.name}) saw {factor} as many {budgets.unit} as a rival ({other.name}): "
+            f"The leader ({leader.name}) saw {factor} as many {budgets.unit} as {other.name}: "
             f"{_budget_text(budgets.leader)} against {_budget_text(budgets.other)}. That alone may explain its lead."
         ),
-        advice=f"Train that rival for as many {budgets.unit}, and compare again.",
+        advice=f"Train {other.name} for as many {budgets.unit}, and compare again.",
     )
 
 
@@ -184,20 +194,27 @@ def _are_close(leader: SeedGroup, runner_up: SeedGroup) -> bool:
 # The values that a board's runs tried for each numeric hyperparameter, and which of them led.
 
 
-FEWEST_RANDOM_VALUES = 5  # with fewer, a search that varies everything at once says little about one setting
-
 # How long to train and which model to take are choices of cost, not values to tune.
-_NOT_TUNED = ("num_train_epochs", "max_steps", "hidden_size", "num_hidden_layers")
+_LENGTHS = ("max_steps", PLANNED_STEPS, PLANNED_EPOCHS)
+_NOT_TUNED = (*_LENGTHS, "num_train_epochs", "epochs", "hidden_size", "num_hidden_layers", "vocab_size")
 
 
 @dataclass(frozen=True)
 class _Sweep:
-    """One hyperparameter's `best` value, and the others tried below and above it, the nearest first."""
+    """One hyperparameter's `best` value, and the others tried below and above it, the nearest first.
+
+    Only runs that are otherwise like the leader count. The sweep `is_partial` if other runs tried further values.
+    """
 
     key: str
     best: float
     lower: list[float]
     higher: list[float]
+    is_partial: bool
+
+    @property
+    def tried(self) -> str:
+        return "tried with all else equal" if self.is_partial else "tried"
 
     @property
     def values(self) -> list[float]:
@@ -209,36 +226,49 @@ def _find_sweeps(board: Board) -> list[_Sweep]:
     if board.seed_groups[1].rank == 1:
         return []  # no one value led
 
-    leader_settings = known_settings(board.seed_groups[0].best_run)
+    leader = board.seed_groups[0].best_run
+    leader_settings = known_settings(leader)
     # A value at which training diverged has been tried too.
     reports = [group.best_run for group in board.seed_groups] + list(board.diverged)
-    all_settings = [known_settings(report) for report in reports]
     # One rate that is only a lower bound may be on either side of the leader's.
     are_rates_known = not any(has_only_a_bound_on_rate(report) for report in reports)
+    alike = [(report, _differences(leader, report)) for report in reports if _is_same_kind(leader, report, board)]
 
     sweeps = []
-    for key in sorted(board.varied_known, key=is_learning_rate, reverse=True):
+    for key in sorted(board.varied, key=is_learning_rate, reverse=True):
         best = _scalable_value(leader_settings.get(key))
         if best is None or key in _NOT_TUNED or (is_learning_rate(key) and not are_rates_known):
             continue
-        tried = _values_tried(key, all_settings)
-        if len(tried) >= FEWEST_RANDOM_VALUES or _was_varied_alone(key, leader_settings, all_settings, board):
-            sweeps.append(_sweep(key, best, tried))
+        allowed = {"learning_rate" if key == PEAK_RATE else key, *(_LENGTHS if sets_length(key) else ())}
+        tried = _values_tried(key, [report for report, differences in alike if differences <= allowed])
+        others = [value for value in tried if not _is_same(key, value, best)]
+        if others:
+            lower = sorted((value for value in others if value < best), reverse=True)
+            higher = sorted(value for value in others if value > best)
+            sweeps.append(_Sweep(key, best, lower, higher, is_partial=tried != _values_tried(key, reports)))
     return sweeps
 
 
-def _was_varied_alone(key: str, leader_settings: Settings, all_settings: Sequence[Settings], board: Board) -> bool:
-    """Tell whether some run differs from the leader in this setting and no other."""
-    other_keys = [other for other in board.varied_known if other != key]
-    like_leader = [settings for settings in all_settings if _agree(settings, leader_settings, other_keys)]
-    return len(_values_tried(key, like_leader)) > 1
+def _is_same_kind(first: Report, second: Report, board: Board) -> bool:
+    """Tell whether the runs used one method, and their names point to no difference that the files don't record."""
+    return (
+        first.training.paradigm == second.training.paradigm
+        and first.settings.get(METHOD) == second.settings.get(METHOD)
+        and board.name_clues[first.identity.id] == board.name_clues[second.identity.id]
+    )
 
 
-def _sweep(key: str, best: float, tried: set[float]) -> _Sweep:
-    others = [value for value in tried if not _is_same(key, value, best)]
-    lower = sorted((value for value in others if value < best), reverse=True)
-    higher = sorted(value for value in others if value > best)
-    return _Sweep(key, best, lower, higher)
+def _differences(first: Report, second: Report) -> set[str]:
+    """Return the hyperparameters that both runs record, with different values. A logged rate counts as the rate."""
+    ours = shaping_settings(first)
+    theirs = shaping_settings(second)
+    keys = {key for key in ours.keys() & theirs.keys() if ours[key] != theirs[key]}
+    if "learning_rate" not in ours or "learning_rate" not in theirs:
+        our_rate = ours.get("learning_rate", first.training.peak_learning_rate)
+        their_rate = theirs.get("learning_rate", second.training.peak_learning_rate)
+        if our_rate and their_rate and not _is_same(PEAK_RATE, our_rate, their_rate):
+            keys.add("learning_rate")
+    return keys
 
 
 def _scalable_value(value: Value | None) -> float | None:
@@ -248,17 +278,9 @@ def _scalable_value(value: Value | None) -> float | None:
     return value
 
 
-def _values_tried(key: str, all_settings: Sequence[Settings]) -> set[float]:
-    amounts = (_scalable_value(settings.get(key)) for settings in all_settings)
+def _values_tried(key: str, reports: Sequence[Report]) -> set[float]:
+    amounts = (_scalable_value(known_settings(report).get(key)) for report in reports)
     return {amount for amount in amounts if amount is not None}
-
-
-def _agree(first: Settings, second: Settings, keys: Sequence[str]) -> bool:
-    """Tell whether these settings are equal, where both are known. A plan's length follows from its batch size."""
-    for key in keys:
-        if key in first and key in second and key != "max_steps" and not _is_same(key, first[key], second[key]):
-            return False
-    return True
 
 
 def _is_same(key: str, first: Value, second: Value) -> bool:
@@ -278,7 +300,7 @@ LARGEST_STEP = 3
 
 COARSE_FACTOR = 5
 
-_SPELLED_OUT = {"lr": "learning rate", "peak lr": "peak learning rate", "batch": "batch size"}
+_SPELLED_OUT = {"lr": "learning rate", "highest logged lr": "highest logged learning rate", "batch": "batch size"}
 
 
 @Rule(
@@ -335,7 +357,7 @@ def _edge_sentence(sweep: _Sweep) -> str:
     edge = "largest"
     if sweep.higher:
         edge = "smallest"
-    return f"The leader's {_name(sweep)}, {_text(sweep.best, sweep)}, is the {edge} tried."
+    return f"The leader's {_name(sweep)}, {_text(sweep.best, sweep)}, is the {edge} {sweep.tried}."
 
 
 @Rule(
@@ -382,7 +404,7 @@ def _gap_sentence(sweep: _Sweep, far_neighbours: Sequence[float]) -> str:
         factor = words.times(_factor(neighbour, sweep.best))
         gaps.append(f"{_text(neighbour, sweep)} is {factor} {side}")
     best = _text(sweep.best, sweep)
-    return f"The leader's {_name(sweep)}, {best}, is far from the next tried: {words.listing(gaps)}."
+    return f"The leader's {_name(sweep)}, {best}, is far from the next {sweep.tried}: {words.listing(gaps)}."
 
 
 def _factor(first: float, second: float) -> float:
@@ -403,7 +425,7 @@ def _as_typed(value: float, sweep: _Sweep) -> float | None:
 
 
 def _name(sweep: _Sweep) -> str:
-    """Return the setting's name in a sentence, which has room for more than a column's heading."""
+    """Return the hyperparameter's name in a sentence, which has room for more than a column's heading."""
     return _SPELLED_OUT.get(short_name(sweep.key), short_name(sweep.key))
 
 
@@ -413,7 +435,8 @@ def _text(value: float, sweep: _Sweep) -> str:
 
 def _trial(sweep: _Sweep, values: Sequence[float]) -> str:
     """Name the values to try, as in `learning rate 4e-4 and 1e-2`."""
-    return f"{_name(sweep)} {words.listing([_text(value, sweep) for value in values])}"
+    name = "learning rate" if sweep.key == PEAK_RATE else _name(sweep)
+    return f"{name} {words.listing([_text(value, sweep) for value in values])}"
 
 
 def _describe_range(sentences: Sequence[str], trials: Sequence[str]) -> Observation:

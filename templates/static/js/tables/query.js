@@ -62,7 +62,7 @@ function unquoted(text) {
 }
 
 /**
- * Reads words as the page writes them: `epochs 5` as `epochs=5`, and `peak lr<1e-4` as one condition.
+ * Reads words as the page writes them: `epochs 5` as `epochs=5`, and `highest logged lr<1e-4` as one condition.
  * @param {Term[]} terms
  * @param {(name: string) => boolean} isField
  */
@@ -70,9 +70,11 @@ function withSpokenConditions(terms, isField) {
   /** @type {Term[]} */
   const joined = [];
   for (const term of terms) {
-    const previous = joined.at(-1);
-    const both = previous && isPlainWord(previous) && joinedTerm(previous.value, term, isField);
-    if (both) joined[joined.length - 1] = both;
+    const [beforePrevious, previous] = [joined.at(-2), joined.at(-1)].map((it) => it && isPlainWord(it) && it.value);
+    const three = beforePrevious && previous && joinedTerm(`${beforePrevious} ${previous}`, term, isField);
+    const two = previous && joinedTerm(previous, term, isField);
+    if (three) joined.splice(-2, 2, three);
+    else if (two) joined.splice(-1, 1, two);
     else joined.push(term);
   }
   return joined;
@@ -159,7 +161,8 @@ function meetsCondition(run, { field, operator, value: wanted }) {
   if (values.length === 0) return operator === "=" && run.name.includes(`${field}=${wanted}`);
   if (operator === "=") return values.some((value) => isEqual(value, wanted));
   if (operator === "!=") return !values.some((value) => isEqual(value, wanted));
-  return values.some((value) => compares(asNumber(value), operator, Number(wanted)));
+  // A rate that was only logged has two values: the rate that was probably set, and then the logged one.
+  return compares(asNumber(values[0]), operator, Number(wanted));
 }
 
 /** @param {Value} value */

@@ -1,0 +1,34 @@
+"""Read what `config.json` and `adapter_config.json` say about the model that was trained."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from generator.model.settings import MODEL, ModelFiles
+from generator.readers.scrub import free_settings
+
+# These name labels and tokens, or say how the model was loaded and saved. They change nothing about its training.
+_IDLE_KEY = re.compile(
+    r"_.*|id2label|label2id|auto_map|task_specific_params|problem_type|finetuning_task|use_cache|return_dict"
+    r"|(?:torch_)?dtype|gradient_checkpointing|output_(?:attentions|hidden_states|past)|.*_token_id|unsloth_.*"
+)
+
+
+def model_files(config: Mapping[str, Any], adapter_config: Mapping[str, Any]) -> ModelFiles:
+    """Return the config's publishable values that no run shows by itself, and where the first weights came from."""
+    unlisted = {key: value for key, value in config.items() if key not in MODEL}
+    base_path = adapter_config.get("base_model_name_or_path") or config.get("_name_or_path")
+    return ModelFiles(free_settings(_effective(unlisted)), base_path if isinstance(base_path, str) else "")
+
+
+def _effective(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Drop the idle keys, also of a nested `text_config`. A null is a choice too, as in `classifier_dropout`."""
+    effective = {}
+    for key, value in config.items():
+        if _IDLE_KEY.fullmatch(key):
+            continue
+        if key.endswith("_config") and isinstance(value, Mapping):
+            effective[key] = {name: inner for name, inner in value.items() if not _IDLE_KEY.fullmatch(name)}
+        else:
+            effective[key] = "none" if value is None else value
+    return effective
