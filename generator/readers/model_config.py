@@ -23,7 +23,7 @@ def model_files(config: Mapping[str, Any], adapter_config: Mapping[str, Any]) ->
 
 def _effective(config: Mapping[str, Any]) -> dict[str, Any]:
     """Drop the idle keys, also of a nested `text_config`. A null is a choice too, as in `classifier_dropout`."""
-    effective = {}
+    effective: dict[str, Any] = {}
     for key, value in config.items():
         if _IDLE_KEY.fullmatch(key):
             continue

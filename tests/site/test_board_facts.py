@@ -31,7 +31,7 @@ def write_a_dead_leader(folder):
 
 def test_a_board_says_what_to_try_next(told):
     text = told(SWEEP)
-    assert "saw about 4 times as many epochs as a rival (lr 2e-3, batch 8)" in text
+    assert "saw about 4 times as many epochs as another entry (lr 2e-3, batch 8)" in text
     assert "Try learning rate 4e-4 and 1e-2." in text
 
 

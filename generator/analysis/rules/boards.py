@@ -73,10 +73,10 @@ def _describe_budgets(leader: SeedGroup, other: SeedGroup, budgets: _Budgets) ->
     factor = words.times(budgets.leader / budgets.other)
     return Observation(
         message=(
-            f"The leader ({leader.name}) saw {factor} as many {budgets.unit} as {other.name}: "
+            f"The leader ({leader.name}) saw {factor} as many {budgets.unit} as another entry ({other.name}): "
             f"{_budget_text(budgets.leader)} against {_budget_text(budgets.other)}. That alone may explain its lead."
         ),
-        advice=f"Train {other.name} for as many {budgets.unit}, and compare again.",
+        advice=f"Train that entry for as many {budgets.unit}, and compare again.",
     )
 
 
@@ -203,7 +203,7 @@ _NOT_TUNED = (*_LENGTHS, "num_train_epochs", "epochs", "hidden_size", "num_hidde
 class _Sweep:
     """One hyperparameter's `best` value, and the others tried below and above it, the nearest first.
 
-    Only runs that are otherwise like the leader count. The sweep `is_partial` if other runs tried further values.
+    Only runs of the leader's kind count. The sweep `is_partial` if runs of another kind tried further values.
     """
 
     key: str
@@ -214,7 +214,7 @@ class _Sweep:
 
     @property
     def tried(self) -> str:
-        return "tried with all else equal" if self.is_partial else "tried"
+        return "tried in runs of its kind" if self.is_partial else "tried"
 
     @property
     def values(self) -> list[float]:
@@ -232,30 +232,36 @@ def _find_sweeps(board: Board) -> list[_Sweep]:
     reports = [group.best_run for group in board.seed_groups] + list(board.diverged)
     # One rate that is only a lower bound may be on either side of the leader's.
     are_rates_known = not any(has_only_a_bound_on_rate(report) for report in reports)
-    alike = [(report, _differences(leader, report)) for report in reports if _is_same_kind(leader, report, board)]
+    same_kind = [report for report in reports if _is_same_kind(leader, report, board)]
+    differences = [_differences(leader, report) for report in same_kind]
 
     sweeps = []
     for key in sorted(board.varied, key=is_learning_rate, reverse=True):
         best = _scalable_value(leader_settings.get(key))
         if best is None or key in _NOT_TUNED or (is_learning_rate(key) and not are_rates_known):
             continue
-        allowed = {"learning_rate" if key == PEAK_RATE else key, *(_LENGTHS if sets_length(key) else ())}
-        tried = _values_tried(key, [report for report, differences in alike if differences <= allowed])
+        tried = _values_tried(key, same_kind)
         others = [value for value in tried if not _is_same(key, value, best)]
-        if others:
+        if others and any(_is_only_difference(key, keys) for keys in differences):
             lower = sorted((value for value in others if value < best), reverse=True)
             higher = sorted(value for value in others if value > best)
             sweeps.append(_Sweep(key, best, lower, higher, is_partial=tried != _values_tried(key, reports)))
     return sweeps
 
 
+def _is_only_difference(key: str, differing_keys: set[str]) -> bool:
+    """Tell whether two runs differ in this hyperparameter alone. A plan's length may follow from it."""
+    if sets_length(key):
+        differing_keys = differing_keys.difference(_LENGTHS)
+    return differing_keys == {"learning_rate" if key == PEAK_RATE else key}
+
+
 def _is_same_kind(first: Report, second: Report, board: Board) -> bool:
     """Tell whether the runs used one method, and their names point to no difference that the files don't record."""
-    return (
-        first.training.paradigm == second.training.paradigm
-        and first.settings.get(METHOD) == second.settings.get(METHOD)
-        and board.name_clues[first.identity.id] == board.name_clues[second.identity.id]
-    )
+    if first.training.paradigm != second.training.paradigm or first.settings.get(METHOD) != second.settings.get(METHOD):
+        return False
+    # A run that diverged is often renamed to say so.
+    return second.has_diverged or board.name_clues[first.identity.id] == board.name_clues[second.identity.id]
 
 
 def _differences(first: Report, second: Report) -> set[str]:

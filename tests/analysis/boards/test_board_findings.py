@@ -25,7 +25,7 @@ def test_the_example_sweep_has_unequal_epochs_and_a_coarse_grid(board):
     found = findings(board(runs=[SWEEP]))
     assert list(found) == ["unequal-budget", "coarse-grid"]
     assert (
-        "saw about 4 times as many epochs as a rival (lr 2e-3, batch 8): 14 against 3.55"
+        "saw about 4 times as many epochs as another entry (lr 2e-3, batch 8): 14 against 3.55"
         in found["unequal-budget"].message
     )
     assert "1e-4 is 20 times lower and 5e-2 is 25 times higher" in found["coarse-grid"].message

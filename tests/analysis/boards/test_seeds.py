@@ -107,7 +107,7 @@ def test_the_logged_peak_stands_in_for_an_unrecorded_learning_rate(add, board):
     add("b", at_rate(0.6, 0.0001))
     add("c", at_rate(0.7, 0.0001), learning_rate=0.0001)
     ranked = board()
-    assert ranked.varied_known == ("peak_learning_rate",)
+    assert ranked.varied == ("peak_learning_rate",)
     assert [known_settings(place.report) for place in ranked.ranked] == [
         {"peak_learning_rate": 0.00099},
         {"peak_learning_rate": 0.0001},
