@@ -144,6 +144,13 @@ def test_a_batch_loss_is_not_the_epochs(batch):
     assert curves(run) == {"loss": LOSS, "loss_step": {0.5: 0.8, 1.5: 0.6}}
 
 
+def test_figures_on_the_line_below_a_batch_are_that_batchs():
+    batches = [("Epoch: [{n}][2/4]", "{t}"), ("Epoch: [{n}][4/4]", "{v}"), ("Test: [4/5]", "7.0")]
+    (run,) = runs_in(twice("\n".join(f"{counter} Loss {x} (1.0)\nbox_loss {x} (1.0)" for counter, x in batches)))
+    losses = {0.5: 0.9, 1: 0.8, 1.5: 0.5, 2: 0.6}
+    assert curves(run) == {"loss": losses, "box_loss": losses}
+
+
 def test_an_evaluation_in_mid_epoch_stays_there():
     (run,) = runs_in(twice("Epoch {n} batch 2/8 loss 1.5\nVal loss {v}\nEpoch {n} batch 8/8 loss 1.5\nVal loss {t}"))
     assert curves(run)["eval_loss"] == {0.25: 0.8, 1: 0.9, 1.25: 0.6, 2: 0.5}
@@ -235,6 +242,8 @@ KERAS_SHORT_OF_PLAN = twice(f"Epoch {{n}}/9\n{KERAS_3} - loss: {{t}}")
         (KERAS_SHORT_OF_PLAN, True, False),
         (KERAS_SHORT_OF_PLAN + "Epoch 2: early stopping", True, True),
         (KERAS_SHORT_OF_PLAN + "Epoch 3/9\n 7/50 ━━ 2s 9ms/step - loss: 7.0", False, False),
+        (twice("Epoch {n}/2 step {n}00 loss {t}\nEpoch {n}/2 step {n}50 loss {v}") + "Epoch 2/2 val loss 0.4", True, True),
+        (twice("Epoch {n}/2 batch 10 loss {t}\nEpoch {n}/2 batch 20 loss {v}"), None, None),
         ("Epoch 0/300 loss 0.9\nEpoch 100/300 loss 0.5\nEpoch 200/300 loss 0.4\n", None, None),
     ],
 )

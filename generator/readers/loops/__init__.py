@@ -208,10 +208,13 @@ def _curve(name: Name, printed: Printed, axis: _Axis) -> _Curve:
         ranks = np.arange(1, len(places) + 1) - places.searchsorted(places)
         ticks = axis.steps[places] - TICKS_PER_EPOCH + TICKS_PER_EPOCH * ranks // ranks.max()
         return _Curve(Column(ticks, values), np.ones(len(places), dtype=bool))
-    if printed.place_count == len(places):
-        return _Curve(Column(axis.steps[places], values), axis.is_within_epoch[places])
-    is_first = np.diff(places, prepend=-1) > 0
-    return _Curve(Column(axis.steps[places[is_first]], values[is_first]), axis.is_within_epoch[places[is_first]])
+    if printed.place_count < len(places):
+        is_first = np.diff(places, prepend=-1) > 0
+        places, values = places[is_first], values[is_first]
+    is_batch = axis.is_within_epoch[places]
+    if not printed.has_own_counter:
+        is_batch |= is_batch.any()  # a line that follows each batch's also follows the epoch's last one
+    return _Curve(Column(axis.steps[places], values), is_batch)
 
 
 def _with_batches_apart(curves: dict[Name, _Curve]) -> dict[str, Column]:
@@ -298,6 +301,8 @@ def _has_ended(run: Run, launch: Launch, axis: _Axis, may_be_running: bool) -> b
         return False
     if not run.max_steps:
         return None
+    if axis.is_estimated and run.step > run.max_steps - TICKS_PER_EPOCH:
+        return None  # it is somewhere in the last epoch
     if launch.has_begun_more:
         return False
     if _was_last_line_due(run, axis):

@@ -194,6 +194,8 @@ class _Splitter:
                 return
         elif layout.epoch or layout.step:
             self._split = ""
+        elif self._split in ("val", "test") and figures[0].is_running:
+            return  # the rest of an evaluation's batch, on a line of its own
 
         place = self._place(epoch, step, total)
         if place is None:
@@ -213,7 +215,7 @@ class _Splitter:
             return False
         trained = self.launches[-1].last_with_step if self.launches else NOWHERE
         if layout.counts_batches:
-            return total != trained.total and step != trained.step
+            return step != trained.step if math.isnan(total) else total != trained.total
         return step < trained.step and total != trained.total and (step > 0 or not math.isnan(total))
 
     def _place(self, epoch: float, step: float, total: float) -> Place | None:

@@ -35,6 +35,7 @@ class Figure(NamedTuple):
     slot: int
     is_percentage: bool = False
     out_of: int | None = None
+    is_running: bool = False  # it is one batch's, with the mean so far beside it: `Loss 0.61 (0.58)`
 
 
 class Counter(NamedTuple):
@@ -170,6 +171,7 @@ _PAIR = re.compile(rf"(?P<text>[^\ue000-\uefff]*+)(?P<mark>{_N})(?: ?/ ?(?P<out_
 _UNIT = re.compile(r"^(?:[a-z]++\b| (?:s|ms|secs?|seconds|min|[gm]i?b)\b)")
 # What follows a class's label, as in `Accuracy of 7: 97%`, or a duration.
 _NO_FIGURE = re.compile(rf": *+{_N}| ?m?s\b(?! ?[:=/])")
+_RUNNING_MEAN = re.compile(rf" \( *+{_N}\)")
 _WRAPPER = re.compile(r"(?:tensor|np\.float\d\d|array)\(\[?$")
 _CLAUSE_END = re.compile(r"[,;|:=\t\[\]{}<>*—–]| -++ |\. | {3}")
 _NAME_WORD = re.compile(r"[a-z][a-z\d@./_-]*+|(?<=top )\d++")
@@ -286,7 +288,8 @@ def _figures(line: str) -> tuple[Figure, ...]:
         else:
             continue
         out_of = _slot(pair["out_of"]) if pair["out_of"] else None
-        figure = Figure(figure_split, metric, _slot(pair["mark"]), bool(pair["percent"]), out_of)
+        is_running = _RUNNING_MEAN.match(line, pair.end()) is not None
+        figure = Figure(figure_split, metric, _slot(pair["mark"]), bool(pair["percent"]), out_of, is_running)
         figures.setdefault((figure_split, metric), figure)
     if not any(is_known_name(metric) for _, metric in figures):
         return ()
@@ -326,4 +329,4 @@ def _is_worth_keeping(metric: str, text: str) -> bool:
     if is_known_name(metric):
         return describe(metric).kind == "diagnostic"
     is_key = metric in text and ("_" in metric or "/" in metric) and text.rstrip(" \"'").endswith((":", "="))
-    return is_key and not re.search(r"tim(?:e|ing)|perf/|wall|sec|/s\b|gb_|size|\.", metric)
+    return is_key and not re.search(r"tim(?:e|ing)|perf/|wall|sec|/s\b|gb_|size|cost|samples|\.", metric)
