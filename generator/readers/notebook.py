@@ -182,7 +182,7 @@ def _loop_trainings(cells: list[Cell], by_trainer: "_TrainerOutputs") -> list[_T
         if cell.number in by_trainer.cell_numbers or len(cell.outputs) > 1 or not isinstance(text, str):
             latest = None
             continue
-        output = split_launches(parse_lines(text.encode(errors="replace")))
+        output = split_launches(parse_lines(text.encode(errors="replace") + b"\n"))
         if latest is not None and not output.launches:
             for name, printed in output.loose_figures.items():
                 latest.later_figures[name].values.extend(printed.values)

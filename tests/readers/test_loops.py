@@ -242,7 +242,11 @@ KERAS_SHORT_OF_PLAN = twice(f"Epoch {{n}}/9\n{KERAS_3} - loss: {{t}}")
         (KERAS_SHORT_OF_PLAN, True, False),
         (KERAS_SHORT_OF_PLAN + "Epoch 2: early stopping", True, True),
         (KERAS_SHORT_OF_PLAN + "Epoch 3/9\n 7/50 ━━ 2s 9ms/step - loss: 7.0", False, False),
-        (twice("Epoch {n}/2 step {n}00 loss {t}\nEpoch {n}/2 step {n}50 loss {v}") + "Epoch 2/2 val loss 0.4", True, True),
+        (
+            twice("Epoch {n}/2 step {n}00 loss {t}\nEpoch {n}/2 step {n}50 loss {v}") + "Epoch 2/2 val loss 0.40",
+            True,
+            True,
+        ),
         (twice("Epoch {n}/2 batch 10 loss {t}\nEpoch {n}/2 batch 20 loss {v}"), None, None),
         ("Epoch 0/300 loss 0.9\nEpoch 100/300 loss 0.5\nEpoch 200/300 loss 0.4\n", None, None),
     ],
