@@ -29,7 +29,7 @@ from generator.model.summary import FindingSummary, RunSummary, Summary
 from generator.site.images import Gallery, as_data_url
 from generator.site.summary import summarise
 from generator.site.templating import environment
-from generator.sources.ids import announce_clashes, announce_handovers, sources_with_runs
+from generator.sources.ids import clash_warning
 from generator.sources.memory import runs_in_memory
 from generator.tables import latex, markdown, spreadsheet
 from generator.tables.export import table_for_people, table_for_programs
@@ -64,19 +64,11 @@ def build_site(
         folder = Path(os.path.expanduser(output))
     gallery = Gallery(site_config)
     with pipeline.planned(site_config, folder) as plan:
-        standings = pipeline.build(plan, folder, Workers(executor), gallery, strict=strict)
-    for warning in (*gallery.warnings, *_id_warnings(plan, standings)):
+        standings, lost_links = pipeline.build(plan, folder, Workers(executor), gallery, strict=strict)
+    clashes = "\n".join(clash_warning([report.identity for report in standings.reports], plan.sources, site_config))
+    for warning in filter(None, (*gallery.warnings, clashes, *lost_links)):
         warnings.warn(warning, stacklevel=2)
     return summarise(standings)
-
-
-def _id_warnings(plan: pipeline.Plan, standings: Standings) -> Iterator[str]:
-    clash_lines = announce_clashes(sources_with_runs(plan.sources, standings.reports), plan.config)
-    if clash_lines:
-        yield "\n".join(clash_lines)
-    handovers = announce_handovers(standings.reports, plan.sources, plan.config, plan.last_build)
-    if handovers:
-        yield handovers
 
 
 def summarize(*sources: str | os.PathLike[str]) -> Summary:

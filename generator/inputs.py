@@ -8,6 +8,7 @@ from pathlib import Path
 
 from generator.config.schema import Config
 from generator.model.errors import ReportError, UnreadableError
+from generator.model.run import Identity
 from generator.pipeline import Plan
 from generator.readers.files import MAX_SIDECAR_BYTES, decode, read_bytes
 from generator.readers.sidecars import is_checkpoint, is_sidecar
@@ -78,6 +79,15 @@ class _ImageList(Gallery):
         self.paths.append(path)
 
 
+def shown_images_of(config: Config, run: Identity) -> list[Path]:
+    """Return the images under the run's `images`, and those in its notes."""
+    gallery = _ImageList(config)
+    images = PageImages(gallery, root="")
+    images.of_run(run)
+    images.notes(run.notes, run)
+    return gallery.paths
+
+
 def _shown_images(plan: Plan) -> list[Path]:
     """Return the images under `images`, and those in notes, descriptions and write-ups."""
     from generator.site.prose import write_up_as_prose  # slow to load
@@ -86,8 +96,7 @@ def _shown_images(plan: Plan) -> list[Path]:
     gallery = _ImageList(config)
     images = PageImages(gallery, root="")
     for source in plan.sources:
-        images.of_run(source.identity)
-        images.notes(source.identity.notes, source.identity)
+        gallery.paths += shown_images_of(config, source.identity)
     for description in (config.description, *(board.description for board in config.boards.values())):
         images.notes(description)
     for file in write_up_files(config, Watch()):

@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import TYPE_CHECKING, Any
 
+from generator import readers
 from generator.analysis.boards import form_standings
 from generator.analysis.boards.grouping import commonest_metric
 from generator.analysis.facts import derive_facts
@@ -23,13 +24,13 @@ from generator.model.report import Report
 from generator.model.results import shared_methods
 from generator.model.run import Identity, Run, Skipped
 from generator.sources.discover import discover
-from generator.sources.ids import LastBuild, keep_ids, place_digests, read_last_build, sources_with_runs
-from generator.sources.read import read_source
+from generator.sources.ids import RunKey, lost_link_warnings, manifest_entries, read_last_build
+from generator.sources.paths import natural_order
 from generator.sources.remote.mirror import Mirror
 from generator.sources.search import NO_RUN_HERE
 from generator.sources.source import Source
 from generator.sources.store import RecordStore
-from generator.workers import Detail, Task, Workers, analyse_source
+from generator.workers import Detail, Task, Workers
 
 if TYPE_CHECKING:
     from generator.site.images import Gallery
@@ -45,14 +46,14 @@ class Plan:
     """The sources to read, and the downloads that failed before it came to that.
 
     `notes` tell the terminal what the user may miss among the runs, such as a model that has no record.
-    `last_build` is the site whose ids the runs keep.
+    `last_build` has the runs of the site whose ids are kept.
     """
 
     config: Config
     sources: Sequence[Source]
     unreachable: Sequence[Skipped]
     notes: Sequence[str]
-    last_build: LastBuild = field(repr=False)
+    last_build: Sequence[RunKey] = field(repr=False)
 
 
 def configure(
@@ -70,8 +71,7 @@ def plan(config: Config, mirror: Mirror, output: Path | None = None) -> Plan:
     sources, unreachable, notes = discover(config, mirror)
     if output is None and config.file and config.lists_runs:
         output = config.locate(config.output)
-    last_build = read_last_build(output) if output else LastBuild()
-    return Plan(config, keep_ids(sources, config, last_build, _report_alone), unreachable, notes, last_build)
+    return Plan(config, sources, unreachable, notes, read_last_build(output) if output else [])
 
 
 @contextmanager
@@ -81,31 +81,49 @@ def planned(config: Config, output: Path | None = None) -> Iterator[Plan]:
         yield plan(config, mirror, output)
 
 
-def judge(
-    plan: Plan, workers: Workers, *, strict: bool, detail: Detail = "conclusions", sink: DataSink | None = None
-) -> Standings:
+def judge(plan: Plan, workers: Workers, *, strict: bool, detail: Detail = "conclusions") -> Standings:
     """Read, merge, analyse and rank the plan's runs. With `strict`, a run that can't be read is a failure."""
-    with read_and_merge(plan.sources, workers) as store:
-        skipped = _check_inputs(plan, store, strict=strict)
-        reports = _analyse(store, range(len(plan.sources)), workers, detail, sink)
-    return form_standings([report for found in reports.values() for report in found], skipped, plan.config)
+    with read_and_merge(plan, workers) as store:
+        return _rank(plan, store, workers, strict, detail)
 
 
 def build(
     plan: Plan, output: Path, workers: Workers, gallery: "Gallery", *, strict: bool, page_workers: int = 0
-) -> Standings:
-    """Judge the runs and render their site. If anything fails, the folder stays as it was."""
+) -> tuple[Standings, list[str]]:
+    """Judge the runs and render their site. If anything fails, the folder stays as it was.
+
+    Also return a warning for the links to the last build that no longer lead to their run.
+    """
     from generator.site.writer import open_site
 
     plan = _without_logs_in(output, plan)
     _refuse_output_in_static(plan.config, output)
     with open_site(output, _protected_paths(plan)) as site:
-        standings = judge(plan, workers, strict=strict, detail="page", sink=site.stage)
+        with read_and_merge(plan, workers) as store:
+            standings = _rank(plan, store, workers, strict, "page", site.stage)
+        ids = {report.identity.id for report in standings.reports}
+        manifest = manifest_entries(key for key in store.keys if key.id in ids)
+        warnings = lost_link_warnings(plan.last_build, ids, store.kept_ids)
+        del store
+
         from generator.site.pages import stage_pages  # slow to load, so the workers start first
 
         stage_pages(site, standings, gallery, page_workers)
-        site.commit(place_digests(sources_with_runs(plan.sources, standings.reports), plan.config))
-    return standings
+        site.commit(manifest)
+    return standings, warnings
+
+
+def archive_files(
+    plan: Plan, workers: Workers, skipped: list[Skipped], *, strict: bool
+) -> Iterator[tuple[Identity, bytes]]:
+    """Yield the archive file of each run that has logs, and add the files that could not be read to `skipped`."""
+    with read_and_merge(plan, workers) as store:
+        skipped += _check_inputs(plan, store, strict=strict)
+        indices = [
+            index for index, source in enumerate(plan.sources) if store.identities(index) and not source.is_archived
+        ]
+        tasks = (Task(plan.sources[index], store.candidates(index), "log") for index in indices)
+        yield from chain.from_iterable(workers.archive(tasks, len(indices)))
 
 
 def judge_in_memory(runs: Sequence[tuple[Identity, Run]], config: Config) -> Standings:
@@ -120,43 +138,52 @@ def judge_in_memory(runs: Sequence[tuple[Identity, Run]], config: Config) -> Sta
     return form_standings(reports, [], config)
 
 
-def report_with_log(plan: Plan, source: Source, wanted_id: str | None = None) -> Report:
-    """Return one source's run as the site would judge it, with every logged value. `wanted_id` picks one of several."""
-    board = source.identity.board
-    peers = [other for other in plan.sources if other is source or (board and other.identity.board == board)]
-    sources = peers
-    if any(other.logs for other in plan.sources):  # any other source may hold a record of this run
-        sources = list(plan.sources)
-
-    with read_and_merge(sources, Workers()) as store:
-        index = store.owner_of(sources.index(source))
-        peer_indices = [number for number, other in enumerate(sources) if board and other.identity.board == board]
-        reports = _analyse(store, sorted({index, *peer_indices}), Workers(), "log")[index]
-    source = sources[index]
-    for report in reports:
-        if report.identity.id == (wanted_id or source.identity.id):
-            return report
-    if store.skipped[index]:
-        raise _unreadable(store.skipped[index])
-    if wanted_id:
-        raise ReportError(f"{wanted_id}: no run has this id; did you mean `{source.identity.id}`?")
-    if not reports:
-        raise ReportError(f"{source.mentions[0]}: {NO_RUN_HERE}")
-    if len(reports) == 1:
-        return reports[0]
-    ids = ", ".join(report.identity.id for report in reports)
-    raise ReportError(f"{source.identity.name}: holds several runs; list it in the config, and give one of: {ids}")
-
-
 @contextmanager
-def read_and_merge(sources: Sequence[Source], workers: Workers) -> Iterator[RecordStore]:
-    """Read each source once, and give the records of each run to the one source that keeps that run."""
+def read_and_merge(plan: Plan, workers: Workers) -> Iterator[RecordStore]:
+    """Read each source once, give the records of each run to the one source that keeps it, and settle the ids."""
     with SpooledTemporaryFile(RECORDS_IN_MEMORY) as file:
-        store = RecordStore(sources, file)
-        for candidates, skipped in workers.read(sources):
+        store = RecordStore(plan.sources, file)
+        for candidates, skipped in workers.read(plan.sources):
             store.add(candidates, skipped)
         store.merge()
+        store.settle_ids(plan.config, plan.last_build)
         yield store
+
+
+def reports_with_logs(store: RecordStore, index: int) -> list[Report]:
+    """Return one source's runs as the site would judge them, with every logged value. Raises ReportError if none."""
+    source = store.sources[index]
+    indices = [index]
+    if source.identity.board and not source.ranked_on:  # the other runs on its board then decide its metric
+        indices = [peer for peer, other in enumerate(store.sources) if other.identity.board == source.identity.board]
+    reports = _analyse(store, indices, Workers(), "log")[index]
+    if store.skipped[index]:
+        raise _unreadable(store.skipped[index])
+    if not reports:
+        raise ReportError(f"{source.mentions[0]}: {NO_RUN_HERE}")
+    return reports
+
+
+def _rank(
+    plan: Plan, store: RecordStore, workers: Workers, strict: bool, detail: Detail, sink: DataSink | None = None
+) -> Standings:
+    skipped = _check_inputs(plan, store, strict=strict)
+    reports = _analyse(store, range(len(plan.sources)), workers, detail, sink)
+    runs = [(plan.sources[index].entry_index, report) for index, found in reports.items() for report in found]
+    if plan.config.archive or any(source.is_archived for source in plan.sources):
+        runs.sort(key=lambda run: _order_of_discovery(*run))
+    return form_standings([report for _, report in runs], skipped, plan.config)
+
+
+def _order_of_discovery(entry_index: int, report: Report) -> tuple[Any, ...]:
+    """Return a key that puts an archived run where its logs would, so that it doesn't matter which logs are left."""
+    has_no_state = readers.STATE.name not in report.origin.read_from
+    return (
+        has_no_state,
+        entry_index,
+        natural_order(Path(report.identity.place)),
+        natural_order(Path(report.identity.id)),
+    )
 
 
 def _analyse(
@@ -168,7 +195,7 @@ def _analyse(
 
     def analyse(wanted: Mapping[int, Source]) -> None:
         sources.update(wanted)
-        with_runs = [index for index in wanted if store.has_own_runs(index)]
+        with_runs = [index for index in wanted if store.identities(index)]
         tasks = (Task(wanted[index], store.candidates(index), detail) for index in with_runs)
         for index, analysis in zip(with_runs, workers.analyse(tasks, len(with_runs)), strict=True):
             reports[index] = [report for report, _ in analysis]
@@ -211,13 +238,6 @@ def _with_a_choice_of_results(sources: Mapping[int, Source], reports: Mapping[in
     return changed
 
 
-def _report_alone(source: Source) -> Report | None:
-    """Return the report on the source's first run, going by that source's files alone."""
-    candidates, _ = read_source(source)
-    analysis = analyse_source(Task(source, tuple(candidates), "conclusions"))
-    return analysis[0][0] if analysis else None
-
-
 def _check_inputs(plan: Plan, store: RecordStore, *, strict: bool) -> list[Skipped]:
     """Return the files that could not be read. Raises ReportError if an entry, or the whole plan, gave no run."""
     fruitful: set[str] = set()
@@ -229,7 +249,7 @@ def _check_inputs(plan: Plan, store: RecordStore, *, strict: bool) -> list[Skipp
         raise NoRunsError("\n".join(f"{mention}: {NO_RUN_HERE}" for mention in empty))
 
     skipped = [*plan.unreachable, *chain.from_iterable(store.skipped)]
-    has_runs = any(store.has_candidates(index) for index in range(len(plan.sources)))
+    has_runs = any(store.identities(index) for index in range(len(plan.sources)))
     if skipped and not has_runs:
         raise _unreadable(skipped)
     if strict and (wanted := _wanted_but_skipped(plan, store)):
@@ -273,4 +293,6 @@ def _protected_paths(plan: Plan) -> list[Path]:
     """Return the inputs, which the output folder must not hold."""
     config = plan.config
     own_paths = [path for path in (config.file, config.templates_folder, config.static_folder) if path]
+    if config.archive:
+        own_paths.append(config.locate(config.archive))
     return own_paths + [source.path for source in plan.sources]

@@ -13,8 +13,8 @@ from generator.analysis.facts import derive_facts
 from generator.analysis.report import write_report
 from generator.model.errors import ReportError
 from generator.model.report import Report
-from generator.model.run import Skipped
-from generator.sources.read import Candidate, make_runs, read_source
+from generator.model.run import Identity, Skipped
+from generator.sources.read import Candidate, make_archive_files, make_runs, read_source
 from generator.sources.source import Source
 
 if TYPE_CHECKING:
@@ -59,6 +59,10 @@ def analyse_source(task: Task) -> Analysis:
     return analysis
 
 
+def _archive_source(task: Task) -> list[tuple[Identity, bytes]]:
+    return make_archive_files(task.source, task.candidates)
+
+
 def _with_charts(report: Report, detail: Detail) -> tuple[Report, bytes]:
     # Slow to load, and of no use to `check`.
     from generator.charts.data import chart_data, script
@@ -82,6 +86,9 @@ class Workers:
     def analyse(self, tasks: Iterable[Task], count: int) -> Iterator[Analysis]:
         """Analyse `count` tasks. They are taken from the iterable only as workers become free."""
         return self._map(analyse_source, tasks, count)
+
+    def archive(self, tasks: Iterable[Task], count: int) -> Iterator[list[tuple[Identity, bytes]]]:
+        return self._map(_archive_source, tasks, count)
 
     def _map(self, stage: Callable[[Item], Outcome], items: Iterable[Item], count: int) -> Iterator[Outcome]:
         if self._executor is None:

@@ -2,9 +2,11 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from generator.analysis.facts import derive_facts
 from generator.analysis.report import write_report
@@ -15,11 +17,11 @@ from generator.config.loading import DEFAULT_FILE
 from generator.config.schema import Config
 from generator.model.errors import ReportError, suggestion
 from generator.model.report import Report
-from generator.model.run import Run
-from generator.pipeline import Plan, configure, planned, read_and_merge, report_with_log
-from generator.sources.read import read_runs
+from generator.model.run import Identity, Run
+from generator.pipeline import Plan, configure, planned, read_and_merge, reports_with_logs
 from generator.sources.remote.download import is_url
 from generator.sources.source import Source
+from generator.sources.store import RecordStore
 from generator.workers import Workers
 
 
@@ -34,6 +36,24 @@ class ResolvedRun:
     remarks: tuple[str, ...] = ()
 
 
+class _Runs(NamedTuple):
+    """A plan whose sources have been read."""
+
+    plan: Plan
+    store: RecordStore
+
+    @property
+    def runs(self) -> list[tuple[int, Identity]]:
+        """Each run, after the index of its source."""
+        return [(index, found) for index in range(len(self.plan.sources)) for found in self.store.identities(index)]
+
+
+@contextmanager
+def _read(config: Config) -> Iterator[_Runs]:
+    with planned(config) as plan, read_and_merge(plan, Workers()) as store:
+        yield _Runs(plan, store)
+
+
 def resolve_run(run: str, config_file: str | None, folder: ModelFolder) -> ResolvedRun:
     """Find the run that `run` means: an id or a name from the config, or else a SOURCE.
 
@@ -43,13 +63,13 @@ def resolve_run(run: str, config_file: str | None, folder: ModelFolder) -> Resol
     if site_file is None:
         return _by_source(run, config_file, None, folder)
 
-    with planned(configure(site_file)) as site_plan:
-        resolved = _by_id_or_name(site_plan, run, folder)
+    with _read(configure(site_file)) as site:
+        resolved = _by_id_or_name(site, run, folder)
         if resolved:
             return resolved
         if os.path.exists(os.path.expanduser(run)) or is_url(run) or "*" in run:
-            return _by_source(run, config_file, site_plan, folder)
-        ids = [source.identity.id for source in site_plan.sources]
+            return _by_source(run, config_file, site, folder)
+        ids = [identity.id for _, identity in site.runs]
         raise ReportError(f"{run}: is no path, and no run's id in {site_file}; {suggestion(run, ids)}")
 
 
@@ -76,75 +96,67 @@ def _file_that_lists_runs(config_file: str | None) -> str | None:
     return file
 
 
-def _by_id_or_name(plan: Plan, wanted: str, folder: ModelFolder) -> ResolvedRun | None:
-    sources_with_id = [source for source in plan.sources if source.identity.id == wanted]
-    sources_with_name = [source for source in plan.sources if source.identity.name == wanted]
-    matching_sources = sources_with_id or sources_with_name
-    if matching_sources:
-        source = matching_sources[0]
-        # A name that is also the path of a folder with several runs means the folder, and none of them in particular.
-        if os.path.exists(wanted):
-            return _read_run(plan, source, folder)
-        return _read_run(plan, source, folder, source.identity.id)
-
-    # A source's further runs have its id, followed by a label.
-    for source in plan.sources:
-        if wanted.startswith(f"{source.identity.id}-"):
-            ids = [identity.id for identity, _ in read_runs(source)]
-            if wanted in ids:
-                return _read_run(plan, source, folder, wanted)
-    return None
+def _by_id_or_name(site: _Runs, wanted: str, folder: ModelFolder) -> ResolvedRun | None:
+    runs = site.runs
+    matching = [run for run in runs if run[1].id == wanted] or [run for run in runs if run[1].name == wanted]
+    if not matching:
+        sources = [index for index, source in enumerate(site.plan.sources) if source.identity.id == wanted]
+        return _read_run(site, sources[0], folder) if sources else None
+    if os.path.exists(wanted):
+        # A name that is also a path means the run that is there now, or any of several.
+        real_path = os.path.realpath(wanted)
+        for index, source in enumerate(site.plan.sources):
+            if os.path.realpath(source.path) == real_path:
+                return _read_run(site, index, folder)
+    index, identity = matching[0]
+    return _read_run(site, index, folder, identity.id)
 
 
-def _by_source(path: str, config_file: str | None, site_plan: Plan | None, folder: ModelFolder) -> ResolvedRun:
+def _by_source(path: str, config_file: str | None, site: _Runs | None, folder: ModelFolder) -> ResolvedRun:
     """Resolve the run at a SOURCE. If the site has that run too, it gets the site's id, task and dataset."""
-    with planned(configure(config_file or {}, [path])) as source_plan:
-        source = _only_source(source_plan, path)
-        if site_plan is None:
-            return _read_run(source_plan, source, folder)
-        site_source = _same_in_site(source, site_plan)
-        if site_source:
-            return _read_run(site_plan, site_source, folder)
-        resolved = _read_run(source_plan, source, folder)
+    with _read(configure(config_file or {}, [path])) as found:
+        index = _only_source(found, path)
+        site_index = _same_in_site(found.plan.sources[index], site) if site else None
+        if site and site_index is not None:
+            return _read_run(site, site_index, folder)
+        resolved = _read_run(found, index, folder)
+    if site is None or resolved.report.identity.archived_files:
+        return resolved
 
     config = resolved.config
-    if any(other.identity.id == source.identity.id for other in site_plan.sources):
+    if any(identity.id == resolved.report.identity.id for _, identity in site.runs):
         config = config.model_copy(update={"site_url": None})  # the link would lead to that other run
-    remark = f"{site_plan.config.file} doesn't list {path}, so none of its entries under `runs` applies."
+    remark = f"{site.plan.config.file} doesn't list {path}, so none of its entries under `runs` applies."
     return replace(resolved, config=config, remarks=(*resolved.remarks, remark))
 
 
-def _only_source(plan: Plan, path: str) -> Source:
-    """Return the plan's one source with runs. A state wins over logs, and an outer folder over those within it."""
-    sources = [source for source in plan.sources if source.states] or _sources_with_runs_of_their_own(plan)
-    if not sources and plan.unreachable:
+def _only_source(found: _Runs, path: str) -> int:
+    """Return the index of the one source with runs. A state wins over logs, and an outer folder over those in it."""
+    plan = found.plan
+    with_states = [index for index, source in enumerate(plan.sources) if source.states]
+    with_runs = list(dict.fromkeys(index for index, _ in found.runs))
+    live = [index for index, source in enumerate(plan.sources) if not source.is_archived]
+    indices = with_states or [index for index in with_runs if index in live] or with_runs or live[:1]
+    if not indices and plan.unreachable:
         raise ReportError(f"{plan.unreachable[0].path}: {plan.unreachable[0].reason}")
-    if not sources:
+    if not indices:
         raise ReportError(f"{path}: the config's `exclude` leaves no run here; make it narrower")
-    outermost = sources[0]
-    if all(source.path.is_relative_to(outermost.path) for source in sources):
-        return outermost
+    outermost = plan.sources[indices[0]]
+    if all(plan.sources[index].path.is_relative_to(outermost.path) for index in indices):
+        return indices[0]
     raise ReportError(f"{path}: holds several runs; give the folder or file of one, such as {_path_of(outermost)}")
 
 
-def _sources_with_runs_of_their_own(plan: Plan) -> list[Source]:
-    """Return the sources with a run that is no duplicate, or else the first source, whose error says why."""
-    with read_and_merge(plan.sources, Workers()) as store:
-        sources = [source for index, source in enumerate(plan.sources) if store.has_own_runs(index)]
-    return sources or list(plan.sources[:1])
-
-
-def _same_in_site(source: Source, site_plan: Plan) -> Source | None:
-    """Return the site's source with the same files, or whose only run includes these files."""
+def _same_in_site(source: Source, site: _Runs) -> int | None:
+    """Return the index of the site's source with the same files, or whose only run includes these files."""
     files = _real_paths(source.files)
-    for site_source in site_plan.sources:
+    for index, site_source in enumerate(site.plan.sources):
         is_same_url = source.url is not None and source.own_path == site_source.own_path
         if is_same_url or files == _real_paths(site_source.files):
-            return site_source
-    for site_source in site_plan.sources:
-        own_files = _real_paths([*site_source.states, *site_source.logs])
-        if files <= own_files and len(read_runs(site_source)) == 1:
-            return site_source
+            return index
+    for index, site_source in enumerate(site.plan.sources):
+        if files <= _real_paths(site_source.all_files) and len(site.store.identities(index)) == 1:
+            return index
     return None
 
 
@@ -152,18 +164,18 @@ def _real_paths(files: Iterable[Path]) -> set[str]:
     return {os.path.realpath(file) for file in files}
 
 
-def _read_run(plan: Plan, source: Source, folder: ModelFolder, wanted_id: str | None = None) -> ResolvedRun:
-    """Read the source's run with this id or, without an id, the run whose weights are in the model's folder."""
-    _require_whole_download(plan, source)
+def _read_run(found: _Runs, index: int, folder: ModelFolder, wanted_id: str | None = None) -> ResolvedRun:
+    """Return the source's run with this id or, without an id, the run whose weights are in the model's folder."""
+    index = found.store.owner_of(index)
+    source = found.plan.sources[index]
+    _require_whole_download(found.plan, source)
+    reports = {report.identity.id: report for report in reports_with_logs(found.store, index)}
     remarks = []
-    is_one_state = len(source.states) == len(source.all_files) == 1
-    if wanted_id is None and not is_one_state:
-        runs = {identity.id: run for identity, run in read_runs(source)}
-        if len(runs) > 1:
-            wanted_id = _choose_id(plan, source, runs, folder)
-            remarks.append(f"{source.identity.name} holds {len(runs)} runs. The card is about {wanted_id}.")
-    further_id = None if wanted_id == source.identity.id else wanted_id
-    return _resolved(report_with_log(plan, source, further_id), plan, source, folder, remarks)
+    if wanted_id is None and len(reports) > 1:
+        runs = {run_id: report.log.run for run_id, report in reports.items()}
+        wanted_id = _choose_id(found.plan, source, runs, folder)
+        remarks.append(f"{source.identity.name} holds {len(runs)} runs. The card is about {wanted_id}.")
+    return _resolved(reports[wanted_id or next(iter(reports))], found.plan, source, folder, remarks)
 
 
 def _require_whole_download(plan: Plan, source: Source) -> None:
@@ -204,7 +216,9 @@ def _resolved(report: Report, plan: Plan, source: Source, folder: ModelFolder, r
         board_metric = report.scoring.headline.key
     configured_keys = frozenset(source.hyperparameters)
     report = _with_arguments_from(folder, report, plan.config, (board_metric, source.metric), configured_keys)
-    if plan.config.site_url and _may_lose_its_id(source, plan):
+    if plan.config.site_url and plan.config.archive and not report.identity.archived_files:
+        remarks = [*remarks, "The run is not in the archive yet. Run `trainer-report archive`, so that the link lasts."]
+    elif plan.config.site_url and not report.identity.archived_files and _may_lose_its_id(source, plan):
         risk = f"The card links to {report.identity.page}, which another run of the same name may take"
         remarks = [*remarks, f"{risk}. `check` prints the lines that pin it."]
     return ResolvedRun(report, plan.config, plan, configured_keys, tuple(remarks))
@@ -232,6 +246,6 @@ def _with_arguments_from(
 
 def _may_lose_its_id(source: Source, plan: Plan) -> bool:
     """Tell whether the source's id is not pinned, and another source with a state wants the same id."""
-    if any(entry.id == source.identity.id for entry in plan.config.runs):
+    if source.has_pinned_id:
         return False
     return any(other.wanted_id == source.wanted_id and other.states for other in plan.sources if other != source)

@@ -58,7 +58,7 @@ def make_parser() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
             allow_abbrev=False,
         )
 
-    for add in (_add_build, _add_check, _add_serve, _add_card, _add_init):
+    for add in (_add_build, _add_check, _add_serve, _add_card, _add_archive, _add_init):
         add(add_command)
     export = add_command("export", "write a figure, a table or the history to a file", "chart outputs/ -o curves.pdf")
     export_kinds = _add_export_kinds(export)
@@ -143,8 +143,21 @@ def _add_card(add_command: AddCommand) -> None:
     card.add_argument("--dry-run", action="store_true", help="show what would change, and write nothing")
 
 
+def _add_archive(add_command: AddCommand) -> None:
+    summary = "keep each run in a small file that is safe to commit, so that its page outlives its logs"
+    archive = add_command("archive", summary, "outputs/")
+    archive.add_argument(
+        "sources", nargs="*", metavar="SOURCE", help=f"{_SOURCE}; with none, the config lists the runs"
+    )
+    archive.add_argument("-c", "--config", help="the YAML config (default: site_config.yaml, if there is one)")
+    archive.add_argument("--into", metavar="DIR", help="the archive (default: the config's `archive`, else archive)")
+    _add_reading_options(archive)
+
+
 def _add_init(add_command: AddCommand) -> None:
-    summary = "write a commented site_config.yaml and a GitHub Pages workflow here; nothing is overwritten"
+    summary = (
+        "write a commented site_config.yaml, a GitHub Pages workflow and a first archive here; nothing is overwritten"
+    )
     init = add_command("init", summary, "outputs/")
     init.add_argument("sources", nargs="*", metavar="SOURCE", help=f"{_SOURCE} (default: this folder)")
 
@@ -202,6 +215,10 @@ def _add_inputs(command: ArgumentParser) -> None:
     command.add_argument(
         "--rank-by", metavar="METRIC", help="rank all runs that have no `board` together on this metric"
     )
+    _add_reading_options(command)
+
+
+def _add_reading_options(command: ArgumentParser) -> None:
     command.add_argument("--strict", action="store_true", help="fail if a run can't be read, instead of skipping it")
     command.add_argument(
         "--jobs",

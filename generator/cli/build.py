@@ -12,7 +12,6 @@ from generator.config.loading import DEFAULT_FILE
 from generator.model import words
 from generator.model.board import Standings
 from generator.site.images import Gallery
-from generator.sources.ids import announce_handovers
 
 
 def run(options: Namespace) -> int:
@@ -23,14 +22,13 @@ def run(options: Namespace) -> int:
     gallery = Gallery(config)
     with pipeline.planned(config, output) as plan, Processes(options.jobs) as workers:
         page_workers = page_worker_count(options.jobs, len(plan.sources))
-        standings = pipeline.build(plan, output, workers, gallery, strict=options.strict, page_workers=page_workers)
+        standings, lost_links = pipeline.build(
+            plan, output, workers, gallery, strict=options.strict, page_workers=page_workers
+        )
 
     warn_about_inputs(standings, plan)
-    for warning in gallery.warnings:
+    for warning in (*gallery.warnings, *lost_links):
         complain("warning", warning)
-    handovers = announce_handovers(standings.reports, plan.sources, config, plan.last_build)
-    if handovers:
-        complain("warning", handovers)
     if config.file is None and os.path.exists(DEFAULT_FILE):
         complain("note", f"{DEFAULT_FILE} was not used, since SOURCEs were given; add `-c {DEFAULT_FILE}` to use it")
     for report in standings.reports:

@@ -134,7 +134,8 @@ def _run_at_url(wanted: str, plan: Plan, reports: Sequence[Report]) -> Report | 
     """Return the run that was fetched from this URL already, if it is the only one there."""
     if not is_url(wanted):
         return None
-    ids = [source.identity.id for source in plan.sources if source.url == without_credentials(wanted)]
+    places = {source.identity.place for source in plan.sources if source.url == without_credentials(wanted)}
+    ids = [report.identity.id for report in reports if report.identity.place in places]
     if len(ids) != 1:
         return None
     return by_name_and_id(reports).get(ids[0])
@@ -176,7 +177,14 @@ def _config_for(path: str, plan: Plan) -> Config:
         entry = entry.model_copy(update={"board": boards.pop()})
     if len(wanted_metrics) == 1:
         entry = entry.model_copy(update={"metric": wanted_metrics.pop()})
-    only_this_source = {"runs": [entry], "lists_runs": False, "exclude": [], "boards": {}, "rank_by": None}
+    only_this_source = {
+        "runs": [entry],
+        "lists_runs": False,
+        "archive": None,
+        "exclude": [],
+        "boards": {},
+        "rank_by": None,
+    }
     return plan.config.model_copy(update=only_this_source)
 
 

@@ -1,4 +1,4 @@
-"""`init`: write a first config and a GitHub Pages workflow, fitted to the runs and the repository."""
+"""`init`: write a first config, a GitHub Pages workflow and a first archive, fitted to the runs and the repository."""
 
 import itertools
 import json
@@ -7,7 +7,7 @@ import re
 import shlex
 import subprocess
 from argparse import Namespace
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -15,18 +15,18 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from generator import pipeline
+from generator.cli.archive import update_archive
 from generator.cli.inputs import warn_about_inputs
 from generator.cli.messages import DONE, say
 from generator.cli.workers import Processes
 from generator.config.loading import DEFAULT_FILE
-from generator.inputs import run_files
+from generator.config.schema import Config
 from generator.model import slugs, words
 from generator.model.board import Standings
 from generator.model.errors import ReportError
 from generator.model.report import Report
-from generator.model.summary import MANIFEST
+from generator.model.summary import ARCHIVE_MARKER, MANIFEST
 from generator.pipeline import Plan
-from generator.readers.credentials import file_holds_secret
 from generator.readers.scrub import without_credentials
 from generator.site.assets import TEMPLATES
 from generator.site.writer import owned_files
@@ -37,7 +37,7 @@ from generator.sources.source import Source
 WORKFLOW = ".github/workflows/pages.yml"
 FILL_IN = "git+https://github.com/OWNER/trainer-report"
 OUTPUT_NAMES = ("output", "site", "trainer-report-site")
-MOST_FILES_NAMED = 5
+ARCHIVE_NAMES = ("archive", "trainer-report-archive")
 
 
 def run(options: Namespace) -> int:
@@ -47,17 +47,25 @@ def run(options: Namespace) -> int:
             raise ReportError(f"GitHub runs only the workflows at the top of a repository; run `init` in {top}")
 
         site_url = _pages_url()
-        output = _free_output()
-        files = {DEFAULT_FILE: _config_text(plan, standings, site_url, output), WORKFLOW: _workflow_text(plan, output)}
+        output = _first_free(OUTPUT_NAMES, _is_free_for_site)
+        archive = _first_free(ARCHIVE_NAMES, _is_free_for_archive)
+        config_text = _config_text(plan, standings, site_url, output, archive)
+        files = {DEFAULT_FILE: config_text, WORKFLOW: _workflow_text(plan, output)}
         kept = [name for name in files if os.path.lexists(name)]
         new_files = {name: text for name, text in files.items() if name not in kept}
         if not new_files:
             raise ReportError(f"{' and '.join(kept)} exist already, and `init` overwrites nothing; edit or remove them")
         _create(new_files)
-        steps = list(_steps_left(plan, new_files.get(WORKFLOW, ""), site_url))
+
+    written = list(new_files)
+    if DEFAULT_FILE in new_files:
+        config = pipeline.configure(DEFAULT_FILE)
+        update_archive(_with_credentials(config, plan.config), Path(archive), None, strict=False)
+        written.append(f"{archive}/")
+    steps = _steps_left(plan, new_files.get(WORKFLOW, ""), site_url, written)
 
     warn_about_inputs(standings, plan)
-    say(f"Found {words.count(len(standings.reports), 'run')}. Wrote {words.listing(list(new_files))}.")
+    say(f"Found {words.count(len(standings.reports), 'run')}. Wrote {words.listing(written)}.")
     for name in kept:
         say(f"Kept {name}, which exists already.")
     say("See the site now with `trainer-report serve`. To publish it:")
@@ -66,7 +74,7 @@ def run(options: Namespace) -> int:
     return DONE
 
 
-def _config_text(plan: Plan, standings: Standings, site_url: str | None, output: str) -> str:
+def _config_text(plan: Plan, standings: Standings, site_url: str | None, output: str, archive: str) -> str:
     first_source = plan.sources[0]
     headline = standings.in_order[0].scoring.headline
     return _render(
@@ -74,6 +82,7 @@ def _config_text(plan: Plan, standings: Standings, site_url: str | None, output:
         title=Path.cwd().name or "Training runs",
         site_url=site_url,
         output=output,
+        archive=archive,
         entries=_config_entries(plan, standings.reports),
         example_path=_portable(first_source.url or str(first_source.path)),
         example_metric=headline.key if headline else "eval_loss",
@@ -98,14 +107,25 @@ def _has_remote_source(plan: Plan) -> bool:
     return any(is_url(entry.path) for entry in plan.config.runs)
 
 
-def _free_output() -> str:
-    """Choose a folder for the site that holds nothing of the user's, since the workflow publishes all of it."""
-    numbered_names = (f"{OUTPUT_NAMES[-1]}-{number}" for number in itertools.count(2))
-    return next(name for name in itertools.chain(OUTPUT_NAMES, numbered_names) if _is_free(Path(name)))
+def _with_credentials(config: Config, as_typed: Config) -> Config:
+    """Return the written config with its URLs as they were typed, since it may hold no credentials."""
+    typed_paths = {_portable(entry.path): entry.path for entry in as_typed.runs if is_url(entry.path)}
+    runs = [entry.model_copy(update={"path": typed_paths.get(entry.path, entry.path)}) for entry in config.runs]
+    return config.model_copy(update={"runs": runs})
 
 
-def _is_free(folder: Path) -> bool:
-    """Tell whether the folder is missing, is empty, or holds only what a build wrote."""
+def _first_free(names: Sequence[str], is_free: Callable[[Path], bool]) -> str:
+    """Choose a folder that holds nothing of the user's: one of these names, or else the last with a number."""
+    numbered_names = (f"{names[-1]}-{number}" for number in itertools.count(2))
+    return next(name for name in itertools.chain(names, numbered_names) if is_free(Path(name)))
+
+
+def _is_free_for_archive(folder: Path) -> bool:
+    return not os.path.lexists(folder) or (folder / ARCHIVE_MARKER).is_file()
+
+
+def _is_free_for_site(folder: Path) -> bool:
+    """Tell whether the folder is missing, is empty, or holds only what a build wrote. The workflow publishes it."""
     if not os.path.lexists(folder):
         return True
     if folder.is_symlink() or not folder.is_dir():
@@ -149,7 +169,7 @@ def _create(files: Mapping[str, str]) -> None:
 # What the user must still do to publish the site.
 
 
-def _steps_left(plan: Plan, workflow: str, site_url: str | None) -> Iterator[str]:
+def _steps_left(plan: Plan, workflow: str, site_url: str | None, written: Sequence[str]) -> Iterator[str]:
     """Yield the steps in order."""
     for number, line in enumerate(workflow.splitlines(), start=1):
         if FILL_IN in line:
@@ -158,57 +178,15 @@ def _steps_left(plan: Plan, workflow: str, site_url: str | None) -> Iterator[str
     if not site_url:
         yield f"Set `site_url` in {DEFAULT_FILE}, so that model cards can link to the site."
 
-    local_sources = [source for source in plan.sources if not source.url]
-    if any(not source.path.is_relative_to(Path.cwd()) for source in local_sources):
-        yield f"Copy the runs' records into this repository, but none with a secret, and point {DEFAULT_FILE} there."
     if _has_remote_source(plan):
         yield "If a Hub repository is private, add a read token as the repository secret HF_TOKEN."
+    if DEFAULT_FILE not in written:
+        yield f"Give {DEFAULT_FILE} the line `archive: archive` if it has none, run `trainer-report archive`, and commit both."
 
-    files = [DEFAULT_FILE, WORKFLOW, *_needed_files(local_sources)]
-    secret_files = [file for file in files if file_holds_secret(Path(file))]
-    clean_files = [file for file in files if file not in secret_files and not os.path.isabs(file)]
-    if secret_files:
-        yield from _commit_around_secrets(clean_files, secret_files)
-    else:
-        yield from _commit_all(clean_files)
+    force = " -f" if _ignored_by_git([*written, *(f"{name}run.json" for name in written if name.endswith("/"))]) else ""
+    yield f"Commit these alone, and no logs, which can hold tokens: git add{force} {shlex.join(written)}"
     yield "On GitHub, choose Settings > Pages > Source: GitHub Actions. Then push."
-
-
-def _needed_files(sources: list[Source]) -> list[str]:
-    """Return the files that the runs are read from. Those in this repository are relative to it."""
-    return sorted({_portable(str(file)) for source in sources for file in run_files(source)})
-
-
-def _commit_around_secrets(clean_files: list[str], secret_files: list[str]) -> Iterator[str]:
-    """Yield steps that name every file, since any general advice would cover the secret ones too."""
-    yield (
-        "Keep these files out of git, since each seems to hold a token or a password. "
-        f"The published site will lack what only they record: {shlex.join(secret_files)}"
-    )
-    tracked = _tracked_by_git(secret_files)
-    if tracked:
-        yield f"Git tracks some already, so revoke their secrets, and run: git rm --cached {shlex.join(tracked)}"
-    if clean_files:
-        force = " -f" if _ignored_by_git(clean_files) else ""
-        yield f"Commit only the other files: git add{force} {shlex.join(clean_files)}"
-
-
-def _commit_all(files: list[str]) -> Iterator[str]:
-    """Yield steps that name only these files. Other files beside them were not searched for secrets."""
-    ignored = _ignored_by_git(files)
-    if ignored:
-        problem = f"Git ignores {words.count(len(ignored), 'file')} that the site needs ({_names(ignored)})"
-        yield f"{problem}. Run: git add -f {shlex.join(ignored)}"
-    read_files = [file for file in files if file not in (DEFAULT_FILE, WORKFLOW)]
-    if read_files:
-        count = words.count(len(read_files), "file")
-        yield f"Commit the two files, and the {count} that the runs are read from ({_names(read_files)})."
-    else:
-        yield "Commit the two files."
-
-
-def _names(files: list[str]) -> str:
-    return words.listing(sorted({os.path.basename(file) for file in files}), MOST_FILES_NAMED)
+    yield "After more training, run `trainer-report archive`, commit and push."
 
 
 # The entries that `init` writes under `runs`, such that every clone of the repository builds the same URLs.
@@ -330,11 +308,6 @@ def _pages_url() -> str | None:
 def _ignored_by_git(paths: Iterable[str]) -> list[str]:
     listed = _git("check-ignore", "--stdin", "-z", feed="\0".join(paths))
     return [path for path in listed.split("\0") if path]
-
-
-def _tracked_by_git(paths: Iterable[str]) -> list[str]:
-    tracked = set(_git("ls-files", "-z").split("\0"))
-    return [path for path in paths if path in tracked]
 
 
 def _install_url() -> str | None:

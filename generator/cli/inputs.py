@@ -10,7 +10,7 @@ from generator.config.schema import Config
 from generator.model.board import Standings
 from generator.model.errors import suggestion
 from generator.sources.discover import excluded_paths
-from generator.sources.ids import announce_clashes, sources_with_runs
+from generator.sources.ids import clash_warning
 from generator.sources.results import unmatched_patterns
 
 
@@ -27,7 +27,7 @@ def warn_about_inputs(standings: Standings, plan: pipeline.Plan) -> None:
         complain("warning", f"skipped {run.path}: {run.reason}")
     for note in plan.notes:
         complain("note", note)
-    clashes = announce_clashes(sources_with_runs(plan.sources, standings.reports), plan.config)
+    clashes = clash_warning([report.identity for report in standings.reports], plan.sources, plan.config)
     if clashes:
         complain("warning", *clashes)
     _warn_of_unused_excludes(plan.config)

@@ -49,7 +49,7 @@ class Preview:
 
     def _refresh(self) -> None:
         try:
-            plan = pipeline.plan(self._load(), self._mirror)
+            plan = pipeline.plan(self._load(), self._mirror, self.site if self.version else None)
         except ReportError:
             self._built_from = None
             raise
@@ -62,7 +62,7 @@ class Preview:
         gallery = Gallery(plan.config)
         self._own_files = gallery.watch
         with self._workers:
-            standings = pipeline.build(plan, self.site, self._workers, gallery, strict=self._strict)
+            standings, _ = pipeline.build(plan, self.site, self._workers, gallery, strict=self._strict)
         skipped = [f"{file.path}: {file.reason}" for file in standings.skipped]
         self.problem = "\n".join(dict.fromkeys([*self._workers.held_back, *skipped, *gallery.warnings]))
         self.version += 1

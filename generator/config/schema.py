@@ -227,6 +227,7 @@ class Keys(Section):
     description: str = ""
     site_url: SiteUrl | None = None
     output: Location = "output"
+    archive: Location | None = None
     rank_by: str | None = None
     runs: Annotated[list[Annotated[RunConfig, BeforeValidator(_as_entry)]], BeforeValidator(_as_list)]
     exclude: Locations = []

@@ -43,7 +43,9 @@ class Identity:
     images: tuple[str, ...] = ()  # patterns, relative to the run's folder
     group: str | None = None  # the user's label for the run's seed group
     parent: str | None = None  # the id of the run that it started from, as the config gives it
-    project: str | None = None  # its tracker's project, which is never published
+    project: str | None = None  # a digest of its tracker's project
+    wanted_id: str = ""  # the id that a build into an empty folder may give it, unless its id is settled for good
+    archived_files: str | None = None  # if it is in the archive: the folder there for its images
 
     @property
     def folder(self) -> str:

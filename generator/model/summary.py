@@ -9,6 +9,8 @@ from generator.model.report import Level
 from generator.model.settings import Value
 
 # The next build reads these files again, or a search for runs must skip them.
+ARCHIVE_MARKER = ".trainer-report-archive"  # the file that marks a folder as an archive
+ARCHIVE_KEY = "trainer_report_archive"  # the first key of an archive file, whose value is its format
 MANIFEST = ".trainer-report.json"
 SUMMARY = "summary.json"
 LEADERBOARD = "leaderboard.csv"

@@ -60,7 +60,12 @@ LOOKED_FOR = describe_records(_NAMES_IN_ORDER).replace(STATE.label, f"a {STATE_F
 
 def trust(record: Record) -> int:
     """Return the position of the record's reader in the list. The lower, the more trusted."""
-    return _NAMES_IN_ORDER.index(record.reader)
+    return trust_in(record.reader)
+
+
+def trust_in(reader_name: str) -> int:
+    """Return the reader's position in the list. An archive of a later release may name one that is not there."""
+    return _NAMES_IN_ORDER.index(reader_name) if reader_name in _NAMES_IN_ORDER else len(READERS)
 
 
 def has_log_name(file_name: str) -> bool:

@@ -1,11 +1,6 @@
-"""Recognise secrets and personal details: by a setting's key, by the look of a value, or anywhere in a file."""
+"""Recognise secrets and personal details: by a setting's key, or by the look of a value."""
 
-import codecs
 import re
-import zipfile
-import zlib
-from pathlib import Path
-from typing import IO
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")  # `hubToken`, `db.password` and `HF_TOKEN` have two each
 
@@ -69,69 +64,6 @@ def _looks_random(word: str) -> bool:
     """Tell a key from a name such as `Qwen2ForCausalLM`, which is mostly made of syllables."""
     in_syllables = sum(map(len, re.findall(r"[A-Z]?[a-z]{2,}", word)))
     return len(re.findall(r"\d+", word)) > MOST_NUMBERS_IN_A_NAME or in_syllables < LEAST_SHARE_OF_SYLLABLES * len(word)
-
-
-# Whole files
-
-
-# A whole file is searched with narrower patterns than a setting, since code and logs are full of words such as
-# `hf_checkpoint`, `eos_token` and `password = getpass()`. In a binary file any byte may come before a token.
-_TOKEN_IN_FILE = re.compile(
-    rb"hf_(?=[a-z]*[A-Z0-9])[A-Za-z0-9]{10}|hf_[a-z]{30}|api_org_[A-Za-z]{30}"
-    rb"|sk-(?:proj|ant|svcacct|or)-[\w-]{30}|sk-[A-Za-z0-9]{20}"
-    rb"|gh[pousr]_[A-Za-z0-9]{20}|github_pat_\w{20}|glpat-[\w-]{20}|wandb_v1_\w{20}"
-    rb"|AKIA[A-Z0-9]{16}|AIzaSy[\w-]{30}|xox[abprs]-[\w-]{10}|eyJ[\w-]{10,200}\.eyJ"
-    rb"|PRIVATE KEY-----|Bearer [\w.-]{20}"
-    rb"|://[\w.%-]+:[\w.%+~!-]+@"  # a URL with a password
-)
-_ASSIGNED = rb"""[\\"'\]]*[ \t]*[=:][ \t]*"""
-_QUOTE = rb"""\\*["']"""
-_NEXT_IN_PICKLE = rb"(?:q.|r.{4}|\x94)(?:x.{4}|\x8c.)"  # opcodes, in lower case like the text
-_BEFORE_VALUE = rb"(?:(?:%b|[ \t]+)(?:%b)?|%b)" % (_ASSIGNED, _QUOTE, _NEXT_IN_PICKLE)
-_SECRET_NAME = rb"(?:secret|passw(?:or)?d|(?:api|access|secret).?key|(?:hub|hf|auth|access|api).?token)"
-# These are matched against the text in lower case.
-_NAMED_SECRETS_IN_FILE = (
-    # Under a name that means a secret: any literal text, or a bare word with a digit in it.
-    re.compile(rb"(?s)%b(?:%b%b|%b)[\w+/!@#-]{6}" % (_SECRET_NAME, _ASSIGNED, _QUOTE, _NEXT_IN_PICKLE)),
-    re.compile(rb"%b(?:%b| )(?=[a-z_+/-]*\d)[\w+/-]{6}" % (_SECRET_NAME, _ASSIGNED)),
-    # Under a name that may mean one: a long random word, or a UUID.
-    re.compile(rb"(?s)(?:token|key|login)%b(?:(?=[a-z]*\d)[a-z0-9]{20}|[0-9a-f]{8}-[0-9a-f-]{27})" % _BEFORE_VALUE),
-)
-_BLOCK_BYTES = 1 << 20
-_OVERLAP_BYTES = 1 << 10  # so that a secret is found where two blocks meet
-
-
-def file_holds_secret(path: Path) -> bool:
-    """Tell whether a file of any format has a token or a password in it. An unreadable file counts as one that has."""
-    try:
-        with path.open("rb") as file:
-            if _stream_holds_secret(file):
-                return True
-        return zipfile.is_zipfile(path) and _archive_holds_secret(path)
-    except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error):
-        return True
-
-
-def _archive_holds_secret(path: Path) -> bool:
-    with zipfile.ZipFile(path) as archive:
-        for member in archive.infolist():
-            with archive.open(member) as file:
-                if _stream_holds_secret(file):
-                    return True
-    return False
-
-
-def _stream_holds_secret(file: IO[bytes]) -> bool:
-    block = file.read(_BLOCK_BYTES)
-    is_utf16 = block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell redirects output
-    text = b""
-    while block:
-        text = text[-_OVERLAP_BYTES:] + (block.replace(b"\0", b"") if is_utf16 else block)
-        lowered = text.lower()
-        if _TOKEN_IN_FILE.search(text) or any(pattern.search(lowered) for pattern in _NAMED_SECRETS_IN_FILE):
-            return True
-        block = file.read(_BLOCK_BYTES)
-    return False
 
 
 # Folders' names

@@ -57,7 +57,7 @@ def read(files: FileGroup) -> list[Record]:
     may_have_lost_its_end = bool((steps_after_damage == file.scalars.steps[-1]).all())
     if may_have_lost_its_end and not records[-1].run.ended:
         records[-1] = replace(records[-1], run=replace(records[-1].run, ended=None))
-    return [replace(record, run=replace(record.run, notices=(*record.run.notices, DAMAGED))) for record in records]
+    return [replace(record, run=replace(record.run, notices=(*record.run.notices, DAMAGED)), is_damaged=True) for record in records]
 
 
 def _keys_by_tag(tags: list[str], by_trainer: bool, folder_name: str) -> dict[str, str]:

@@ -162,6 +162,10 @@ class Gallery:
         paths: list[Path] = []
         for pattern in run.images:
             matches = [path for path in self.watch.matches(folder_of(run), pattern) if is_image(path)]
+            if run.archived_files:
+                names = {path.name for path in matches}
+                archived = filter(is_image, self.watch.matches(Path(run.archived_files), pattern))
+                matches += [path for path in archived if path.name not in names]
             if not matches:
                 self.warnings.append(f"{run.name}: `images`: `{pattern}` matches no image in the run's folder")
             paths += matches

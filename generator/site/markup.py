@@ -84,7 +84,10 @@ class PageImages:
         config = self.gallery.config
         if run is None:
             return notes_as_html(text, partial(self.place, [config.folder], config.place("description")))
-        return notes_as_html(text, partial(self.place, [config.folder, folder_of(run)], f"{run.name}: `notes`"))
+        folders = [config.folder, folder_of(run)]
+        if run.archived_files:
+            folders.append(Path(run.archived_files))
+        return notes_as_html(text, partial(self.place, folders, f"{run.name}: `notes`"))
 
     def place(self, folders: Sequence[Path], named_by: str, typed_url: str) -> str | None:
         """Look for a Markdown image in each folder, and return its URL, or None if the image is not to be shown."""

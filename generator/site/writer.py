@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -40,10 +41,10 @@ class Site:
         with open(self._drafts[path], "wb") as file:
             file.write(content)
 
-    def commit(self, places: Mapping[str, str]) -> None:
+    def commit(self, runs: Mapping[str, Any]) -> None:
         """Move the staged files in, and remove the last build's files that are no longer part of the site.
 
-        `places` goes into the manifest.
+        `runs` has the manifest's entries about the runs.
         """
         owned = owned_files(Path(self._output))
         if _NO_JEKYLL not in owned and os.path.lexists(self._at(_NO_JEKYLL)):
@@ -53,8 +54,8 @@ class Site:
         self._refuse_foreign(owned, folders)
 
         # While files move, the manifest lists the old and the new, so the next build can put a broken-off one right.
-        interim_manifest = self._draft_manifest("interim", owned | staged, places)
-        final_manifest = self._draft_manifest("final", staged, places)
+        interim_manifest = self._draft_manifest("interim", owned | staged, runs)
+        final_manifest = self._draft_manifest("final", staged, runs)
         for folder in folders:
             with suppress(FileExistsError):
                 os.mkdir(self._at(folder))
@@ -66,9 +67,9 @@ class Site:
     def _at(self, path: str) -> str:
         return f"{self._output}/{path}"
 
-    def _draft_manifest(self, name: str, paths: set[str], places: Mapping[str, str]) -> Path:
+    def _draft_manifest(self, name: str, paths: set[str], runs: Mapping[str, Any]) -> Path:
         draft = Path(self._staging, name)
-        draft.write_text(_manifest_text(paths, places))
+        draft.write_text(_manifest_text(paths, runs))
         return draft
 
     def _refuse_foreign(self, owned: set[str], folders: list[str]) -> None:
@@ -230,7 +231,7 @@ def owned_files(output: Path) -> set[str]:
         raise ReportError(f"{manifest}: the list of the site's files is damaged; {remedy}") from None
 
 
-def _manifest_text(paths: Iterable[str], places: Mapping[str, str]) -> str:
-    """Return the manifest. `places` has a digest of each run's path, so that the next build gives the same ids."""
-    manifest = {"format": FORMAT, "files": sorted(paths), "places": dict(sorted(places.items()))}
+def _manifest_text(paths: Iterable[str], runs: Mapping[str, Any]) -> str:
+    """Return the manifest. `runs` has what the next build recognises each run by, to give it the same id."""
+    manifest = {"format": FORMAT, "files": sorted(paths), **runs}
     return json.dumps(manifest, indent=1) + "\n"

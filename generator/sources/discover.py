@@ -2,8 +2,9 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from generator.config.schema import Config, RunConfig
@@ -11,10 +12,11 @@ from generator.model import slugs
 from generator.model.errors import BadSourceError, EmptySourceError, NoRunsError, ReportError, UnreadableError
 from generator.model.run import Dataset, Skipped
 from generator.readers.scrub import without_credentials
+from generator.sources.archive import Entries, covers, spelling
 from generator.sources.paths import expand, natural_order, public_folder, readable, without_host
 from generator.sources.remote.download import is_url
 from generator.sources.remote.mirror import Mirror
-from generator.sources.search import default_identity, search
+from generator.sources.search import archive_files_in, archived_source, default_identity, search
 from generator.sources.source import Source
 
 # An entry of `runs`, and one source that it found.
@@ -27,6 +29,7 @@ def discover(config: Config, mirror: Mirror) -> tuple[list[Source], list[Skipped
     Remote SOURCEs are copied into `mirror`. An entry that finds nothing is an error.
     """
     mirror.fetch([entry.path for entry in config.runs if is_url(entry.path)])
+    archived = _ArchivedRuns(config)
     hits: list[_Hit] = []
     unreachable: list[Skipped] = []
     notes: list[str] = []
@@ -37,17 +40,21 @@ def discover(config: Config, mirror: Mirror) -> tuple[list[Source], list[Skipped
         try:
             sources, entry_notes = _search_entry(config, entry, mirror)
         except BadSourceError as error:
+            if archived.has_runs_of(index):
+                continue
             problems.append(f"{mention}: {error}")
             may_fill_later = may_fill_later and isinstance(error, EmptySourceError) and not is_url(entry.path)
             continue
         except UnreadableError as error:
             unreachable.append(_unreachable(entry, error))
             continue
+        archived.add([source for source in sources if source.is_archived], found_by=index)
+        sources = [source for source in sources if not source.is_archived]
         if _names_a_run(entry) and len(sources) > 1:
             remedy = "`id` and `name` need a path that is one run; remove them, or list the runs one by one"
             problems.append(f"{mention} holds {len(sources)} runs, but {remedy}")
             may_fill_later = False
-        hits += [(entry, source) for source in _as_found_by(entry, mention, sources)]
+        hits += [(entry, source) for source in _as_found_by(config, index, sources)]
         unreachable += mirror.failed_downloads(entry.path)
         notes += entry_notes
 
@@ -55,13 +62,75 @@ def discover(config: Config, mirror: Mirror) -> tuple[list[Source], list[Skipped
         raise NoRunsError("\n".join(problems))
     if problems:
         raise ReportError("\n".join(problems))
-    return _configured_sources(config, hits), list(dict.fromkeys(unreachable)), list(dict.fromkeys(notes))
+    sources = _configured_sources(config, hits) + archived.sources()
+    return sources, list(dict.fromkeys(unreachable)), list(dict.fromkeys(notes))
 
 
 def excluded_paths(config: Config, pattern: str) -> list[Path]:
     """Return what one entry of `exclude` stands for, taken both as a path and as a pattern."""
     _, matched_paths = expand(config.folder, pattern)
     return [Path(os.path.abspath(config.locate(pattern))), *matched_paths]
+
+
+class _ArchivedRuns:
+    """The archive files that the config's `archive` and its entries lead to, with the entries that cover each."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._found: dict[str, tuple[Source, list[int]]] = {}
+        if config.archive:
+            folder = Path(os.path.abspath(config.locate(config.archive)))
+            self.add([archived_source(path) for path in archive_files_in(folder)])
+
+    @cached_property
+    def _entries(self) -> Entries:
+        return Entries(self._config)
+
+    def add(self, sources: Iterable[Source], found_by: int | None = None) -> None:
+        for source in sources:
+            real_path = os.path.realpath(source.path)
+            if real_path not in self._found:
+                self._found[real_path] = self._entries.with_header(source)
+            # An entry that searches a whole project finds its archive too, and its keys are not meant for all of that.
+            is_near = found_by is not None and self._entries.names_file_or_its_folder(found_by, source.path)
+            if found_by is not None and (is_near or not self._found[real_path][1]):
+                self._found[real_path][1].append(found_by)
+
+    def has_runs_of(self, entry_index: int) -> bool:
+        return any(entry_index in covering for _, covering in self._found.values())
+
+    def sources(self) -> list[Source]:
+        """Return a source for each file, with the keys of the entries that cover its run."""
+        config = self._config
+        excluded = [os.path.abspath(config.locate(pattern)) for pattern in config.exclude]
+        places_by_entry = defaultdict(set)
+        for source, covering in self._found.values():
+            for index in covering:
+                places_by_entry[index].add(source.identity.place)
+
+        sources = []
+        for source, covering in self._found.values():
+            place = Path(source.identity.place)
+            # An entry with an `id` or a `name` means one run.
+            meant = [
+                index
+                for index in sorted(set(covering))
+                if not _names_a_run(config.runs[index])
+                or len(places_by_entry[index]) == 1
+                or self._entries.names(index, place)
+            ]
+            entry = _merge_entries([RunConfig.model_construct(path=""), *(config.runs[index] for index in meant)])
+            entry = entry.model_copy(update={"id": source.identity.id, "results": []})
+            is_excluded = any(covers(path, place) or covers(path, source.path) for path in excluded)
+            configured = replace(
+                _with_config(config, entry, source, source.identity.name, set()),
+                own_path=str(source.path),
+                entry_index=min(covering, default=len(config.runs)),
+                mentions=tuple(_mention(config, index) for index in covering),
+                only_holds_its_id=is_excluded or not (covering or config.lists_runs),
+            )
+            sources.append(configured)
+        return sources
 
 
 def _search_entry(config: Config, entry: RunConfig, mirror: Mirror) -> tuple[list[Source], list[str]]:
@@ -72,8 +141,9 @@ def _search_entry(config: Config, entry: RunConfig, mirror: Mirror) -> tuple[lis
         sources, notes = search(config.folder, entry.path)
     else:
         sources, notes = search(Path(), entry.path)
-    if _names_a_run(entry):
-        sources = _meant_by_a_name(sources)
+    live = [source for source in sources if not source.is_archived]
+    if _names_a_run(entry) and live:
+        sources = _meant_by_a_name(live)
     return sources, notes
 
 
@@ -98,18 +168,25 @@ def _meant_by_a_name(sources: list[Source]) -> list[Source]:
     return [Source(folder, default_identity(folder, name_parts), name_parts, is_top=True, logs=logs)]
 
 
-def _as_found_by(entry: RunConfig, mention: str, sources: list[Source]) -> Iterator[Source]:
+def _as_found_by(config: Config, index: int, sources: list[Source]) -> Iterator[Source]:
     """Give each of an entry's sources its short name, and note where it came from."""
+    entry = config.runs[index]
     url = None
     if is_url(entry.path):
         url = without_credentials(entry.path)
-    mentions = (mention,)
+    mentions = (_mention(config, index),)
+    top_paths: dict[Path, str] = {}
     for source, name in zip(sources, _short_names(sources), strict=True):
+        top = source.path if source.is_top else source.path.parents[len(source.name_parts) - 1]
+        if top not in top_paths:
+            top_paths[top] = url or spelling(config, entry.path, top)
         yield replace(
             source,
             identity=replace(source.identity, name=name),
+            top_path=top_paths[top],
             url=url,
             own_path=_url_of(source, url) if url else str(source.path),
+            entry_index=index,
             mentions=mentions,
             is_only_run_of_entry=not (entry.results or entry.predictions) or len(sources) == 1,
         )
@@ -202,6 +279,7 @@ def _with_files_of(source: Source, first: Source) -> Source:
         source,
         identity=replace(first.identity, place=source.identity.place),
         own_path=first.own_path,
+        entry_index=first.entry_index,
         mentions=first.mentions,
         is_only_run_of_entry=first.is_only_run_of_entry,
     )
@@ -244,6 +322,8 @@ def _with_config(config: Config, entry: RunConfig, source: Source, name: str, ta
         source,
         identity=identity,
         wanted_id=entry.id or wanted_id,
+        has_pinned_id=bool(entry.id),
+        id_prefix=f"{entry.prefix}-" if entry.prefix else "",
         is_named=_names_a_run(entry),
         metric=entry.metric,
         ranked_on=_board_metric(config, entry),

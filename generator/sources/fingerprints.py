@@ -21,6 +21,7 @@ from generator.sources.links import links_of
 EXCERPT_ROWS = 8
 SHORTEST_OVERLAP = 2  # rows; one value alone turns up in most long logs by chance
 MOST_EVALUATION_KEYS = 2
+LARGEST_FLOAT32 = 3e38
 MOST_CANDIDATES = 8  # for each record; more than these would be too alike to choose from
 
 # A checkpoint can be later than the last row, and a killed launch can lose the rows that it had not yet flushed.
@@ -28,11 +29,16 @@ LARGEST_GAP_INTERVALS = 2
 
 
 class Excerpt(NamedTuple):
-    """A few consecutive values of one series, last value first, as the bytes of a float64 array."""
+    """A few consecutive values of one series, last value first, as the bytes of a float32 array."""
 
     key: str
     rounding: Rounding
     values: bytes
+    is_opening: bool  # these are the first values that the run logged
+
+    @property
+    def numbers(self) -> Floats:
+        return np.frombuffer(self.values, "<f4").astype(np.float64)
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,15 +106,28 @@ def _excerpts(record: Record) -> Iterator[Excerpt]:
     evaluation_keys = sorted(history.evaluation, key=lambda key: key != "eval_loss")[:MOST_EVALUATION_KEYS]
     for key in (record.run.training_key, *evaluation_keys):
         values = _comparable_values(record, key)
-        for rows in (values[:EXCERPT_ROWS], values[-EXCERPT_ROWS:]):
+        for rows, is_opening in ((values[:EXCERPT_ROWS], _has_opening(record, key)), (values[-EXCERPT_ROWS:], False)):
             if len(rows):
-                yield Excerpt(key, record.rounding, rows[::-1].tobytes())
+                yield Excerpt(key, record.rounding, rows[::-1].astype("<f4").tobytes(), is_opening)
+
+
+def opens_with(record: Record, opening: Excerpt) -> bool | None:
+    """Tell whether the record's series starts with the excerpt, as far as both go; None if it lacks that start."""
+    values = _comparable_values(record, opening.key)[: len(opening.numbers)]
+    if not len(values) or not _has_opening(record, opening.key):
+        return None
+    allowed = record.rounding.tolerance(values) + opening.rounding.tolerance(values)
+    return bool((np.abs(values - opening.numbers[::-1][: len(values)]) <= allowed).all())
+
+
+def _has_opening(record: Record, key: str) -> bool:
+    return record.start() == 0 and not (key == "loss" and record.has_stale_loss)
 
 
 def _comparable_values(record: Record, key: str) -> Floats:
-    """Return the values after step 0, which only some records log, with zero for each that is not finite."""
+    """Return the values after step 0, which only some records log, with zero for NaN and for enormous values."""
     values = record.run.history.series(key).after(0).values
-    return np.where(np.isfinite(values), values, 0.0)
+    return np.where(np.abs(values) < LARGEST_FLOAT32, values, 0.0)
 
 
 def _sharing_values(fingerprints: Sequence[Fingerprint], records_of: RecordsOf) -> dict[int, list[int]]:
@@ -123,7 +142,7 @@ def _sharing_values(fingerprints: Sequence[Fingerprint], records_of: RecordsOf) 
 
     by_rare_excerpts: dict[int, Counter[int]] = defaultdict(Counter)
     by_common_excerpts: dict[int, Counter[int]] = defaultdict(Counter)
-    for excerpt, holders in _holders(owners, len(fingerprints), records_of).items():
+    for excerpt, holders in find_holders(owners, range(len(fingerprints)), records_of).items():
         votes = by_rare_excerpts if len(holders) <= MOST_CANDIDATES else by_common_excerpts
         for owner in owners[excerpt]:
             for holder in _nearest(holders, owner, fingerprints):
@@ -146,7 +165,9 @@ def _nearest(holders: list[int], owner: int, fingerprints: Sequence[Fingerprint]
     return [holder for holder in dict.fromkeys([*holders[:MOST_CANDIDATES], *nearest]) if holder != owner]
 
 
-def _holders(excerpts: Iterable[Excerpt], count: int, records_of: RecordsOf) -> dict[Excerpt, list[int]]:
+def find_holders(
+    excerpts: Iterable[Excerpt], run_indices: Iterable[int], records_of: RecordsOf
+) -> dict[Excerpt, list[int]]:
     """Return, for each excerpt, the indices of the runs whose records hold it, in order."""
     alike: dict[tuple[str, Rounding], list[Excerpt]] = defaultdict(list)
     for excerpt in excerpts:
@@ -156,7 +177,7 @@ def _holders(excerpts: Iterable[Excerpt], count: int, records_of: RecordsOf) -> 
         indexes[key].append(_ExcerptIndex(group))
 
     holders: dict[Excerpt, list[int]] = defaultdict(list)
-    for run_index in range(count):
+    for run_index in run_indices:
         held: list[Excerpt] = []
         for record in records_of(run_index):
             history = record.run.history
@@ -175,7 +196,7 @@ class _ExcerptIndex:
     def __init__(self, excerpts: Sequence[Excerpt]) -> None:
         rows = np.full((len(excerpts), EXCERPT_ROWS), np.nan)
         for row, excerpt in zip(rows, excerpts, strict=True):
-            values = np.frombuffer(excerpt.values)
+            values = excerpt.numbers
             row[: len(values)] = values
         order = np.argsort(rows[:, 0], kind="stable")
         self._excerpts = [excerpts[position] for position in order.tolist()]

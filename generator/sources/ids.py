@@ -1,126 +1,90 @@
-"""Keep each run's id from build to build, and warn where a URL would pass to another run."""
+"""Give each run its id: the one that it has in the archive or had in the last build, and else the one that it wants."""
 
-import hashlib
+import base64
 import json
-import math
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
-
-from pydantic import BaseModel, ValidationError
+from typing import Any, NamedTuple
 
 from generator.config.loading import DEFAULT_FILE
 from generator.config.schema import Config
 from generator.model import slugs, words
-from generator.model.report import Report
-from generator.model.settings import Value
-from generator.model.summary import MANIFEST, SUMMARY
+from generator.model.run import Identity
+from generator.model.summary import MANIFEST
+from generator.readers.base import Record, Rounding
+from generator.sources.archive import digest
+from generator.sources.fingerprints import EXCERPT_ROWS, MOST_CANDIDATES, Excerpt, RecordsOf, find_holders, opens_with
 from generator.sources.source import Source
 
-# What the site in an output folder says about the runs that it shows.
-
+SUFFIX_LENGTH = 6
+LEAST_TELLING_VALUES = 2  # that must be found for a run to be known in another place
+MOST_PINS_SHOWN = 20
+PARTS_OF_AN_OUTSIDE_PATH = 2
 
 _RUN_PAGE = re.compile(r"runs/(\w[\w.-]*)/index\.html", re.ASCII)
+_CLASH_NUMBER = re.compile(r"-\d+$")
 
 
-class ShownScore(BaseModel, defer_build=True):
-    metric: str
-    value: float
-    step: int | None
-
-
-class ShownRun(BaseModel, defer_build=True):
-    """The fields of a run in `summary.json` by which it can be known again."""
+class RunKey(NamedTuple):
+    """What a run is recognised by. A site that an earlier release built has no excerpts, and may have no places."""
 
     id: str
-    score: ShownScore | None
-    hyperparameters: dict[str, Value]
+    place: str | None
+    excerpts: tuple[Excerpt, ...]
 
 
-class _Summary(BaseModel, defer_build=True):
-    runs: list[ShownRun]
-
-
-class _Manifest(BaseModel, defer_build=True):
-    files: list[str]
-    places: dict[str, str] = {}
-
-
-@dataclass(frozen=True)
-class LastBuild:
-    """`ids` are those that its runs had. `places` has a digest of where each lay, unless the site predates them."""
-
-    ids: Sequence[str] = ()
-    places: Mapping[str, str] = field(default_factory=dict)
-    summary_json: bytes = field(default=b"", repr=False)
-
-    @cached_property
-    def shown_runs(self) -> dict[str, ShownRun]:
-        """The runs by id. The summary is large, so it is parsed on first use."""
-        if not self.summary_json:
-            return {}
-        try:
-            summary = _Summary.model_validate_json(self.summary_json)
-        except ValidationError:
-            return {}
-        return {run.id: run for run in summary.runs}
-
-
-def read_last_build(output: Path) -> LastBuild:
-    """The site in the folder. A missing or damaged file tells nothing; it is the writer that refuses such a site."""
+def read_last_build(output: Path) -> list[RunKey]:
+    """Return the runs of the site in the folder. It is the writer that refuses a damaged manifest."""
     try:
-        manifest_json = (output / MANIFEST).read_bytes()
-        manifest = _Manifest.model_validate_json(manifest_json)
-    except (OSError, ValidationError):
-        return LastBuild()
-    pages = [_RUN_PAGE.fullmatch(path) for path in manifest.files]
-    page_ids = [page[1] for page in pages if page]
-
-    summary_json = b""
-    with suppress(OSError):
-        summary_json = (output / SUMMARY).read_bytes()
-    return LastBuild(list(dict.fromkeys([*page_ids, *manifest.places])), manifest.places, summary_json)
+        manifest = json.loads((output / MANIFEST).read_bytes())
+        places = manifest.get("places", {})
+        fingerprints = manifest.get("fingerprints", {})
+        ids = [page[1] for page in map(_RUN_PAGE.fullmatch, manifest["files"]) if page]
+        return [
+            RunKey(run_id, places.get(run_id), tuple(map(_excerpt, fingerprints.get(run_id, ())))) for run_id in ids
+        ]
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return []
 
 
-# Whether a run is the one that the last build showed at an address: by its place, or by its figures.
+def manifest_entries(keys: Iterable[RunKey]) -> dict[str, Any]:
+    """Return what the manifest records about the runs, for `read_last_build`."""
+    in_order = sorted(keys)
+    return {
+        "places": {key.id: key.place for key in in_order},
+        "fingerprints": {key.id: [_excerpt_text(excerpt) for excerpt in key.excerpts] for key in in_order},
+    }
 
 
-DIGEST_LENGTH = 12
-PARTS_OF_AN_OUTSIDE_PATH = 2
-TELLING_SETTINGS = ("seed", "learning_rate")
-# A more exact record of the run may have turned up. A console log keeps four digits, and a README four decimals.
-RELATIVE_TOLERANCE = 1e-3
-ABSOLUTE_TOLERANCE = 1e-4
-
-Likeness = Literal["same", "other", "unsure"]
+def _excerpt_text(excerpt: Excerpt) -> str:
+    digits, decimals = ("-" if number is None else number for number in excerpt.rounding)
+    role = "first" if excerpt.is_opening else "later"
+    return f"{role} {digits} {decimals} {base64.b64encode(excerpt.values).decode()} {excerpt.key}"
 
 
-def sources_with_runs(sources: Sequence[Source], reports: Sequence[Report]) -> list[Source]:
-    """The sources but those whose logs held no run, or only another source's."""
-    places = {report.identity.place for report in reports}
-    return [source for source in sources if source.states or source.identity.place in places]
+def _excerpt(text: str) -> Excerpt:
+    role, digits, decimals, values, key = text.split(" ", 4)
+    rounding = Rounding(*(None if number == "-" else int(number) for number in (digits, decimals)))
+    excerpt = Excerpt(key, rounding, base64.b64decode(values), role == "first")
+    if not 0 < len(excerpt.numbers) <= EXCERPT_ROWS:
+        raise ValueError("not an excerpt")
+    return excerpt
 
 
-def place_digests(sources: Sequence[Source], config: Config) -> dict[str, str]:
-    """A digest of each source's place, by id. The manifest is published, so it may hold no path."""
-    project = os.path.abspath(config.folder)
-    digests = {}
-    for source in sources:
-        place = config_path(source, project)
-        if os.path.isabs(place):
-            place = "/".join(source.path.parts[-PARTS_OF_AN_OUTSIDE_PATH:])
-        digests[source.identity.id] = hashlib.sha256(place.encode(errors="replace")).hexdigest()[:DIGEST_LENGTH]
-    return digests
+def place_digest(source: Source, config: Config) -> str:
+    """Return a digest of the source's path that is the same in any clone."""
+    place = _config_path(source, os.path.abspath(config.folder))
+    if os.path.isabs(place):
+        place = "/".join(source.path.parts[-PARTS_OF_AN_OUTSIDE_PATH:])
+    return digest(place)
 
 
-def config_path(source: Source, project: str) -> str:
-    """The `path` of an entry for this source alone. Within the project's folder it is relative, so it suits any clone."""
+def _config_path(source: Source, project: str) -> str:
+    """Return the `path` of an entry for this source alone. Within the project's folder it is relative."""
     if source.own_path == project:
         return "."
     within_project = os.path.join(project, "")
@@ -129,214 +93,165 @@ def config_path(source: Source, project: str) -> str:
     return source.own_path
 
 
-def likeness(report: Report, shown: ShownRun | None) -> Likeness:
-    """Whether this is the run that was shown. One that has trained on still holds the evaluation that it had then."""
-    if shown is None:
-        return "unsure"
-    if _differs_in_settings(report, shown):
-        return "other"
-    if shown.score is None:
-        return "unsure"
-    if shown.score.step is None or not report.progress.timeline.has_steps:
-        return _likeness_without_steps(report, shown.score)
-    if report.progress.step < shown.score.step:
-        return "other"
-    value = _value_at(report, shown.score.metric, shown.score.step)
-    if value is None:
-        return "unsure"
-    if _are_close(value, shown.score.value):
-        return "same"
-    return "other"
+def recognise(
+    known: Sequence[RunKey],
+    runs: Sequence[RunKey],
+    records_of: RecordsOf,
+    confirm: Callable[[int, int], bool] = lambda _known, _run: True,
+) -> dict[int, int]:
+    """Map each run that is one of the known runs to that known run, by index. `confirm` may veto a pair."""
+    matches: dict[int, int] = {}
+    unchanged = defaultdict(list)
+    for index, run in enumerate(runs):
+        unchanged[run.place, run.excerpts].append(index)
+    for known_index, key in enumerate(known):
+        twins = unchanged.get((key.place, key.excerpts), [])
+        if len(twins) == 1 and twins[0] not in matches and confirm(known_index, twins[0]):
+            matches[twins[0]] = known_index
+
+    matched = set(matches.values())
+    known_left = {index: key for index, key in enumerate(known) if index not in matched}
+    runs_left = {index: run for index, run in enumerate(runs) if index not in matches}
+    if known_left and runs_left:
+        for _, known_index, index in sorted(_likely_pairs(known_left, runs_left, records_of)):
+            if index not in matches and known_index not in matched and confirm(known_index, index):
+                matches[index] = known_index
+                matched.add(known_index)
+    return matches
 
 
-def _differs_in_settings(report: Report, shown: ShownRun) -> bool:
-    for key in TELLING_SETTINGS:
-        now = report.settings.get(key)
-        then = shown.hyperparameters.get(key)
-        if isinstance(now, int | float) and isinstance(then, int | float) and not math.isclose(now, then):
-            return True
-    return False
+def _likely_pairs(
+    known: Mapping[int, RunKey], runs: Mapping[int, RunKey], records_of: RecordsOf
+) -> Iterator[tuple[tuple[int, bool, bool], int, int]]:
+    """Yield each known run and run that may be the same, after a key that sorts the surest pairs first."""
+    holders = find_holders({excerpt for key in known.values() for excerpt in key.excerpts}, runs, records_of)
+    by_place = defaultdict(list)
+    by_id = defaultdict(list)
+    for index, run in runs.items():
+        by_place[run.place].append(index)
+        by_id[run.id].append(index)
+
+    for known_index, key in known.items():
+        found_values: dict[int, set[float]] = defaultdict(set)
+        nearby = {*by_place[key.place][:MOST_CANDIDATES], *by_id[key.id], *by_id[_CLASH_NUMBER.sub("", key.id)]}
+        for excerpt in key.excerpts:
+            indices = holders.get(excerpt, [])
+            if len(indices) > MOST_CANDIDATES:
+                indices = sorted(nearby.intersection(indices))
+            for index in indices if not excerpt.is_opening else ():
+                found_values[index].update(value for value in excerpt.numbers.tolist() if value)
+
+        for index in nearby | found_values.keys():
+            run = runs[index]
+            is_in_place = run.place == key.place or (key.place is None and run.id == key.id)
+            opens_alike = _opens_alike(key, records_of(index))
+            is_shown = len(found_values[index]) >= LEAST_TELLING_VALUES
+            is_plausible = opens_alike or index in found_values and bool(found_values[index]) or not key.excerpts
+            if opens_alike is not False and (is_shown or (is_in_place and is_plausible)):
+                yield (-len(found_values[index]), not is_in_place, run.id != key.id), known_index, index
 
 
-def _likeness_without_steps(report: Report, shown_score: ShownScore) -> Likeness:
-    """A score that has changed tells nothing here, since the run may have improved."""
-    score = report.scoring.score
-    if score and _are_close(score.value, shown_score.value):
-        return "same"
-    return "unsure"
+def _opens_alike(key: RunKey, records: Sequence[Record]) -> bool | None:
+    """Tell whether each series starts as the known run's did; None if no series can be compared."""
+    verdicts: dict[str, bool] = {}
+    for excerpt in key.excerpts:
+        for record in records if excerpt.is_opening else ():
+            if (agrees := opens_with(record, excerpt)) is not None:
+                verdicts[excerpt.key] = agrees or verdicts.get(excerpt.key, False)
+    return all(verdicts.values()) if verdicts else None
 
 
-def _value_at(report: Report, key: str, step: int) -> float | None:
-    """The metric at the step, if that is the run's score or is in its table of evaluations."""
-    headline = report.scoring.headline
-    score = report.scoring.score
-    if headline and score and (headline.key, score.step) == (key, step):
-        return score.value
+def settle_ids(
+    runs: Sequence[tuple[Source, Identity]], last_ids: Mapping[int, str], excerpts: Sequence[object]
+) -> list[Identity]:
+    """Return the runs' identities with distinct ids. `last_ids` has the id that a run had in the last build, by index.
 
-    if report.evaluations is None:
-        return None
-    for metric, value in report.evaluations.measured_at(step).items():
-        if metric.key == key:
-            return value
-    return None
-
-
-def _are_close(first: float, second: float) -> bool:
-    return math.isclose(first, second, rel_tol=RELATIVE_TOLERANCE, abs_tol=ABSOLUTE_TOLERANCE)
-
-
-# The ids of the last build, given back to the runs that had them.
-
-
-_CLASH_NUMBER = re.compile(r"-\d+$")
-
-
-# Reads a source, and returns the report on its first run.
-ReportOf = Callable[[Source], Report | None]
-
-
-def keep_ids(sources: Sequence[Source], config: Config, last_build: LastBuild, report_of: ReportOf) -> list[Source]:
-    """The sources, each with the id that it had in the last build. The others take the ids that are left, in order.
-
-    An id sticks while the run still wants it, with or without a number after it. The config has the last word: a run
-    that gets an `id` or another `prefix` there moves.
+    An archived run keeps its id whatever the config says, and no other run ever gets that id. Next comes the config's
+    `id`, and then the last build's, unless the config has given the run another `prefix` since.
     """
-    if not last_build.ids:
-        return list(sources)
-    pinned_ids = {entry.id for entry in config.runs if entry.id}
-    taken = {run_id.lower() for run_id in pinned_ids}
-    unpinned = [source for source in sources if source.identity.id not in pinned_ids]
-    free_last_ids = [run_id for run_id in last_build.ids if run_id.lower() not in taken]
+    ids = {index: identity.id for index, (_, identity) in enumerate(runs) if identity.archived_files}
+    archived = {run_id.lower() for run_id in ids.values()}
+    taken = set(archived)
 
-    settled_ids = _last_ids(unpinned, free_last_ids, config, last_build, report_of)
-    taken.update(run_id.lower() for run_id in settled_ids.values())
+    def take(index: int, run_id: str) -> None:
+        if index not in ids and run_id.lower() not in taken:
+            ids[index] = run_id
+            taken.add(run_id.lower())
+
+    for index, (source, identity) in enumerate(runs):
+        if source.has_pinned_id and identity.id == source.identity.id:
+            take(index, identity.id)
+    for index, last_id in last_ids.items():
+        if last_id.startswith(runs[index][0].id_prefix):
+            take(index, last_id)
     # A run whose own name is free has it before a namesake of another run is numbered into it.
-    for source in sorted(unpinned, key=lambda source: source.identity.id != source.wanted_id):
-        if source.identity.id not in settled_ids:
-            settled_ids[source.identity.id] = slugs.claim(source.wanted_id, taken)
-    return [_with_id(source, settled_ids.get(source.identity.id, source.identity.id)) for source in sources]
+    for index, (source, identity) in sorted(enumerate(runs), key=lambda run: run[1][1].id != run[1][0].wanted_id):
+        if _wanted_id(source, identity).lower() not in archived:
+            take(index, identity.id)
+
+    identities = []
+    for index, (source, identity) in enumerate(runs):
+        wanted = _wanted_id(source, identity)
+        if index not in ids and wanted.lower() in archived:
+            # A number could be one that someone else gives another run, in a clone that is merged later.
+            ids[index] = slugs.claim(
+                f"{wanted[: slugs.MAX_LENGTH - 10]}-{digest(repr(excerpts[index]))[:SUFFIX_LENGTH]}", taken
+            )
+        elif index not in ids:
+            ids[index] = slugs.claim(wanted, taken)
+        name = identity.name
+        suffix = ids[index].removeprefix(f"{wanted}-")
+        if wanted.lower() in archived and len(suffix) == SUFFIX_LENGTH and not name.endswith(f"({suffix})"):
+            name = f"{name} ({suffix})"
+        is_settled = identity.archived_files or wanted.lower() in archived or identity.id != source.identity.id
+        identities.append(replace(identity, id=ids[index], name=name, wanted_id="" if is_settled else wanted))
+    return identities
 
 
-def _last_ids(
-    sources: list[Source], last_ids: list[str], config: Config, last_build: LastBuild, report_of: ReportOf
-) -> dict[str, str]:
-    """The id in the last build of each source that had one, by the id that the source was planned with."""
-    places = place_digests(sources, config)
-    sources_by_wanted_id = defaultdict(list)
-    for source in sources:
-        sources_by_wanted_id[source.wanted_id].append(source)
-
-    kept: dict[str, str] = {}
-    unsettled: dict[str, list[Source]] = {}
-    for last_id in last_ids:
-        candidates = list(sources_by_wanted_id[last_id])
-        if _CLASH_NUMBER.search(last_id):
-            candidates += sources_by_wanted_id[_CLASH_NUMBER.sub("", last_id)]
-        in_same_place = [
-            source for source in candidates if places[source.identity.id] == last_build.places.get(last_id)
-        ]
-        if len(in_same_place) == 1:
-            owner = _heir(in_same_place[0], candidates, last_id, last_build, report_of)
-            kept[owner.identity.id] = last_id
-        else:
-            unsettled[last_id] = in_same_place or candidates
-
-    # The run was moved, or the manifest is one without places.
-    for last_id, candidates in unsettled.items():
-        free_candidates = [source for source in candidates if source.identity.id not in kept]
-        recognised = _owner_by_figures(free_candidates, last_id, last_build, report_of)
-        if recognised:
-            kept[recognised.identity.id] = last_id
-    return kept
+def _wanted_id(source: Source, identity: Identity) -> str:
+    return source.wanted_id if identity.id == source.identity.id else identity.id
 
 
-def _heir(owner: Source, candidates: list[Source], last_id: str, last_build: LastBuild, report_of: ReportOf) -> Source:
-    """The owner, unless it has only logs, and a record of its run has turned up that they will be joined to."""
-    if owner.states or owner.identity.id == last_id:
-        return owner
-    for source in candidates:
-        if source.identity.id == last_id and _likeness_of(source, last_id, last_build, report_of) == "same":
-            return source
-    return owner
-
-
-def _owner_by_figures(
-    candidates: list[Source], last_id: str, last_build: LastBuild, report_of: ReportOf
-) -> Source | None:
-    """The candidate whose figures the last build showed under this id. One that has no rival needs no proof."""
-    if len(candidates) == 1 and candidates[0].wanted_id == last_id:
-        return candidates[0]
-    possible_owners = []
-    for source in candidates:
-        source_likeness = _likeness_of(source, last_id, last_build, report_of)
-        if source_likeness == "same":
-            return source
-        if source_likeness == "unsure" and source.wanted_id == last_id:
-            possible_owners.append(source)
-    return next(iter(possible_owners), None)
-
-
-def _likeness_of(source: Source, last_id: str, last_build: LastBuild, report_of: ReportOf) -> Likeness:
-    """How the source's run compares with the one that had this id. This reads the run, so it is the last resort."""
-    report = report_of(source)
-    if report is None:
-        return "other"
-    return likeness(report, last_build.shown_runs.get(last_id))
-
-
-def _with_id(source: Source, run_id: str) -> Source:
-    if source.identity.id == run_id:
-        return source
-    return replace(source, identity=replace(source.identity, id=run_id))
-
-
-# Warnings about addresses that are not safe, and about those that have passed to another run.
-
-
-MOST_PINS_SHOWN = 20
-
-
-def announce_clashes(sources: Sequence[Source], config: Config) -> list[str]:
-    """The lines of a warning, if a run's id has a number because another run wants, or wanted, the same."""
-    contested_ids = {source.wanted_id.lower() for source in sources if source.identity.id != source.wanted_id}
-    if not contested_ids:
+def clash_warning(identities: Sequence[Identity], sources: Sequence[Source], config: Config) -> list[str]:
+    """Return the lines of a warning, if a run's id has a number because another run wants, or wanted, the same id."""
+    taken = {identity.id.lower() for identity in identities}
+    contested = {
+        identity.wanted_id.lower()
+        for identity in identities
+        if identity.wanted_id not in ("", identity.id)
+        and (identity.wanted_id.lower() in taken or _CLASH_NUMBER.sub("", identity.id) == identity.wanted_id)
+    }
+    if not contested:
         return []
-    pinned_ids = {entry.id for entry in config.runs}
-    unpinned = [source for source in sources if source.identity.id not in pinned_ids]
-    to_pin = [source for source in unpinned if source.wanted_id.lower() in contested_ids]
+    sources_by_place = {source.identity.place: source for source in sources if not source.has_pinned_id}
+    to_pin = [run for run in identities if run.wanted_id.lower() in contested and run.place in sources_by_place]
 
-    problem = f"runs of one name clash at {_addresses(sorted(contested_ids))}"
-    risk = "a build into another folder may give them other addresses"
+    problem = f"runs of one name clash at {_urls(sorted(contested))}"
+    risk = "a build into another folder may give them other URLs"
     lines = [f"{problem}, so {risk}. To pin these, add to `runs` in {config.file or DEFAULT_FILE}:"]
     project = os.path.abspath(config.folder)
-    for source in to_pin[:MOST_PINS_SHOWN]:
-        lines.append(f"  - {{path: {json.dumps(config_path(source, project))}, id: {json.dumps(source.identity.id)}}}")
+    for run in to_pin[:MOST_PINS_SHOWN]:
+        path = _config_path(sources_by_place[run.place], project)
+        lines.append(f"  - {{path: {json.dumps(path)}, id: {json.dumps(run.id)}}}")
     if len(to_pin) > MOST_PINS_SHOWN:
         lines.append(f"  # and {len(to_pin) - MOST_PINS_SHOWN:,} more; a `prefix` on each source avoids such clashes")
     return lines
 
 
-def announce_handovers(
-    reports: Sequence[Report], sources: Sequence[Source], config: Config, last_build: LastBuild
-) -> str | None:
-    """A warning, if an address showed another run in the last build. A run that was only moved is the same run."""
-    if not last_build.shown_runs:
-        return None
-    places = place_digests(sources, config)
-    passed_ids = []
-    for report in reports:
-        run_id = report.identity.id
-        if run_id not in last_build.shown_runs:
-            continue
-        has_moved = run_id in last_build.places and last_build.places[run_id] != places.get(run_id)
-        run_likeness = likeness(report, last_build.shown_runs[run_id])
-        if run_likeness == "other" or (run_likeness == "unsure" and has_moved):
-            passed_ids.append(run_id)
-    if not passed_ids:
-        return None
-    problem = f"the last build showed another run at {_addresses(passed_ids)}, so links there now lead to other figures"
-    return f"{problem}. If that is not meant, give the newcomer an `id` of its own in the config"
+def lost_link_warnings(last_build: Sequence[RunKey], ids: Collection[str], kept_ids: Collection[str]) -> list[str]:
+    """Name each page of the last build that is gone, and each URL that now shows another run."""
+    removed = [key.id for key in last_build if key.id not in ids]
+    passed_on = [key.id for key in last_build if key.id in ids and key.id not in kept_ids]
+    remedy = "`trainer-report archive` keeps each run at its URL"
+    warnings = []
+    if removed:
+        warnings.append(f"removed the {_urls(removed, 'page at', 'pages at')}, so links there are broken; {remedy}")
+    if passed_on:
+        problem = f"the last build showed another run at {_urls(passed_on)}, so links there now lead to other figures"
+        warnings.append(f"{problem}; {remedy}")
+    return warnings
 
 
-def _addresses(run_ids: Sequence[str]) -> str:
-    return words.listing([f"runs/{run_id}/" for run_id in run_ids])
+def _urls(run_ids: Sequence[str], one: str = "", several: str = "") -> str:
+    listed = words.listing([f"runs/{run_id}/" for run_id in run_ids], most=len(run_ids))
+    return f"{one if len(run_ids) == 1 else several} {listed}".strip()

@@ -135,13 +135,13 @@ def _are_other_launches(first: Record, second: Record, are_apart: bool, was_resu
         return True
     if was_resumed:
         return False
-    if _ended_before(first, second) or _ended_before(second, first):
+    if ended_before(first, second) or ended_before(second, first):
         return True
     plans = {first.run.max_steps, second.run.max_steps} - {None}
     return are_apart and len(plans) > 1
 
 
-def _ended_before(short: Record, long: Record) -> bool:
+def ended_before(short: Record, long: Record) -> bool:
     """Tell whether one record closed its training at a step that the other passed."""
     if short.run.history.totals is None or not (short.knows_steps and long.knows_steps):
         return False

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from generator import readers
 from generator.model import slugs
-from generator.model.errors import UnreadableError
+from generator.model.errors import ReportError, UnreadableError
 from generator.model.history import History
 from generator.model.results import FINAL, IN_OWN_FOLDER, TestedWeights
 from generator.model.run import Identity, Run, Skipped
@@ -19,6 +19,7 @@ from generator.readers.names import trainer_keys
 from generator.readers.rows import EVALUATION_PREFIXES
 from generator.readers.sidecars import ARGUMENTS, checkpoint_step, is_checkpoint, is_sidecar, with_sidecars
 from generator.sources.agreement import is_same_launch
+from generator.sources.archive import archive_file, as_one_record, digest, with_archived
 from generator.sources.fingerprints import Fingerprint, fingerprint
 from generator.sources.match import find_duplicates
 from generator.sources.merge import merge
@@ -47,6 +48,7 @@ class Candidate:
     notices: tuple[str, ...] = ()
     only_if_alone: bool = False  # see Record
     is_duplicate: bool = False
+    pickled_archive: bytes | None = None  # the record of its archived copy
 
     def records(self) -> list[Record]:
         return [record for pickled in self.pickled_records for record in pickle.loads(pickled)]
@@ -57,6 +59,8 @@ def read_source(source: Source) -> tuple[list[Candidate], list[Skipped]]:
 
     Logs that were merely found, and hold no run, give neither.
     """
+    if source.is_archived:
+        return [_read_archived(source)], []
     states, failures = read_states(source)
     states = [_renamed(state, source.renames) for state in states]
     logs, log_failures = _read_logs(source)
@@ -82,6 +86,8 @@ def read_source(source: Source) -> tuple[list[Candidate], list[Skipped]]:
 def make_runs(source: Source, candidates: Sequence[Candidate]) -> list[tuple[Identity, Run]]:
     """Merge each candidate's records into a run, and add the checkpoints, sidecars and results in the folder."""
     groups = [candidate.records() for candidate in candidates]
+    if source.is_archived:
+        return [(candidates[0].identity, _with_configured_settings(groups[0][0].run, source))]
     runs = [_merged_run(source, *pair) for pair in zip(candidates, groups, strict=True)]
     runs = _share_folder(source, runs, groups)
     folder_has_owner = any(run.owns_folder for run in runs)
@@ -93,16 +99,41 @@ def make_runs(source: Source, candidates: Sequence[Candidate]) -> list[tuple[Ide
         top_weights = None
         if run.owns_folder or not folder_has_owner:
             top_weights = _top_weights(candidate, _state_of(records), run)
-        run = replace(run, settings={**run.settings, **source.hyperparameters})
-        run = with_result_files(run, source, top_weights)
-        named_runs.append((candidate.identity, replace(run, notices=(*run.notices, *candidate.notices))))
+        run = with_result_files(_with_configured_settings(run, source), source, top_weights)
+        run = replace(run, notices=(*run.notices, *candidate.notices))
+        if candidate.pickled_archive:
+            (archived,) = pickle.loads(candidate.pickled_archive)
+            run = _with_configured_settings(with_archived(run, _renamed(archived, source.renames).run), source)
+        named_runs.append((candidate.identity, run))
     return named_runs
 
 
-def read_runs(source: Source) -> list[tuple[Identity, Run]]:
-    """Return the runs in one source, without the records that other sources may hold of them."""
-    candidates, _ = read_source(source)
-    return make_runs(source, candidates)
+def make_archive_files(source: Source, candidates: Sequence[Candidate]) -> list[tuple[Identity, bytes]]:
+    """Return the archive file of each of the source's runs. The config's hyperparameters stay in the config."""
+    runs = make_runs(replace(source, hyperparameters={}), candidates)
+    files = []
+    for candidate, (identity, run) in zip((found for found in candidates if not found.is_duplicate), runs, strict=True):
+        records = candidate.records()
+        if candidate.pickled_archive:
+            records += pickle.loads(candidate.pickled_archive)
+        files.append((identity, archive_file(source, identity, as_one_record(records, run))))
+    return files
+
+
+def _read_archived(source: Source) -> Candidate:
+    """Read an archive file. A damaged one fails the whole command, since its run's URL would be lost."""
+    from generator.readers.archive import read_archived
+
+    try:
+        records = [_renamed(read_archived(source.path), source.renames)]
+    except UnreadableError as error:
+        raise ReportError(f"{source.path}: {error}") from None
+    pickled = pickle.dumps(records, pickle.HIGHEST_PROTOCOL)
+    return Candidate(source.identity, fingerprint(records, is_primary=True), (pickled,), owns_folder=True)
+
+
+def _with_configured_settings(run: Run, source: Source) -> Run:
+    return replace(run, settings={**run.settings, **source.hyperparameters})
 
 
 def input_paths(source: Source) -> list[Path]:
@@ -216,7 +247,7 @@ def _identities(source: Source, groups: Sequence[list[Record]], owner: list[Reco
             identity = replace(identity, id=f"{identity.id}-{slugs.slug(label)}", name=f"{identity.name}/{label}")
         if not (_state_of(records) or (source.is_named and records is main)):
             identity = _with_owners_name(identity, source, records)
-        project = next((record.project for record in records if record.project), None)
+        project = next((digest(record.project) for record in records if record.project), None)
         identities.append(replace(identity, project=project))
     return identities
 

@@ -12,7 +12,7 @@ from generator import readers
 from generator.model import slugs
 from generator.model.errors import BadSourceError, EmptySourceError, UnreadableError
 from generator.model.run import Identity
-from generator.model.summary import LEADERBOARD, MANIFEST
+from generator.model.summary import ARCHIVE_KEY, ARCHIVE_MARKER, LEADERBOARD, MANIFEST
 from generator.readers.base import HEAD_BYTES
 from generator.readers.files import is_lfs_pointer, read_head
 from generator.readers.sidecars import ARGUMENTS, is_checkpoint, is_sidecar
@@ -22,6 +22,7 @@ from generator.sources.paths import (
     Folder,
     expand,
     is_pattern,
+    names_in,
     natural_order,
     public_folder,
     readable,
@@ -42,6 +43,7 @@ NO_RUN_HERE = (
 _NEVER_LOGS = (*WEIGHTS, ".model", ".png")
 _PLAIN_SUFFIXES = (".json", ".txt")
 _SIMILAR_ENOUGH = 0.8
+_START_OF_A_FILE = 100  # bytes
 _MODEL_FILE = re.compile(r"(?:adapter_|pytorch_)?model(?:-\d+-of-\d+)?\.(?:safetensors|bin)")
 # Folders within a run's folder that hold its logs. Early transformers put its settings in one named after the time.
 _LOG_FOLDER = re.compile(r"runs|logs?|tb|tb_logs|tensorboard|files|\d{10}\.\d+")
@@ -134,6 +136,7 @@ class _Search:
         self._states: dict[Path, set[Path]] = defaultdict(set)
         self._logs: set[Path] = set()
         self._named_logs: set[Path] = set()
+        self._archived: set[Path] = set()
         self._model_folders: set[Path] = set()
         self._trainer_folders: set[Path] = set()
         self._site_folders: set[Path] = set()
@@ -149,7 +152,9 @@ class _Search:
                 self._model_folders.add(folder.path)
             if ARGUMENTS in folder.names:
                 self._trainer_folders.add(folder.path)
-            if MANIFEST in folder.names or folder.path.parent in self._site_folders:
+            if ARCHIVE_MARKER in folder.names:
+                self._archived.update(archive_files_in(folder.path))
+            elif MANIFEST in folder.names or folder.path.parent in self._site_folders:
                 self._site_folders.add(folder.path)
             elif not is_checkpoint(folder.path.name):
                 for name in filter(readers.has_log_name, folder.names):
@@ -174,7 +179,11 @@ class _Search:
         if path.name == STATE_FILE:
             self._states[_run_folder(path.parent)].add(path)
             return
-        candidates = readers.readers_by_content(path.name, _head(path))
+        head = _head(path)
+        if f'"{ARCHIVE_KEY}"'.encode() in head[:_START_OF_A_FILE] or os.path.lexists(path.with_name(ARCHIVE_MARKER)):
+            self._archived.add(path)
+            return
+        candidates = readers.readers_by_content(path.name, head)
         may_be_damaged_state = not candidates and path.suffix.lower() == ".json"
         if candidates == [readers.STATE] or may_be_damaged_state:
             self._states[path].add(path)
@@ -220,7 +229,7 @@ class _Search:
                 outer_states=outer_states.get(path, ()),
             )
             sources.append(source)
-        return sources
+        return sources + [archived_source(path) for path in sorted(self._archived, key=natural_order)]
 
     def _logs_by_source(self) -> dict[Path, list[Path]]:
         """Give each log to the run folder that it is in. A log outside any run folder is a source of its own."""
@@ -271,6 +280,15 @@ class _Search:
             if not has_record and folder.parent not in self._model_folders:
                 bare_folders.append(folder)
         return bare_folders
+
+
+def archive_files_in(folder: Path) -> list[Path]:
+    names = [name for name in names_in(folder) if name.endswith(".json") and not name.startswith(".")]
+    return sorted((folder / name for name in names), key=natural_order)
+
+
+def archived_source(path: Path) -> Source:
+    return Source(path, Identity(path.stem, path.stem), (path.stem,), is_archived=True, logs=(path,))
 
 
 def default_identity(path: Path, name_parts: Sequence[str]) -> Identity:

@@ -23,6 +23,9 @@ class Source:
     is_top: bool = False  # the SOURCE is this source, or a file or checkpoint of it
     was_named: bool = False  # the user pointed at its files, so a file that holds no run is an error
 
+    is_archived: bool = False  # `path` is an archive file
+    only_holds_its_id: bool = False  # it is archived, and not among the SOURCEs on the command line
+
     states: tuple[Path, ...] = ()
     logs: tuple[Path, ...] = ()  # the files of every other reader
     extra_logs: tuple[Path, ...] = ()  # they are elsewhere, and may add to a run here, but give no run of their own
@@ -32,8 +35,12 @@ class Source:
 
     url: str | None = None  # the SOURCE, without credentials, if `path` is a local copy
     own_path: str = ""  # the path or URL that finds this source alone
+    top_path: str = ""  # the SOURCE's folder or URL, as any clone spells it
+    entry_index: int = 0  # that of the first config entry that found it
     mentions: tuple[str, ...] = ()  # how messages name the config entries that found it
     wanted_id: str = ""  # its id, unless another run has that id
+    has_pinned_id: bool = False  # the config gives its id
+    id_prefix: str = ""  # the config's `prefix`, with its hyphen
     is_named: bool = False  # the config gives its id or its name
 
     metric: str | None = None  # the metric in its own entry

@@ -1,4 +1,4 @@
-"""Hold every source's records between reading and analysis, and merge the runs that several sources share."""
+"""Hold every source's records between reading and analysis, and work out which of them make one run."""
 
 import pickle
 from collections import defaultdict
@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import IO
 
-from generator.model import slugs
-from generator.model.run import Skipped
+from generator.config.schema import Config
+from generator.model.run import Identity, Skipped
 from generator.readers.base import Record
+from generator.sources.archive import is_archived_run
+from generator.sources.ids import RunKey, place_digest, recognise, settle_ids
 from generator.sources.match import find_duplicates
 from generator.sources.read import Candidate
 from generator.sources.results import result_paths
@@ -21,16 +23,17 @@ class RecordStore:
     def __init__(self, sources: Sequence[Source], file: IO[bytes]) -> None:
         self.sources = sources
         self.skipped: list[list[Skipped]] = []  # for each source
+        self.keys: list[RunKey] = []  # for each run, what the next build recognises it by
+        self.kept_ids: set[str] = set()  # the ids that showed the same run in the last build
         self._file = file
-        self._taken_ids = {source.identity.id.lower() for source in sources}
         self._numbers: list[range] = []  # those of each source's candidates
         # By a candidate's number:
         self._candidates: list[Candidate] = []
         self._source_indices: list[int] = []
         self._offsets = [0]
-        self._targets: dict[int, int] = {}
-        self._dropped: set[int] = set()
         self._duplicates: dict[int, list[int]] = defaultdict(list)
+        self._archived_copies: dict[int, int] = {}
+        self._dropped: set[int] = set()
 
     def add(self, candidates: Sequence[Candidate], skipped: list[Skipped]) -> None:
         """Take what was read from the next source."""
@@ -43,43 +46,86 @@ class RecordStore:
             self._source_indices.append(source_index)
 
     def merge(self) -> None:
-        """Find the candidates that duplicate another source's run, and give the remaining runs distinct ids."""
+        """Find the candidates that duplicate another source's run, and the archived copy of each run."""
+        numbers = range(len(self._candidates))
+        live = [number for number in numbers if not self._source(number).is_archived]
         if len(self.sources) > 1:
-            fingerprints = [candidate.fingerprint for candidate in self._candidates]
-            self._targets = find_duplicates(fingerprints, self._records, self._source_indices)
-        for duplicate, target in self._targets.items():
-            self._duplicates[target].append(duplicate)
+            fingerprints = [self._candidates[number].fingerprint for number in live]
+            source_indices = [self._source_indices[number] for number in live]
+            targets = find_duplicates(fingerprints, lambda index: self._records(live[index]), source_indices)
+            for duplicate, target in targets.items():
+                self._duplicates[live[target]].append(live[duplicate])
+                self._dropped.add(live[duplicate])
+        self._dropped.update(self._results_of_other_runs())
 
-        self._dropped = {*self._targets, *self._results_of_other_runs()}
+        archived = [number for number in numbers if self._source(number).is_archived]
+        if archived:
+            self._find_archived_copies(archived, [number for number in live if number not in self._dropped])
 
-        for number, candidate in enumerate(self._candidates):
-            identity = candidate.identity
-            is_further_run = identity.id != self._source(number).identity.id
-            if is_further_run and number not in self._dropped:
-                identity = replace(identity, id=slugs.claim(identity.id, self._taken_ids))
-            self._candidates[number] = replace(candidate, identity=identity, is_duplicate=number in self._dropped)
+    def settle_ids(self, config: Config, last_build: Sequence[RunKey]) -> None:
+        """Give each run an id of its own, and where it can, the id that it had before."""
+        numbers = [number for number in range(len(self._candidates)) if number not in self._dropped]
+        keys = [self._key(number, place_digest(self._source(number), config)) for number in numbers]
+        recognised = recognise(last_build, keys, lambda index: self._all_records(numbers[index]))
+        last_ids = {index: last_build[known].id for index, known in recognised.items()}
+        runs = [(self._source(number), self._candidates[number].identity) for number in numbers]
+        identities = settle_ids(runs, last_ids, [key.excerpts for key in keys])
+
+        for number, identity in zip(numbers, identities, strict=True):
+            self._candidates[number] = replace(self._candidates[number], identity=identity)
+        self.keys = [key._replace(id=identity.id) for key, identity in zip(keys, identities, strict=True)]
+        self.kept_ids = {last_id for index, last_id in last_ids.items() if identities[index].id == last_id}
+        self._dropped.update(number for number in numbers if self._source(number).only_holds_its_id)
 
     def candidates(self, source_index: int) -> tuple[Candidate, ...]:
-        """Return the source's candidates, each with its own records and those of its duplicates."""
+        """Return the source's candidates, each with its own records, its duplicates' and its archived copy's."""
         loaded = []
         for number in self._numbers[source_index]:
-            pickled = tuple(map(self._pickled, (number, *self._duplicates.get(number, ()))))
-            loaded.append(replace(self._candidates[number], pickled_records=pickled))
+            archived_copy = self._archived_copies.get(number)
+            candidate = replace(
+                self._candidates[number],
+                pickled_records=tuple(map(self._pickled, (number, *self._duplicates.get(number, ())))),
+                pickled_archive=None if archived_copy is None else self._pickled(archived_copy),
+                is_duplicate=number in self._dropped,
+            )
+            loaded.append(candidate)
         return tuple(loaded)
+
+    def identities(self, source_index: int) -> list[Identity]:
+        """Return the identities of the source's runs, without those that duplicate another source's."""
+        numbers = [number for number in self._numbers[source_index] if number not in self._dropped]
+        return [self._candidates[number].identity for number in numbers]
 
     def has_candidates(self, source_index: int) -> bool:
         return bool(self._numbers[source_index])
 
-    def has_own_runs(self, source_index: int) -> bool:
-        """Tell whether the source has a run that is no duplicate."""
-        return any(number not in self._dropped for number in self._numbers[source_index])
-
     def owner_of(self, source_index: int) -> int:
-        """Return the source itself or, if all its runs are duplicates, the source that took the first of them."""
-        targets = [self._targets[number] for number in self._numbers[source_index] if number in self._targets]
-        if self.has_own_runs(source_index) or not targets:
+        """Return the source itself or, if all its runs are duplicates, a source that took one of them."""
+        if self.identities(source_index):
             return source_index
-        return self._source_indices[targets[0]]
+        for number in self._numbers[source_index]:
+            for target in range(len(self._candidates)):
+                if number in self._duplicates.get(target, ()) or number == self._archived_copies.get(target):
+                    return self._source_indices[target]
+        return source_index
+
+    def _find_archived_copies(self, archived: list[int], live: list[int]) -> None:
+        """Give each live run that is in the archive its archived id. The archived copy is then no run of its own."""
+
+        def confirm(known: int, index: int) -> bool:
+            return is_archived_run(self._records(archived[known])[0], self._all_records(live[index]))
+
+        known = [self._key(number, self._candidates[number].identity.place) for number in archived]
+        runs = [self._key(number, self._candidates[number].identity.place) for number in live]
+        for index, copy in recognise(known, runs, lambda index: self._all_records(live[index]), confirm).items():
+            candidate = self._candidates[live[index]]
+            stored = self._candidates[archived[copy]].identity
+            identity = replace(candidate.identity, id=stored.id, archived_files=stored.archived_files)
+            if not self._source(live[index]).is_named:
+                identity = replace(identity, name=stored.name)
+            self._candidates[live[index]] = replace(candidate, identity=identity)
+            self._archived_copies[live[index]] = archived[copy]
+            self._dropped.add(archived[copy])
 
     def _results_of_other_runs(self) -> list[int]:
         """Return the candidates with only final scores whose folder is, holds or is within another run's."""
@@ -87,7 +133,8 @@ class RecordStore:
         if not scores:
             return []
         others = [self._source(number) for number in range(len(self._candidates)) if number not in scores]
-        above_runs = {folder for source in others for folder in (source.folder, *source.folder.parents)}
+        places = [source.folder for source in others if not source.is_archived]
+        above_runs = {folder for place in places for folder in (place, *place.parents)}
         with_states = {source.path for source in others if source.states}
         named_files = {file for source in others if source.result_patterns for file in result_paths(source)}
         return [
@@ -98,8 +145,16 @@ class RecordStore:
             or not named_files.isdisjoint(source.logs)
         ]
 
+    def _key(self, number: int, place: str) -> RunKey:
+        members = (number, *self._duplicates.get(number, ()))
+        excerpts = [excerpt for member in members for excerpt in self._candidates[member].fingerprint.excerpts]
+        return RunKey(self._candidates[number].identity.id, place, tuple(dict.fromkeys(excerpts)))
+
     def _source(self, number: int) -> Source:
         return self.sources[self._source_indices[number]]
+
+    def _all_records(self, number: int) -> list[Record]:
+        return [record for member in (number, *self._duplicates.get(number, ())) for record in self._records(member)]
 
     def _records(self, number: int) -> list[Record]:
         records: list[Record] = pickle.loads(self._pickled(number))

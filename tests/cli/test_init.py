@@ -108,15 +108,6 @@ def test_a_clone_under_another_name_builds_the_same_addresses(cli, tmp_path, mon
     assert [run["id"] for run in runs] == ["my-model", "later"]
 
 
-def test_init_names_the_files_that_git_ignores_and_the_site_needs(cli, tmp_path):
-    folder = write(tmp_path / "outputs" / "a b", arguments={"seed": 1})
-    (folder / "eval_results.json").write_text("{}")
-    (folder / "pytorch_model.bin").write_text("weights")
-    subprocess.run(["git", "init", "-q"], check=True)
-    (tmp_path / ".gitignore").write_text("*.bin\n*_results.json\n")
-    assert "git add -f 'outputs/a b/eval_results.json' 'outputs/a b/training_args.bin'\n" in cli("init").out
-
-
 def test_a_notebook_of_several_runs_gets_no_id(cli, tmp_path):
     shutil.copy(LOGS / "retrained" / "notebook" / "train.ipynb", tmp_path)
     cli("init", "train.ipynb")
@@ -135,16 +126,12 @@ def test_init_puts_forward_no_file_that_holds_a_token(cli, tmp_path, ignored):
     results = benchmark(run / "evals", "run", 0.5)
     results.write_text(results.read_text().replace("dtype=bfloat16", f"token={TOKEN}"))
     subprocess.run(["git", "init", "-q"], check=True)
-    subprocess.run(["git", "add", "run/train.log"], check=True)
     (tmp_path / ".gitignore").write_text(ignored)
     out = cli("init").out
-    (commit,) = [line for line in out.splitlines() if "Commit" in line or "git add " in line]
-    (warning,) = [line for line in out.splitlines() if "out of git" in line]
-    assert commit.endswith(f"site_config.yaml {init.WORKFLOW} run/trainer_state.json")
+    (commit,) = [line for line in out.splitlines() if "git add " in line]
+    assert commit.endswith(f"site_config.yaml {init.WORKFLOW} archive/")
     assert ("git add -f" in commit) == bool(ignored)
-    assert all(name in warning for name in ("train.log", "training_args.bin", results.name))
-    assert "git rm --cached run/train.log\n" in out
-    assert TOKEN not in out
+    assert TOKEN.encode() not in b"".join([out.encode(), *snapshot(tmp_path / "archive").values()])
 
 
 def test_init_chooses_no_output_folder_that_holds_the_users_files(cli, tmp_path):

@@ -6,7 +6,8 @@ import yaml
 
 import generator
 from generator.model.summary import MANIFEST
-from tests.runs import LOGS, scored, state, until, write
+from tests.runs import LOGS, falling, scored, state, until, write
+from tests.sources.records import rows_of, write_console
 
 # The scores by which the two runs named `seed2` are told apart.
 ROBERTA = 0.3
@@ -84,23 +85,10 @@ def test_check_and_card_agree_with_the_built_site(project, cli):
     assert "another run of the same name may take" in card
 
 
-def test_ids_stick_in_a_site_whose_manifest_has_no_places(project, cli):
+def test_ids_stay_in_a_site_whose_manifest_has_no_places(project, cli):
     forget_places(project)
-    add_berts_seed2(project)
-    cli("build")
-    forget_places(project)
-    cli("build")
-    assert built_scores(project) == {"seed1": 0.5, "seed2": ROBERTA, "seed2-2": BERT}
-
-
-def test_without_places_a_run_that_has_trained_on_is_still_known(project, cli):
-    write(project / "roberta" / "seed2", until(scored(ROBERTA), 200))
-    cli("build")
-    forget_places(project)
-    write(project / "roberta" / "seed2", scored(ROBERTA))
-    add_berts_seed2(project)
-    cli("build")
-    assert built_scores(project)["seed2"] == ROBERTA
+    assert cli("build").err == ""
+    assert built_scores(project) == {"seed1": 0.5, "seed2": ROBERTA}
 
 
 def test_a_numbered_id_stays_when_its_rival_goes(project, cli):
@@ -112,19 +100,44 @@ def test_a_numbered_id_stays_when_its_rival_goes(project, cli):
     assert built_scores(project) == {"seed1": 0.5, "seed2-2": BERT, "seed3": 0.4}
 
 
-def test_an_address_that_passes_to_another_run_is_announced(project, cli):
+def test_a_run_whose_folder_was_renamed_keeps_its_id(project, cli):
     (project / "roberta" / "seed2").rename(project / "roberta" / "seed3")
     add_berts_seed2(project)
-    assert "the last build showed another run at runs/seed2/," in cli("build").err
-    assert cli("build").err == ""
+    cli("build")
+    assert built_scores(project) == {"seed1": 0.5, "seed2": ROBERTA, "seed2-2": BERT}
 
 
-def test_a_handover_is_announced_in_a_site_whose_manifest_has_no_places(project, cli):
-    forget_places(project)
+def test_a_url_that_passes_to_another_run_is_named(project, cli):
     shutil.rmtree(project / "roberta")
     add_berts_seed2(project)
     configure(project, "runs: [bert]")
     assert "the last build showed another run at runs/seed2/," in cli("build").err
+    assert cli("build").err == ""
+
+
+def test_a_page_that_is_removed_is_named(project, cli):
+    configure(project, "runs: [bert]")
+    assert "removed the page at runs/seed2/," in cli("build").err
+
+
+def test_a_console_logs_run_keeps_its_id_at_its_first_checkpoint(project, cli):
+    content = scored(0.2, loss=falling(seed=9))
+    write_console(project / "bert" / "slurm-7.out", rows_of(content, last_step=150))
+    cli("build")
+    write(project / "bert" / "out" / "checkpoint-200", until(content, 200))
+    assert cli("build").err == ""
+    assert sorted(built_scores(project)) == ["seed1", "seed2", "slurm-7"]
+
+
+def test_a_new_text_cell_moves_no_run_of_a_notebook(project, cli):
+    notebook = json.loads((LOGS / "retrained" / "notebook" / "train.ipynb").read_text())
+    (project / "bert" / "train.ipynb").write_text(json.dumps(notebook))
+    cli("build")
+    before = built_scores(project)
+    notebook["cells"].insert(0, {"cell_type": "markdown", "source": ["Some words."], "metadata": {}})
+    (project / "bert" / "train.ipynb").write_text(json.dumps(notebook))
+    assert cli("build").err == ""
+    assert (len(before), built_scores(project)) == (4, before)
 
 
 @pytest.mark.parametrize("rerun", [scored(0.9), until(scored(0.9), 100)], ids=["finished", "under way"])
@@ -163,7 +176,7 @@ def test_a_log_keeps_its_address_when_another_runs_state_takes_its_name(project,
 def test_a_prefix_goes_before_the_ids_of_its_entrys_runs(project, cli):
     add_berts_seed2(project)
     configure(project, "runs: [{path: bert, prefix: bert}, roberta, {path: bert/seed1, id: first}]")
-    assert cli("build").err == ""
+    assert "removed the page at runs/seed1/" in cli("build").err
     assert built_scores(project) == {"first": 0.5, "bert-seed2": BERT, "seed2": ROBERTA}
 
 
