@@ -2,7 +2,8 @@
 # Only `runs` is required, and paths are relative to this file.
 title: Example training runs
 description: >
-  Nineteen real Hugging Face Trainer runs: a small sweep, two that left no state, and five that other people published.
+  Real training runs: a small sweep, some that left only a notebook, event files or a W&B folder, and five that other
+  people published.
 
 # Set this to where the site is published, for links from model cards and for link previews.
 # site_url: https://you.github.io/trainer-report/
@@ -16,7 +17,7 @@ runs:
     tags: [vision]
     task: image-classification
 
-  # A run needs no trainer_state.json. These two are read from what else they left.
+  # A run needs no trainer_state.json. These are read from what else they left.
   - path: examples/digits-notebook.ipynb
     name: Digits, from a notebook
     tags: [vision]
@@ -26,6 +27,18 @@ runs:
     name: Digits, from event files
     tags: [vision]
     notes: The job was killed, and only its TensorBoard event file was kept. That has the settings and each row's time.
+
+  - path: examples/keras-digits
+    id: keras-digits
+    name: Digits, with Keras
+    tags: [vision]
+    notes: A small Keras model, read from what `fit` and `evaluate` printed in a notebook.
+
+  - path: examples/wandb-digits
+    id: wandb-digits
+    name: Digits, from W&B
+    tags: [vision]
+    notes: Read from the folder that W&B wrote offline, with no account and no server.
 
   # These five share no task or data, so none is ranked against another.
   - path: examples/mms-1b-bemba

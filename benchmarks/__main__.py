@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import results
 from benchmarks.commands import examples_command
-from benchmarks.parts import builds, merging, pages, records
+from benchmarks.parts import builds, merging, pages, printed, records, tables, trackers
 from benchmarks.processes import measure
 from benchmarks.row import Row
 
@@ -20,9 +20,13 @@ PARTS: dict[str, Part] = {
     "1000-runs": builds.thousand_runs,
     "10000-runs": builds.ten_thousand_runs,
     "merging": merging.runs_with_logs,
+    "archive": builds.archived_runs,
     "long-run": builds.long_run,
     "events": records.event_runs,
     "console": records.long_console_log,
+    "printed": printed.printed_logs,
+    "trackers": trackers.tracker_stores,
+    "tables": tables.largest_tables,
     "data-files": records.data_files,
     "pages": pages.large_site,
     "grid": pages.grid,

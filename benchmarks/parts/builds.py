@@ -71,6 +71,29 @@ def thousand_runs(folder: Path) -> Iterator[Row]:
     yield limit_row("Output for each run, with every point", bytes_per_run / 1e3, "kB", at_most=150)
 
 
+def archived_runs(folder: Path) -> Iterator[Row]:
+    runs = states.thousand_runs(folder)
+
+    def archive_command(turn: int) -> Command:
+        return ["-m", "generator", "archive", runs, "--into", folder / f"archive-{turn}"]
+
+    archive = folder / "archive-0"
+    archiving, from_archive, from_states = in_turns(
+        TURNS_IF_SLOW, archive_command, build_command(archive), lambda turn: build_command(runs)(TURNS + turn)
+    )
+    ratio = from_archive.seconds / from_states.seconds
+    yield ratio_row("1,000 archived runs, against their states", ratio, f"{from_archive.seconds:.1f} s", at_most=0.8)
+    ratio = archiving.seconds / from_states.seconds
+    yield ratio_row("Archiving 1,000 runs, against a build", ratio, f"{archiving.seconds:.1f} s", at_most=1)
+    archive_bytes = size(archive)
+    yield ratio_row(
+        "An archive's size, against its states",
+        archive_bytes / size(runs),
+        f"{archive_bytes / 1e6:.0f} MB",
+        at_most=0.5,
+    )
+
+
 def ten_thousand_runs(folder: Path) -> Iterator[Row]:
     originals = states.thousand_runs(folder)
     thousand = states.link_runs(folder / "1000", 1_000, originals)

@@ -109,7 +109,10 @@ def read_records(log: Path) -> list[Record]:
     check_not_lfs_pointer(head)
     has_general_name = any(reader.takes_any_text and reader.may_be_named(log.name) for reader in _LOG_READERS)
     errors = []
+    has_no_run = False
     for reader in _readers_in_turn(log.name, head):
+        if has_no_run and not reader.may_be_named(log.name):
+            break
         try:
             records = _read_with(reader, log)
         except UnreadableError as error:
@@ -118,8 +121,8 @@ def read_records(log: Path) -> list[Record]:
             continue
         if records:
             return [replace(record, files=(log,)) for record in records]
-        if reader.may_be_named(log.name) and not reader.takes_any_text:
-            break  # it is what its name says, and holds no run; but a `.log` can be a table, as Keras writes one
+        # The file is what its name says. But a `.log` can also be a table, as Keras writes one.
+        has_no_run = has_no_run or (reader.may_be_named(log.name) and not reader.takes_any_text)
     if errors:
         raise errors[0]
     return []

@@ -8,7 +8,7 @@ import numpy as np
 
 from generator.model import settings
 from generator.model.run import Run
-from generator.readers.base import FLOAT32, FileGroup, Record, run_from_columns, run_from_results
+from generator.readers.base import FLOAT32, FileGroup, Record, run_from_columns, run_from_results, run_from_rows
 from generator.readers.history import Column
 from generator.readers.names import SUMMARY_KEYS, trainer_keys
 from generator.readers.rows import (
@@ -16,6 +16,7 @@ from generator.readers.rows import (
     EVALUATION_PREFIXES,
     WALL_TIME,
     OwnCounters,
+    Row,
     is_measurement,
     own_counters,
 )
@@ -29,6 +30,8 @@ MODEL_CONFIG_TAG = "model_config/text_summary"
 
 _VERSION_MARK = b"brain.Event"
 _FIRST_EVENT_BYTES = 64
+_KERAS_EPOCH = "epoch_"
+_KERAS_SPLITS = {"train": "", "validation": "val_"}  # each folder, with the prefix that its names get
 _PLACEHOLDER_TAG = "hp_metric"  # Lightning logs -1 under it
 # The Trainer rounds its timings, and an evaluation set's size is worked out from those digits. Float32 blurs them.
 _TIMING_DECIMALS = {"_runtime": 4, "_per_second": 3}
@@ -43,12 +46,15 @@ def read(files: FileGroup) -> list[Record]:
     file = read_scalars(files.main)
     by_trainer = _is_by_trainer(file)
     keys = _keys_by_tag(file.scalars.tags, by_trainer, files.main.parent.name)
+    by_keras = _is_by_keras(file, files.main.parent.name)
+    if by_keras:
+        keys = _keras_keys(file.scalars.tags, files.main.parent.name)
     records: list[Record] = []
     for launch in _launches(file.scalars, keys):
         start_time = float(launch.wall_times[0])
         if not records and file.start_time:
             start_time = file.start_time
-        record = _record(launch, keys, file, by_trainer)
+        record = _keras_record(launch, keys) if by_keras else _record(launch, keys, file, by_trainer)
         if record is not None:
             records.append(replace(record, start_time=start_time))
     if file.last_damage is None or not records:
@@ -57,7 +63,10 @@ def read(files: FileGroup) -> list[Record]:
     may_have_lost_its_end = bool((steps_after_damage == file.scalars.steps[-1]).all())
     if may_have_lost_its_end and not records[-1].run.ended:
         records[-1] = replace(records[-1], run=replace(records[-1].run, ended=None))
-    return [replace(record, run=replace(record.run, notices=(*record.run.notices, DAMAGED)), is_damaged=True) for record in records]
+    return [
+        replace(record, run=replace(record.run, notices=(*record.run.notices, DAMAGED)), is_damaged=True)
+        for record in records
+    ]
 
 
 def _keys_by_tag(tags: list[str], by_trainer: bool, folder_name: str) -> dict[str, str]:
@@ -76,6 +85,31 @@ def _is_from_add_scalars(tags: list[str], folder_name: str) -> bool:
     if len(tags) != 1:
         return False
     return folder_name.startswith(tags[0].replace("/", "_") + "_")
+
+
+def _is_by_keras(file: EventFile, folder_name: str) -> bool:
+    """Tell whether Keras's callback wrote the file. It has a folder for each split, and counts epochs from 0."""
+    return folder_name in _KERAS_SPLITS and f"{_KERAS_EPOCH}loss" in file.scalars.tags
+
+
+def _keras_keys(tags: list[str], folder_name: str) -> dict[str, str]:
+    """Return the key for each tag that is logged by epoch. The others repeat those figures by batch."""
+    prefix = _KERAS_SPLITS[folder_name]
+    names = {tag: prefix + tag.removeprefix(_KERAS_EPOCH) for tag in tags if tag.startswith(_KERAS_EPOCH)}
+    keys = trainer_keys(names.values())
+    return {tag: keys[name] for tag, name in names.items() if name in keys}
+
+
+def _keras_record(launch: Scalars, keys: dict[str, str]) -> Record | None:
+    rows: dict[int, Row] = {}
+    for tag, key in keys.items():
+        for place in launch.places_of(tag).tolist():
+            epoch = int(launch.steps[place]) + 1
+            row = rows.setdefault(epoch, {"epoch": epoch, WALL_TIME: float(launch.wall_times[place])})
+            row[key] = float(launch.values[place])
+    if not rows:
+        return None
+    return Record(run_from_rows([rows[epoch] for epoch in sorted(rows)], "events", by_trainer=False), rounding=FLOAT32)
 
 
 def _launches(scalars: Scalars, keys: dict[str, str]) -> list[Scalars]:

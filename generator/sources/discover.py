@@ -1,7 +1,8 @@
 """Turn the config's `runs` into sources: each folder or file once, with the keys of every entry that found it."""
 
 import os
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -18,6 +19,12 @@ from generator.sources.remote.download import is_url
 from generator.sources.remote.mirror import Mirror
 from generator.sources.search import archive_files_in, archived_source, default_identity, search
 from generator.sources.source import Source
+
+_GENERAL_WORD = (
+    r"(?:train(?:ing)?|val(?:idation)?|lightning|csv|tb|tensorboard|wandb|files|runs|outputs?|results?|logs?|metrics"
+    r"|history|scalars|std(?:out|err))"
+)
+_GENERAL_NAME = re.compile(rf"(?!train$|val$){_GENERAL_WORD}(?:[-_. ]{_GENERAL_WORD})*", re.IGNORECASE)
 
 # An entry of `runs`, and one source that it found.
 _Hit = tuple[RunConfig, Source]
@@ -352,7 +359,14 @@ def _short_names(sources: Sequence[Source]) -> list[str]:
     """
     with_states = [source.name_parts for source in sources if source.states]
     without_states = [source.name_parts for source in sources if not source.states]
-    return _without_shared_parts(with_states) + _without_shared_parts(without_states)
+    return _without_shared_parts(with_states) + _without_shared_parts(_without_general_parts(without_states))
+
+
+def _without_general_parts(paths: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Drop the parts of logs' paths that any project has, such as `metrics`, unless a name would be lost or repeated."""
+    shortened = [tuple(part for part in path if not _GENERAL_NAME.fullmatch(part)) or path for path in paths]
+    counts = Counter(shortened)
+    return [short if counts[short] == 1 else path for short, path in zip(shortened, paths, strict=True)]
 
 
 def _without_shared_parts(paths: list[tuple[str, ...]]) -> list[str]:

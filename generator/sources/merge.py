@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from generator import readers
-from generator.model.history import EPOCH_ROUNDING, TICKS_PER_EPOCH, History, concatenate, map_series, overlay
+from generator.model.history import BY_EPOCH, EPOCH_ROUNDING, TICKS_PER_EPOCH, History, concatenate, map_series, overlay
 from generator.model.run import Run, Selection, TrainerNotes
 from generator.model.series import EMPTY, Series, Steps
 from generator.model.settings import Value
@@ -93,9 +93,44 @@ def _inexactness(record: Record) -> tuple[bool, bool, bool, float, int]:
 
 def _on_one_timeline(records: list[Record]) -> list[Record]:
     """Move the records that go by epoch, or have estimated steps, onto the steps of the more exact records."""
+    by_epoch = [record for record in records if not record.run.timeline.has_steps]
+    if by_epoch:
+        records = [_counted_like(by_epoch[0], record) for record in records]
+        records = [_counted_from_one(record, by_epoch) for record in records]
     guides = [record for record in records if record.knows_steps] or records[:1]
     moved = [_on_steps_of(guides, record) for record in records[len(guides) :]]
     return guides + [record for record in moved if record is not None]
+
+
+def _counted_like(by_epoch: Record, record: Record) -> Record:
+    """Return the record by epoch, if its steps turn out to be the other record's epochs."""
+    if not record.run.timeline.has_steps or record.run.trainer:
+        return record
+    pairs = compare(record, by_epoch).steps
+    offsets = {tick / TICKS_PER_EPOCH - step for step, tick in pairs.items()}
+    if len(pairs) < 2 or offsets not in ({0}, {1}):
+        return record
+    return _with_steps(record, TICKS_PER_EPOCH, int(offsets.pop()) * TICKS_PER_EPOCH)
+
+
+def _counted_from_one(record: Record, by_epoch: Sequence[Record]) -> Record:
+    """Move a log of evaluations one epoch on, if it counts from 0 and so ends an epoch before the training log."""
+    series = record.densest_series
+    if record.run.timeline.has_steps or record.run.history.training or not series or series.step(0) > 0:
+        return record
+    if any(other.run.step == record.run.step + TICKS_PER_EPOCH for other in by_epoch):
+        return _with_steps(record, 1, TICKS_PER_EPOCH)
+    return record
+
+
+def _with_steps(record: Record, factor: int, offset: int) -> Record:
+    """Return the record by epoch, with each position multiplied by `factor` and then moved by `offset`."""
+    history = map_series(record.run.history, lambda series: Series(series.steps * factor + offset, series.values))
+    tick = record.run.step * factor + offset
+    run = replace(
+        record.run, history=history, step=tick, epoch=tick / TICKS_PER_EPOCH, timeline=BY_EPOCH, max_steps=None
+    )
+    return replace(record, run=run)
 
 
 def _on_steps_of(guides: Sequence[Record], record: Record) -> Record | None:

@@ -16,7 +16,7 @@ _WILDCARD = re.compile(r"[*?[]")
 _HIDDEN_PREFIXES = (".", "tmp-checkpoint-")
 # lm-evaluation-harness names a folder after the model's path, so `./out` and `../out` give hidden ones by accident.
 _HARNESS_PREFIXES = (".__", "..__")
-_TOOL_FOLDERS = ("node_modules", "__pycache__", "site-packages")
+_TOOL_FOLDERS = ("node_modules", "__pycache__", "site-packages", "latest-run")  # the last repeats a run of W&B
 _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 
 # TensorBoard's writers put the machine's name after the date in a folder's name, and after the time in a file's.

@@ -47,6 +47,7 @@ class Candidate:
     owns_folder: bool  # the weights and sidecar files at the top of the source's folder are this run's
     notices: tuple[str, ...] = ()
     only_if_alone: bool = False  # see Record
+    has_trackers_name: bool = False
     is_duplicate: bool = False
     pickled_archive: bytes | None = None  # the record of its archived copy
 
@@ -78,7 +79,10 @@ def read_source(source: Source) -> tuple[list[Candidate], list[Skipped]]:
         is_primary = _state_of(records) is not None or (source.is_named and identity.id == source.identity.id)
         pickled = pickle.dumps(records, pickle.HIGHEST_PROTOCOL)
         candidate = Candidate(identity, fingerprint(records, is_primary), (pickled,), records is owner, notices)
-        candidates.append(replace(candidate, only_if_alone=records[0].only_if_alone))
+        has_trackers_name = any(record.name and record.tracker_id for record in records)
+        candidates.append(
+            replace(candidate, only_if_alone=records[0].only_if_alone, has_trackers_name=has_trackers_name)
+        )
         notices = ()
     return candidates, []
 

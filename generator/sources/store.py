@@ -1,6 +1,7 @@
 """Hold every source's records between reading and analysis, and work out which of them make one run."""
 
 import pickle
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,6 +16,8 @@ from generator.sources.match import find_duplicates
 from generator.sources.read import Candidate
 from generator.sources.results import result_paths
 from generator.sources.source import Source
+
+_TRAINING_SPLIT = re.compile(r"[/_.-]train(?:ing)?$", re.IGNORECASE)
 
 
 class RecordStore:
@@ -56,6 +59,7 @@ class RecordStore:
             for duplicate, target in targets.items():
                 self._duplicates[live[target]].append(live[duplicate])
                 self._dropped.add(live[duplicate])
+                self._name_after_both(live[target], live[duplicate])
         self._dropped.update(self._results_of_other_runs())
 
         archived = [number for number in numbers if self._source(number).is_archived]
@@ -108,6 +112,20 @@ class RecordStore:
                 if number in self._duplicates.get(target, ()) or number == self._archived_copies.get(target):
                     return self._source_indices[target]
         return source_index
+
+    def _name_after_both(self, target: int, duplicate: int) -> None:
+        """Give a run its tracker's name and project, and take `train` off the name of one that has its validation."""
+        candidate = self._candidates[target]
+        other = self._candidates[duplicate]
+        name = candidate.identity.name
+        if other.has_trackers_name:
+            name = other.identity.name
+        elif other.fingerprint.only_evaluates and not self._source(target).states:
+            name = _TRAINING_SPLIT.sub("", name)
+        if self._source(target).is_named:
+            name = candidate.identity.name
+        identity = replace(candidate.identity, name=name, project=candidate.identity.project or other.identity.project)
+        self._candidates[target] = replace(candidate, identity=identity)
 
     def _find_archived_copies(self, archived: list[int], live: list[int]) -> None:
         """Give each live run that is in the archive its archived id. The archived copy is then no run of its own."""

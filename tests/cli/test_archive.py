@@ -9,8 +9,12 @@ import sys
 import pytest
 
 from generator.model.summary import MANIFEST
+from tests.event_files import as_trainer_scalars, write_events
+from tests.results.files import benchmark
 from tests.runs import EXAMPLES, LOGS, TEST_DATA, TRAINER, falling, scored, snapshot, state, until, write
-from tests.sources.records import rows_of, write_console
+from tests.sources.records import rows_of, write_console, write_table
+
+TRACKERS = TEST_DATA / "trackers"
 
 
 def run_of(score, seed):
@@ -225,6 +229,50 @@ def test_a_card_links_to_the_archived_id_with_or_without_logs(project, cli):
     assert link in cli("card", "outputs/moved", "--into", "model", "--dry-run").out
     shutil.rmtree(project / "outputs")
     assert link in cli("card", "a", "--into", "model", "--dry-run").out
+
+
+def test_no_kind_of_record_brings_a_secret_into_the_archive(cli, tmp_path):
+    token = "hf_" + "MadeUpSecret" * 3
+    leak = f"--hub_token {token} --out /home/alice/private-project on gpu-node-7"
+    for form in (LOGS / "healthy").iterdir():
+        shutil.copytree(form, tmp_path / "outputs" / form.name)
+    outputs = tmp_path / "outputs"
+    write(
+        outputs / "state",
+        {**run_of(0.5, 1), "best_model_checkpoint": leak, "trial_params": {"api_key": token}},
+        {"hub_token": token, "output_dir": leak},
+    )
+    for file in (outputs / "console" / "train.log", outputs / "card" / "README.md"):
+        file.write_text(f"{file.read_text()}\n{leak}\n")
+    notebook = json.loads((outputs / "notebook" / "train.ipynb").read_text())
+    notebook["cells"].insert(0, {"cell_type": "markdown", "source": [f"# {leak}"], "metadata": {}})
+    (outputs / "notebook" / "train.ipynb").write_text(json.dumps(notebook))
+    write_table(outputs / "table.csv", [{**row, "command": leak} for row in rows_of(run_of(0.6, 2))])
+    history = {"loss": [3, 2, 1], "val_loss": [3, 2.5, 2], "token": token, "data_dir": leak}
+    (outputs / "history.json").write_text(json.dumps(history))
+    write_events(
+        outputs / "events-2", as_trainer_scalars(run_of(0.7, 3)), arguments={"hub_token": token, "run_name": leak}
+    )
+    benchmark(outputs / "state" / "evals", f"/home/alice/state,token={token}", 0.5)
+    shutil.copytree(TRACKERS, outputs / "trackers")
+
+    assert cli("archive", "outputs").status == 0
+    files = snapshot(tmp_path / "archive")
+    readers = {
+        name for text in files.values() if text.startswith(b"{") for name in json.loads(text)["run"]["read_from"]
+    }
+    assert readers >= {"state", "events", "notebook", "console", "table", "card", "wandb", "mlflow", "trackio"}
+    everything = repr(files).lower()
+    for secret in (
+        "madeupsecret",
+        "fakesecret",
+        "alice",
+        "private-project",
+        "gpu-node",
+        "secret-host",
+        str(tmp_path).lower(),
+    ):
+        assert secret not in everything
 
 
 def test_files_of_format_1_still_give_their_figures(cli):

@@ -2,6 +2,7 @@
 
 import pytest
 
+import generator
 from tests.event_files import START_TIME, write_events
 from tests.runs import falling, state, write
 from tests.sources.records import losses, rows_of, runs_in, write_console, write_table
@@ -43,6 +44,29 @@ def test_validation_by_epoch_is_placed_by_the_training_logs_epochs(tmp_path):
     write_table(tmp_path / "val.csv", [{"epoch": step // 100, "val_loss": loss} for step, loss in EVAL_LOSS.items()])
     (run,) = runs_in(tmp_path).values()
     assert evaluations(run) == EVAL_LOSS
+
+
+def test_a_validation_log_that_counts_epochs_from_zero_is_lined_up_with_the_training_log(tmp_path):
+    write_table(tmp_path / "train.csv", [{"epoch": epoch, "train_loss": 4 - epoch} for epoch in range(3)])
+    write_table(tmp_path / "val.csv", [{"epoch": epoch, "val_loss": 5 - epoch} for epoch in range(3)])
+    (run,) = runs_in(tmp_path).values()
+    assert {step: loss + 1 for step, loss in losses(run).items()} == evaluations(run)
+
+
+def test_the_two_folders_of_keras_are_one_run_by_epoch(tmp_path):
+    for folder, factor in (("train", 1), ("validation", 2)):
+        rows = [(epoch, "epoch_loss", factor / (epoch + 1)) for epoch in range(4)]
+        write_events(tmp_path / "plain" / folder, [*rows, (400, "evaluation_loss_vs_iterations", 0.5)])
+    (run,) = generator.summarize(tmp_path)["runs"]
+    assert (run["name"], run["loss"]["value"], run["score"]["value"]) == ("plain", 0.25, 0.5)
+    assert "epoch 4" in run["verdict"]
+
+
+def test_event_files_whose_steps_are_a_tables_epochs_go_by_epoch(tmp_path):
+    write_events(tmp_path, [(epoch, "val/loss", 1 / epoch) for epoch in range(1, 5)])
+    write_table(tmp_path / "results.csv", [{"epoch": epoch, "val/loss": 1 / epoch} for epoch in range(1, 5)])
+    (run,) = runs_in(tmp_path).values()
+    assert (run.read_from, run.timeline.place(run.step)) == (("events", "table"), "epoch 4")
 
 
 def test_files_with_unrelated_names_do_not_complete_each_other(tmp_path):

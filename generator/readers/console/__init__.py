@@ -129,4 +129,4 @@ def _notices(row_steps: RowSteps | None) -> tuple[str, ...]:
 def _with_planned_epochs(run: Run, planned_epochs: int | None) -> Run:
     if not planned_epochs or planned_epochs > MAX_STEP:
         return run
-    return replace(run, planned_epochs=planned_epochs)
+    return replace(run, planned_epochs=float(planned_epochs))
