@@ -95,6 +95,9 @@ def _gaps_in_comparison(standings: Standings) -> list[str]:
             gaps.append(f"{baseline.identity.name} is a dead run, so it is easy to beat")
         elif baseline.progress.status == "unfinished":
             gaps.append(f"{baseline.identity.name} is unfinished, so it may be easy to beat")
+        board = standings.board_of(baseline)
+        if board and board.ground == "assumed":
+            gaps.append(f"nothing shows that the runs were scored on the same data as {baseline.identity.name}")
     left_out = [report.identity.name for report in standings.reports if report.identity.id not in covered_ids]
     if left_out:
         gaps.append(f"not compared, for lack of a board with a `baseline`: {words.listing(left_out)}")

@@ -84,6 +84,7 @@ def _add_check(add_command: AddCommand) -> None:
         help="text (the default); json, as summary.json would hold; or markdown, for a pull request",
     )
     formats.add_argument("--json", dest="format", action="store_const", const="json", help="the same as --format json")
+    check.add_argument("--verbose", action="store_true", help="describe every run, and not only those with a problem")
     check.add_argument(
         "--baseline",
         type=_non_empty,

@@ -41,7 +41,7 @@ def run(options: Namespace) -> int:
 
     if options.format == "markdown" and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # what GitHub reads, whatever the machine's own is
-    write(_report(options.format, standings, gate))
+    write(_report(options, standings, gate))
     warn_about_inputs(standings, plan)
     for warning in gate.warnings:
         complain("warning", warning)
@@ -62,14 +62,22 @@ def _require_a_comparison(options: Namespace, standings: Standings) -> None:
         raise ReportError(f"--tolerance: no run has a baseline to be compared with; {remedy}")
 
 
-def _report(format_name: str | None, standings: Standings, gate: Gate) -> str:
-    if format_name == "json":
-        return json.dumps(summarise(standings), indent=1, allow_nan=False) + "\n"
-    if format_name == "markdown":
+def _report(options: Namespace, standings: Standings, gate: Gate) -> str:
+    if options.format == "json":
+        return json.dumps({**summarise(standings), **_gate_summary(gate)}, indent=1, allow_nan=False) + "\n"
+    if options.format == "markdown":
         return markdown_report(standings, gate)
     from generator.cli.terminal import terminal_report  # rich is slow to load
 
-    return terminal_report(standings, gate)
+    return terminal_report(standings, gate, is_verbose=options.verbose)
+
+
+def _gate_summary(gate: Gate) -> dict[str, object]:
+    """Return what `--fail-on` adds to the JSON."""
+    if not gate.checks:
+        return {}
+    reasons = [f"{failure.name}: {failure.reason}" for failure in gate.failures]
+    return {"gate": {"passed": not reasons, "reasons": reasons}}
 
 
 def _list_failures(gate: Gate) -> None:

@@ -1,7 +1,8 @@
 """Print the standings in a terminal."""
 
 import io
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,33 +37,78 @@ INDENT = 2
 _LEVEL_STYLES = {"error": "bold red", "warning": "yellow", "note": "dim"}
 
 
-def terminal_report(standings: Standings, gate: Gate) -> str:
+def terminal_report(standings: Standings, gate: Gate, *, is_verbose: bool = False) -> str:
     """Return the text for standard output, coloured and wrapped if that is a terminal."""
     text = io.StringIO()
     console = Console(file=text, force_terminal=Console().is_terminal, highlight=False)
     if not console.is_terminal:
         console.width = max(console.width, PIPED_WIDTH)
-    _print_standings(console, standings)
+    _print_standings(console, standings, is_verbose=is_verbose)
     if gate.checks and not gate.failures:
         _print_paragraph(console, _text(f"Passed: {gate.outcome}.", "bold green"), indent=0)
     return "".join(f"{line.rstrip()}\n" for line in text.getvalue().splitlines())
 
 
-def _print_standings(console: Console, standings: Standings) -> None:
-    """Print the boards, the runs without a rank, and each run. The comparison comes last, to stay in sight."""
+def _print_standings(console: Console, standings: Standings, *, is_verbose: bool) -> None:
+    """Print the boards, the runs without a rank, and then single runs. The comparison comes last, to stay in sight."""
+    reports = standings.in_order
     for board in standings.boards:
         _print_board(console, board)
-    if standings.others and len(standings.reports) > 1:
+    if standings.others and len(reports) > 1:
         _print_other_runs(console, standings)
-    for report in standings.in_order:
-        _print_run(console, report)
+
+    general_remarks = _general_remarks(reports)
+    described = reports
+    if len(reports) > 1 and not is_verbose:
+        described = [report for report in reports if _needs_attention(report, general_remarks)]
+    for report in described:
+        _print_run(console, report, general_remarks)
+    _print_footnotes(console, general_remarks, len(reports), len(described))
     if standings.comparisons:
         _print_comparison(console, standings)
+
+
+def _general_remarks(reports: Sequence[Report]) -> dict[str, list[str]]:
+    """Map each remark that is said once, below the runs, to the names of the runs that it is about.
+
+    Those are the limits of each kind of record, and any notice that several runs share.
+    """
+    if len(reports) == 1:
+        return {}
+    names_by_remark = defaultdict(list)
+    for report in reports:
+        for remark in dict.fromkeys(report.origin.remarks):
+            names_by_remark[remark].append(report.identity.name)
+    limits = {report.origin.limits for report in reports}
+    return {remark: names for remark, names in names_by_remark.items() if len(names) > 1 or remark in limits}
+
+
+def _needs_attention(report: Report, general_remarks: Container[str]) -> bool:
+    has_own_notice = any(notice not in general_remarks for notice in report.origin.notices)
+    has_failed = report.has_diverged or report.is_dead
+    return has_failed or has_own_notice or report.diagnosis.has_warning_or_error
+
+
+def _print_footnotes(console: Console, remarks: Mapping[str, list[str]], run_count: int, described_count: int) -> None:
+    lines = []
+    for remark, names in remarks.items():
+        subject = "Every run" if len(names) == run_count else words.listing(names)
+        lines.append(f"{subject}: {remark}")
+    if described_count == 0:
+        lines.append("No run has a warning. `--verbose` describes every run.")
+    elif described_count < run_count:
+        lines.append(f"`--verbose` also describes the {words.count(run_count - described_count, 'other run')}.")
+    for line in lines:
+        _print_paragraph(console, _text(line, "dim"), indent=0)
+    if lines:
+        console.print()
 
 
 def _print_board(console: Console, board: Board) -> None:
     console.print(_text(board.title, "bold"))
     _print_paragraph(console, _text(board.lead))
+    if board.assumption:
+        _print_paragraph(console, _text(board.assumption, "dim"))
     for warning in board.warnings:
         _print_paragraph(console, _text(f"Warning: {warning}", "yellow"))
     for so_far in board.notable_ranks_so_far:
@@ -92,12 +138,13 @@ def _print_other_runs(console: Console, standings: Standings) -> None:
     _print_table(console, selections.OTHER_RUNS_IN_TERMINAL, other_runs(standings))
 
 
-def _print_run(console: Console, report: Report) -> None:
+def _print_run(console: Console, report: Report, general_remarks: Container[str]) -> None:
     _print_paragraph(console, _text(report.identity.name, "bold"), indent=0)
     _print_path(console, report)
     _print_paragraph(console, _text(_verdict(report)))
-    for notice in report.origin.remarks:
-        _print_paragraph(console, _text(notice))
+    for remark in report.origin.remarks:
+        if remark not in general_remarks:
+            _print_paragraph(console, _text(remark))
     if report.cost.timing.is_misreported:
         _print_paragraph(console, _text(_real_speed(report.cost.timing)))
     for finding in report.diagnosis.findings:

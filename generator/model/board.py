@@ -51,6 +51,10 @@ class Comparison:
 # What a member of a seed group is called. It is a `run` where both folds and seeds are repeated.
 RepeatKind = Literal["seed", "fold", "run"]
 
+# Why a board's runs count as comparable: the user says so, their metric and evaluation size match, or it is assumed
+# because they are kept together. An assumption gives an order, but grounds no advice and no tolerance in a gate.
+Ground = Literal["config", "matched", "assumed"]
+
 MOST_RANKS_SO_FAR = 3  # that get a sentence of their own
 
 
@@ -82,7 +86,10 @@ class _Ranking:
 
 @dataclass(frozen=True)
 class SeedGroup(_Ranking):
-    """A seed group is one run, or runs that differ only by seed or fold. `spread` is their standard deviation."""
+    """A seed group is one run, or runs that differ only by seed or fold. `spread` is their standard deviation.
+
+    `tied_with_leader` is None where nothing measures the noise.
+    """
 
     name: str
     repeat_kind: RepeatKind
@@ -91,7 +98,7 @@ class SeedGroup(_Ranking):
     mean: float
     spread: float | None
     rank: int = 0
-    tied_with_leader: bool = False
+    tied_with_leader: bool | None = False
 
     @property
     def has_repeats(self) -> bool:
@@ -149,6 +156,16 @@ class Board(_Ranking):
     prefix: str
     ranks_so_far: tuple[RankSoFar, ...] = ()
     findings: tuple[Finding, ...] = ()
+    ground: Ground = "config"
+
+    @property
+    def assumption(self) -> str | None:
+        """Return the line that says what the order assumes, if anything."""
+        if self.ground != "assumed":
+            return None
+        if self.best_run.scoring.on_training:
+            return "This order assumes that the runs were rewarded on the same data, which their records don't show."
+        return "This order assumes that the runs were evaluated on the same data, which their records don't show."
 
     @property
     def seed_group_by_run_id(self) -> dict[str, SeedGroup]:

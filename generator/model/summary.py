@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from generator.model.board import BaselineVerdict
+from generator.model.board import BaselineVerdict, Ground
 from generator.model.metrics import Direction
 from generator.model.progress import Status
 from generator.model.report import Level
@@ -78,12 +78,15 @@ class SeedGroupSummary(TypedDict):
     runs: list[str]
     mean: float
     sd: float | None
+    tied: bool | None
 
 
 class BoardSummary(TypedDict):
     id: str
     metric: str
     direction: Direction
+    verdict: str
+    ground: Ground
     runs: list[str]
     settings: list[SeedGroupSummary]
     findings: list[FindingSummary]

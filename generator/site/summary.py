@@ -36,6 +36,8 @@ def _board(board: Board) -> BoardSummary:
         "id": board.id,
         "metric": board.metric.key,
         "direction": board.metric.direction,
+        "verdict": board.lead,
+        "ground": board.ground,
         "runs": [report.identity.id for report in board.reports],
         "settings": [_seed_group(group) for group in board.seed_groups],
         "findings": [_board_finding(finding) for finding in board.findings],
@@ -44,7 +46,8 @@ def _board(board: Board) -> BoardSummary:
 
 def _seed_group(group: SeedGroup) -> SeedGroupSummary:
     run_ids = [report.identity.id for report in group.reports]
-    return {"name": group.name, "runs": run_ids, "mean": group.mean, "sd": group.spread}
+    tied = group.rank == 1 or group.tied_with_leader
+    return {"name": group.name, "runs": run_ids, "mean": group.mean, "sd": group.spread, "tied": tied}
 
 
 def _board_finding(finding: Finding) -> FindingSummary:

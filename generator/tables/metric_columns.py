@@ -7,7 +7,7 @@ from generator.model import words
 from generator.model.board import Board
 from generator.model.metrics import Metric, by_importance
 from generator.model.report import Report
-from generator.model.results import Result, are_measured_alike
+from generator.model.results import TEST_SPLITS, Result, are_measured_alike
 from generator.tables.score_columns import averaged
 from generator.tables.table import Cell, Column, Entry, Heading
 
@@ -47,11 +47,32 @@ def metric_columns(board: Board) -> list[Column[Entry]]:
     columns = []
     for index, metric in enumerate(_main_ones_first(evaluated, board)):
         columns.append(_metric_column(metric, reports, is_shown=index < SHOWN_METRICS))
-    leading_results = _one_for_each_data_set(results, reports)
+    leading_results = _one_for_each_data_set(_like_score_first(results, board), reports)
     shown_results = leading_results[:SHOWN_RESULTS]
     for metric in list(dict.fromkeys(leading_results + results))[:MOST_METRICS]:
         columns.append(_metric_column(metric, reports, is_shown=metric in shown_results))
     return columns
+
+
+def main_test_column(board: Board) -> Column[Entry] | None:
+    """Return the column of the main result on a test set or a benchmark, if the board's runs have one."""
+    keys = {
+        key
+        for report in board.reports
+        for key, result in report.results.chosen.items()
+        if result.benchmark or result.data_set in TEST_SPLITS
+    }
+    results = [metric for metric in _common_metrics(board) if metric.key in keys and _adds_to_score(metric, board)]
+    if not results or board.metric.key in keys:
+        return None
+    metric = _one_for_each_data_set(_like_score_first(results, board), board.reports)[0]
+    return _metric_column(metric, board.reports, is_shown=True).labelled(metric.label)
+
+
+def _like_score_first(results: Sequence[Metric], board: Board) -> list[Metric]:
+    """Put `test_accuracy` first on a board that ranks on `eval_accuracy`, so that the two can be read side by side."""
+    measure = board.metric.key.removeprefix("eval_")
+    return sorted(results, key=lambda metric: metric.key.partition("_")[2] != measure)
 
 
 def _one_for_each_data_set(results: Sequence[Metric], reports: Sequence[Report]) -> list[Metric]:

@@ -6,7 +6,7 @@ from generator.model import words
 from generator.model.board import Board, RankedRun, SeedGroup, Standings
 from generator.model.report import Report
 from generator.tables import run_columns as runs
-from generator.tables.metric_columns import metric_columns, results_key
+from generator.tables.metric_columns import main_test_column, metric_columns, results_key
 from generator.tables.run_columns import RANK_SO_FAR_KEY, TIE_SIGN, difference, hyperparameter_columns, verdict
 from generator.tables.score_columns import (
     OWN_LAST,
@@ -121,11 +121,20 @@ def _saved_other_than_best(run: RankedRun) -> bool:
 
 
 def seed_groups_in_terminal(board: Board) -> list[Column[Entry]]:
-    return [runs.GROUP_RANK, runs.NAME_ON_BOARD.labelled("group"), board_score(board).labelled(board.metric.label)]
+    return [runs.GROUP_RANK, runs.NAME_ON_BOARD.labelled("group"), *_figures_in_terminal(board)]
+
+
+def _figures_in_terminal(board: Board) -> list[Column[Entry]]:
+    """Return the score and, if the runs were tested, the main test result."""
+    columns = [board_score(board).labelled(board.metric.label)]
+    test_column = main_test_column(board)
+    if test_column:
+        columns.append(test_column)
+    return columns
 
 
 def board_in_terminal(board: Board) -> list[Column[Entry]]:
-    columns = [runs.RUN_RANK, runs.NAME_ON_BOARD.labelled("run"), board_score(board).labelled(board.metric.label)]
+    columns = [runs.RUN_RANK, runs.NAME_ON_BOARD.labelled("run"), *_figures_in_terminal(board)]
     columns += _main_hyperparameters(board)
     columns += [runs.WEIGHTS_TO_USE.labelled("use"), runs.STATUS.labelled("status")]
     if board.notable_ranks_so_far:

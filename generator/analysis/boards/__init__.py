@@ -42,7 +42,9 @@ def form_standings(
     for members in memberships:
         board_id = slugs.claim(members.key if slugs.is_safe(members.key) else slugs.slug(members.key), taken_ids)
         board = _form_board(board_id, members, baselines, config)
-        boards.append(replace(board, findings=examine_board(board)))
+        if board.ground != "assumed":
+            board = replace(board, findings=examine_board(board))
+        boards.append(board)
 
     return Standings(
         reports=tuple(reports),
@@ -90,6 +92,7 @@ def _form_board(board_id: str, members: BoardMembers, baselines: Mapping[str, Re
         basis=_basis(members),
         prefix=members.prefix,
         warnings=tuple(board_warnings(members, ranked)),
+        ground=members.ground,
         ranks_so_far=rank_unfinished_runs(members),
     )
 

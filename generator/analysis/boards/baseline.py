@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from generator.analysis.boards import signs
 from generator.analysis.boards.members import describe_objective, objective, score_of
 from generator.analysis.boards.seeds import fold_of
 from generator.analysis.stats.significance import NORMAL_CRITICAL_VALUE, Sample, without_value
@@ -75,7 +76,8 @@ def compare_with_baselines(
 
     group_by_id: dict[str, SeedGroup] = {}
     for board in boards:
-        group_by_id |= board.seed_group_by_run_id
+        if board.ground != "assumed":  # a spread over data that may differ could excuse a regression
+            group_by_id |= board.seed_group_by_run_id
 
     comparisons = {}
     for report in reports:
@@ -225,4 +227,4 @@ def _difference_in_data(report: Report, baseline: Report) -> str | None:
         return f"it was measured in another way than the baseline ({describe_conditions([result, baseline_result])})"
     if fold_of(report) != fold_of(baseline):
         return "it was not evaluated on the same fold as the baseline"
-    return None
+    return signs.difference(report, baseline, [signs.HEAD])

@@ -1,29 +1,19 @@
-"""Decide which runs are ranked together, and on which metric."""
+"""Decide which runs are ranked together, on which metric, and under which title."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import PurePath
 
-from generator.analysis.boards.members import (
-    BoardMembers,
-    evaluation_curve,
-    group_by,
-    has_unknown_objective,
-    headline_measure,
-    is_rankable,
-    measure_of,
-    objective,
-    task_metric_keys,
-)
-from generator.analysis.boards.seeds import is_fold, name_key
+from generator.analysis.boards import signs
+from generator.analysis.boards.members import BoardMembers, group_by, measure_of, objective
+from generator.analysis.boards.rivals import Rivals, find_rivals
 from generator.analysis.headline import resolve
 from generator.config.schema import Config
 from generator.model import slugs, words
 from generator.model.errors import ReportError, suggestion
 from generator.model.metrics import Metric
 from generator.model.report import Report
-
-FEWEST_RUNS = 2  # on an inferred board
 
 
 def group_into_boards(reports: Sequence[Report], config: Config) -> list[BoardMembers]:
@@ -34,7 +24,7 @@ def group_into_boards(reports: Sequence[Report], config: Config) -> list[BoardMe
     if config.rank_by:
         boards += _rank_by_boards(unassigned, config.rank_by)
     else:
-        boards += sorted(_inferred_boards(unassigned), key=lambda members: len(members.ranked), reverse=True)
+        boards += _inferred_boards(unassigned)
     return [members for members in boards if members.ranked]
 
 
@@ -131,139 +121,53 @@ def _metric_remedy(wanted: str, reports: Sequence[Report]) -> str:
 # Inferred boards, for the runs that the config puts on none.
 
 
-def _inferred_boards(reports: Sequence[Report]) -> Iterator[BoardMembers]:
-    """Yield a board for each set of runs that seem to have been scored in the same way."""
-    sizes = comparable_sizes(reports)
-    by_key = group_by(lambda report: _comparison_key(report, sizes[report.identity.id]), reports)
-    for key, alike in by_key.items():
-        if key is None:
-            continue
-        if alike[0].scoring.on_training:
-            yield from _boards_on_training(alike)
-        else:
-            yield from _boards_by_task(alike)
+def _inferred_boards(reports: Sequence[Report]) -> list[BoardMembers]:
+    """Return a board for each set of rivals, the largest first. No two have the same title."""
+    boards = [_titled_board(rivals) for rivals in find_rivals(reports)]
+    boards.sort(key=lambda members: len(members.ranked), reverse=True)
+    for detail_of in (_task_or_data, _first_run, _first_id):
+        titles = Counter(members.title for members in boards)
+        detailed_titles = Counter((members.title, detail_of(members)) for members in boards)
+        for index, members in enumerate(boards):
+            detail = detail_of(members)
+            if detail and titles[members.title] > detailed_titles[members.title, detail]:
+                boards[index] = replace(members, title=f"{members.title} ({detail})")
+    return boards
 
 
-def _comparison_key(report: Report, size: int | None) -> Hashable | None:
-    """Return a key that is equal for runs that may share a board, or None if the run's data is unknown."""
-    if report.scoring.on_training:
-        return headline_measure(report), report.identity.folder, report.training.reward_names
-    if not size:
-        return None
-    # The paradigm counts: a DPO loss is not a language model's.
-    return headline_measure(report), size, report.training.paradigm, objective(report), is_fold(report)
-
-
-def _boards_on_training(alike: Sequence[Report]) -> Iterator[BoardMembers]:
-    """Yield the board of runs that are scored on a training series, such as a reward, if there are enough."""
-    comparable = [report for report in alike if is_rankable(report)]
-    diverged = [report for report in alike if report.has_diverged]
-    if len(comparable) >= FEWEST_RUNS:
-        yield _titled_board(comparable, diverged)
-
-
-def _boards_by_task(alike: Sequence[Report]) -> Iterator[BoardMembers]:
-    """Yield a board for each shared task metric, the commonest first, and then one for runs that log none.
-
-    Two evaluation sets of equal size are different sets if one is scored by WER and the other by F1.
-    """
-    remaining = [report for report in alike if is_rankable(report)]
-    diverged = [report for report in alike if report.has_diverged]
-    while len(remaining) >= FEWEST_RUNS:
-        task_key = _commonest_task_key(remaining)
-        comparable = [report for report in remaining if task_key is None or task_key in task_metric_keys(report)]
-        remaining = [
-            report for report in remaining if task_key is not None and task_key not in task_metric_keys(report)
-        ]
-        if len(comparable) < FEWEST_RUNS:
-            continue
-        yield from _boards_by_project(
-            comparable, [report for report in diverged if _was_evaluated_with(report, task_key)]
-        )
-        diverged = [report for report in diverged if not _was_evaluated_with(report, task_key)]
-
-
-def _boards_by_project(comparable: Sequence[Report], diverged: Sequence[Report]) -> Iterator[BoardMembers]:
-    """Yield a board for each project among the runs. If there are several, a diverged run goes with its folder."""
-    projects = _split_into_projects(comparable)
-    if len(projects) == 1:
-        yield _titled_board(comparable, diverged)
-        return
-    diverged_by_folder = group_by(lambda report: report.identity.folder, diverged)
-    for project in projects:
-        if len(project) < FEWEST_RUNS:
-            continue
-        project_diverged = []
-        for report in project:
-            project_diverged += diverged_by_folder.pop(report.identity.folder, [])
-        yield _titled_board(project, project_diverged)
-
-
-def _commonest_task_key(reports: Sequence[Report]) -> str | None:
-    counts: Counter[str] = Counter()
-    for report in reports:
-        counts.update(sorted(task_metric_keys(report)))
-    return max(counts, key=lambda key: counts[key], default=None)
-
-
-def _was_evaluated_with(report: Report, task_key: str | None) -> bool:
-    """Return whether any of the run's evaluations has this metric. A diverged run may have no scoring step."""
-    if report.evaluations is None:
-        return False
-    return task_key is None or any(metric.key == task_key for metric in report.evaluations.metrics)
-
-
-def comparable_sizes(reports: Sequence[Report]) -> dict[str, int | None]:
-    """Map each run's id to its evaluation size. Folds differ a little in size, so each counts as the smallest."""
-    sizes = {report.identity.id: report.scoring.eval_samples for report in reports}
-    folds = [report for report in reports if report.scoring.eval_samples and is_fold(report)]
-    for data_set in _sizes_of_data_sets(folds):
-        its_folds = [report.identity.id for report in folds if report.scoring.eval_samples in data_set]
-        sizes.update(dict.fromkeys(its_folds, min(data_set)))
-    return sizes
-
-
-def _sizes_of_data_sets(folds: Sequence[Report]) -> list[set[int]]:
-    """Return the fold sizes of each data set. Cross-validations with a size in common use one data set."""
-    data_sets: list[set[int]] = []
-    for cross_validation in group_by(name_key, folds).values():
-        sizes = {report.scoring.eval_samples or 0 for report in cross_validation}
-        overlapping = [data_set for data_set in data_sets if data_set & sizes]
-        data_sets = [data_set for data_set in data_sets if not data_set & sizes]
-        data_sets.append(sizes.union(*overlapping))
-    return data_sets
-
-
-def _titled_board(comparable: Sequence[Report], diverged: Sequence[Report]) -> BoardMembers:
-    """Return a board of these runs, with a key and a title made from what they have in common."""
-    first = comparable[0]
-    metric = first.scoring.headline
+def _titled_board(rivals: Rivals) -> BoardMembers:
+    """Return the rivals' board, with a key and a title made from what they have in common."""
+    first = rivals.scored[0]
+    metric = commonest_metric(rivals.scored)
     assert metric is not None, "a run with a score has a headline metric"
 
-    if first.scoring.on_training:
-        key = slugs.slug(metric.key)
-        subject = f"runs by {metric.label}"
-        basis = "These runs share a folder."
-        if first.training.paradigm == "reinforcement":
-            basis = "These runs share a folder and log the same rewards."
-    else:
-        sizes = [report.scoring.eval_samples or 0 for report in comparable]
+    key = slugs.slug(metric.key)
+    subject = f"runs by {metric.label}"
+    sizes = [report.scoring.eval_samples or 0 for report in rivals.scored]
+    if any(sizes):
+        key += f"-{min(filter(None, sizes))}"
+    if all(sizes):
         examples = _examples(min(sizes), max(sizes))
-        key = f"{slugs.slug(metric.key)}-{min(sizes)}"
         subject = f"{metric.label} on {examples}"
         basis = f"All were scored on {metric.label} over {examples}, which suggests the same data but can't prove it."
-        if objective(first):
-            subject += f" ({', '.join(objective(first))})"
+    elif first.scoring.on_training:
+        basis = "These runs are kept together, and log the same rewards."
+    else:
+        basis = f"These runs are kept together, and all were scored on {metric.label}."
+    if objective(first):
+        subject += f" ({', '.join(objective(first))})"
 
-    prefix = _common_folder(comparable)
+    prefix = _common_folder(rivals.scored)
+    home = prefix.removesuffix("/") or _common_notebook(rivals.scored)
     return BoardMembers(
         key=key,
         origin="inferred",
-        title=f"{prefix.removesuffix('/')}: {subject}" if prefix else words.capital(subject),
+        title=f"{home}: {subject}" if home else words.capital(subject),
         basis=basis,
         metric=metric,
-        reports=[*comparable, *diverged],
+        reports=[*rivals.scored, *rivals.diverged],
         prefix=prefix,
+        ground=rivals.ground,
     )
 
 
@@ -285,87 +189,27 @@ def _common_folder(reports: Sequence[Report]) -> str:
     return prefix
 
 
-# Separating unrelated projects by the scale of their losses, where little else shows what data they used.
+def _common_notebook(reports: Sequence[Report]) -> str:
+    """Return the name of the notebook that holds all of the runs. It is empty if there is no such notebook."""
+    path, *others = {PurePath(report.identity.place) for report in reports}
+    return path.stem if path.suffix == ".ipynb" and not others else ""
 
 
-# Losses are on different scales if they differ by such a factor at the first evaluation, and also at their best.
-FACTOR_WITHIN_A_FOLDER = 10
-FACTOR_BETWEEN_FOLDERS = 4
-ROUND_MULTIPLE = 10  # an evaluation size is round if it is a multiple of this, or a power of two
+# Details that tell apart boards with one title. Each is empty where a board has no such detail.
 
 
-@dataclass
-class _Project:
-    """A project is a set of runs whose losses are on one scale. It holds each run's first and best loss."""
-
-    reports: list[Report]
-    first_losses: list[float]
-    best_losses: list[float]
+def _task_or_data(members: BoardMembers) -> str:
+    details = []
+    for sign in (*signs.RECORDED_SIGNS, signs.NAMED_DATA):
+        details += {sign.read(report) for report in members.ranked} - {None}
+    return ", ".join(dict.fromkeys(filter(None, details)))
 
 
-def _split_into_projects(alike: Sequence[Report]) -> list[list[Report]]:
-    """Split the runs by the scale of their losses if they could match by chance, and else keep them together."""
-    if not could_match_by_chance(alike[0]):
-        return [list(alike)]
-
-    folder_projects = []
-    for siblings in group_by(lambda report: report.identity.folder, alike).values():
-        lone_runs = []
-        for report in siblings:
-            lone_run = _as_project(report)
-            if lone_run is None:
-                return [list(alike)]
-            lone_runs.append(lone_run)
-        folder_projects += _merge_by_scale(lone_runs, FACTOR_WITHIN_A_FOLDER)
-
-    given_order = {report.identity.id: index for index, report in enumerate(alike)}
-    projects = _merge_by_scale(folder_projects, FACTOR_BETWEEN_FOLDERS)
-    return [sorted(project.reports, key=lambda report: given_order[report.identity.id]) for project in projects]
+def _first_run(members: BoardMembers) -> str:
+    """Name the board by a run that doesn't change with the ranking."""
+    first = min(members.ranked, key=lambda report: report.identity.id)
+    return f"{members.short_name(first)} and {words.count(len(members.ranked) - 1, 'other')}"
 
 
-def could_match_by_chance(report: Report) -> bool:
-    """Return whether an unrelated run could easily look comparable with this one.
-
-    Many projects hold out a round number of examples and log only a loss.
-    """
-    metric = report.scoring.headline
-    if metric is None or metric.kind != "loss":
-        return False
-    if has_unknown_objective(report):
-        return True
-    return _is_round(report.scoring.eval_samples or 0) and not task_metric_keys(report)
-
-
-def _is_round(size: int) -> bool:
-    is_power_of_two = size.bit_count() == 1
-    return size % ROUND_MULTIPLE == 0 or is_power_of_two
-
-
-def _as_project(report: Report) -> _Project | None:
-    """Return the run as a project of its own, or None unless its loss is positive, as a ratio needs."""
-    metric = report.scoring.headline
-    score = report.scoring.score
-    if metric is None or score is None or score.value <= 0:
-        return None
-    losses = evaluation_curve(report, metric)
-    if not losses:
-        return None
-    return _Project([report], [losses.value(0)], [score.value])
-
-
-def _merge_by_scale(projects: Sequence[_Project], factor: float) -> list[_Project]:
-    """Merge the projects from the lowest loss up. A project stays apart if its losses are `factor` times higher."""
-    joined: list[_Project] = []
-    highest_first_loss = 0.0
-    highest_best_loss = 0.0
-    for project in sorted(projects, key=lambda project: min(project.best_losses)):
-        starts_far_above = min(project.first_losses) >= factor * highest_first_loss
-        stays_far_above = min(project.best_losses) >= factor * highest_best_loss
-        if not joined or (starts_far_above and stays_far_above):
-            joined.append(_Project([], [], []))
-        joined[-1].reports += project.reports
-        joined[-1].first_losses += project.first_losses
-        joined[-1].best_losses += project.best_losses
-        highest_first_loss = max(highest_first_loss, *project.first_losses)
-        highest_best_loss = max(highest_best_loss, *project.best_losses)
-    return joined
+def _first_id(members: BoardMembers) -> str:
+    return min(report.identity.id for report in members.ranked)

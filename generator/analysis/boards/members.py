@@ -1,5 +1,6 @@
 """The runs that belong on one board, and how each of them was scored."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from functools import cached_property
 from typing import Literal, TypeVar
 
 from generator.model import words
+from generator.model.board import Ground
 from generator.model.metrics import Direction, Metric
 from generator.model.report import Report
 from generator.model.series import EMPTY, Series
@@ -32,6 +34,7 @@ class BoardMembers:
     metric: Metric
     reports: Sequence[Report]
     prefix: str = ""
+    ground: Ground = "config"
 
     @cached_property
     def ranked(self) -> list[Report]:
@@ -95,6 +98,11 @@ def task_metric_keys(report: Report) -> set[str]:
     return {key for key in report.scoring.at_score if report.metrics[key].kind == "task"}
 
 
+def task_metric_names(report: Report) -> set[str]:
+    """Return the names of those task metrics, in a form that is equal for `acc` and `accuracy`."""
+    return task_metric_keys(report)
+
+
 def group_by(key: Callable[[Report], Key], reports: Iterable[Report]) -> dict[Key, list[Report]]:
     """Group the reports by `key`, keeping their order."""
     groups = defaultdict(list)
@@ -115,6 +123,11 @@ _LOSS_TERM_BY_KEY = {
     "eval_kl": "a KL term",
 }
 
+# Where the files don't record the loss, a run's folder often names it. DPO and cross-entropy are the usual ones.
+_PREFERENCE_LOSS_IN_NAME = re.compile(r"(?<![a-z])(dpo|ipo|orpo|kto|simpo|cpo|sppo|bco|nca|hinge)(?![a-z])")
+_SUPERVISED_LOSS_IN_NAME = re.compile(r"(?<![a-z])(focal|dice|huber|triplet|contrastive)(?:loss)?(?![a-z])")
+_BETA_IN_NAME = re.compile(r"(?<![a-z])beta[-_=]?(\d*\.?\d+)")
+
 
 def objective(report: Report) -> tuple[str, ...]:
     """Return the terms that set the scale of the run's score, such as `("loss_type ipo", "beta 0.1")`.
@@ -130,13 +143,30 @@ def objective(report: Report) -> tuple[str, ...]:
         keys.append("loss_type")
     if report.training.paradigm == "preference" and "beta" in settings:
         keys.append("beta")
+    if "loss_weights" in settings:
+        keys.append("loss_weights")
     # The Trainer smooths the labels in evaluation too.
     keys += [key for key in ("label_smoothing", "label_smoothing_factor") if settings.get(key)]
 
     terms = [words.named_settings(settings, [key]) for key in keys]
     if report.training.paradigm == "preference":
         terms += [term for key, term in _LOSS_TERM_BY_KEY.items() if key in report.metrics]
-    return tuple(terms)
+    return (*terms, *_terms_in_name(report))
+
+
+def _terms_in_name(report: Report) -> list[str]:
+    """Return what the run's path says about its loss, where the settings don't. The last mention is the run's own."""
+    path = report.identity.id.lower()
+    is_preference = report.training.paradigm == "preference" or any("rewards/" in key for key in report.metrics)
+    terms = []
+    losses = (_PREFERENCE_LOSS_IN_NAME if is_preference else _SUPERVISED_LOSS_IN_NAME).findall(path)
+    has_own_key = any(key in report.metrics for key in _LOSS_TERM_BY_KEY)
+    if losses and losses[-1] != "dpo" and "loss_type" not in report.settings and not has_own_key:
+        terms.append(f"{losses[-1]} loss")
+    betas = _BETA_IN_NAME.findall(path)
+    if betas and is_preference and "beta" not in report.settings:
+        terms.append(f"beta {betas[-1]}")
+    return terms
 
 
 def describe_objective(report: Report) -> str:

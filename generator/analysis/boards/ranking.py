@@ -90,9 +90,10 @@ def _is_within_sampling_noise(first: Report, second: Report) -> bool:
     return margin is not None and abs(score_of(first) - score_of(second)) <= margin
 
 
-def _is_within_noise(first: SeedGroup, second: SeedGroup) -> bool:
+def _is_within_noise(first: SeedGroup, second: SeedGroup) -> bool | None:
+    """Return whether noise explains the gap between the groups, or None if nothing measures the noise."""
     noise = measure_noise(first, second)
-    return noise is not None and noise.explains_gap
+    return None if noise is None else noise.explains_gap
 
 
 # A board's opening sentences: who leads, by how much, and whether that is more than noise.

@@ -1,18 +1,19 @@
 """Warn where a board's order may mislead, and say why a run has no rank."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
-from generator.analysis.boards.grouping import comparable_sizes, could_match_by_chance
+from generator.analysis.boards import signs
 from generator.analysis.boards.members import (
     BoardMembers,
     describe_objective,
-    group_by,
     has_unknown_objective,
     headline_measure,
     is_rankable,
     objective,
     task_metric_keys,
 )
+from generator.analysis.boards.rivals import are_on_different_scales, comparable_sizes
 from generator.analysis.boards.seeds import is_fold
 from generator.analysis.stats import robust
 from generator.config.schema import Config
@@ -135,29 +136,38 @@ def _contradiction_warnings(members: BoardMembers, by_loss: Sequence[Report]) ->
 # Why a run has no rank. Each reason reads as a sentence after "Not ranked: ", and has no closing full stop.
 
 
-SIMILAR_SIZE_FACTOR = 2  # evaluation sets within this factor of each other may be versions of one set
-
-
 def reasons_for_no_rank(reports: Sequence[Report], boards: Sequence[BoardMembers], config: Config) -> dict[str, str]:
     """Map the id of each run that no board ranks to the reason."""
     ranked_ids = {report.identity.id for board in boards for report in board.ranked}
-    unassigned = [report for report in reports if report.identity.board is None and is_rankable(report)]
-    by_metric_and_size = group_by(_metric_and_size, unassigned)
-
-    reasons = {}
-    for report in reports:
-        if report.identity.id not in ranked_ids:
-            peers = by_metric_and_size.get(_metric_and_size(report), [])
-            reasons[report.identity.id] = _why_unranked(report, peers, boards, config)
-    return reasons
+    neighbours = _Neighbours([report for report in reports if report.identity.board is None and is_rankable(report)])
+    unranked = [report for report in reports if report.identity.id not in ranked_ids]
+    return {report.identity.id: _why_unranked(report, neighbours, boards, config) for report in unranked}
 
 
-def _metric_and_size(report: Report) -> Hashable:
-    return headline_measure(report), report.scoring.eval_samples
+class _Neighbours:
+    """An index of the scored runs, which finds the one that a reader would expect a run to be ranked against."""
+
+    def __init__(self, reports: Sequence[Report]) -> None:
+        self._by_trait: dict[Hashable, list[Report]] = defaultdict(list)
+        for report in reports:
+            for trait in self._traits(report):
+                self._by_trait[trait].append(report)
+
+    def nearest(self, report: Report) -> Report | None:
+        others = (other for trait in self._traits(report) for other in self._by_trait[trait] if other is not report)
+        return next(others, None)
+
+    @staticmethod
+    def _traits(report: Report) -> list[Hashable]:
+        """Return what the run may share with another, the most telling first."""
+        measure = headline_measure(report)
+        scopes = signs.scopes_of(report)
+        size = report.scoring.eval_samples
+        same_size = [(measure, size)] if size else []
+        return [*((measure, scope) for scope in scopes), *same_size, *scopes, measure]
 
 
-def _why_unranked(report: Report, peers: Sequence[Report], boards: Sequence[BoardMembers], config: Config) -> str:
-    """Return the run's reason. `peers` are the runs that are scored on the same metric, over as many examples."""
+def _why_unranked(report: Report, neighbours: _Neighbours, boards: Sequence[BoardMembers], config: Config) -> str:
     metric = report.scoring.headline
     board = next((board for board in boards if _is_assigned_to(report, board)), None)
     if report.has_diverged:
@@ -167,29 +177,29 @@ def _why_unranked(report: Report, peers: Sequence[Report], boards: Sequence[Boar
     if board and board.ranked[0].scoring.result and board.metric.key not in report.metrics:
         return f"it has no {board.metric.label} result, which its board ranks on"
     if metric is not None and metric.direction is None:
-        return f"it is unknown whether {metric.label} should be high or low"
+        return f"it is unknown whether {metric.label} should be high or low. To rank it, set its `direction` under `metrics`"
     if metric is None or report.scoring.score is None:
         return _why_unscored(report)
     if board:
         return f"it doesn't log {board.metric.label}, which its board ranks on"
     if report.identity.board or config.rank_by:
         return "no run on its board has a score on the board's metric"
-    return _why_alone(report, metric, peers, boards)
+    return _why_alone(report, metric, neighbours.nearest(report))
 
 
 def _why_unscored(report: Report) -> str:
     if report.evaluations is not None:
         if report.scoring.headline is None:
-            return "it logs no evaluation loss, and no other metric was chosen"
+            return "it logs no metric that is known to measure quality. To rank it, name one with `--rank-by`"
         return "it has no usable evaluation"
     unknown_columns = [f"“{key}”" for key in report.origin.unplaced_keys]
     if len(unknown_columns) == 1:
-        return f"the column {unknown_columns[0]} was not understood. If it is an evaluation, rename it in the config"
+        return f"the column {unknown_columns[0]} was not understood. If it is an evaluation, `rename` it in the config"
     if unknown_columns:
         names = words.listing(unknown_columns)
-        return f"the columns {names} were not understood. If they are evaluations, rename them in the config"
+        return f"the columns {names} were not understood. If they are evaluations, `rename` them in the config"
     if report.results.values:
-        return "it was evaluated only after training"
+        return f"it was evaluated only after training. To rank it, use `--rank-by {next(iter(report.results.values))}`"
     return "it has no evaluation results"
 
 
@@ -199,60 +209,40 @@ def _is_assigned_to(report: Report, board: BoardMembers) -> bool:
     return board.origin == "rank_by"
 
 
-def _why_alone(report: Report, metric: Metric, peers: Sequence[Report], boards: Sequence[BoardMembers]) -> str:
-    """Say how a scored run with no comparable runs differs from the nearest board."""
-    size = report.scoring.eval_samples
-    if report.scoring.on_training:
-        return "no other run in its folder has the same rewards"
-    if size is None:
-        return f"the evaluation set's size is unknown. To rank it anyway, use --rank-by {metric.key}"
-
-    examples = words.count(size, "example")
-    difference = _difference_from_peers(report, metric, peers)
-    if difference is not None:
-        return f"it was evaluated on {examples} like other runs, but {difference}"
-
-    on_same_metric = [board for board in boards if board.metric.key == metric.key and board.eval_samples]
-    if any(board.eval_samples == size for board in on_same_metric):
-        return f"it was evaluated on {examples} like other runs, but logs other metrics"
-
-    related = _related_board(report, on_same_metric)
-    if related is not None:
-        return f"it was evaluated on {examples}, the others on {related.eval_samples:,}"
-    return f"no comparable run was found ({metric.label} on {examples})"
+def _why_alone(report: Report, metric: Metric, nearest: Report | None) -> str:
+    """Say how a scored run without rivals differs from the nearest run, and how to rank the run anyway."""
+    if nearest is None:
+        return f"no other run is scored on {metric.label}"
+    key = metric.key
+    if headline_measure(nearest) != headline_measure(report) and key not in nearest.metrics:
+        key = next((key for key in nearest.scoring.at_score if _is_measure_of(report, key)), key)
+    return f"{_difference(report, metric, nearest)}. To rank it anyway, use `--rank-by {key}`"
 
 
-def _difference_from_peers(report: Report, metric: Metric, peers: Sequence[Report]) -> str | None:
-    """Say how the run differs from a peer with the same task and kind of training, if it has such a peer."""
-    task_keys = task_metric_keys(report)
-    for peer in peers:
-        if peer is report or peer.training.paradigm != report.training.paradigm:
-            continue
-        if task_metric_keys(peer) != task_keys:
-            continue
-        if objective(peer) != objective(report):
-            return f"its {metric.label} is defined differently ({describe_objective(report)})"
-        if is_fold(peer) != is_fold(report):
-            return "a cross-validation's fold is not ranked against a single run"
-        if could_match_by_chance(report):
-            return f"its {metric.label} is on another scale from the start"
-    return None
+def _is_measure_of(report: Report, key: str) -> bool:
+    return key in report.metrics and report.metrics[key].is_quality and report.metrics[key].direction is not None
 
 
-def _related_board(report: Report, boards: Sequence[BoardMembers]) -> BoardMembers | None:
-    """Return a board that is plausibly the run's own experiment. Only its size is worth mentioning."""
-    task_keys = task_metric_keys(report)
-    for board in boards:
-        member = board.ranked[0]
-        if task_metric_keys(member) == task_keys and member.identity.folder == report.identity.folder:
-            return board
-    for board in boards:
-        member = board.ranked[0]
-        if task_metric_keys(member) & task_keys and _have_similar_sizes(report, member):
-            return board
-    return None
-
-
-def _have_similar_sizes(first: Report, second: Report) -> bool:
-    sizes = [first.scoring.eval_samples or 0, second.scoring.eval_samples or 0]
-    return max(sizes) < SIMILAR_SIZE_FACTOR * min(sizes)
+def _difference(report: Report, metric: Metric, other: Report) -> str:
+    name = other.identity.name
+    size, other_size = report.scoring.eval_samples, other.scoring.eval_samples
+    if other.scoring.headline and headline_measure(other) != headline_measure(report):
+        return f"it is scored on {metric.label}, and {name} on {other.scoring.headline.label}"
+    if report.scoring.on_training and report.training.reward_names != other.training.reward_names:
+        return f"it logs other rewards than {name}"
+    if size and other_size and size != other_size:
+        return f"it was evaluated on {words.count(size, 'example')}, and {name} on {other_size:,}"
+    if report.training.paradigm != other.training.paradigm:
+        return f"it comes from {report.training.paradigm} training, and {name} from {other.training.paradigm}"
+    if objective(report) != objective(other):
+        return f"its {metric.label} is defined differently ({describe_objective(report)})"
+    if is_fold(report) != is_fold(other):
+        return "a cross-validation's fold is not ranked against a single run"
+    by_sign = signs.weak_difference(report, other)
+    if by_sign:
+        return by_sign
+    if not signs.are_together([report, other]):
+        return f"it is kept apart from {name}, and nothing shows that they share their data"
+    if are_on_different_scales(report, other):
+        return f"its {metric.label} is on another scale from the start"
+    return "nothing shows which of the runs beside it share its data"

@@ -1,0 +1,260 @@
+"""Find the runs that are rivals, where the config doesn't say: they are scored in one way, on what seems the same data."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from generator.analysis.boards import signs
+from generator.analysis.boards.members import (
+    evaluation_curve,
+    group_by,
+    has_unknown_objective,
+    headline_measure,
+    is_rankable,
+    objective,
+    task_metric_names,
+)
+from generator.analysis.boards.seeds import is_fold, name_key
+from generator.analysis.boards.signs import Scope, scopes_of
+from generator.model.board import Ground
+from generator.model.report import Report
+
+FEWEST_RUNS = 2  # on an inferred board
+
+
+@dataclass(eq=False)
+class Rivals:
+    """The runs of one inferred board. `ground` tells how well it is known that they share their data."""
+
+    ground: Ground
+    scored: list[Report]
+    diverged: list[Report] = field(default_factory=list)
+
+
+def find_rivals(reports: Sequence[Report]) -> list[Rivals]:
+    """Return each set of runs that can be ranked together."""
+    sizes = comparable_sizes(reports)
+    given_order = {report.identity.id: index for index, report in enumerate(reports)}
+    found = []
+    for alike in group_by(_way_of_scoring, reports).values():
+        by_size = group_by(lambda report: sizes[report.identity.id], filter(is_rankable, alike))
+        without_size = by_size.pop(None, [])
+        with_size = [rivals for of_one_size in by_size.values() for rivals in _rivals_of_one_size(of_one_size)]
+        assumed = _assumed_rivals(without_size, with_size)
+        boards = [rivals for rivals in (*with_size, *assumed) if len(rivals.scored) >= FEWEST_RUNS]
+        _add_diverged([report for report in alike if report.has_diverged], boards, sizes)
+        found += boards
+    for rivals in found:
+        rivals.scored.sort(key=lambda report: given_order[report.identity.id])
+    return found
+
+
+def _way_of_scoring(report: Report) -> Hashable:
+    """Return a key that is equal for runs whose scores mean the same, if they are measured on the same data."""
+    if report.scoring.on_training:
+        return headline_measure(report), report.training.reward_names
+    # The paradigm counts: a DPO loss is not a language model's.
+    return headline_measure(report), report.training.paradigm, objective(report), is_fold(report)
+
+
+def _add_diverged(diverged: Sequence[Report], boards: Sequence[Rivals], sizes: dict[str, int | None]) -> None:
+    """Put each diverged run on the board that it would have been ranked on: the nearest of its evaluation size."""
+    boards_by_scope = _by_scope(boards)
+    for report in diverged:
+        size = sizes[report.identity.id]
+        candidates = [rivals for scope in scopes_of(report) for rivals in boards_by_scope.get(scope, {})]
+        if size:
+            candidates += [rivals for rivals in boards if not could_match_by_chance(rivals.scored[0])]
+        for rivals in candidates:
+            member = rivals.scored[0]
+            is_alike = sizes[member.identity.id] == size and _was_evaluated_like(report, member)
+            if is_alike and not signs.difference(report, member, signs.RECORDED_SIGNS):
+                rivals.diverged.append(report)
+                break
+
+
+def _was_evaluated_like(diverged: Report, member: Report) -> bool:
+    """Return whether the diverged run, which may have no scoring step, logged one of the member's task metrics."""
+    if member.scoring.on_training:
+        return True
+    if diverged.evaluations is None:
+        return False
+    names = task_metric_names(member)
+    return not names or any(metric.key in names for metric in diverged.evaluations.metrics)
+
+
+def _by_scope(boards: Sequence[Rivals]) -> dict[Scope, dict[Rivals, Report]]:
+    """Map each scope to the boards that have a run in it, each with the first such run."""
+    by_scope: dict[Scope, dict[Rivals, Report]] = defaultdict(dict)
+    for rivals in boards:
+        for report in rivals.scored:
+            for scope in scopes_of(report):
+                by_scope[scope].setdefault(rivals, report)
+    return by_scope
+
+
+# Runs whose evaluation size is unknown. Only their being together suggests the same data.
+
+
+def _assumed_rivals(reports: Sequence[Report], with_size: Sequence[Rivals]) -> list[Rivals]:
+    """Return the rivals in each narrowest scope that holds several. Runs join one of `with_size` if only that one fits."""
+    boards_by_scope = _by_scope(with_size)
+    placed_ids: set[str] = set()
+    found = []
+    for scope, in_scope in _narrowest_first(reports):
+        waiting = [report for report in in_scope if report.identity.id not in placed_ids]
+        for alike in _split_by_any_sign(waiting):
+            neighbours = boards_by_scope.get(scope, {})
+            hosts = [rivals for rivals, member in neighbours.items() if _could_join(alike, member, rivals)]
+            if len(hosts) == 1:
+                hosts[0].scored += alike
+                hosts[0].ground = "assumed"
+            elif len(alike) >= FEWEST_RUNS:
+                found.append(Rivals("assumed", alike))
+            else:
+                continue
+            placed_ids.update(report.identity.id for report in alike)
+    return found
+
+
+def _narrowest_first(reports: Sequence[Report]) -> list[tuple[Scope, list[Report]]]:
+    by_scope = defaultdict(list)
+    for report in reports:
+        for scope in scopes_of(report):
+            by_scope[scope].append(report)
+    return sorted(by_scope.items(), key=lambda item: item[0].depth, reverse=True)
+
+
+def _split_by_any_sign(reports: Sequence[Report]) -> Iterator[list[Report]]:
+    if not reports:
+        return
+    for alike in signs.split_by_signs(reports, (*signs.RECORDED_SIGNS, *signs.WEAK_SIGNS)):
+        for same_epochs in signs.split_by_epoch_length(alike):
+            yield from _split_by_scale(same_epochs)
+
+
+def _could_join(alike: Sequence[Report], member: Report, rivals: Rivals) -> bool:
+    """Return whether nothing sets these runs apart from the rivals, of which `member` is their neighbour."""
+    if any(signs.weak_difference(report, member) for report in alike):
+        return False
+    together = [*rivals.scored, *alike]
+    return len(signs.split_by_signs(together, signs.RECORDED_SIGNS)) == 1 == len(_split_by_scale([member, *alike]))
+
+
+# Runs that were evaluated on one number of examples.
+
+
+ROUND_MULTIPLE = 10  # an evaluation size is round if it is a multiple of this, or a power of two
+
+
+def _rivals_of_one_size(reports: Sequence[Report]) -> Iterator[Rivals]:
+    """Yield the rivals among these runs. A run that has none is yielded alone, since others may yet join that run."""
+    for same_task in _split_by_task_metric(reports):
+        for alike in signs.split_by_signs(same_task, signs.RECORDED_SIGNS):
+            if could_match_by_chance(alike[0]):
+                for project in _split_into_projects(alike):
+                    yield from (Rivals("matched", same_scale) for same_scale in _split_by_scale(project))
+            elif _has_round_size(alike[0]):
+                for same_data in signs.split_by_signs(alike, [signs.NAMED_DATA]):
+                    yield Rivals("matched" if signs.are_together(same_data) else "assumed", same_data)
+            else:
+                yield Rivals("matched", alike)
+
+
+def _split_by_task_metric(reports: Sequence[Report]) -> Iterator[list[Report]]:
+    """Yield the runs that share each task metric, the commonest first, and then the runs that log none.
+
+    Two evaluation sets of equal size are different sets if one is scored by WER and the other by F1.
+    """
+    remaining = list(reports)
+    while remaining:
+        counts = Counter(name for report in remaining for name in sorted(task_metric_names(report)))
+        if not counts:
+            yield remaining
+            return
+        [(name, _)] = counts.most_common(1)
+        yield [report for report in remaining if name in task_metric_names(report)]
+        remaining = [report for report in remaining if name not in task_metric_names(report)]
+
+
+def could_match_by_chance(report: Report) -> bool:
+    """Return whether an unrelated run could easily look comparable with this one.
+
+    Many projects hold out a round number of examples and log only a loss.
+    """
+    metric = report.scoring.headline
+    if metric is None or metric.kind != "loss":
+        return False
+    return has_unknown_objective(report) or (_has_round_size(report) and not task_metric_names(report))
+
+
+def _has_round_size(report: Report) -> bool:
+    size = report.scoring.eval_samples or 0
+    is_power_of_two = size.bit_count() == 1
+    return size % ROUND_MULTIPLE == 0 or is_power_of_two
+
+
+def _split_into_projects(reports: Sequence[Report]) -> list[list[Report]]:
+    """Split runs of a round evaluation size by the widest scope that each is in."""
+    if not _has_round_size(reports[0]):
+        return [list(reports)]
+    projects = []
+    placed_ids: set[str] = set()
+    for _, in_scope in reversed(_narrowest_first(reports)):
+        project = [report for report in in_scope if report.identity.id not in placed_ids]
+        if len(project) >= FEWEST_RUNS:
+            projects += signs.split_by_signs(project, [signs.NAMED_DATA])
+            placed_ids.update(report.identity.id for report in project)
+    return projects + [[report] for report in reports if report.identity.id not in placed_ids]
+
+
+def comparable_sizes(reports: Sequence[Report]) -> dict[str, int | None]:
+    """Map each run's id to its evaluation size. Folds differ a little in size, so each counts as the smallest."""
+    sizes = {report.identity.id: report.scoring.eval_samples or None for report in reports}
+    folds = [report for report in reports if report.scoring.eval_samples and is_fold(report)]
+    for data_set in _sizes_of_data_sets(folds):
+        its_folds = [report.identity.id for report in folds if report.scoring.eval_samples in data_set]
+        sizes.update(dict.fromkeys(its_folds, min(data_set)))
+    return sizes
+
+
+def _sizes_of_data_sets(folds: Sequence[Report]) -> list[set[int]]:
+    """Return the fold sizes of each data set. Cross-validations with a size in common use one data set."""
+    data_sets: list[set[int]] = []
+    for cross_validation in group_by(name_key, folds).values():
+        sizes = {report.scoring.eval_samples or 0 for report in cross_validation}
+        overlapping = [data_set for data_set in data_sets if data_set & sizes]
+        data_sets = [data_set for data_set in data_sets if not data_set & sizes]
+        data_sets.append(sizes.union(*overlapping))
+    return data_sets
+
+
+# The scale of a loss, which separates tasks where little else shows what data they used.
+
+
+SCALE_FACTOR = 10  # losses are on different scales if they differ this much at first, and also at their best
+
+
+def are_on_different_scales(first: Report, second: Report) -> bool:
+    return len(_split_by_scale([first, second])) > 1
+
+
+def _split_by_scale(reports: list[Report]) -> list[list[Report]]:
+    """Split runs that are scored on a loss by its scale. A ratio needs every loss to be positive."""
+    losses = []
+    for report in reports:
+        metric, score = report.scoring.headline, report.scoring.score
+        if metric is None or metric.kind != "loss" or score is None or score.value <= 0:
+            return [reports]
+        curve = evaluation_curve(report, metric)
+        losses.append((score.value, curve.value(0) if curve else score.value, report))
+
+    groups: list[list[Report]] = []
+    highest_best = highest_first = 0.0
+    for best, first, report in sorted(losses, key=lambda entry: entry[0]):
+        if not groups or (best >= SCALE_FACTOR * highest_best and first >= SCALE_FACTOR * highest_first):
+            groups.append([])
+        groups[-1].append(report)
+        highest_best = best
+        highest_first = max(highest_first, first)
+    return groups

@@ -1,0 +1,246 @@
+"""What shows that runs belong together, and what shows that they were evaluated on different data."""
+
+import re
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import PurePath
+from typing import NamedTuple
+
+from generator.analysis.boards.members import group_by, task_metric_names
+from generator.analysis.boards.seeds import is_fold
+from generator.model import words
+from generator.model.report import Report
+
+# Together: in one notebook or file, in sibling folders or files, or in one tracker project.
+
+
+class Scope(NamedTuple):
+    """A scope is a file, a folder or a tracker project that holds runs. A deeper scope is narrower."""
+
+    depth: int
+    name: str
+
+
+_LOG_FILE = re.compile(r".*\.(?:csv|tsv|jsonl?|txt|log|out|err|md|db)(?:\.gz)?", re.IGNORECASE)
+# Such a folder is a part of the experiment above it, and no experiment of its own.
+_GENERIC_FOLDER = re.compile(
+    r"(?:(?:lightning|training|train|csv|tb)[-_])?"
+    r"(?:logs?|runs?|outputs?|out|results?|checkpoints?|ckpts?|models?|final|metrics|train|tensorboard|tb|wandb|version)"
+    r"[-_]?\d*|\d{4}-?\d\d-?\d\d[-_T\d:]*|[a-z]{3}\d\d_\d\d-\d\d-\d\d_.*",
+    re.IGNORECASE,
+)
+_REPEAT_FOLDER = re.compile(r"(?:seed|fold)[-_=]?\d+", re.IGNORECASE)
+
+
+def scopes_of(report: Report) -> tuple[Scope, ...]:
+    """Return the scopes in which the run looks for rivals, narrowest first."""
+    if report.identity.project is not None:
+        return (Scope(0, report.identity.project),)
+    return _scopes_of_place(report.identity.place)
+
+
+@lru_cache(maxsize=2**14)
+def _scopes_of_place(place: str) -> tuple[Scope, ...]:
+    """Return the place and its folders, up to the folder that holds the run's siblings.
+
+    `bert/logs/metrics.csv` is a sibling of `gpt/logs/metrics.csv`. A notebook is an experiment of its own, so its
+    siblings are in its folder. A folder of one setting's seeds is no scope, or the settings would never meet.
+    """
+    path = PurePath(place)
+    paths = [path]
+    for parent in path.parents:
+        if _REPEAT_FOLDER.fullmatch(path.stem):
+            paths.clear()
+        else:
+            paths.append(parent)
+            if not (_LOG_FILE.fullmatch(path.name) or _GENERIC_FOLDER.fullmatch(path.name)):
+                break
+        path = parent
+    return tuple(Scope(len(path.parts), str(path)) for path in paths)
+
+
+def are_together(reports: Sequence[Report]) -> bool:
+    return bool(set.intersection(*(set(scopes_of(report)) for report in reports)))
+
+
+# Signs of a difference. A run that doesn't record a sign differs from no other run by that sign.
+
+
+@dataclass(frozen=True)
+class Sign:
+    """`read` returns a run's value in words, or None if it is unknown. `subject` names the sign in a sentence."""
+
+    subject: str
+    read: Callable[[Report], str | None]
+
+
+_TASK_BY_HEAD = {
+    "SequenceClassification": "sequence classification",
+    "TokenClassification": "token classification",
+    "ImageClassification": "image classification",
+    "AudioClassification": "audio classification",
+    "VideoClassification": "video classification",
+    "QuestionAnswering": "question answering",
+    "MultipleChoice": "multiple choice",
+    "ObjectDetection": "object detection",
+    "Segmentation": "segmentation",
+    "MaskedLM": "masked language modelling",
+    "CausalLM": "causal language modelling",
+    "LMHeadModel": "causal language modelling",
+    "ConditionalGeneration": "sequence to sequence",
+    "CTC": "CTC",
+}
+# These heads have different losses, but a metric such as WER or ROUGE judges the text that any of them writes.
+_HEADS_THAT_WRITE = ("CausalLM", "LMHeadModel", "ConditionalGeneration", "CTC")
+
+
+def _task_of_head(report: Report) -> str | None:
+    architecture = str(report.settings.get("architecture", ""))
+    head = next((head for head in _TASK_BY_HEAD if architecture.endswith(head)), None)
+    if head is None:
+        return None
+    metric = report.scoring.headline
+    if head in _HEADS_THAT_WRITE and metric and metric.kind != "loss":
+        return "text generation"
+    return _TASK_BY_HEAD[head]
+
+
+def _setting(*keys: str) -> Callable[[Report], str | None]:
+    """Return a function that reads the first of these settings that a run records."""
+    return lambda report: next((str(report.settings[key]) for key in keys if key in report.settings), None)
+
+
+def _configured_data(report: Report) -> str | None:
+    dataset = report.identity.dataset
+    if dataset is None:
+        return None
+    return " ".join(filter(None, [dataset.type or dataset.name, dataset.config, dataset.split])) or None
+
+
+def _number_of_labels(report: Report) -> str | None:
+    number = _setting("num_labels", "num_classes", "n_classes")(report)
+    return number and f"{number} labels"
+
+
+def _benchmark_conditions(report: Report) -> str | None:
+    result = report.scoring.result
+    if result is None or result.shots is None:
+        return None
+    return f"{result.shots}-shot"
+
+
+HEAD = Sign("task", _task_of_head)
+
+RECORDED_SIGNS = (
+    HEAD,
+    Sign("task", lambda report: report.identity.task),
+    Sign("task", _setting("task_name", "task")),
+    Sign("data set", _configured_data),
+    Sign("data set", _setting("eval_dataset", "dataset_name", "dataset")),
+    Sign("number of labels", _number_of_labels),
+    Sign("number of shots", _benchmark_conditions),
+)
+
+# Data sets that people name their runs after. Those that mostly name pretrained weights, such as ImageNet, are left out.
+_DATA_SET_IN_NAME = re.compile(
+    r"(?<![a-z])(fashion-?mnist|[fke]?mnist|cifar-?100?|svhn|stl-?10|sst-?[25]|mrpc|rte|cola|[mqsw]nli|qqp|stsb|imdb"
+    r"|yelp|ag-?news|squad|conll|wikitext|xsum|samsum)(?![a-z])"
+)
+
+
+def _data_set_in_name(report: Report) -> str | None:
+    names = _DATA_SET_IN_NAME.findall(report.identity.id.lower().replace("_", "-"))
+    return names[-1].replace("-", "") if names else None
+
+
+def _validation_metrics(report: Report) -> str | None:
+    """Name the task metrics of a run's evaluations. Final scores are often only a few of those, so they tell nothing."""
+    if report.scoring.result or report.scoring.on_training:
+        return None
+    return ", ".join(sorted(task_metric_names(report))) or "none"
+
+
+NAMED_DATA = Sign("data set", _data_set_in_name)
+VALIDATION_METRICS = Sign("set of validation metrics", _validation_metrics)
+
+# These count only where the evaluation set's size is unknown.
+WEAK_SIGNS = (NAMED_DATA, VALIDATION_METRICS)
+
+
+def split_by_signs(reports: Sequence[Report], signs: Sequence[Sign]) -> list[list[Report]]:
+    """Split the runs wherever a sign differs. Runs that don't record that sign could be on any side, so stay apart."""
+    groups = [list(reports)]
+    for sign in signs:
+        groups = [part for group in groups for part in _split_by_sign(group, sign)]
+    return groups
+
+
+def _split_by_sign(reports: list[Report], sign: Sign) -> list[list[Report]]:
+    by_value: dict[Hashable, list[Report]] = group_by(sign.read, reports)
+    if len(by_value.keys() - {None}) <= 1:
+        return [reports]
+    return list(by_value.values())
+
+
+def difference(report: Report, other: Report, signs: Sequence[Sign]) -> str | None:
+    """Return a clause on the first sign by which the run differs from the other, or None if there is no such sign."""
+    for sign in signs:
+        own_value, other_value = sign.read(report), sign.read(other)
+        if own_value and other_value and own_value != other_value:
+            return f"its {sign.subject} differs ({own_value}, against {other_value})"
+    return None
+
+
+# The length of an epoch. Another batch size changes it by a usual ratio, so any other ratio means other data.
+
+
+_ODD_PARTS_OF_BATCH_SIZES = (1, 3, 5, 25, 125)  # as in 32, 48, 80, 100 and 1,000
+_USUAL_RATIOS = {
+    2.0**power * odd_part**side
+    for odd_part in _ODD_PARTS_OF_BATCH_SIZES
+    for side in (1, -1)
+    for power in range(-12, 13)
+}
+
+
+def _batches_in_epoch(report: Report) -> float | None:
+    progress = report.progress
+    counts_batches = progress.timeline.has_steps and not progress.timeline.is_trackers
+    if not counts_batches or not progress.max_steps or not progress.planned_epochs:
+        return None
+    if is_fold(report) or report.settings.get("max_steps", -1) != -1:
+        return None  # with `max_steps`, the planned epochs are rounded up
+    return progress.max_steps / progress.planned_epochs
+
+
+def _could_be_same_data(first: float, second: float) -> bool:
+    """Return whether two batch sizes could give these epochs. A last, partial batch may be kept or dropped."""
+    return any(abs(first - second * ratio) <= 1 + ratio for ratio in _USUAL_RATIOS)
+
+
+def split_by_epoch_length(reports: Sequence[Report]) -> list[list[Report]]:
+    """Split the runs whose epochs differ in a way that no batch size explains."""
+    first_of_kind: dict[float | None, float | None] = {None: None}
+    kinds: list[float] = []
+    for batches in map(_batches_in_epoch, reports):
+        if batches is None or batches in first_of_kind:
+            continue
+        first_of_kind[batches] = next((kind for kind in kinds if _could_be_same_data(kind, batches)), batches)
+        if first_of_kind[batches] == batches:
+            kinds.append(batches)
+    if len(kinds) <= 1:
+        return [list(reports)]
+    return list(group_by(lambda report: first_of_kind[_batches_in_epoch(report)], reports).values())
+
+
+def weak_difference(report: Report, other: Report) -> str | None:
+    """Return a clause on any sign, weak ones included, that the two runs used different data."""
+    by_sign = difference(report, other, (*RECORDED_SIGNS, *WEAK_SIGNS))
+    if by_sign:
+        return by_sign
+    own_batches, other_batches = _batches_in_epoch(report), _batches_in_epoch(other)
+    if own_batches and other_batches and not _could_be_same_data(own_batches, other_batches):
+        batches = words.count(round(own_batches), "step")
+        return f"its epoch has {batches}, against {round(other_batches):,}, which suggests other data"
+    return None
