@@ -1,7 +1,7 @@
 """Measure how uncertain a score is, and whether two scores clearly differ."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -106,7 +106,7 @@ def measure_noise(first: SeedGroup, second: SeedGroup) -> Noise | None:
     if first.spread is not None and second.spread is not None and not have_too_few_seeds(first, second):
         return Noise("seeds", explains_gap=_gap(first, second) <= _seed_margin(first, second))
 
-    margin = sampling_noise(first.reports, second.reports)
+    margin = sampling_noise(first.reports, second.reports, first.scales | second.scales)
     if margin is None:
         return None
     return Noise("examples", explains_gap=_gap(first, second) <= margin)
@@ -121,10 +121,13 @@ def have_too_few_seeds(first: SeedGroup, second: SeedGroup) -> bool:
     return margin == 0 or _gap(first, second) <= margin
 
 
-def sampling_noise(first: Sequence[Report], second: Sequence[Report]) -> float | None:
-    """Return the largest gap between two mean scores that the choice of examples explains, if that is known."""
-    first_estimate = _mean_score_estimate(first)
-    second_estimate = _mean_score_estimate(second)
+def sampling_noise(first: Sequence[Report], second: Sequence[Report], scales: Mapping[str, float]) -> float | None:
+    """Return the largest gap between two mean scores that the choice of examples explains, if that is known.
+
+    `scales` has, by run id, the factor that puts each score on the scale of the gap.
+    """
+    first_estimate = _mean_score_estimate(first, scales)
+    second_estimate = _mean_score_estimate(second, scales)
     if first_estimate is None or second_estimate is None:
         return None
     return sampling_margin(first_estimate, second_estimate)
@@ -139,13 +142,15 @@ def _score_estimate(report: Report) -> Estimate | None:
     return _accuracy_estimate(scoring.headline.key, scoring.score.value, scoring.eval_samples)
 
 
-def _mean_score_estimate(reports: Sequence[Report]) -> Estimate | None:
+def _mean_score_estimate(reports: Sequence[Report], scales: Mapping[str, float]) -> Estimate | None:
     estimates = []
     for report in reports:
         estimate = _score_estimate(report)
         if estimate is None:
             return None
-        estimates.append(estimate)
+        scale = scales[report.identity.id]
+        full_marks = max(round(estimate.full_marks * scale), 1)
+        estimates.append(Estimate(estimate.value * scale, estimate.standard_error * scale, estimate.trials, full_marks))
     return mean_estimate(estimates)
 
 

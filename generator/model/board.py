@@ -60,13 +60,17 @@ MOST_RANKS_SO_FAR = 3  # that get a sentence of their own
 
 @dataclass(frozen=True)
 class RankedRun:
-    """A run with its rank on a board. `interval` is the 95% interval of the score, where one is known."""
+    """A run with its rank on a board. `interval` is the 95% interval of the score, where one is known.
+
+    `score` is the run's own times `scale`, which is 0.01 for a percentage on a board that also has fractions.
+    """
 
     report: Report
     score: float
     rank: int
     interval: tuple[float, float] | None
     tied_with_leader: bool
+    scale: float = 1.0
 
 
 class _Ranking:
@@ -78,6 +82,11 @@ class _Ranking:
     def reports(self) -> list[Report]:
         """Return the runs that have a rank, best first."""
         return [run.report for run in self.ranked]
+
+    @cached_property
+    def scales(self) -> dict[str, float]:
+        """Map the id of each ranked run to its `scale`."""
+        return {run.report.identity.id: run.scale for run in self.ranked}
 
     @property
     def best_run(self) -> Report:

@@ -1,10 +1,12 @@
 """The columns for metrics other than the score: those at the scoring step, and results measured after training."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from generator.analysis.boards.members import score_of
 from generator.model import words
 from generator.model.board import Board
+from generator.model.main_metrics import canonical_name
 from generator.model.metrics import Metric, by_importance
 from generator.model.report import Report
 from generator.model.results import TEST_SPLITS, Result, are_measured_alike
@@ -34,7 +36,7 @@ def measured_metrics(reports: Sequence[Report]) -> list[Metric]:
 
 
 def every_metric_column(reports: Sequence[Report]) -> list[Column[Entry]]:
-    return [_metric_column(metric, reports, is_shown=True) for metric in measured_metrics(reports)]
+    return [_metric_column(metric, reports, {}, is_shown=True) for metric in measured_metrics(reports)]
 
 
 def metric_columns(board: Board) -> list[Column[Entry]]:
@@ -46,11 +48,11 @@ def metric_columns(board: Board) -> list[Column[Entry]]:
     reports = board.reports
     columns = []
     for index, metric in enumerate(_main_ones_first(evaluated, board)):
-        columns.append(_metric_column(metric, reports, is_shown=index < SHOWN_METRICS))
+        columns.append(_metric_column(metric, reports, board.scales, is_shown=index < SHOWN_METRICS))
     leading_results = _one_for_each_data_set(_like_score_first(results, board), reports)
     shown_results = leading_results[:SHOWN_RESULTS]
     for metric in list(dict.fromkeys(leading_results + results))[:MOST_METRICS]:
-        columns.append(_metric_column(metric, reports, is_shown=metric in shown_results))
+        columns.append(_metric_column(metric, reports, board.scales, is_shown=metric in shown_results))
     return columns
 
 
@@ -66,7 +68,7 @@ def main_test_column(board: Board) -> Column[Entry] | None:
     if not results or board.metric.key in keys:
         return None
     metric = _one_for_each_data_set(_like_score_first(results, board), board.reports)[0]
-    return _metric_column(metric, board.reports, is_shown=True).labelled(metric.label)
+    return _metric_column(metric, board.reports, board.scales, is_shown=True).labelled(metric.label)
 
 
 def _like_score_first(results: Sequence[Metric], board: Board) -> list[Metric]:
@@ -90,10 +92,10 @@ def _one_for_each_data_set(results: Sequence[Metric], reports: Sequence[Report])
     return sorted(main_results.values(), key=lambda metric: run_counts[metric.key], reverse=True)
 
 
-def _metric_column(metric: Metric, reports: Sequence[Report], *, is_shown: bool) -> Column[Entry]:
+def _metric_column(metric: Metric, reports: Sequence[Report], scales: Mapping[str, float], *, is_shown: bool) -> Column[Entry]:
     label = words.capital(metric.label)
     heading = Heading(metric.key, label, "metric", metric.direction, is_optional=True, is_shown=is_shown, metric=metric)
-    plain = averaged(heading, lambda report: measured(report, metric.key))
+    plain = averaged(heading, lambda report: _on_one_scale(measured(report, metric.key), report, metric, scales))
     one_result_per_method = list({result.method: result for result in _shown_results(reports, metric.key)}.values())
     if not one_result_per_method:
         return plain
@@ -104,6 +106,13 @@ def _metric_column(metric: Metric, reports: Sequence[Report], *, is_shown: bool)
         return cell._replace(note=", ".join(note for note in notes if note))
 
     return Column(heading, cell_with_note)
+
+
+def _on_one_scale(value: float | None, report: Report, metric: Metric, scales: Mapping[str, float]) -> float | None:
+    """Return the value as a fraction, if it is a percentage of a run whose score the board shows as a fraction."""
+    if value is None or value <= 1 or metric.direction != "max":
+        return value
+    return value * scales.get(report.identity.id, 1.0)
 
 
 def _is_result(metric: Metric, board: Board) -> bool:
@@ -139,9 +148,9 @@ def _common_metrics(board: Board) -> list[Metric]:
 
 def _adds_to_score(metric: Metric, board: Board) -> bool:
     """Return whether the metric measures quality, and is not the score again under another name."""
-    if not metric.is_quality or metric.key == board.metric.key:
+    if not metric.is_quality or canonical_name(metric.key) == canonical_name(board.metric.key):
         return False
-    return any(measured(run.report, metric.key) != run.score for run in board.ranked)
+    return any(measured(run.report, metric.key) != score_of(run.report) for run in board.ranked)
 
 
 # Notes on results, which may come from other weights or be measured in different ways.

@@ -37,11 +37,16 @@ def averaged(
     return Column(heading, cell)
 
 
+def on_boards_scale(board: Board, report: Report, value: float | None) -> float | None:
+    """Return a run's figure for the board's metric as a fraction, where the board mixes those with percentages."""
+    return None if value is None else value * board.scales.get(report.identity.id, 1.0)
+
+
 def last_value(board: Board) -> Column[Entry]:
     """Return the column of the last value of the board's metric."""
 
     def read(report: Report) -> float | None:
-        return report.scoring.last.value if report.scoring.last else None
+        return on_boards_scale(board, report, report.scoring.last.value) if report.scoring.last else None
 
     return averaged(Heading("last", "Last", best=board.metric.direction, is_optional=True), read)
 
@@ -52,7 +57,8 @@ def best_saved_value(report: Report) -> float | None:
 
 
 def best_saved(board: Board) -> Column[Entry]:
-    return averaged(Heading("saved", "Best saved", best=board.metric.direction, is_optional=True), best_saved_value)
+    heading = Heading("saved", "Best saved", best=board.metric.direction, is_optional=True)
+    return averaged(heading, lambda report: on_boards_scale(board, report, best_saved_value(report)))
 
 
 def against_baseline(board: Board, baseline: RankedRun) -> Column[Entry]:
@@ -61,7 +67,7 @@ def against_baseline(board: Board, baseline: RankedRun) -> Column[Entry]:
     def read(report: Report) -> float | None:
         if report.scoring.score is None:
             return None
-        return report.scoring.score.value - baseline.score
+        return report.scoring.score.value * board.scales.get(report.identity.id, 1.0) - baseline.score
 
     label = f"vs {baseline.report.identity.name}"
     heading = Heading("baseline", label, best=board.metric.direction, is_optional=True)
@@ -197,11 +203,12 @@ def _own_score(entry: Entry) -> Cell:
     score = report.scoring.score
     if metric is None or score is None:
         return _result_after_training(report)
-    text = words.number(score.value)
+    value = entry.ranked_run.score if entry.ranked_run else score.value
+    text = words.number(value)
     cell = Cell(
         text,
-        value=score.value,
-        order=-metric.merit(score.value),
+        value=value,
+        order=-metric.merit(value),
         within=metric.key,
         terminal_text=f"{metric.label} {text}",
         note=_when_scored(report),

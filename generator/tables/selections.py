@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from generator.analysis.boards.members import score_of
 from generator.model import words
 from generator.model.board import Board, RankedRun, SeedGroup, Standings
 from generator.model.report import Report
@@ -117,7 +118,7 @@ def _optional_columns(board: Board) -> list[Column[Entry]]:
 
 def _saved_other_than_best(run: RankedRun) -> bool:
     checkpoint = run.report.scoring.best_saved
-    return checkpoint is not None and checkpoint.value != run.score
+    return checkpoint is not None and checkpoint.value != score_of(run.report)
 
 
 def seed_groups_in_terminal(board: Board) -> list[Column[Entry]]:
@@ -214,8 +215,17 @@ def arrow_key(table: Table) -> list[str]:
 
 def how_scored(board: Board) -> str:
     """Say where the board's figures come from."""
+    if any(run.scale != 1 for run in board.ranked):
+        return f"{_where_scores_come_from(board)} Percentages are shown as fractions."
+    return _where_scores_come_from(board)
+
+
+def _where_scores_come_from(board: Board) -> str:
     leader = board.best_run
-    if any(report.scoring.result for report in board.reports):
+    result_count = sum(report.scoring.result is not None for report in board.reports)
+    if 0 < result_count < len(board.ranked):
+        return "A score is the run’s best evaluation or, where it logged none, its result after training."
+    if result_count:
         return "A score was measured after training, and the validation metrics are those of the same weights."
     if leader.scoring.on_training:
         return "A score is the mean of the log’s last tenth, as are the other metrics."

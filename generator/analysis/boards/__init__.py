@@ -74,7 +74,7 @@ def _form_board(board_id: str, members: BoardMembers, baselines: Mapping[str, Re
     clues = name_clues(reports)
     repeat_sets = sets_of_repeats(reports)
     names = row_names(repeat_sets, columns, clues, members.prefix)
-    ranked = rank_runs(members.ranked, repeat_sets, members.metric)
+    ranked = rank_runs(members, repeat_sets)
     seed_groups = rank_seed_groups(form_seed_groups(repeat_sets, ranked, names), members.metric)
     return Board(
         id=board_id,

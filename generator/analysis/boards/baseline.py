@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from generator.analysis.boards import signs
-from generator.analysis.boards.members import describe_objective, objective, score_of
+from generator.analysis.boards.members import describe_objective, objective, scales_of, score_of
 from generator.analysis.boards.seeds import fold_of
 from generator.analysis.stats.significance import NORMAL_CRITICAL_VALUE, Sample, without_value
 from generator.analysis.uncertainty import EVALUATION_NOISE, FEWEST_SEEDS, RESULT_NOISE, sampling_noise
@@ -13,6 +13,7 @@ from generator.config.schema import Config
 from generator.model import words
 from generator.model.board import BaselineVerdict, Board, Comparison, SeedGroup
 from generator.model.errors import ReportError, suggestion
+from generator.model.main_metrics import canonical_name
 from generator.model.metrics import Metric
 from generator.model.report import Report, by_name_and_id
 from generator.model.results import EARLIER_LAUNCH, are_measured_alike, describe_conditions
@@ -100,7 +101,8 @@ def compare_with_baselines(
 def _compare(report: Report, baseline: Report, tolerance: float | None, baseline_seeds: Sample | None) -> Comparison:
     metric = report.scoring.headline
     assert metric is not None, "a run with a score has a headline metric"
-    score = score_of(report)
+    scales = _on_baselines_scale(report, baseline)
+    score = score_of(report) * scales[report.identity.id]
     baseline_score = score_of(baseline)
 
     limit = _find_tolerance(report, baseline, tolerance, baseline_seeds)
@@ -113,6 +115,12 @@ def _compare(report: Report, baseline: Report, tolerance: float | None, baseline
     return Comparison(
         baseline.identity.id, verdict, score - baseline_score, reason, has_tolerance=tolerance is not None
     )
+
+
+def _on_baselines_scale(report: Report, baseline: Report) -> dict[str, float]:
+    """Return the two runs' factors, by id. The baseline's score stays as logged, and so do the tolerance's units."""
+    scales = scales_of([report, baseline])
+    return {run_id: scale / scales[baseline.identity.id] for run_id, scale in scales.items()}
 
 
 def _verdict(score: float, baseline_score: float, metric: Metric, tolerance: _Tolerance) -> BaselineVerdict:
@@ -149,7 +157,7 @@ def _find_tolerance(report: Report, baseline: Report, given: float | None, basel
         deviation_of_gap = math.sqrt(2) * baseline_seeds.deviation
         return _Tolerance(NORMAL_CRITICAL_VALUE * deviation_of_gap, "the noise between the baseline's seeds")
 
-    margin = sampling_noise([report], [baseline])
+    margin = sampling_noise([report], [baseline], _on_baselines_scale(report, baseline))
     if margin is not None:
         return _Tolerance(margin, RESULT_NOISE if report.scoring.result else EVALUATION_NOISE)
     return _Tolerance(DEFAULT_SHARE * abs(score_of(baseline)), f"{DEFAULT_SHARE:.0%} of the baseline's score")
@@ -159,6 +167,8 @@ def _seed_sample(baseline_group: SeedGroup | None, report: Report, report_group:
     """Return the spread of the baseline's seeds. The run under test is left out, so that it can't excuse itself."""
     if baseline_group is None or baseline_group.spread is None or baseline_group.repeat_kind != "seed":
         return None
+    if any(run.scale != 1 for run in baseline_group.ranked):
+        return None  # their spread is not in the baseline's units
     sample = Sample(baseline_group.spread, len(baseline_group.ranked))
     if report_group is baseline_group:
         return without_value(sample, baseline_group.mean, score_of(report))
@@ -190,11 +200,12 @@ def _difference_in_metric(report: Report, baseline: Report) -> str | None:
     assert metric is not None, "a run with a score has a headline metric"
     assert baseline_metric is not None, "a run with a score has a headline metric"
 
-    if metric.key != baseline_metric.key and baseline.scoring.result and not report.scoring.result:
+    is_other_metric = canonical_name(metric.key) != canonical_name(baseline_metric.key)
+    if is_other_metric and baseline.scoring.result and not report.scoring.result:
         return f"it has no `{baseline_metric.key}` result"
-    if metric.key != baseline_metric.key and report.scoring.result and not baseline.scoring.result:
+    if is_other_metric and report.scoring.result and not baseline.scoring.result:
         return f"the baseline has no `{metric.key}` result"
-    if metric.key != baseline_metric.key:
+    if is_other_metric:
         return f"it is scored on `{metric.key}`, the baseline on `{baseline_metric.key}`"
     if metric.direction != baseline_metric.direction:
         return f"it and the baseline disagree on whether {metric.label} should be high or low"

@@ -9,13 +9,14 @@ from typing import Literal, TypeVar
 
 from generator.model import words
 from generator.model.board import Ground
+from generator.model.main_metrics import canonical_name, common_scale
 from generator.model.metrics import Direction, Metric
 from generator.model.report import Report
 from generator.model.series import EMPTY, Series
 
 Key = TypeVar("Key")
 
-# What a score is measured on: a metric's key, and whether that should be high or low.
+# What a score is measured on: a metric's canonical name, and whether that should be high or low.
 Measure = tuple[str, Direction | None]
 
 
@@ -43,6 +44,10 @@ class BoardMembers:
         return [report for report in self.reports if is_rankable(report) and headline_measure(report) == measure]
 
     @cached_property
+    def scales(self) -> dict[str, float]:
+        return scales_of(self.ranked)
+
+    @cached_property
     def diverged(self) -> list[Report]:
         return [report for report in self.reports if report.has_diverged]
 
@@ -54,16 +59,21 @@ class BoardMembers:
             return None
         return sizes.pop()
 
+    def curve(self, report: Report) -> Series:
+        """Return a ranked run's evaluations of the board's metric, on the board's scale."""
+        curve = evaluation_curve(report, self.metric)
+        return Series(curve.steps, curve.values * self.scales[report.identity.id])
+
     def short_name(self, report: Report) -> str:
         return report.identity.name.removeprefix(self.prefix)
 
 
 def measure_of(metric: Metric) -> Measure:
-    return metric.key, metric.direction
+    return canonical_name(metric.key), metric.direction
 
 
 def headline_measure(report: Report) -> Measure | None:
-    """Return the key and direction of the metric that the run is scored on, if it has one."""
+    """Return the canonical name and direction of the metric that the run is scored on, if it has one."""
     if report.scoring.headline is None:
         return None
     return measure_of(report.scoring.headline)
@@ -79,13 +89,19 @@ def score_of(report: Report) -> float:
     return report.scoring.score.value
 
 
+def scales_of(reports: Sequence[Report]) -> dict[str, float]:
+    """Map each run's id to the factor that puts its score on these runs' scale: 0.01 for 91.2 beside 0.912."""
+    factors = common_scale([report.scoring for report in reports])
+    return {report.identity.id: factor for report, factor in zip(reports, factors, strict=True)}
+
+
 def evaluation_curve(report: Report, metric: Metric) -> Series:
     """Return the run's finite evaluations of this metric. For a very long log, they are a sample."""
     evaluations = report.evaluations
     if evaluations is None:
         return EMPTY
     for column, candidate in enumerate(evaluations.metrics):
-        if candidate.key == metric.key:
+        if canonical_name(candidate.key) == canonical_name(metric.key):
             all_rows = Series(evaluations.steps, evaluations.values[:, column])
             return all_rows[evaluations.measured[:, column]].finite
     return EMPTY
@@ -100,7 +116,7 @@ def task_metric_keys(report: Report) -> set[str]:
 
 def task_metric_names(report: Report) -> set[str]:
     """Return the names of those task metrics, in a form that is equal for `acc` and `accuracy`."""
-    return task_metric_keys(report)
+    return {canonical_name(key) for key in task_metric_keys(report)}
 
 
 def group_by(key: Callable[[Report], Key], reports: Iterable[Report]) -> dict[Key, list[Report]]:

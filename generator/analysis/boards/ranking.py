@@ -3,11 +3,11 @@
 import statistics
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from generator.analysis.boards.members import BoardMembers, evaluation_curve, is_rankable, score_of
+from generator.analysis.boards.members import BoardMembers, score_of
 from generator.analysis.boards.seeds import is_fold
 from generator.analysis.uncertainty import (
     EVALUATION_NOISE,
@@ -25,23 +25,28 @@ from generator.model.report import Report
 ROUNDING_ERROR = 1e-12  # scores that differ by no more than this share are equal
 
 
-def rank_runs(
-    reports: Sequence[Report], repeat_sets: Sequence[Sequence[Report]], metric: Metric
-) -> tuple[RankedRun, ...]:
-    """Rank these scored runs, best first.
+def rank_runs(members: BoardMembers, repeat_sets: Sequence[Sequence[Report]]) -> tuple[RankedRun, ...]:
+    """Rank the board's scored runs, best first.
 
     The folds of one cross-validation share the rank of their mean, since each fold is scored on different data.
     """
-    ranking_scores = {report.identity.id: score_of(report) for report in reports}
-    ranking_scores |= _means_of_folds(repeat_sets)
-    best_first = sorted(reports, key=lambda report: metric.merit(ranking_scores[report.identity.id]), reverse=True)
+    scales = members.scales
+    scores = {report.identity.id: score_of(report) * scales[report.identity.id] for report in members.ranked}
+    ranking_scores = scores | _means_of_folds(repeat_sets, scores)
+    best_first = sorted(
+        members.ranked, key=lambda report: members.metric.merit(ranking_scores[report.identity.id]), reverse=True
+    )
     ranks = _ranks([ranking_scores[report.identity.id] for report in best_first])
     leader = best_first[0]
 
     ranked = []
     for report, rank in zip(best_first, ranks, strict=True):
-        tied_with_leader = report is not leader and _is_within_sampling_noise(leader, report)
-        ranked.append(RankedRun(report, score_of(report), rank, score_interval(report), tied_with_leader))
+        score, scale = scores[report.identity.id], scales[report.identity.id]
+        margin = None if report is leader else sampling_noise([leader], [report], scales)
+        tied_with_leader = margin is not None and abs(scores[leader.identity.id] - score) <= margin
+        interval = score_interval(report)
+        scaled_interval = None if interval is None else (interval.low * scale, interval.high * scale)
+        ranked.append(RankedRun(report, score, rank, scaled_interval, tied_with_leader, scale))
     return tuple(ranked)
 
 
@@ -58,18 +63,13 @@ def rank_seed_groups(seed_groups: Sequence[SeedGroup], metric: Metric) -> tuple[
     return tuple(ranked)
 
 
-def _means_of_folds(repeat_sets: Sequence[Sequence[Report]]) -> dict[str, float]:
+def _means_of_folds(repeat_sets: Sequence[Sequence[Report]], scores: Mapping[str, float]) -> dict[str, float]:
     """Map the id of each run that is a fold to the mean score of its cross-validation."""
-    means = {}
+    means: dict[str, float] = {}
     for repeats in repeat_sets:
-        if len(repeats) == 1 or not is_fold(repeats[0]):
-            continue
-        scored = [report for report in repeats if is_rankable(report)]
-        if not scored:
-            continue
-        mean = statistics.fmean(score_of(report) for report in scored)
-        for report in scored:
-            means[report.identity.id] = mean
+        ids = [report.identity.id for report in repeats if report.identity.id in scores]
+        if len(ids) > 1 and is_fold(repeats[0]):
+            means |= dict.fromkeys(ids, statistics.fmean(scores[run_id] for run_id in ids))
     return means
 
 
@@ -83,11 +83,6 @@ def _ranks(scores: Sequence[float]) -> list[int]:
         else:
             ranks.append(index + 1)
     return ranks
-
-
-def _is_within_sampling_noise(first: Report, second: Report) -> bool:
-    margin = sampling_noise([first], [second])
-    return margin is not None and abs(score_of(first) - score_of(second)) <= margin
 
 
 def _is_within_noise(first: SeedGroup, second: SeedGroup) -> bool | None:
@@ -209,7 +204,7 @@ def rank_unfinished_runs(members: BoardMembers) -> tuple[RankSoFar, ...]:
     for report in unfinished:
         if not _is_comparable_by_step(report):
             continue
-        curve = evaluation_curve(report, members.metric)
+        curve = members.curve(report)
         for row in reversed(range(len(curve))):
             step = curve.step(row)
             if step > 0 and len(evaluations_by_step[step]) > 1:
@@ -230,7 +225,7 @@ def _evaluations_by_step(members: BoardMembers) -> dict[int, list[_Evaluation]]:
     for report in members.ranked:
         if not _is_comparable_by_step(report):
             continue
-        curve = evaluation_curve(report, members.metric)
+        curve = members.curve(report)
         for step, value in zip(curve.steps.tolist(), curve.values.tolist(), strict=True):
             evaluations_by_step[step].append(_Evaluation(report, value))
     for evaluations in evaluations_by_step.values():

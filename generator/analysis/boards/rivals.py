@@ -1,4 +1,4 @@
-"""Find the runs that are rivals, where the config doesn't say: they are scored in one way, on what seems the same data."""
+"""Infer which runs are rivals: those that are scored in one way, on what seems to be the same data."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -17,6 +17,7 @@ from generator.analysis.boards.members import (
 from generator.analysis.boards.seeds import is_fold, name_key
 from generator.analysis.boards.signs import Scope, scopes_of
 from generator.model.board import Ground
+from generator.model.main_metrics import canonical_name
 from generator.model.report import Report
 
 FEWEST_RUNS = 2  # on an inferred board
@@ -80,7 +81,7 @@ def _was_evaluated_like(diverged: Report, member: Report) -> bool:
     if diverged.evaluations is None:
         return False
     names = task_metric_names(member)
-    return not names or any(metric.key in names for metric in diverged.evaluations.metrics)
+    return not names or any(canonical_name(metric.key) in names for metric in diverged.evaluations.metrics)
 
 
 def _by_scope(boards: Sequence[Rivals]) -> dict[Scope, dict[Rivals, Report]]:
@@ -97,7 +98,7 @@ def _by_scope(boards: Sequence[Rivals]) -> dict[Scope, dict[Rivals, Report]]:
 
 
 def _assumed_rivals(reports: Sequence[Report], with_size: Sequence[Rivals]) -> list[Rivals]:
-    """Return the rivals in each narrowest scope that holds several. Runs join one of `with_size` if only that one fits."""
+    """Return the rivals in each narrowest scope that holds several. Runs join one of `with_size` if no other fits."""
     boards_by_scope = _by_scope(with_size)
     placed_ids: set[str] = set()
     found = []
@@ -152,8 +153,7 @@ def _rivals_of_one_size(reports: Sequence[Report]) -> Iterator[Rivals]:
     for same_task in _split_by_task_metric(reports):
         for alike in signs.split_by_signs(same_task, signs.RECORDED_SIGNS):
             if could_match_by_chance(alike[0]):
-                for project in _split_into_projects(alike):
-                    yield from (Rivals("matched", same_scale) for same_scale in _split_by_scale(project))
+                yield from _rivals_within_projects(alike)
             elif _has_round_size(alike[0]):
                 for same_data in signs.split_by_signs(alike, [signs.NAMED_DATA]):
                     yield Rivals("matched" if signs.are_together(same_data) else "assumed", same_data)
@@ -194,18 +194,23 @@ def _has_round_size(report: Report) -> bool:
     return size % ROUND_MULTIPLE == 0 or is_power_of_two
 
 
-def _split_into_projects(reports: Sequence[Report]) -> list[list[Report]]:
-    """Split runs of a round evaluation size by the widest scope that each is in."""
+def _rivals_within_projects(reports: Sequence[Report]) -> Iterator[Rivals]:
+    """Yield the rivals among runs that could match by chance. A round size joins only runs that are together."""
     if not _has_round_size(reports[0]):
-        return [list(reports)]
-    projects = []
+        yield from (Rivals("matched", alike) for alike in _split_by_scale(list(reports)))
+        return
     placed_ids: set[str] = set()
-    for _, in_scope in reversed(_narrowest_first(reports)):
-        project = [report for report in in_scope if report.identity.id not in placed_ids]
-        if len(project) >= FEWEST_RUNS:
-            projects += signs.split_by_signs(project, [signs.NAMED_DATA])
-            placed_ids.update(report.identity.id for report in project)
-    return projects + [[report] for report in reports if report.identity.id not in placed_ids]
+    for scope, in_scope in _narrowest_first(reports):
+        waiting = [report for report in in_scope if report.identity.id not in placed_ids]
+        for same_data in signs.split_by_signs(waiting, [signs.NAMED_DATA]):
+            for alike in _split_by_scale(same_data):
+                if len(alike) < FEWEST_RUNS:
+                    continue
+                # `chat/final` and `parser/final` may be two settings, or two projects.
+                are_siblings = all(scope in scopes_of(report)[:2] for report in alike)
+                yield Rivals("matched" if are_siblings else "assumed", alike)
+                placed_ids.update(report.identity.id for report in alike)
+    yield from (Rivals("matched", [report]) for report in reports if report.identity.id not in placed_ids)
 
 
 def comparable_sizes(reports: Sequence[Report]) -> dict[str, int | None]:
@@ -232,7 +237,9 @@ def _sizes_of_data_sets(folds: Sequence[Report]) -> list[set[int]]:
 # The scale of a loss, which separates tasks where little else shows what data they used.
 
 
-SCALE_FACTOR = 10  # losses are on different scales if they differ this much at first, and also at their best
+# Losses are on different scales if they differ by such a factor at the first evaluation, and also at their best.
+FACTOR_WITHIN_A_FOLDER = 10
+FACTOR_BETWEEN_FOLDERS = 4
 
 
 def are_on_different_scales(first: Report, second: Report) -> bool:
@@ -249,10 +256,12 @@ def _split_by_scale(reports: list[Report]) -> list[list[Report]]:
         curve = evaluation_curve(report, metric)
         losses.append((score.value, curve.value(0) if curve else score.value, report))
 
+    share_a_folder = len({report.identity.folder for report in reports}) == 1
+    factor = FACTOR_WITHIN_A_FOLDER if share_a_folder else FACTOR_BETWEEN_FOLDERS
     groups: list[list[Report]] = []
     highest_best = highest_first = 0.0
     for best, first, report in sorted(losses, key=lambda entry: entry[0]):
-        if not groups or (best >= SCALE_FACTOR * highest_best and first >= SCALE_FACTOR * highest_first):
+        if not groups or (best >= factor * highest_best and first >= factor * highest_first):
             groups.append([])
         groups[-1].append(report)
         highest_best = best

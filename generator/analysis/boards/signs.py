@@ -27,7 +27,7 @@ _LOG_FILE = re.compile(r".*\.(?:csv|tsv|jsonl?|txt|log|out|err|md|db)(?:\.gz)?",
 _GENERIC_FOLDER = re.compile(
     r"(?:(?:lightning|training|train|csv|tb)[-_])?"
     r"(?:logs?|runs?|outputs?|out|results?|checkpoints?|ckpts?|models?|final|metrics|train|tensorboard|tb|wandb|version)"
-    r"[-_]?\d*|\d{4}-?\d\d-?\d\d[-_T\d:]*|[a-z]{3}\d\d_\d\d-\d\d-\d\d_.*",
+    r"[-_]?\d*|run-[0-9a-f_]{8,}|\d{4}-?\d\d-?\d\d[-_T\d:]*|[a-z]{3}\d\d_\d\d-\d\d-\d\d_.*",
     re.IGNORECASE,
 )
 _REPEAT_FOLDER = re.compile(r"(?:seed|fold)[-_=]?\d+", re.IGNORECASE)
@@ -48,16 +48,19 @@ def _scopes_of_place(place: str) -> tuple[Scope, ...]:
     siblings are in its folder. A folder of one setting's seeds is no scope, or the settings would never meet.
     """
     path = PurePath(place)
-    paths = [path]
+    scopes = [path]
+    is_in_own_folder = True
     for parent in path.parents:
-        if _REPEAT_FOLDER.fullmatch(path.stem):
-            paths.clear()
-        else:
-            paths.append(parent)
-            if not (_LOG_FILE.fullmatch(path.name) or _GENERIC_FOLDER.fullmatch(path.name)):
-                break
+        is_repeat = _REPEAT_FOLDER.fullmatch(path.stem) is not None
+        if not (is_in_own_folder or is_repeat or _GENERIC_FOLDER.fullmatch(path.name)):
+            break
+        if is_repeat:
+            scopes.clear()
+        if not (is_repeat and is_in_own_folder):
+            scopes.append(parent)
+        is_in_own_folder &= is_repeat or bool(_LOG_FILE.fullmatch(path.name) or _GENERIC_FOLDER.fullmatch(path.name))
         path = parent
-    return tuple(Scope(len(path.parts), str(path)) for path in paths)
+    return tuple(Scope(len(scope.parts), str(scope)) for scope in scopes)
 
 
 def are_together(reports: Sequence[Report]) -> bool:
@@ -142,7 +145,7 @@ RECORDED_SIGNS = (
     Sign("number of shots", _benchmark_conditions),
 )
 
-# Data sets that people name their runs after. Those that mostly name pretrained weights, such as ImageNet, are left out.
+# Data sets that people name their runs after. ImageNet is left out, since it mostly names pretrained weights.
 _DATA_SET_IN_NAME = re.compile(
     r"(?<![a-z])(fashion-?mnist|[fke]?mnist|cifar-?100?|svhn|stl-?10|sst-?[25]|mrpc|rte|cola|[mqsw]nli|qqp|stsb|imdb"
     r"|yelp|ag-?news|squad|conll|wikitext|xsum|samsum)(?![a-z])"
@@ -155,7 +158,7 @@ def _data_set_in_name(report: Report) -> str | None:
 
 
 def _validation_metrics(report: Report) -> str | None:
-    """Name the task metrics of a run's evaluations. Final scores are often only a few of those, so they tell nothing."""
+    """Name the task metrics of a run's evaluations. Final scores are often only a few of those, and tell nothing."""
     if report.scoring.result or report.scoring.on_training:
         return None
     return ", ".join(sorted(task_metric_names(report))) or "none"

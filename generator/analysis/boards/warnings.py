@@ -12,6 +12,7 @@ from generator.analysis.boards.members import (
     is_rankable,
     objective,
     task_metric_keys,
+    task_metric_names,
 )
 from generator.analysis.boards.rivals import are_on_different_scales, comparable_sizes
 from generator.analysis.boards.seeds import is_fold
@@ -96,7 +97,7 @@ def _tasks_differ(reports: Sequence[Report]) -> bool:
     if len(paradigms) > 1:
         return True
     logs_task_metrics = any(task_metric_keys(report) for report in reports)
-    return logs_task_metrics and not _shared_task_keys(reports)
+    return logs_task_metrics and not set.intersection(*map(task_metric_names, reports))
 
 
 def _rewards_differ(members: BoardMembers) -> bool:
@@ -177,7 +178,8 @@ def _why_unranked(report: Report, neighbours: _Neighbours, boards: Sequence[Boar
     if board and board.ranked[0].scoring.result and board.metric.key not in report.metrics:
         return f"it has no {board.metric.label} result, which its board ranks on"
     if metric is not None and metric.direction is None:
-        return f"it is unknown whether {metric.label} should be high or low. To rank it, set its `direction` under `metrics`"
+        remedy = "To rank it, set a `direction` under `metrics`"
+        return f"it is unknown whether {metric.label} should be high or low. {remedy}"
     if metric is None or report.scoring.score is None:
         return _why_unscored(report)
     if board:
@@ -200,6 +202,8 @@ def _why_unscored(report: Report) -> str:
         return f"the columns {names} were not understood. If they are evaluations, `rename` them in the config"
     if report.results.values:
         return f"it was evaluated only after training. To rank it, use `--rank-by {next(iter(report.results.values))}`"
+    if report.training.last_loss:
+        return "it has no evaluation results. To rank it on its training loss, use `--rank-by loss`"
     return "it has no evaluation results"
 
 

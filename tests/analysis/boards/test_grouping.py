@@ -1,5 +1,7 @@
 """Which runs share a board, and why the others have no rank."""
 
+import json
+
 import pytest
 
 from generator import ReportError
@@ -27,7 +29,7 @@ def test_a_run_on_other_data_is_left_off_with_a_reason(add, standings):
     add("c", scored(0.1, samples=2809))
     result = standings()
     assert ranked_ids(result) == [["a", "b"]]
-    assert result.unranked == {"c": "it was evaluated on 2,809 examples, the others on 2,954"}
+    assert result.unranked == {"c": "it was evaluated on 2,809 examples, and a on 2,954. To rank it anyway, use `--rank-by eval_loss`"}
 
 
 def test_an_equal_size_is_not_enough(add, standings):
@@ -41,7 +43,7 @@ def test_an_equal_size_is_not_enough(add, standings):
 def test_a_round_size_and_a_loss_alone_dont_join_two_projects(standings):
     result = standings(runs=[BOARDS / "unrelated"])
     assert ranked_ids(result) == [["chat-sft-run-a", "chat-sft-run-b"]]
-    assert "its eval loss is on another scale" in result.unranked["log-parser-final"]
+    assert "it is kept apart from chat-sft/run-a" in result.unranked["log-parser-final"]
 
 
 def test_projects_in_one_folder_are_kept_apart_if_their_losses_differ_tenfold(add, standings):
@@ -66,7 +68,7 @@ def test_a_diverged_run_goes_with_the_project_in_its_folder(add, standings):
     for name, loss in {"x/a": 0.02, "x/b": 0.03, "y/c": 0.6, "y/d": 0.7}.items():
         add(name, scored(loss))
     add("y/broke", state([1] * 30 + [NAN] * 10, evals={"eval_loss": [0.9, 0.8, 0.7, NAN]}))
-    assert [len(board.diverged) for board in standings().boards] == [0, 1]
+    assert {board.prefix: len(board.diverged) for board in standings().boards} == {"x/": 0, "y/": 1}
 
 
 def test_losses_of_different_preference_methods_are_not_ranked(standings):
@@ -165,9 +167,143 @@ def test_an_unscored_runs_reason_names_the_columns_that_were_not_understood(tmp_
     assert ("rename" in given) == bool(columns)
 
 
-def test_a_run_whose_evaluation_size_is_unknown_says_how_to_rank_it(tmp_path, standings):
-    runs = [write_csv(tmp_path, ["eval_loss"])]
-    assert list(standings(runs=runs).unranked.values()) == [
-        "the evaluation set's size is unknown. To rank it anyway, use --rank-by eval_loss"
+def test_a_round_size_and_similar_losses_dont_join_two_projects(add, standings):
+    for name, loss in {"chat/a": 0.5, "chat/b": 0.6, "code/a": 0.55, "code/b": 0.65}.items():
+        add(name, scored(loss, samples=1000))
+    result = standings()
+    assert sorted(ranked_ids(result)) == [["chat-a", "chat-b"], ["code-a", "code-b"]]
+    assert {board.ground for board in result.boards} == {"matched"}
+
+
+def test_another_model_head_is_another_task(add, standings):
+    for name, architecture in {"bert": "BertForSequenceClassification", "vit": "ViTForImageClassification"}.items():
+        folder = add(name, scored(0.8, "eval_accuracy", samples=1000))
+        (folder / "config.json").write_text(json.dumps({"architectures": [architecture]}))
+    result = standings(baseline="bert")
+    assert result.boards == ()
+    assert result.unranked["vit"].startswith("its task differs (image classification, against sequence")
+    assert result.comparisons["vit"].verdict == "incomparable"
+
+
+def test_a_folders_name_can_show_another_loss(add, standings):
+    for name, loss in {"dpo_a": 0.5, "dpo_b": 0.6, "ipo_a": 0.9, "ipo_b": 0.8}.items():
+        add(name, scored(loss, samples=737, train=PREFERENCE))
+    assert ranked_ids(standings()) == [["dpo_a", "dpo_b"], ["ipo_b", "ipo_a"]]
+
+
+def test_loss_weights_define_a_loss(add, standings):
+    entries = [
+        {"path": add(name, scored(loss, train=PREFERENCE)), "hyperparameters": {"loss_weights": weights}}
+        for name, loss, weights in [("a", 0.5, "1, 1"), ("b", 0.6, "1, 1"), ("c", 0.4, "1, 0.2")]
     ]
-    assert standings(runs=runs, rank_by="eval_loss").unranked == {}
+    assert ranked_ids(standings(runs=entries)) == [["a", "b"]]
+
+
+# Runs whose evaluation size is unknown.
+
+
+@pytest.fixture
+def add_table(tmp_path):
+    """Writes a CSV file whose validation metrics rise to the given values."""
+
+    def add_table(name, **best):
+        path = tmp_path / "runs" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        rows = [[epoch, 1 / epoch, *(value * epoch / 4 for value in best.values())] for epoch in range(1, 5)]
+        path.write_text("\n".join(",".join(map(str, row)) for row in [["epoch", "loss", *best], *rows]))
+
+    return add_table
+
+
+def scores(standings):
+    return sorted([round(run.score, 3) for run in board.ranked] for board in standings.boards)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["a.csv", "b.csv"],
+        ["a/metrics.csv", "b/metrics.csv"],
+        ["a/logs/version_0/metrics.csv", "b/logs/version_0/metrics.csv"],
+        ["a/seed_1/metrics.csv", "b/seed_1/metrics.csv"],
+    ],
+)
+def test_siblings_are_ranked_on_an_assumption(add_table, standings, names):
+    add_table(names[0], val_accuracy=0.8)
+    add_table(names[1], val_accuracy=0.9)
+    result = standings()
+    assert scores(result) == [[0.9, 0.8]]
+    assert result.boards[0].ground == "assumed"
+    assert "assumes that the runs were evaluated on the same data" in result.boards[0].assumption
+
+
+@pytest.mark.parametrize(
+    ("name", "metrics", "reason"),
+    [
+        ("pets/b/metrics.csv", {}, "it is kept apart from"),
+        ("digits/b-cifar10/metrics.csv", {}, "its data set differs (cifar10, against mnist)"),
+        ("digits/b/metrics.csv", {"val_recall": 0.5}, "its set of validation metrics differs"),
+    ],
+)
+def test_a_sign_of_other_data_leaves_a_run_unranked_and_says_how_to_rank_it(add_table, standings, name, metrics, reason):
+    add_table("digits/a-mnist/metrics.csv", val_accuracy=0.8)
+    add_table(name, val_accuracy=0.9, **metrics)
+    result = standings()
+    assert result.boards == ()
+    assert any(given.startswith(reason) for given in result.unranked.values())
+    assert all(given.endswith("use `--rank-by eval_accuracy`") for given in result.unranked.values())
+    assert standings(rank_by="eval_accuracy").boards[0].ground == "config"
+
+
+def test_the_narrowest_grouping_wins_and_titles_differ(add_table, standings):
+    for name, accuracy in {"x/a": 0.6, "x/b": 0.7, "y/a": 0.8, "y/b": 0.9}.items():
+        add_table(f"{name}.csv", val_accuracy=accuracy)
+    result = standings()
+    assert scores(result) == [[0.7, 0.6], [0.9, 0.8]]
+    assert len({board.title for board in result.boards}) == 2
+
+
+def test_boards_in_one_folder_are_titled_by_what_sets_them_apart(add_table, standings):
+    for name, accuracy in {"mnist-a": 0.6, "mnist-b": 0.7, "svhn-a": 0.8, "svhn-b": 0.9}.items():
+        add_table(f"{name}.csv", val_accuracy=accuracy)
+    assert [board.title for board in standings().boards] == ["Runs by accuracy (mnist)", "Runs by accuracy (svhn)"]
+
+
+def test_percentages_and_spellings_share_a_board_and_a_gate(add_table, standings):
+    add_table("a.csv", val_acc=88.0)
+    add_table("b.csv", val_accuracy=0.912)
+    result = standings(baseline="a")
+    assert scores(result) == [[0.912, 0.88]]
+    assert result.comparisons["b"].verdict == "better"
+    assert result.comparisons["b"].difference == pytest.approx(3.2)
+
+
+def test_a_run_with_only_a_final_score_joins_its_siblings(add, tmp_path, board):
+    add("a", scored(0.8, "eval_accuracy"))
+    add("b", scored(0.7, "eval_accuracy"))
+    (tmp_path / "runs/logreg").mkdir()
+    (tmp_path / "runs/logreg/all_results.json").write_text('{"eval_accuracy": 0.9}')
+    joined = board()
+    assert (joined.best_run.identity.id, len(joined.ranked), joined.ground) == ("logreg", 3, "assumed")
+
+
+@pytest.mark.parametrize(("epochs", "board_count"), [(8, 1), (4.4, 0)])
+def test_an_epoch_that_no_batch_size_explains_means_other_data(add, standings, epochs, board_count):
+    for name, loss, planned in [("a", 0.5, 4), ("b", 0.6, epochs)]:
+        add(name, without_size(scored(loss)) | {"num_train_epochs": planned})
+    assert len(standings().boards) == board_count
+
+
+def test_an_assumed_board_gives_no_advice(add, standings):
+    def sweep(prepare):
+        for rate, loss in {1e-5: 0.9, 1e-4: 0.7, 1e-3: 0.5}.items():
+            add(f"lr{rate}", prepare(scored(loss)), learning_rate=rate)
+        return standings().boards[0]
+
+    assert sweep(lambda content: content).findings
+    assert sweep(without_size).findings == ()
+
+
+def without_size(content):
+    rows = [{key: value for key, value in row.items() if "per_second" not in key} for row in content["log_history"]]
+    return content | {"log_history": rows}
