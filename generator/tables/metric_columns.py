@@ -92,7 +92,9 @@ def _one_for_each_data_set(results: Sequence[Metric], reports: Sequence[Report])
     return sorted(main_results.values(), key=lambda metric: run_counts[metric.key], reverse=True)
 
 
-def _metric_column(metric: Metric, reports: Sequence[Report], scales: Mapping[str, float], *, is_shown: bool) -> Column[Entry]:
+def _metric_column(
+    metric: Metric, reports: Sequence[Report], scales: Mapping[str, float], *, is_shown: bool
+) -> Column[Entry]:
     label = words.capital(metric.label)
     heading = Heading(metric.key, label, "metric", metric.direction, is_optional=True, is_shown=is_shown, metric=metric)
     plain = averaged(heading, lambda report: _on_one_scale(measured(report, metric.key), report, metric, scales))

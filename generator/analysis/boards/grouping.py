@@ -199,7 +199,7 @@ def _common_notebook(reports: Sequence[Report]) -> str:
 
 
 def _task_or_data(members: BoardMembers) -> str:
-    details = []
+    details: list[str | None] = []
     for sign in (*signs.RECORDED_SIGNS, signs.NAMED_DATA):
         details += {sign.read(report) for report in members.ranked} - {None}
     return ", ".join(dict.fromkeys(filter(None, details)))

@@ -29,7 +29,9 @@ def test_a_run_on_other_data_is_left_off_with_a_reason(add, standings):
     add("c", scored(0.1, samples=2809))
     result = standings()
     assert ranked_ids(result) == [["a", "b"]]
-    assert result.unranked == {"c": "it was evaluated on 2,809 examples, and a on 2,954. To rank it anyway, use `--rank-by eval_loss`"}
+    assert result.unranked == {
+        "c": "it was evaluated on 2,809 examples, and a on 2,954. To rank it anyway, use `--rank-by eval_loss`"
+    }
 
 
 def test_an_equal_size_is_not_enough(add, standings):
@@ -245,7 +247,9 @@ def test_siblings_are_ranked_on_an_assumption(add_table, standings, names):
         ("digits/b/metrics.csv", {"val_recall": 0.5}, "its set of validation metrics differs"),
     ],
 )
-def test_a_sign_of_other_data_leaves_a_run_unranked_and_says_how_to_rank_it(add_table, standings, name, metrics, reason):
+def test_a_sign_of_other_data_leaves_a_run_unranked_and_says_how_to_rank_it(
+    add_table, standings, name, metrics, reason
+):
     add_table("digits/a-mnist/metrics.csv", val_accuracy=0.8)
     add_table(name, val_accuracy=0.9, **metrics)
     result = standings()

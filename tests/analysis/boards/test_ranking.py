@@ -28,7 +28,10 @@ def test_runs_are_ranked_best_first_and_equal_scores_share_a_rank(add, board):
 def test_an_order_by_loss_that_contradicts_the_task_metric_is_called_out(add, board):
     add("weighted", scored(0.3, evals={"eval_f1": [0.14] * 4}))
     add("plain", scored(0.8, evals={"eval_f1": [0.64] * 4}))
-    assert "weighted has the lowest loss but the worst F1 (0.1400, against 0.6400 for plain)" in board(rank_by="eval_loss").warnings[0]
+    assert (
+        "weighted has the lowest loss but the worst F1 (0.1400, against 0.6400 for plain)"
+        in board(rank_by="eval_loss").warnings[0]
+    )
 
 
 @pytest.mark.parametrize(("second", "verdict"), [((0.54, 0.56, 0.58), "within"), ((0.56, 0.58, 0.60), "more than")])
