@@ -59,7 +59,8 @@ def _print_standings(console: Console, standings: Standings, *, is_verbose: bool
 
     general_remarks = _general_remarks(reports)
     described = reports
-    if len(reports) > 1 and not is_verbose:
+    input_count = sum(not report.identity.is_only_a_baseline for report in reports)
+    if input_count > 1 and not is_verbose:
         described = [report for report in reports if _needs_attention(report, general_remarks)]
     for report in described:
         _print_run(console, report, general_remarks)
