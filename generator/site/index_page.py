@@ -7,6 +7,7 @@ from typing import Any
 from generator.model import words
 from generator.model.board import Board, Standings
 from generator.model.report import Report
+from generator.model.settings import METHOD, PARENT
 from generator.site.markup import plain_text
 from generator.site.table_view import TableView, table_view
 from generator.tables import selections
@@ -123,7 +124,7 @@ def catalogue(standings: Standings) -> list[dict[str, Any]]:
             "score": _score_text(report),
             "contends": not report.has_diverged and not report.is_dead,
             "seeds": seed_groups.get(report.identity.id),
-            "plan": _plan(report),
+            "plan": [*_added_on_board(report), *_plan(report)],
         }
         for report in standings.in_order
     ]
@@ -139,6 +140,12 @@ def _seed_groups(standings: Standings) -> dict[str, dict[str, str]]:
             for report in group.reports:
                 groups[report.identity.id] = {"key": f"{board.id}/{index}", "name": group.name}
     return groups
+
+
+def _added_on_board(report: Report) -> list[tuple[str, str]]:
+    """Return the hyperparameters that the run got when it was ranked, after its data file was written."""
+    keys = (METHOD, PARENT, *report.model.config)
+    return [(key, words.setting(report.settings[key], key)) for key in keys if key in report.settings]
 
 
 def _plan(report: Report) -> list[tuple[str, str]]:

@@ -22,7 +22,8 @@ MATCHES = {
 
 
 def run_names(page):
-    return page.locator("tbody a:visible")
+    """The runs' own names, which are in small type in a row that its hyperparameters name."""
+    return page.locator("tbody a:visible small, tbody a:visible:not(:has(small))")
 
 
 @pytest.fixture
@@ -43,6 +44,22 @@ def test_a_query_finds_exactly_its_runs(index):
         index.get_by_placeholder("Filter").fill(query)
         found[query] = run_names(index).all_text_contents()
     assert found == MATCHES
+
+
+def test_a_rate_finds_the_runs_that_logged_a_little_less(visit, build, tmp_path):
+    for name, rate in {"ant": 3e-5, "bee": 2e-5, "cat": 4e-5}.items():
+        decay = [rate * (0.95 - row / 50) for row in range(40)]
+        write(tmp_path / "runs" / name, scored(0.5, train={"learning_rate": decay}))
+    build()
+    page = visit(f"{tmp_path.as_uri()}/site/index.html")
+    for query, name in {
+        "lr=3e-5": "ant",
+        "lr<3e-5": "bee",
+        "highest logged lr>3e-5": "cat",
+        "peak lr<2e-5": "bee",
+    }.items():
+        page.get_by_placeholder("Filter").fill(query)
+        expect(run_names(page)).to_have_text([name])
 
 
 def test_a_mistyped_field_is_named(index):

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { parseQuery } from "../../templates/static/js/tables/query.js";
 
-const FIELDS = ["epochs", "lr", "peak lr", "steps"];
+const FIELDS = ["epochs", "lr", "peak lr", "highest logged lr", "steps"];
 
 /** @param {string} query */
 function termsOf(query) {
@@ -17,6 +17,7 @@ test("a condition may have spaces around its operator", () => {
 test("a field and a number are a condition, as a setting's name writes them", () => {
   assert.deepEqual(termsOf("peak lr 2e-3, epochs 5"), ["peak lr=2e-3", "epochs=5"]);
   assert.deepEqual(termsOf("bert peak lr>1e-5 run 5"), ["bert", "peak lr>1e-5", "run", "5"]);
+  assert.deepEqual(termsOf("bert highest logged lr<1e-4"), ["bert", "highest logged lr<1e-4"]);
 });
 
 test("quotes keep a name whole, also a phone's and one that is still open", () => {

@@ -61,7 +61,7 @@ def test_settings_that_only_the_state_shows_are_columns(told, tmp_path):
     for name, loss, rate, batch in (("a", 0.5, 3e-5, 16), ("b", 0.6, 2e-4, 64)):
         write(tmp_path / "runs" / name, scored(loss, train={"learning_rate": [rate] * 40}, train_batch_size=batch))
     text = told(tmp_path / "runs").replace("| ", "")
-    assert "train batch peak lr" in text
+    assert "train batch highest logged lr" in text
     assert "64 2e-4" in text
 
 

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from generator.analysis.boards.members import group_by
 from generator.analysis.boards.seeds import base_name, has_generated_name, repeat_kind
 from generator.model import words
 from generator.model.report import SAME_RATE_FACTOR, Report, known_settings
@@ -20,10 +21,12 @@ def row_names(
 ) -> list[str]:
     """Name each set of repeats, with its best candidate name that no other set could have."""
     stems = {_stem(report, prefix) for repeats in repeat_sets for report in repeats}
+    columns_by_label = _columns_by_label(repeat_sets, columns)
     choices_of_sets = []
     for repeats in repeat_sets:
-        if repeats[0].identity.group:
-            choices = _labelled_names(repeats, repeat_sets, columns)
+        if label := repeats[0].identity.group:
+            details = _described(repeats[0], columns_by_label[label]) or _by_first_run(repeats, prefix)
+            choices = [label, f"{label}, {details}"]
         elif len(repeats) > 1:
             choices = _names_of_repeats(repeats, columns, clues, prefix)
         elif _is_only_numbered(repeats[0], stems, prefix):
@@ -36,13 +39,14 @@ def row_names(
     return [next((name for name in choices if uses[name] == 1), choices[-1]) for choices in choices_of_sets]
 
 
-def _labelled_names(repeats: Sequence[Report], repeat_sets: Sequence[Sequence[Report]], columns: Columns) -> list[str]:
-    """Return the config's `group`, alone and then with what differs between the rows that share it."""
-    label = repeats[0].identity.group or ""
-    namesakes = [known_settings(other[0]) for other in repeat_sets if other[0].identity.group == label]
-    differing = [column for column in columns if len({settings.get(column[0]) for settings in namesakes}) > 1]
-    details = _described(repeats[0], differing)
-    return [label, f"{label}, {details or _by_first_run(repeats, '')}"]
+def _columns_by_label(repeat_sets: Sequence[Sequence[Report]], columns: Columns) -> dict[str, Columns]:
+    """Map each `group` of the config to the hyperparameters that differ between its rows."""
+    labelled = [repeats[0] for repeats in repeat_sets if repeats[0].identity.group]
+    columns_by_label: dict[str, Columns] = {}
+    for label, rows in group_by(lambda report: str(report.identity.group), labelled).items():
+        all_settings = [known_settings(report) for report in rows]
+        columns_by_label[label] = [keys for keys in columns if len({row.get(keys[0]) for row in all_settings}) > 1]
+    return columns_by_label
 
 
 def _names_of_repeats(

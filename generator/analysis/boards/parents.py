@@ -23,30 +23,40 @@ def with_parents(reports: Sequence[Report]) -> list[Report]:
     by_folder_name = defaultdict(list)
     for report in reports:
         by_folder_name[split(report.identity.place)[-1]].append(report)
-    return [_with_parent(report, by_word, by_folder_name) for report in reports]
+    unknown = {report.identity.parent for report in reports} - by_word.keys()
+    ids = [report.identity.id for report in reports]
+    notices = {wanted: _unknown_parent_notice(wanted, ids) for wanted in unknown if wanted}
+
+    linked = []
+    for report in reports:
+        if report.identity.parent in notices:
+            # This is no error, since a command may be given only some of the config's runs.
+            origin = replace(report.origin, notices=(*report.origin.notices, notices[report.identity.parent]))
+            linked.append(replace(report, origin=origin))
+        else:
+            parent = _parent(report, by_word, by_folder_name)
+            linked.append(replace(report, parent=parent) if parent else report)
+    return linked
 
 
-def _with_parent(report: Report, by_word: Mapping[str, Report], by_folder_name: Mapping[str, list[Report]]) -> Report:
+def _parent(report: Report, by_word: Mapping[str, Report], by_folder_name: Mapping[str, list[Report]]) -> Parent | None:
     recorded = _recorded_parent(report, by_folder_name)
-    wanted = report.identity.parent
-    if not wanted:
-        return replace(report, parent=recorded) if recorded else report
-    if wanted not in by_word:
-        return _with_unknown_parent(report, public_run_name(wanted), {other.identity.id for other in by_word.values()})
-    parent = by_word[wanted]
-    if parent is report:
-        return report  # an entry such as `outputs/*` finds the parent too
-    if recorded and recorded.run is parent.identity:
-        return replace(report, parent=recorded)
-    return replace(report, parent=Parent(parent.identity))
+    if not report.identity.parent:
+        return recorded
+    stated = by_word[report.identity.parent]
+    if stated is report:
+        return None  # an entry such as `outputs/*` finds the parent too
+    if recorded and recorded.run is stated.identity:
+        return recorded  # it knows the checkpoint too
+    return Parent(stated.identity)
 
 
-def _with_unknown_parent(report: Report, wanted: str, ids: set[str]) -> Report:
-    """Add a notice. It is no error, since a command may be given only some of the config's runs."""
-    other_ids = sorted(ids - {report.identity.id})
-    remedy = suggestion(wanted, other_ids, MOST_SUGGESTED) if other_ids else "add that run to `runs`"
-    notice = f"The config gives `parent: {wanted}`, but no run here has that id ({remedy})."
-    return replace(report, origin=replace(report.origin, notices=(*report.origin.notices, notice)))
+def _unknown_parent_notice(wanted: str, ids: Sequence[str]) -> str:
+    shown = public_run_name(wanted)  # the user may have given a path
+    remedy = suggestion(shown, ids, MOST_SUGGESTED) if len(ids) > 1 else "add that run to `runs`"
+    if shown in ids:
+        remedy = "give the id, and not a path"
+    return f"The config's `parent` is no run's id: `{shown}` ({remedy})."
 
 
 def _recorded_parent(report: Report, by_folder_name: Mapping[str, list[Report]]) -> Parent | None:

@@ -8,6 +8,7 @@ import pytest
 from generator.analysis.boards.seeds import sets_of_repeats
 from generator.model.report import likely_rate
 from generator.site.board_charts import board_charts
+from generator.site.index_page import catalogue
 from generator.site.summary import summarise
 from tests.runs import csv_rows, scored
 
@@ -84,6 +85,7 @@ def test_only_the_keys_of_config_json_that_differ_are_published(add, standings, 
     found = standings()
     assert names(found.boards[0]) == [first_name, f"{key} 0.4"]
     published = summarise(found)["runs"][1]["hyperparameters"]
+    assert (key, "0.4") in catalogue(found)[1]["plan"]
     assert published == {"learning_rate": 0.1, "seed": 2, "architecture": "ViT", "hidden_size": 48, key: 0.4}
 
 
@@ -221,4 +223,4 @@ def test_the_config_names_a_parent_and_an_unknown_one_gets_a_notice(add, standin
     }
     found = standings(runs=[tmp_path / "runs", {"path": tmp_path / "runs" / "dpo", "parent": "/home/ann/sft-bas"}])
     (notice,) = {notice for report in found.reports for notice in report.origin.notices}
-    assert notice == "The config gives `parent: sft-bas`, but no run here has that id (did you mean `sft-base`?)."
+    assert notice == "The config's `parent` is no run's id: `sft-bas` (did you mean `sft-base`?)."

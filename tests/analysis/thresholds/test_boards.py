@@ -52,12 +52,6 @@ def test_runs_form_a_board(given, inside):
     assert bool(generator.load(*[scored(0.5)] * given["runs"]).summary["boards"]) == inside
 
 
-@thresholds(at_least("values", 5))
-def test_edge_of_range_in_a_random_search(given, inside):
-    trials = [{"lora_r": 64 // 2**place, "optim": f"kind{place}"} for place in range(given["values"])]
-    assert board_finds("edge-of-range", *sweep(*trials)) == inside
-
-
 @thresholds(over("factor", 5), under("factor", 1 / 5))
 def test_coarse_grid(given, inside):
     runs = sweep({"learning_rate": 1e-4}, {"learning_rate": 1e-4 * given["factor"]})

@@ -24,7 +24,7 @@ import { element } from "./dom.js";
  * @property {string | null} score
  * @property {boolean} contends Whether its values may be called the best: it neither diverged nor is dead.
  * @property {{key: string, name: string} | null} seeds The setting, if it has other seeds.
- * @property {[string, string][]} plan The planned steps or epochs with their label, if they are known.
+ * @property {[string, string][]} plan The planned length, and the hyperparameters that its board added.
  */
 
 /**
