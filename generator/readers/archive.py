@@ -196,7 +196,7 @@ def _written_fields(instance: Any, leave_out: Collection[str] = ()) -> dict[str,
         value = getattr(instance, found.name)
         default = found.default if found.default_factory is dataclasses.MISSING else found.default_factory()
         if found.name not in leave_out and repr(value) != repr(default):
-            written[found.name] = _in_order(_adapter(type(instance), found.name).dump_python(value))
+            written[found.name] = _in_order(_adapter(instance.__class__, found.name).dump_python(value))
     return written
 
 

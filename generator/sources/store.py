@@ -17,7 +17,7 @@ from generator.sources.read import Candidate
 from generator.sources.results import result_paths
 from generator.sources.source import Source
 
-_TRAINING_SPLIT = re.compile(r"[/_.-]train(?:ing)?$", re.IGNORECASE)
+_TRAINING_SPLIT = re.compile(r"(?:^|[/_.-])train(?:ing)?$", re.IGNORECASE)
 
 
 class RecordStore:
@@ -121,7 +121,8 @@ class RecordStore:
         if other.has_trackers_name:
             name = other.identity.name
         elif other.fingerprint.only_evaluates and not self._source(target).states:
-            name = _TRAINING_SPLIT.sub("", name)
+            parents = self._source(target).name_parts[-2:-1]
+            name = _TRAINING_SPLIT.sub("", name) or "".join(parents) or name
         if self._source(target).is_named:
             name = candidate.identity.name
         identity = replace(candidate.identity, name=name, project=candidate.identity.project or other.identity.project)
