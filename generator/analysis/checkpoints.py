@@ -1,6 +1,7 @@
 """Which steps' weights exist, and which of them to use."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -197,40 +198,34 @@ def nearest(checkpoints: Checkpoints, wanted_step: int, last_sound_step: int) ->
     return checkpoints.at(nearest_step)
 
 
-def by_evaluation(checkpoints: Checkpoints, metric: Metric, series: Series, losses: Series) -> Checkpoint | None:
-    """Choose the saved weights with the best evaluation. Ties go to the earliest, or if perfect to the lowest loss."""
+def by_evaluation(
+    checkpoints: Checkpoints, metric: Metric, series: Series, tie_breaker: Callable[[float], Series]
+) -> Checkpoint | None:
+    """Choose the saved weights with the best evaluation. `tie_breaker` gives the losses that decide a tie."""
     best_first = np.argsort(-merits(metric, series), kind="stable")
     for row in best_first:
-        step = series.step(row)
-        if checkpoints.fate(step) != "saved":
-            continue
-        value = series.value(row)
-        if _is_perfect(metric, value):
-            step = _saved_with_lowest_loss(checkpoints, series[series.values == value], losses) or step
-        return checkpoints.at(step, value)
+        if checkpoints.fate(series.step(row)) == "saved":
+            value = series.value(row)
+            tied_steps = steps_with_value(series, value, tie_breaker(value))
+            return checkpoints.at(next(step for step in tied_steps if checkpoints.fate(step) == "saved"), value)
     return None
+
+
+def steps_with_value(series: Series, value: float, losses: Series) -> list[int]:
+    """Return the steps at which the series had this value: from the lowest loss up, and else the earliest first."""
+    steps: list[int] = series.steps[series.values == value].tolist()
+    loss_by_step = dict(zip(losses.steps.tolist(), losses.values.tolist(), strict=True))
+    return sorted(steps, key=lambda step: loss_by_step.get(step, math.inf))
 
 
 PERFECT_SCORES = (1.0, 100.0)  # as a share, and in percent
 
 
-def _is_perfect(metric: Metric, value: float) -> bool:
+def is_perfect(metric: Metric, value: float) -> bool:
     """Tell whether the metric can get no better, and so can't tell weights apart any more."""
     if metric.direction == "min":
         return value == 0
     return value in PERFECT_SCORES
-
-
-def _saved_with_lowest_loss(checkpoints: Checkpoints, tied: Series, losses: Series) -> int | None:
-    """Return the tied step with the lowest loss whose weights exist; None if they have no loss."""
-    if checkpoints.run.is_reinforcement:
-        return None  # its loss says nothing about quality
-    losses = losses.finite
-    tied_losses = losses[np.isin(losses.steps, tied.steps)]
-    for row in np.argsort(tied_losses.values, kind="stable"):
-        if checkpoints.fate(tied_losses.step(row)) == "saved":
-            return tied_losses.step(row)
-    return None
 
 
 AVERAGED_SHARE = 0.1

@@ -11,7 +11,9 @@ from generator.analysis.checkpoints import (
     by_training,
     find_checkpoints,
     is_far_worse,
+    is_perfect,
     nearest,
+    steps_with_value,
 )
 from generator.analysis.curves import has_policy_loss, learning_rate, loss_key_beside, opening_step, unplaced_keys
 from generator.analysis.divergence import Divergence, find_divergence
@@ -34,6 +36,7 @@ from generator.analysis.timing import read_timing
 from generator.analysis.trainer_behaviour import find_save_schedule
 from generator.analysis.trainer_selection import Choice, find_choice
 from generator.config.schema import MetricConfig
+from generator.model.history import EvalSet
 from generator.model.main_metrics import main_task_metrics
 from generator.model.metrics import Metric, by_importance
 from generator.model.progress import Status, Timing
@@ -157,15 +160,37 @@ class Facts:
         series = self.trusted(self.headline.key)
         if self.scored_on_training:
             return by_training(self.checkpoints, self.headline, series, self._last_sound_step)
-        losses = self.run.history.series(loss_key_beside(self.run.history, self.headline.key))
-        return by_evaluation(self.checkpoints, self.headline, series, losses)
+        return by_evaluation(self.checkpoints, self.headline, series, self._tie_breaker)
+
+    def _tie_breaker(self, value: float) -> Series:
+        """Return the losses that choose among weights with this score. Without any, the earliest weights win.
+
+        A Trainer that selects on the metric keeps the earliest too, and is followed unless the score is perfect.
+        """
+        metric = self.headline
+        if metric is None or self.run.is_reinforcement:
+            return EMPTY
+        if self.choice and self.choice.key == metric.key and not is_perfect(metric, value):
+            return EMPTY
+        return self.run.history.series(loss_key_beside(self.run.history, metric.key)).finite
+
+    @cached_property
+    def best_weights(self) -> Score | None:
+        """Return the score at the step whose weights to take, had all been saved. Only a tie moves that step."""
+        if self.score is None or self.headline is None or self.scored_on_training:
+            return self.score
+        value = self.score.value
+        tied_steps = steps_with_value(self.trusted(self.headline.key), value, self._tie_breaker(value))
+        if self.final_step in tied_steps and self.final_step != self.run.step:
+            return Score(value, self.final_step)  # the Trainer reloaded them
+        return Score(value, tied_steps[0])
 
     @cached_property
     def unmeasured_checkpoint(self) -> Checkpoint | None:
         """Choose weights where no measurement picks any: the nearest to the best step, or else the latest."""
         wanted_step = self._last_sound_step
-        if self.score and not self.scored_on_training:
-            wanted_step = self.score.step
+        if self.best_weights and not self.scored_on_training:
+            wanted_step = self.best_weights.step
         return nearest(self.checkpoints, wanted_step, self._last_sound_step)
 
     @cached_property
@@ -176,8 +201,8 @@ class Facts:
         """
         if self.scoring_result:
             return self._tested_weights(self.scoring_result)
-        if self.score and self.headline and not self.scored_on_training:
-            return self._advised_by_evaluation(self.headline, self.score)
+        if self.best_weights and self.headline and not self.scored_on_training:
+            return self._advised_by_evaluation(self.headline, self.best_weights)
         return self.checkpoint or self.unmeasured_checkpoint
 
     def _tested_weights(self, result: Result) -> Checkpoint | None:
@@ -228,16 +253,18 @@ class Facts:
     @cached_property
     def task_metrics(self) -> list[Metric]:
         """Return the task metrics of the headline metric's evaluation set, the main one first."""
-        history = self.run.history
-        keys = tuple(history.evaluation)
-        prefix = "eval"
-        if self.headline:
-            eval_set = history.eval_set(self.headline.key)
-            if eval_set:
-                keys = eval_set.keys
-                prefix = eval_set.prefix
+        eval_set = self._headline_set
+        keys = eval_set.keys if eval_set else self.run.history.evaluation
         metrics = by_importance(self.metrics[key] for key in keys if self.metrics[key].kind == "task")
-        return list(dict.fromkeys([*main_task_metrics(metrics, prefix), *metrics]))
+        return list(dict.fromkeys([*self.among_main_metrics(metrics), *metrics]))
+
+    def among_main_metrics(self, metrics: Sequence[Metric]) -> list[Metric]:
+        """Return those of these metrics that can stand for the whole task, the main one first."""
+        return main_task_metrics(metrics, self._headline_set.prefix if self._headline_set else "eval")
+
+    @property
+    def _headline_set(self) -> EvalSet | None:
+        return self.run.history.eval_set(self.headline.key) if self.headline else None
 
     @cached_property
     def results(self) -> tuple[Result, ...]:

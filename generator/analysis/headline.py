@@ -28,7 +28,7 @@ def resolve(name: str, keys: Collection[str]) -> str | None:
     for key in keys:
         if key.lower() in (name.lower(), with_prefix.lower()):
             return key
-    for spelling in (name, with_prefix):
+    for spelling in (with_prefix, name):
         for key in keys:
             if canonical_name(key) == canonical_name(spelling):
                 return key
@@ -145,16 +145,20 @@ CLEAR_GAIN = 0.2  # of the first value
 
 
 def _working_first(history: History, metrics: list[Metric]) -> list[Metric]:
-    """Put metrics that never moved last, if another clearly gained. BLEU, for one, can stay at 0 while ROUGE rises."""
+    """Put metrics that never left their worst last, if another clearly gained. BLEU can stay at 0 while ROUGE rises."""
     curves = {metric: history.evaluation[metric.key].finite.values for metric in metrics}
-    gains = (
-        metric.merit(values[-1]) - metric.merit(values[0]) > CLEAR_GAIN * abs(values[0])
-        for metric, values in curves.items()
-        if len(values)
-    )
-    if not any(gains):
-        return metrics
-    return sorted(metrics, key=lambda metric: len(curves[metric]) > 1 and bool(np.ptp(curves[metric]) == 0))
+
+    def gained(metric: Metric) -> bool:
+        values = curves[metric]
+        return len(values) > 1 and metric.merit(values[-1] - values[0]) > CLEAR_GAIN * abs(values[0])
+
+    def is_stuck(metric: Metric) -> bool:
+        worst_values = (0,) if metric.direction == "max" else (1, 100)
+        return bool(np.isin(curves[metric], worst_values).all())
+
+    if any(map(gained, metrics)):
+        return sorted(metrics, key=is_stuck)
+    return metrics
 
 
 LEAST_FINITE_SHARE = 0.5  # of the evaluations

@@ -48,7 +48,7 @@ def recommend(facts: Facts, diagnosis: Diagnosis) -> Recommendation:
         return Recommendation(text, "tested")
 
     metric = facts.headline
-    score = facts.score
+    score = facts.best_weights
     if metric is None or score is None:
         return Recommendation(_recommend_without_score(facts))
     if facts.scored_on_training:
@@ -208,7 +208,7 @@ def _has_saved_since(facts: Facts, step: int) -> bool:
 def _state_results(facts: Facts) -> str:
     """Give the main figures of a run that recorded nothing else, the one that ranks it first."""
     results = [result for key, result in facts.chosen_results.items() if facts.metrics[key].is_quality]
-    results.sort(key=lambda result: result != facts.scoring_result)
+    results.sort(key=lambda result: (result != facts.scoring_result, result.data_set == "train"))
     if not results:
         return "None of them is known to measure quality."
     figures = [f"{facts.metrics[result.key].label} {words.number(result.value)}" for result in results]
@@ -304,7 +304,7 @@ def _why_no_score(facts: Facts) -> str:
         remedy = _how_to_rename(facts, unknown_keys)
         return f"It has no score, because it selects on no metric, and {_not_understood(unknown_keys)}.{remedy}"
     if facts.headline is None and history.evaluation:
-        return "It has no score, because it logs no evaluation loss and selects on no metric."
+        return "It has no score, because it logs neither a main task metric nor an evaluation loss."
     if facts.headline and _has_only_opening_evaluation(facts, facts.headline):
         return _describe_opening_evaluation(facts, facts.headline)
     if _was_evaluated_during_training(facts):
@@ -313,7 +313,7 @@ def _why_no_score(facts: Facts) -> str:
     if facts.main_result:
         label = facts.metrics[facts.main_result.key].label
         value = words.number(facts.main_result.value)
-        return f"It was evaluated only after training ({label} {value}), so it has no score."
+        return f"It has no score, only a result from after training ({label} {value})."
     if facts.loss.series:
         last_loss = words.number(facts.loss.series.value(-1))
         return f"It logged no evaluation, so it has no score; the last training loss is {last_loss}."

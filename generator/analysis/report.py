@@ -190,7 +190,7 @@ def _closing_means(facts: Facts) -> dict[str, float]:
 
 
 def _scoring_on_result(facts: Facts, result: Result) -> Scoring:
-    """Return the score, the checkpoint and the other metrics are all those of the weights that were tested."""
+    """Return the scoring on a result. Its score, checkpoint and other metrics are all those of the tested weights."""
     step = result.weights.step
     score = Score(result.value, facts.run.step)
     at_score = {}
@@ -212,7 +212,7 @@ def _scoring_on_result(facts: Facts, result: Result) -> Scoring:
 
 def _results(facts: Facts) -> Results:
     main_key = None
-    if facts.headline is None and facts.main_result:
+    if facts.headline is None and facts.main_result and not facts.scoring_result:
         main_key = facts.main_result.key
     return Results(facts.results, facts.chosen_results, main_key)
 
@@ -394,12 +394,14 @@ def _config_remedies(facts: Facts, wanted: str | None) -> Iterator[str]:
         if facts.wanted_result.direction is None:
             yield _ask_for_direction(facts.wanted_result)
         return
-    if wanted and history.evaluation and not _is_logged(wanted, measures, facts):
+    if facts.scoring_result:
+        measures += [key for key in facts.chosen_results if facts.metrics[key].is_quality and key not in measures]
+    if wanted and (history.evaluation or facts.scoring_result) and not _is_logged(wanted, measures, facts):
         remedy = suggestion(wanted, measures, MOST_SUGGESTED)
         yield f"The config asks for `{wanted}`, which is no measure of quality in this run ({remedy})."
     if headline and headline.direction is None:
         yield _ask_for_direction(headline)
-    if headline is None and history.evaluation and measures and not wanted:
+    if headline is None and history.evaluation and measures and not (wanted or facts.scoring_result):
         yield f"To score this run, give it `metric: {measures[0]}` (or another that it logs) in the config."
 
 

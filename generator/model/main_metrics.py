@@ -42,8 +42,8 @@ _MAIN_METRICS = (
     _MainMetric("sari", r"sari"),
     _MainMetric("iou", r"m?iou|jaccard(?: index)?"),
     _MainMetric("dice", r"m?dice(?: coef(?:f|ficient)?)?"),
-    _MainMetric("ndcg", r"ndcg(?P<cutoff> \d+)?"),
-    _MainMetric("mrr", r"mrr(?P<cutoff> \d+)?"),
+    _MainMetric("ndcg", r"ndcg(?: (?P<cutoff>\d+))?"),
+    _MainMetric("mrr", r"mrr(?: (?P<cutoff>\d+))?"),
     _MainMetric("f1", r"f1|f1score|f|fscore|f ?measure"),
     _MainMetric("accuracy", r"acc|acc1|accuracy|top ?1(?: acc| accuracy)?|(?:acc|accuracy) top ?1"),
     _MainMetric("balanced_accuracy", r"bal(?:anced)? acc(?:uracy)?"),
@@ -71,6 +71,9 @@ _MAIN_METRICS = (
 # Words that tell how a metric was averaged or what it was taken on, the most telling first. "" is the plain name.
 _VARIANTS = ("macro", "overall", "", "mean", "weighted", "micro", "b", "bbox", "m", "segm")
 _FILLERS = {"avg", "average", "score", "metric", "metrics", "sparse", "categorical", "binary", "multiclass", "coco"}
+_USUAL_CUTOFF = "10"
+# Sentence Transformers puts its evaluator's name first: `sts-dev_spearman_cosine`, `dim_768_cosine_ndcg@10`.
+_BY_COSINE = re.compile(r".*?(?:(spearman|pearson)_cosine|cosine_(.+))")
 _WORD = re.compile(r"[a-z0-9]+")
 _SPLIT = re.compile(r"(?:eval|test|predict)_")
 
@@ -81,6 +84,7 @@ class _Entry:
 
     row: int
     variants: tuple[int, ...]
+    has_unusual_cutoff: bool
     cutoff: str  # the 10 of nDCG@10
 
 
@@ -94,7 +98,8 @@ def _look_up(name: str) -> _Entry | None:
         return None  # Ultralytics marks boxes (B) and masks (M). Without brackets, the letter names a class.
     for row, main_metric in enumerate(_MAIN_METRICS):
         if found := re.fullmatch(main_metric.spellings, measure):
-            return _Entry(row, tuple(variants or [_VARIANTS.index("")]), found.groupdict().get("cutoff") or "")
+            cutoff = found.groupdict().get("cutoff") or ""
+            return _Entry(row, tuple(variants or [_VARIANTS.index("")]), cutoff not in ("", _USUAL_CUTOFF), cutoff)
     return None
 
 
@@ -109,7 +114,10 @@ def main_task_metrics(metrics: Iterable[Metric], prefix: str) -> list[Metric]:
     """Return the metrics that can stand for the whole task, the main one first. `prefix` is their data set's."""
     entries = {}
     for metric in metrics:
-        entry = _look_up(metric.key.removeprefix(f"{prefix}_"))
+        name = metric.key.removeprefix(f"{prefix}_")
+        if found := _BY_COSINE.fullmatch(name):
+            name = found[1] or found[2]
+        entry = _look_up(name)
         if entry and metric.direction:
             entries[metric] = entry
     return sorted(entries, key=lambda metric: entries[metric])
@@ -124,11 +132,12 @@ def canonical_name(key: str) -> str:
     entry = _look_up(name)
     if entry is None:
         return key
-    variants = [_VARIANTS[position] for position in entry.variants if _VARIANTS[position] not in ("overall", "b")]
     name = _MAIN_METRICS[entry.row].name
-    if name == "iou" and variants == ["mean"]:
-        variants = []  # `mean_iou` is `miou`
-    return split + "_".join(filter(None, [name, *variants, entry.cutoff.strip()]))
+    implied = {"overall", "b"}
+    if name != "accuracy":  # only there does `mean` make another metric: the mean over classes
+        implied.add("mean")
+    variants = [_VARIANTS[position] for position in entry.variants if _VARIANTS[position] not in implied]
+    return split + "_".join(filter(None, [name, *variants, entry.cutoff]))
 
 
 # Percentages and fractions. A figure of 0.9 may be either, so the scale is decided among the runs being compared.

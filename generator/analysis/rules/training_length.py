@@ -325,6 +325,7 @@ OVERFITTING_TRAINING_FALL = 0.03
 TRAINING_FALL_SIGMAS = 2
 TRAINING_STRETCHES = 40  # the training loss at a step is the mean over one such part of the log
 REAL_TASK_GAIN = 0.02
+REAL_TASK_LOSS = 0.05  # of the score: a metric that ends further from its best has suffered too
 
 
 @dataclass(frozen=True)
@@ -447,12 +448,25 @@ def _describe_overfitting(facts: Facts, overfit: _Overfit) -> Observation:
     if still_improving is None:
         return replace(observation, steers_weights=not is_initial_best)
     task, best = still_improving
+    last_value = facts.trusted(task.key).value(-1)
+    if task is facts.headline and robust.change(last_value, best.value) > REAL_TASK_LOSS:
+        peak = timeline.place(best.step)
+        return replace(
+            observation,
+            message=f"{message} {words.capital(task.label)} was best at {peak} ({words.number(best.value)}), "
+            f"and ended at {words.number(last_value)}.",
+            gist=f"it overfit, and {task.label} got worse after {peak}",
+            steers_weights=True,
+        )
+
+    if_task_matters = "select on it"
     if task is facts.headline:
         observation = replace(observation, level="note")
+        if_task_matters = "this does no harm"
     return replace(
         observation,
         message=f"{message} {words.capital(task.label)} still improved, to {words.number(best.value)} at "
         f"{timeline.place(best.step)}.",
-        advice=f"If only {task.label} matters, select on it. If the model's probabilities do, stop earlier.",
+        advice=f"If only {task.label} matters, {if_task_matters}. If the model's probabilities do, stop earlier.",
         gist=f"{label} rose after {turn}, though {task.label} still improved",
     )

@@ -100,7 +100,7 @@ class _OtherWeights:
 )
 def best_not_saved(facts: Facts) -> Iterator[Observation]:
     metric = facts.headline
-    score = facts.score
+    score = facts.best_weights
     checkpoint = facts.checkpoint
     if metric is None or score is None:
         return
@@ -219,7 +219,7 @@ WORTH_REPORTING = 0.01  # of the task metric
 )
 def metrics_disagree(facts: Facts) -> Iterator[Observation]:
     headline = facts.headline
-    chosen = facts.checkpoint if facts.checkpoint and facts.checkpoint == facts.advised else facts.score
+    chosen = facts.checkpoint if facts.checkpoint and facts.checkpoint == facts.advised else facts.best_weights
     if headline is None or chosen is None:
         return
     misled_choice = _choice_by_meaningless_loss(facts, headline, chosen.step)
@@ -233,7 +233,7 @@ def metrics_disagree(facts: Facts) -> Iterator[Observation]:
     chosen_value = facts.trusted(metric.key).at(chosen.step)
     if best is None or chosen_value is None or robust.change(best.value, chosen_value) < WORTH_REPORTING:
         return
-    if facts.score and facts.trusted(metric.key).at(facts.score.step) == best.value:
+    if facts.best_weights and facts.trusted(metric.key).at(facts.best_weights.step) == best.value:
         return  # the metrics agree, and `best-not-saved` reports the rest
 
     timeline = facts.run.timeline
@@ -292,10 +292,13 @@ def _choice_by_meaningless_loss(facts: Facts, headline: Metric, chosen_step: int
 
 
 def _other_metric(facts: Facts, headline: Metric) -> Metric | None:
-    """Return the main task metric other than the headline, unless it is only a detail, such as one class's F1."""
+    """Return the main task metric other than the headline, unless it is only a detail, such as one class's F1.
+
+    Beside a main metric, only another one counts: precision and recall always pull against F1.
+    """
     others = [metric for metric in facts.task_metrics if metric != headline and metric.direction]
-    if not others:
-        return None
-    if others[0].is_detail and not headline.is_detail:
+    if facts.among_main_metrics([headline]):
+        return next(iter(facts.among_main_metrics(others)), None)
+    if not others or (others[0].is_detail and not headline.is_detail):
         return None
     return others[0]
