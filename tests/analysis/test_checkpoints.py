@@ -151,7 +151,7 @@ def test_weights_that_are_far_worse_than_the_best_step_are_not_simply_recommende
 
 def test_far_worse_weights_may_still_do_if_the_task_metric_held(summarize):
     evals = {"eval_loss": [1, 0.5, 0.8, 1.2], "eval_f1": [0.5, 0.6, 0.7, 0.8]}
-    run = summarize(state(evals=evals, summary=True), {"save_strategy": "no"})
+    run = summarize(state(evals=evals, summary=True), {"save_strategy": "no", "metric_for_best_model": "loss"})
     assert "Take them only if F1 is what matters" in run["verdict"]
 
 
@@ -176,9 +176,15 @@ def test_of_perfect_checkpoints_that_with_the_lowest_loss_is_used(summarize, key
     assert summarize(content, {"metric_for_best_model": key})["checkpoint"]["step"] == step
 
 
+def test_of_equal_scores_the_lowest_loss_wins_where_the_trainer_selected_on_nothing(summarize):
+    run = summarize(state(evals={"eval_loss": [0.4, 0.3, 0.2, 0.25], "eval_accuracy": [0.8, 0.9, 0.9, 0.9]}))
+    assert (run["score"]["step"], run["checkpoint"]["step"]) == (200, 300)
+
+
 def test_weights_that_may_well_have_been_saved_are_not_written_off(summarize):
     evals = {"eval_loss": [1, 0.5, 0.8, 1.2], "eval_f1": [0.5, 0.6, 0.7, 0.8]}
-    verdict = summarize(state(evals=evals, summary=True), {"save_strategy": "best"})["verdict"]
+    arguments = {"save_strategy": "best", "metric_for_best_model": "loss"}
+    verdict = summarize(state(evals=evals, summary=True), arguments)["verdict"]
     assert "The final weights are the best known to be left" in verdict
     assert "Take the weights of step 200 if you kept them" in verdict
 

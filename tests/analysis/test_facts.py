@@ -162,7 +162,7 @@ def test_evaluation_at_chance_shows_no_gain_though_training_loss_falls(summarize
 
 def test_a_best_value_is_not_called_unsaved_if_a_saved_step_ties_it(summarize):
     evals = {"eval_loss": [0.7, 0.6, 0.5, 0.4], "eval_accuracy": [0.9, 0.9, 0.8, 0.8]}
-    found = finding(summarize(state(evals=evals, save_steps=200)), "metrics-disagree")
+    found = finding(summarize(state(evals=evals, save_steps=200, best_metric=0.4)), "metrics-disagree")
     assert (found["step"], "not saved" in found["message"]) == (200, False)
 
 

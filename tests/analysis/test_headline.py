@@ -3,7 +3,7 @@
 import pytest
 
 from generator.model.metrics import describe
-from tests.runs import EXAMPLES, NAN, REPORTED, TRAINER, falling, rules, state, summary_of
+from tests.runs import EXAMPLES, NAN, REPORTED, TRAINER, falling, rules, standings_of, state, summary_of
 
 
 @pytest.mark.parametrize(
@@ -180,3 +180,85 @@ def test_an_error_with_a_qualifier_is_still_minimised_against_the_trainers_defau
     run = selected_on(summarize, "wer_ortho", [0.5, 0.4, 0.3, 0.2], greater_is_better=True)
     assert run["score"]["direction"] == "min"
     assert "wrong-direction" in rules(run)
+
+
+# The default score.
+
+
+FALLING = [1.0, 0.8, 0.7, 0.75]
+RISING = [0.5, 0.6, 0.69, 0.83]
+
+
+def test_the_main_task_metric_scores_a_run_and_picks_its_weights(summarize):
+    run = summarize(state(evals={"eval_loss": FALLING, "eval_accuracy": [0.9] * 4, "eval_f1": RISING}))
+    assert run["score"] == {"metric": "eval_f1", "direction": "max", "value": 0.83, "step": 400}
+    assert run["checkpoint"]["step"] == 400
+
+
+def test_a_selection_on_the_loss_goes_before_the_main_task_metric(summarize):
+    run = summarize(state(evals={"eval_loss": FALLING, "eval_f1": RISING}), {"metric_for_best_model": "loss"})
+    assert run["score"]["metric"] == "eval_loss"
+
+
+@pytest.mark.parametrize(
+    ("evals", "metric"),
+    [
+        ({"eval_mean_token_accuracy": RISING}, "eval_loss"),
+        ({"eval_f1": [NAN, NAN, NAN, 0.5]}, "eval_loss"),
+        ({"eval_bleu": [0, 0, 0, 0], "eval_rougeL": RISING}, "eval_rougeL"),
+        ({"eval_f1": [0, 0, 0, 0], "eval_accuracy": [0.9, 0.9, 0.9, 0.91]}, "eval_f1"),
+    ],
+)
+def test_a_metric_that_says_nothing_of_the_whole_task_gives_way(summarize, evals, metric):
+    assert summarize(state(evals={"eval_loss": FALLING, **evals}))["score"]["metric"] == metric
+
+
+def test_precision_does_not_disagree_with_f1(summarize):
+    evals = {"eval_loss": FALLING, "eval_f1": RISING, "eval_precision": [0.9, 0.8, 0.8, 0.8]}
+    assert "metrics-disagree" not in rules(summarize(state(evals=evals)))
+
+
+def score_of_table(folder, columns, **entry):
+    lines = [f"epoch,loss,{columns}"]
+    lines += [f"{row},{1 / row}" + f",{value}" * len(columns.split(",")) for row, value in enumerate(RISING, 1)]
+    (folder / "history.csv").write_text("\n".join(lines))
+    (report,) = standings_of({"runs": [{"path": str(folder / "history.csv"), **entry}]}).reports
+    return report.scoring.headline.key, report.scoring.score.value
+
+
+@pytest.mark.parametrize(
+    ("columns", "entry", "key"),
+    [
+        ("test_acc", {}, "test_accuracy"),
+        ("test_acc,val_acc", {}, "eval_accuracy"),
+        ("val_macro_f1,val_acc", {"metric": "f1_macro"}, "eval_macro_f1"),
+        ("true_label_acc", {"rename": {"true_label_acc": "eval_accuracy"}}, "eval_accuracy"),
+        ("true_label_acc", {"rename": {"true_label_acc": "eval_acc"}}, "eval_acc"),
+    ],
+)
+def test_a_table_is_scored_on_its_evaluation(tmp_path, columns, entry, key):
+    assert score_of_table(tmp_path, columns, **entry) == (key, 0.83)
+
+
+def evaluated_afterwards(results, loss=None):
+    content = state(loss, summary=True)
+    content["log_history"].append({"step": content["global_step"], **results})
+    return content
+
+
+@pytest.mark.parametrize(
+    ("results", "metric"),
+    [
+        ({"test_accuracy": 0.8, "eval_loss": 0.3, "eval_accuracy": 0.9}, "eval_accuracy"),
+        ({"test_accuracy": 0.8, "eval_loss": 0.3}, "test_accuracy"),
+        ({"test_loss": 0.4, "eval_loss": 0.3, "eval_mean_token_accuracy": 0.9}, "eval_loss"),
+    ],
+)
+def test_a_run_that_was_only_evaluated_afterwards_is_scored_on_that(summarize, results, metric):
+    run = summarize(evaluated_afterwards(results))
+    assert (run["score"]["metric"], run["score"]["value"]) == (metric, results[metric])
+    assert run["verdict"].startswith("Finished after 400 steps. Use the final weights: ")
+
+
+def test_a_diverged_run_is_not_scored_on_a_result(summarize):
+    assert summarize(evaluated_afterwards({"eval_accuracy": 0.1}, [*falling(30), *[NAN] * 10]))["score"] is None

@@ -6,9 +6,17 @@ from tests.runs import alarms, falling, finding, state
 
 
 def test_overfitting_is_a_note_if_the_headline_metric_still_improved(summarize):
-    evals = {"eval_loss": [0.6, 0.5, 0.6, 0.7, 0.8], "eval_f1": [0.5, 0.6, 0.7, 0.8, 0.9]}
-    assert finding(summarize(state(evals=evals)), "overfitting")["level"] == "warning"
-    assert finding(summarize(state(evals=evals, best_metric=0.9)), "overfitting")["level"] == "note"
+    evals = {"eval_loss": [0.6, 0.5, 0.6, 0.7, 0.8], "eval_f1": [0.55, 0.6, 0.7, 0.8, 0.9]}
+    assert finding(summarize(state(evals=evals, best_metric=0.5)), "overfitting")["level"] == "warning"
+    found = finding(summarize(state(evals=evals)), "overfitting")
+    assert found["level"] == "note"
+    assert "If only F1 matters, this does no harm." in found["advice"]
+
+
+def test_overfitting_is_a_warning_if_the_headline_metric_fell_after_its_best(summarize):
+    run = summarize(state(evals={"eval_loss": [0.6, 0.5, 0.6, 0.7, 0.8], "eval_f1": [0.5, 0.6, 0.8, 0.7, 0.6]}))
+    assert "Use checkpoint-240" in run["verdict"]
+    assert run["verdict"].endswith("Warning: it overfit, and F1 got worse after step 240.")
 
 
 def test_a_small_rise_in_evaluation_loss_is_no_overfitting(summarize):

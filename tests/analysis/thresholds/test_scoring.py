@@ -13,12 +13,12 @@ def test_a_run_is_finished_at_its_last_planned_step(given, inside):
 
 
 @thresholds(pair("broken", 6, 5))  # most of ten
-def test_a_task_metric_replaces_a_loss_that_is_mostly_nan(given, inside):
+def test_a_task_metric_replaces_a_selected_loss_that_is_mostly_nan(given, inside):
     evals = {
         "eval_loss": steps((NAN, given["broken"]), (1, 10 - given["broken"])),
         "eval_f1": np.linspace(0.5, 0.8, 10),
     }
-    assert judged(state(evals=evals))["score"]["metric"] == ("eval_f1" if inside else "eval_loss")
+    assert judged(state(evals=evals, best_metric=1.0))["score"]["metric"] == ("eval_f1" if inside else "eval_loss")
 
 
 @thresholds(under("size", 0.05))

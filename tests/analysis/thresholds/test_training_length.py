@@ -41,7 +41,7 @@ def levelling_off(gap=0.001, evaluations=20, first_near=2, task_gain=0.0):
     """The evaluations are `gap` above the best from number `first_near` on. Training loss falls throughout."""
     losses = steps((2, first_near - 1), (1 + gap, evaluations - first_near - 1), (1, 2))
     f1 = steps((0.5, evaluations - 1), (0.5 * (1 + task_gain), 1))
-    return state(np.linspace(2, 1, 60), evals={"eval_loss": losses, "eval_f1": f1})
+    return state(np.linspace(2, 1, 60), evals={"eval_loss": losses, "eval_f1": f1}, best_metric=1.0)
 
 
 @thresholds(at_least("evaluations", 6), at_most("first_near", 10), under("gap", 0.005), under("task_gain", 0.01))

@@ -40,8 +40,8 @@ def test_an_evaluated_reward_is_allowed_its_noise(given, inside):
 
 @thresholds(over("lead", 0.01))
 def test_metrics_disagree(given, inside):
-    evals = {"eval_loss": [1.0, 0.9, 0.8, 0.7], "eval_f1": [0.5, 0.6, 0.7 * (1 + given["lead"]), 0.7]}
-    assert finds("metrics-disagree", state(evals=evals)) == inside
+    evals = {"eval_loss": [1.0, 0.9, 0.8, 0.75], "eval_f1": [0.5, 0.6, 0.7 * (1 + given["lead"]), 0.7]}
+    assert finds("metrics-disagree", state(evals=evals, best_metric=0.75)) == inside
 
 
 @thresholds(under("lost", 0.25))
