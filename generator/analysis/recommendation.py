@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from generator.analysis.checkpoints import FINAL_WEIGHTS, averaged_rows
-from generator.analysis.curves import has_only_results, has_policy_loss
+from generator.analysis.curves import has_only_results, has_policy_loss, loss_key_beside
 from generator.analysis.facts import Facts
 from generator.analysis.rules.base import VerdictKind
 from generator.model import words
@@ -54,7 +54,7 @@ def recommend(facts: Facts, diagnosis: Diagnosis) -> Recommendation:
     if facts.scored_on_training:
         return Recommendation(_recommend_by_training(facts, metric, score))
 
-    text = _recommend_evaluated(facts, metric, score)
+    text = _recommend_evaluated(facts, metric, score) + _explain_tie(facts, metric)
     if facts.checkpoint is None or facts.checkpoint != facts.advised:
         return Recommendation(text, "lost-best")
     return Recommendation(text)
@@ -106,6 +106,20 @@ def _recommend_evaluated(facts: Facts, metric: Metric, score: Score) -> str:
     if facts.status == "unfinished":
         return f"The best so far is {result}."
     return f"Use {result}."
+
+
+def _explain_tie(facts: Facts, metric: Metric) -> str:
+    """Return a sentence, with its space, if the advised weights won a tie with the step that the score is dated to."""
+    score = facts.score
+    advised = facts.advised
+    if score is None or advised is None or advised.value != score.value:
+        return ""
+    losses = facts.run.history.series(loss_key_beside(facts.run.history, metric.key))
+    first_loss = losses.at(score.step)
+    advised_loss = losses.at(advised.step)
+    if facts.run.is_reinforcement or first_loss is None or advised_loss is None or not first_loss > advised_loss:
+        return ""
+    return f" {words.capital(facts.run.timeline.place(score.step))} scored the same, with a higher loss."
 
 
 def _weights_in_words(facts: Facts, checkpoint: Checkpoint) -> str:
