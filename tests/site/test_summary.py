@@ -16,7 +16,7 @@ def test_a_run_gives_its_records_last_loss_metrics_and_results(tmp_path, build):
     (run,) = build().runs
     assert run["read_from"] == ["state"]
     assert run["loss"] == {"value": 0.7, "step": 40}
-    assert run["metrics"] == {"eval_loss": 0.5, "eval_f1": 0.8}
+    assert run["metrics"] == {"eval_loss": 0.6, "eval_f1": 0.9}
     assert run["results"] == {"test_accuracy": 0.75}
     assert run["baseline"] is None
 

@@ -60,11 +60,11 @@ def test_model_adapter_and_trial_add_settings_and_the_config_wins(tmp_path, buil
     }
 
 
-def test_results_files_are_shown_apart_and_give_no_score(tmp_path, build):
+def test_results_files_are_shown_apart_and_score_a_run_that_never_evaluated(tmp_path, build):
     (write(tmp_path / "runs") / "eval_results.json").write_text('{"eval_f1": 0.6303, "eval_runtime": 4}')
     site = build()
-    assert site.runs[0]["score"] is None
-    assert "only after training (F1 0.6303)" in site.runs[0]["verdict"]
+    assert site.runs[0]["score"] == {"metric": "eval_f1", "direction": "max", "value": 0.6303, "step": 400}
+    assert "F1 0.6303, measured after training" in site.runs[0]["verdict"]
     assert "Measured after training" in site.read(site.runs[0]["page"])
 
 

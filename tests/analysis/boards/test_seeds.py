@@ -71,7 +71,7 @@ def test_a_seed_in_the_name_is_enough_unless_the_logged_rates_differ(add, board)
 
 
 def test_folds_are_repeats_and_none_is_crowned(board):
-    ranked = board(runs=[BOARDS / "folds"])
+    ranked = board(runs=[{"path": BOARDS / "folds", "metric": "eval_loss"}])
     assert sizes(ranked) == {"roberta": 3, "bert": 3}
     assert [place.rank for place in ranked.ranked] == [1, 1, 1, 4, 4, 4]
     assert ranked.lead.startswith("roberta leads with eval loss 0.432 ± 0.001 over 3 folds")
