@@ -12,12 +12,17 @@ Settings = Mapping[str, Value]
 class ModelFiles:
     """What the files beside a run's weights say about its model.
 
-    A key of `config` is shown only where a board's runs differ in it. `base_path` is the base model as it was typed,
-    which may be a local path and is never published.
+    A key of `config` is shown only where a board's runs differ in it. The base model's path may be local, and archives
+    are published, so only digests of its endings are kept: of its last folder, its last two, and so on.
     """
 
     config: Settings = field(default_factory=dict)
-    base_path: str = ""
+    base_endings: tuple[str, ...] = ()
+    base_step: int | None = None  # of the checkpoint that the path ends with
+    base_is_relative: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.config or self.base_endings)
 
 
 SEEDS = ("seed", "data_seed")

@@ -214,6 +214,14 @@ def test_the_page_links_to_the_parent_and_shows_no_path(add, build):
     assert "canary" not in page + site.read("summary.json") + site.read("runs/dpo/data.js")
 
 
+def test_an_archive_keeps_the_parent_and_not_its_path(add, cli, standings, tmp_path):
+    add("sft/checkpoint-400", scored(0.5))
+    with_adapter(add("dpo", scored(0.6)), base_model_name_or_path="/home/canary/runs/sft/checkpoint-400")
+    assert cli("archive", tmp_path / "runs", "--into", tmp_path / "kept").status == 0
+    assert "canary" not in (tmp_path / "kept" / "dpo.json").read_text()
+    assert parents(standings(runs=[tmp_path / "kept"])) == {"sft": None, "dpo": "sft"}
+
+
 def test_the_config_names_a_parent_and_an_unknown_one_gets_a_notice(add, standings, tmp_path):
     add("sft-base", scored(0.5))
     add("dpo", scored(0.6))
