@@ -8,6 +8,7 @@ import numpy as np
 from generator.analysis.curves import describe_schedule, has_only_results, peak_evidence
 from generator.analysis.facts import Facts
 from generator.analysis.headline import resolve
+from generator.analysis.pairing import checked_predictions
 from generator.analysis.rules import diagnose
 from generator.analysis.stats import robust
 from generator.analysis.timing import evaluation_size
@@ -60,7 +61,7 @@ def write_report(
         verdict=write_verdict(facts, diagnosis),
         outline=_draw_outline(facts),
         layout=Layout(),
-        predictions=run.predictions,
+        predictions=checked_predictions(run),
         kept_log=Log(run, facts.metrics, facts.divergence.step if facts.divergence else None),
     )
 

@@ -11,6 +11,7 @@ from generator.model.board import Standings
 from generator.model.errors import suggestion
 from generator.sources.discover import excluded_paths
 from generator.sources.ids import clash_warning
+from generator.sources.predictions import unmatched_prediction_patterns
 from generator.sources.results import unmatched_patterns
 
 
@@ -32,8 +33,9 @@ def warn_about_inputs(standings: Standings, plan: pipeline.Plan) -> None:
         complain("warning", *clashes)
     _warn_of_unused_excludes(plan.config)
     _warn_of_unused_metrics(standings, plan.config)
-    for pattern in unmatched_patterns(plan.sources):
-        complain("warning", f"{plan.config.place('results')}: `{pattern}` matches no file; it is relative to each run")
+    for key, unmatched in (("results", unmatched_patterns), ("predictions", unmatched_prediction_patterns)):
+        for pattern in unmatched(plan.sources):
+            complain("warning", f"{plan.config.place(key)}: `{pattern}` matches no file; it is relative to each run")
 
 
 def _warn_of_unused_excludes(config: Config) -> None:

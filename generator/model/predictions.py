@@ -95,6 +95,12 @@ class Confusion:
         counts = (matrix.sum(axis=1).tolist(), matrix.sum(axis=0).tolist(), matrix.diagonal().tolist())
         return [ClassScores(*row) for row in zip(self.classes, *counts, strict=True)]
 
+    def supports(self) -> list[tuple[str, int]]:
+        """Return each class that has examples, with their number."""
+        places, counts = _unpack(self.packed_cells, "<u4").reshape(-1, 2).T
+        totals = np.bincount(places // len(self.classes), counts).tolist()
+        return [(name, int(total)) for name, total in zip(self.classes, totals, strict=False) if total]
+
     def macro_f1(self) -> float:
         return float(np.mean([scores.f1 for scores in self.by_class()]))
 
@@ -128,6 +134,7 @@ class Outcomes:
     by: PairedBy
     digest: str
     packed: str  # a bit for each example, the highest bit first and 1 for right; for graded scores, float32
+    is_weak: bool = False  # it rests on row numbers, so it counts only where no surer order shows other examples
 
 
 @dataclass(frozen=True, slots=True)

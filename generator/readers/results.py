@@ -68,7 +68,7 @@ def _as_standard_error(value: Any) -> float | None:
 # Under `results`, each task and each group has keys such as `acc,none` and `acc_stderr,none`: a metric, and the filter
 # that took the answers from the model's text. Version 0.3 has no filters. All else is about the evaluation itself.
 
-_NO_FILTER = "none"
+NO_FILTER = "none"
 _HARNESS_ERROR = "_stderr"
 _ABOUT_THE_TASK = ("alias", "name", "samples", "sample_len", "sample_count")
 _PLACEHOLDER_METRIC = "bypass"  # what `--predict_only` writes, always as 999
@@ -128,7 +128,7 @@ def _task_results(content: Content, task: str, *, is_subtask: bool) -> Iterator[
         metric, comma, filter_name = name.partition(",")
         key = f"{task}/{metric}"
         named_filter = None
-        if filter_counts[metric] > 1 and filter_name != _NO_FILTER:
+        if filter_counts[metric] > 1 and filter_name != NO_FILTER:
             key = f"{task}/{name}"
             named_filter = filter_name
         benchmark = Benchmark(

@@ -24,7 +24,8 @@ from generator.sources.fingerprints import Fingerprint, fingerprint
 from generator.sources.match import find_duplicates
 from generator.sources.merge import merge
 from generator.sources.paths import DATED_FOLDER, names_in, natural_order, readable, without_host
-from generator.sources.results import result_paths, with_result_files
+from generator.sources.predictions import prediction_paths, with_predictions
+from generator.sources.results import result_paths, search_folder, with_result_files
 from generator.sources.resumes import join_resumes
 from generator.sources.source import Source
 from generator.sources.states import StateRecord, checkpoint_of, read_states
@@ -95,6 +96,7 @@ def make_runs(source: Source, candidates: Sequence[Candidate]) -> list[tuple[Ide
     runs = [_merged_run(source, *pair) for pair in zip(candidates, groups, strict=True)]
     runs = _share_folder(source, runs, groups)
     folder_has_owner = any(run.owns_folder for run in runs)
+    found = search_folder(source)
 
     named_runs = []
     for candidate, records, run in zip(candidates, groups, runs, strict=True):
@@ -103,7 +105,8 @@ def make_runs(source: Source, candidates: Sequence[Candidate]) -> list[tuple[Ide
         top_weights = None
         if run.owns_folder or not folder_has_owner:
             top_weights = _top_weights(candidate, _state_of(records), run)
-        run = with_result_files(_with_configured_settings(run, source), source, top_weights)
+        run = with_result_files(_with_configured_settings(run, source), source, found, top_weights)
+        run = with_predictions(run, source, found, top_weights, is_only_run=len(runs) == 1)
         run = replace(run, notices=(*run.notices, *candidate.notices))
         if candidate.pickled_archive:
             (archived,) = pickle.loads(candidate.pickled_archive)
@@ -137,12 +140,15 @@ def _read_archived(source: Source) -> Candidate:
 
 
 def _with_configured_settings(run: Run, source: Source) -> Run:
+    if run.predictions and not source.show_examples:  # an archive may hold examples that are no longer to be shown
+        run = replace(run, predictions=run.predictions.without_samples())
     return replace(run, settings={**run.settings, **source.hyperparameters})
 
 
 def input_paths(source: Source) -> list[Path]:
     """Return every file and checkpoint folder that the source's runs depend on."""
-    paths = [*source.states, *source.inner_states, *result_paths(source)]
+    found = search_folder(source)
+    paths = [*source.states, *source.inner_states, *result_paths(source, found), *prediction_paths(source, found)]
     for log in (*source.logs, *source.extra_logs):
         paths += readers.files_read_with(log)
     if source.is_lone_file:

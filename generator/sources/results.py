@@ -29,21 +29,24 @@ from generator.sources.states import StateGroups
 # The harness adds a folder named after the model to the one that it is given: `checkpoint-9/evals/mmlu/MODEL/`.
 DEEPEST_SEARCH = 4
 _RECORD_FOLDERS = ("wandb", "mlruns")  # large, and written by trackers alone
+_TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".txt")  # these may hold predictions
 
 
-def result_paths(source: Source) -> list[Path]:
-    """Return every file that may hold results of the source's runs."""
-    return list(dict.fromkeys([*_found_files(source), *_named_files(source)]))
+def result_paths(source: Source, found: Sequence[Path] | None = None) -> list[Path]:
+    """Return every file that may hold results of the source's runs. `found` is what `search_folder` gave."""
+    if found is None:
+        found = search_folder(source)
+    return list(dict.fromkeys([*(path for path in found if path.suffix == ".json"), *named_files(source)]))
 
 
-def _found_files(source: Source) -> list[Path]:
-    """Return the Trainer's files beside a state or a checkpoint, and the harness's files in the run's folder."""
+def search_folder(source: Source) -> list[Path]:
+    """Return the files in and below the run's folder that may hold results or predictions."""
     if source.is_lone_file:
         return []
     return sorted(_search(source, source.path, depth=0))
 
 
-def _named_files(source: Source) -> list[Path]:
+def named_files(source: Source) -> list[Path]:
     """Return the files that the config's `results` match."""
     paths = []
     for pattern in source.result_patterns:
@@ -92,7 +95,7 @@ def _search(source: Source, folder: Path, depth: int) -> Iterator[Path]:
 
     is_trainers_folder = is_own_folder or any(entry.name == state.STATE_FILE for entry in entries)
     for entry in entries:
-        if _has_name_of_results(entry.name, is_trainers_folder=is_trainers_folder):
+        if _has_name_of_results(entry.name, is_trainers_folder=is_trainers_folder) or _is_table(entry):
             yield folder / entry.name
         elif _is_worth_searching(entry, depth):
             yield from _search(source, folder / entry.name, depth + 1)
@@ -102,6 +105,10 @@ def _has_name_of_results(file_name: str, *, is_trainers_folder: bool) -> bool:
     if is_harness_file(file_name):
         return True
     return is_trainers_folder and file_name.endswith(RESULTS_SUFFIX)
+
+
+def _is_table(entry: os.DirEntry[str]) -> bool:
+    return entry.name.lower().endswith(_TABLE_SUFFIXES)
 
 
 def _is_worth_searching(entry: os.DirEntry[str], depth: int) -> bool:
@@ -202,13 +209,13 @@ def _weights_at(inner_parts: Sequence[str], run: Run, top_weights: TestedWeights
         return top_weights
     step = _checkpoint_step(inner_parts[0], run)
     if step is not None and len(inner_parts) == 1:
-        return _weights_of_step(step, run)
-    if top_weights is None and (step is None or _weights_of_step(step, run) is None):
+        return weights_of_step(step, run)
+    if top_weights is None and (step is None or weights_of_step(step, run) is None):
         return None
     return TestedWeights("other", f"the weights in {readable('/'.join(inner_parts))}")
 
 
-def _weights_of_step(step: int, run: Run) -> TestedWeights | None:
+def weights_of_step(step: int, run: Run) -> TestedWeights | None:
     """Return the run's checkpoint of this step; None if the run never got there."""
     if not run.timeline.has_steps or run.timeline.is_trackers:  # the log has no place for a checkpoint's step
         return TestedWeights("other", f"checkpoint-{step}")
@@ -221,6 +228,11 @@ def _step_named_by_file(sheet: ResultSheet, relative_path: Path, run: Run) -> in
     """Return the step of the checkpoint that a file names in its content or in its path."""
     if sheet.step is not None:
         return sheet.step
+    return step_in_path(relative_path, run)
+
+
+def step_in_path(relative_path: Path, run: Run) -> int | None:
+    """Return the step of the last checkpoint that a file's path names."""
     for part in reversed(relative_path.parts):
         step = mentioned_step(part) or _checkpoint_step(part, run)
         if step is not None:
@@ -252,14 +264,24 @@ class _File:
     is_inside: bool
 
 
-def with_result_files(run: Run, source: Source, top_weights: TestedWeights | None) -> Run:
+def with_result_files(run: Run, source: Source, found: Sequence[Path], top_weights: TestedWeights | None) -> Run:
     """Return the run with the results in its folder, and those that the config names.
 
     `top_weights` are those at the top of its folder, or None if they may be another run's.
     """
-    files, notices = _read_files(source, run)
-    if not files and not notices:
+    sheets, notices, _ = placed_sheets(run, source, found, top_weights)
+    if not sheets and not notices:
         return run
+    run = merge_sheets(run, sheets)
+    results = tuple(with_preference(result, source.shared_methods) for result in run.filed_results)
+    return replace(run, filed_results=results, notices=(*run.notices, *notices))
+
+
+def placed_sheets(
+    run: Run, source: Source, found: Sequence[Path], top_weights: TestedWeights | None
+) -> tuple[list[PlacedSheet], list[str], TestedWeights | None]:
+    """Return the files about this run, notices of those left out, and the top weights as the files show them."""
+    files, notices = _read_files(source, run, found)
     if top_weights and _were_written_by_another_launch(files, run):
         top_weights = EARLIER_LAUNCH
 
@@ -273,17 +295,15 @@ def with_result_files(run: Run, source: Source, top_weights: TestedWeights | Non
         weights = _weights(file, run, top_weights)
         if weights is not None and not _is_another_runs_checkpoint(weights, run, source, top_weights):
             sheets.append(PlacedSheet(file.path, file.sheet, weights))
-    run = merge_sheets(run, sheets)
-    results = tuple(with_preference(result, source.shared_methods) for result in run.filed_results)
-    return replace(run, filed_results=results, notices=(*run.notices, *notices))
+    return sheets, notices, top_weights
 
 
-def _read_files(source: Source, run: Run) -> tuple[list[_File], list[str]]:
+def _read_files(source: Source, run: Run, found: Sequence[Path]) -> tuple[list[_File], list[str]]:
     """Return the files that hold results, and a notice for each one that should and doesn't."""
-    named = _named_files(source)
+    named = named_files(source)
     files = []
     notices = []
-    for path in dict.fromkeys([*_found_files(source), *named]):
+    for path in result_paths(source, found):
         is_meant = path in named or path.name.endswith(RESULTS_SUFFIX)
         try:
             sheet = read_results(path)
@@ -295,7 +315,7 @@ def _read_files(source: Source, run: Run) -> tuple[list[_File], list[str]]:
             continue
 
         file = _as_file(path, sheet, source, run)
-        if file.model or file.is_inside or _is_meant_for_run(file.path, source):
+        if file.model or file.is_inside or is_meant_for_run(file.path, source):
             files.append(file)
     return files, notices
 
@@ -308,7 +328,7 @@ def _as_file(path: Path, sheet: ResultSheet, source: Source, run: Run) -> _File:
     return _File(Path(os.path.relpath(path, source.folder)), sheet, model, is_inside)
 
 
-def _is_meant_for_run(path: Path, source: Source) -> bool:
+def is_meant_for_run(path: Path, source: Source) -> bool:
     """Tell whether a file outside the run's folder is about this run. A pattern may match it for many runs."""
     if source.is_only_run_of_entry:
         return True
@@ -343,7 +363,7 @@ def _without_other_models(files: Sequence[_File], source: Source) -> tuple[list[
         if model is None or model.inner_parts is not None:
             kept.append(file)
             continue
-        was_put_with_run = file.is_inside or _is_meant_for_run(file.path, source)
+        was_put_with_run = file.is_inside or is_meant_for_run(file.path, source)
         is_only_candidate = not model.is_foreign and len(families) == 1
         if was_put_with_run and is_only_candidate:
             kept.append(file)
@@ -362,7 +382,7 @@ def _weights(file: _File, run: Run, top_weights: TestedWeights | None) -> Tested
 
     step = _step_named_by_file(file.sheet, file.path, run)
     if step is not None and (model is None or model.is_working_folder):
-        return _weights_of_step(step, run)
+        return weights_of_step(step, run)
     return top_weights
 
 
@@ -372,12 +392,12 @@ def _weights_of_moved_model(
     """Return the weights of a model whose path leads to no run. A checkpoint that holds the file is still known."""
     step = checkpoint_step(model.name)
     if step is not None and file.is_inside and file.path.parts[0] == model.name:
-        return _weights_of_step(step, run)
+        return weights_of_step(step, run)
     if top_weights is None:
         return None
     if step is None:
         return TestedWeights("doubtful", model.name)
-    if _weights_of_step(step, run) is None:
+    if weights_of_step(step, run) is None:
         return None
     return TestedWeights("doubtful", f"another folder's {model.name}")
 

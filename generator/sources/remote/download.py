@@ -22,6 +22,7 @@ from generator.readers.base import HEAD_BYTES
 from generator.readers.files import MAX_SIDECAR_BYTES, check_size
 from generator.readers.sidecars import is_checkpoint, is_sidecar
 from generator.sources.paths import is_pattern, public_folder, split_pattern, without_host
+from generator.sources.predictions import has_name_of_examples
 
 CONNECTIONS = 8
 TIMEOUT_SECONDS = 30
@@ -104,7 +105,7 @@ def wanted_files(names: Iterable[str], path: str, *, is_file: bool) -> list[str]
     wanted = []
     for name in names:
         file = PurePosixPath(name)
-        is_trainers = file.name == state.STATE_FILE or is_sidecar(file.name)
+        is_trainers = file.name == state.STATE_FILE or _adds_to_run(file)
         is_log = readers.has_log_name(file.name) and not is_checkpoint(file.parent.name)
         is_matched = fnmatchcase(name, pattern) and has_record_name(file.name)
         is_wanted_for_run = is_trainers and file.is_relative_to(top)
@@ -112,6 +113,11 @@ def wanted_files(names: Iterable[str], path: str, *, is_file: bool) -> list[str]
         if is_wanted_for_run or is_wanted_as_record:
             wanted.append(name)
     return list(dict.fromkeys([*wanted, *_companions(wanted, names)]))
+
+
+def _adds_to_run(file: PurePosixPath) -> bool:
+    """Tell whether the file gives settings, results or predictions to a run, and is no record by itself."""
+    return is_sidecar(file.name) or has_name_of_examples(file)
 
 
 def _companions(logs: Iterable[str], names: Iterable[str]) -> list[str]:
@@ -171,7 +177,7 @@ def download(listing: Listing, folder: Path) -> dict[str, str]:
     with ThreadPoolExecutor(CONNECTIONS) as pool:
         outcomes = zip(paths, pool.map(partial(_try_to_save, listing, folder), paths), strict=True)
         errors = {path: error for path, error in outcomes if error is not None}
-    records = [path for path in paths if not is_sidecar(PurePosixPath(path).name) and path not in listing.companions]
+    records = [path for path in paths if not _adds_to_run(PurePosixPath(path)) and path not in listing.companions]
     states = [path for path in records if not readers.has_log_name(PurePosixPath(path).name)]
     for path in states or records:
         if path in errors and path == listing.source:
@@ -195,7 +201,7 @@ def _try_to_save(listing: Listing, folder: Path, path: str) -> UnreadableError |
                 _save,
                 listing.files[path],
                 folder / path,
-                is_wanted=path == listing.source or path in listing.companions,
+                is_wanted=path == listing.source or path in listing.companions or _adds_to_run(PurePosixPath(path)),
             )
         )
     except UnreadableError as error:
