@@ -16,7 +16,7 @@ from generator.model.errors import ReportError
 
 # Loading libraries and parsing logs make many objects and hardly a cycle, so looking for garbage often is pure cost.
 OBJECTS_BETWEEN_COLLECTIONS = 500_000
-LARGE_LIBRARIES = ("numpy", "pydantic.main", "pydantic.fields")
+LARGE_LIBRARIES = ("numpy",)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

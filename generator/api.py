@@ -73,7 +73,7 @@ def build_site(
 
 def summarize(*sources: str | os.PathLike[str]) -> Summary:
     """Return what `summary.json` would hold for these SOURCEs. Writes nothing. Raises `ReportError`."""
-    config = pipeline.configure({"runs": []}, sources)
+    config = pipeline.configure({} if sources else {"runs": []}, sources)
     with pipeline.planned(config) as plan:
         standings = pipeline.judge(plan, Workers(), strict=False)
     return summarise(standings)

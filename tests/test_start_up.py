@@ -24,7 +24,7 @@ FOR_OTHER_RECORDS = {
     "generator.readers.console",
     "generator.readers.notebook",
 }
-NOT_FOR_STATES = {"pandas", "yaml", *FOR_IMAGES, *FOR_PROSE, *FOR_URLS, *FOR_OTHER_RECORDS}
+NOT_FOR_STATES = {"pandas", "pydantic", "yaml", *FOR_IMAGES, *FOR_PROSE, *FOR_URLS, *FOR_OTHER_RECORDS}
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,7 @@ def resolve_loaded_run(report: Report, config: Config, plan: Plan | None, folder
     """Resolve a run that `load` has read already: from the plan's sources or, with no plan, from memory."""
     if plan is None:
         report = _with_arguments_from(folder, report, config, (config.rank_by, None), frozenset())
-        return ResolvedRun(report, config.model_copy(update={"site_url": None}))  # no site has a page for this run
+        return ResolvedRun(report, replace(config, site_url=None))  # no site has a page for this run
     sources_there = [source for source in plan.sources if source.identity.place == report.identity.place]
     source = next((source for source in sources_there if source.identity.id == report.identity.id), sources_there[0])
     _require_whole_download(plan, source)
@@ -125,7 +125,7 @@ def _by_source(path: str, config_file: str | None, site: _Runs | None, folder: M
 
     config = resolved.config
     if any(identity.id == resolved.report.identity.id for _, identity in site.runs):
-        config = config.model_copy(update={"site_url": None})  # the link would lead to that other run
+        config = replace(config, site_url=None)  # the link would lead to that other run
     remark = f"{site.plan.config.file} doesn't list {path}, so none of its entries under `runs` applies."
     return replace(resolved, config=config, remarks=(*resolved.remarks, remark))
 

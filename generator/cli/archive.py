@@ -5,7 +5,7 @@ import os
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from filelock import FileLock
@@ -68,7 +68,7 @@ def run(options: Namespace) -> int:
 
 def update_archive(config: Config, folder: Path, jobs: int | None, *, strict: bool) -> Changes:
     """Write the config's runs into the archive in `folder`. Raises ReportError, and then every file is still whole."""
-    config = config.model_copy(update={"archive": os.path.abspath(folder)})
+    config = replace(config, archive=os.path.abspath(folder))
     changes = Changes()
     gallery = Gallery(config)
     with _locked(folder), pipeline.planned(config) as plan, Processes(jobs) as workers:

@@ -97,7 +97,7 @@ def _judge_against(
     if baseline is None and tolerance is None:
         return judge(plan, workers, strict=strict)
     # Ranking waits for the baseline, which may be the only run that has the metric.
-    unranked_config = plan.config.model_copy(update={"rank_by": None})
+    unranked_config = replace(plan.config, rank_by=None)
     standings = judge(replace(plan, config=unranked_config), workers, strict=strict)
     reports = standings.reports
     if baseline is None:
@@ -180,20 +180,12 @@ def _config_for(path: str, plan: Plan) -> Config:
     result_patterns: list[str] = []
     for source in plan.sources:
         result_patterns += source.result_patterns
-    entry = RunConfig.model_construct(path=path, results=list(dict.fromkeys(result_patterns)))
+    entry = RunConfig(path=path, results=list(dict.fromkeys(result_patterns)))
     if len(boards) == 1:
-        entry = entry.model_copy(update={"board": boards.pop()})
+        entry = replace(entry, board=boards.pop())
     if len(wanted_metrics) == 1:
-        entry = entry.model_copy(update={"metric": wanted_metrics.pop()})
-    only_this_source = {
-        "runs": [entry],
-        "lists_runs": False,
-        "archive": None,
-        "exclude": [],
-        "boards": {},
-        "rank_by": None,
-    }
-    return plan.config.model_copy(update=only_this_source)
+        entry = replace(entry, metric=wanted_metrics.pop())
+    return replace(plan.config, runs=[entry], lists_runs=False, archive=None, exclude=[], boards={}, rank_by=None)
 
 
 def _same_run(baseline_report: Report, reports: Sequence[Report]) -> Report | None:

@@ -8,7 +8,7 @@ import shlex
 import subprocess
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
 
@@ -110,8 +110,8 @@ def _has_remote_source(plan: Plan) -> bool:
 def _with_credentials(config: Config, as_typed: Config) -> Config:
     """Return the written config with its URLs as they were typed, since it may hold no credentials."""
     typed_paths = {_portable(entry.path): entry.path for entry in as_typed.runs if is_url(entry.path)}
-    runs = [entry.model_copy(update={"path": typed_paths.get(entry.path, entry.path)}) for entry in config.runs]
-    return config.model_copy(update={"runs": runs})
+    runs = [replace(entry, path=typed_paths.get(entry.path, entry.path)) for entry in config.runs]
+    return replace(config, runs=runs)
 
 
 def _first_free(names: Sequence[str], is_free: Callable[[Path], bool]) -> str:

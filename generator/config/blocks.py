@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import yaml
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from generator.config.document import Document
-from generator.config.schema import KeyPath, Section, Texts
+from generator.config.schema import KeyPath, Texts, without_empty_keys
 from generator.model.errors import ReportError, suggestion
 
 # An older pydantic takes only a plain `str` for a literal, and YAML gives an `Unquoted`.
@@ -24,7 +24,16 @@ _SINGLE_QUOTED = re.compile(r"'(?:[^']|'')*'")
 _DOUBLE_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
 
 
-class ChartBlock(Section):
+class _Block(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _skip_empty_keys(cls, options: Any) -> Any:
+        return without_empty_keys(cls.model_fields, options)
+
+
+class ChartBlock(_Block):
     metric: str | None = None
     runs: Texts = Field(default_factory=list)
     x: TypedAxis | None = None
@@ -36,7 +45,7 @@ class ChartBlock(Section):
     caption: str = ""
 
 
-class TableBlock(Section):
+class TableBlock(_Block):
     board: str | None = None
     columns: Texts = Field(default_factory=list)
     caption: str = ""
@@ -102,7 +111,7 @@ def _line(document: Document, fence_line: int, key: KeyPath) -> int:
     return fence_line + document.line(key)
 
 
-def _explained(kind: type[Section], details: Any) -> str:
+def _explained(kind: type[_Block], details: Any) -> str:
     key = str(details["loc"][0])
     if details["type"] == "extra_forbidden":
         return f"{key}: unknown key; {suggestion(key, kind.model_fields)}"

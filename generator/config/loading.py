@@ -2,15 +2,28 @@
 
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pydantic import ValidationError
-from pydantic_core import ErrorDetails
-
-from generator.config.schema import BoardConfig, Config, DatasetConfig, KeyPath, Keys, MetricConfig, RunConfig, Section
+from generator.config.schema import (
+    BoardConfig,
+    Config,
+    DatasetConfig,
+    KeyPath,
+    Keys,
+    MetricConfig,
+    RunConfig,
+    Section,
+    read_location,
+)
 from generator.model.errors import ReportError, suggestion
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+    from pydantic_core import ErrorDetails
 
 DEFAULT_FILE = "site_config.yaml"
 
@@ -25,6 +38,11 @@ def load_config(
     rule_names: Collection[str],
 ) -> Config:
     """Load the config from a file or a mapping. `sources` and `rank_by`, where given, replace its own."""
+    if sources and config == {}:
+        with suppress(TypeError, ValueError):  # the validation says what is wrong with a path
+            entries = [RunConfig(path=read_location(os.fspath(path))) for path in sources]
+            return Config(runs=entries, rank_by=rank_by or None, lists_runs=False)
+
     overrides: dict[str, Any] = {}
     if sources:
         overrides["runs"] = list(sources)
@@ -60,14 +78,23 @@ def _validate(
     keys: Mapping[str, Any], overrides: dict[str, Any], file: Path | None, rule_names: Collection[str]
 ) -> tuple[Config | None, list["_Problem"]]:
     """Return the config, unless a key is malformed, and every problem."""
+    from pydantic import ValidationError
+
     keys = {**keys, **overrides}
     problems = list(_repeated_ids(keys.get("runs")))
     try:
-        valid_keys = Keys.model_validate(keys, context=rule_names)
+        valid_keys = _validator().validate_python(keys, context=rule_names)
     except ValidationError as error:
         return None, problems + [_explain(details) for details in error.errors()]
-    config = Config.model_construct(**dict(valid_keys), file=file, lists_runs="runs" not in overrides)
+    config = Config(**vars(valid_keys), file=file, lists_runs="runs" not in overrides)
     return config, problems + list(_contradictions(config))
+
+
+@cache
+def _validator() -> "TypeAdapter[Keys]":
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(Keys)
 
 
 # What can be wrong with a config's keys, in words that name the remedy.
@@ -102,14 +129,14 @@ class _Problem:
         return f"{key.lstrip('.')}: {self.text}"
 
 
-def _explain(error: ErrorDetails) -> _Problem:
+def _explain(error: "ErrorDetails") -> _Problem:
     """Put one of pydantic's errors into our words."""
     path = error["loc"]
-    if error["type"] == "extra_forbidden":
-        known_keys = _section_at(path[:-1]).model_fields
+    if error["type"] == "unexpected_keyword_argument":
+        known_keys = _section_at(path[:-1]).key_names()
         return _Problem(path, f"unknown key; {suggestion(str(path[-1]), known_keys)}")
-    if error["type"] == "model_type":
-        examples = list(_section_at(path).model_fields)[:EXAMPLE_KEYS]
+    if error["type"] == "dataclass_type":
+        examples = _section_at(path).key_names()[:EXAMPLE_KEYS]
         return _Problem(path, f"must be a mapping with keys such as {', '.join(examples)}")
     own_message = error["msg"].removeprefix("Value error, ")
     return _Problem(path, _REMEDIES.get(error["type"], own_message))

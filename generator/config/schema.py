@@ -1,26 +1,27 @@
-"""The config's keys, and how their values are read as people type them."""
+"""The config's keys, and how their values are read as people type them.
 
+The keys are plain dataclasses, and pydantic is loaded only to validate a config. A command with SOURCEs and no config
+then starts a fifth sooner.
+"""
+
+import importlib
 import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, fields
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
-
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    PlainValidator,
-    ValidationInfo,
-    model_validator,
-)
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, cast
 
 from generator.model import slugs
 from generator.model.errors import suggestion
 from generator.model.metrics import Direction
 from generator.model.settings import Value
+
+if TYPE_CHECKING:
+    from pydantic import GetCoreSchemaHandler, ValidationInfo
+    from pydantic_core import CoreSchema
 
 KeyPath = tuple[str | int, ...]
 
@@ -59,7 +60,7 @@ def _without_empty_entries(value: Any) -> Any:
     return {str(key): entry for key, entry in value.items() if entry is not None}
 
 
-def _location(value: Any) -> Any:
+def read_location(value: Any) -> Any:
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
     if not isinstance(value, str):
@@ -77,7 +78,7 @@ def _safe_id(value: str) -> str:
     return value
 
 
-def _rule_name(value: str, info: ValidationInfo) -> str:
+def _rule_name(value: str, info: "ValidationInfo") -> str:
     """Check a rule's name. The analysis owns the rules, so their names come in as the validation's context."""
     rule_names = info.context or ()
     if value not in rule_names:
@@ -142,36 +143,61 @@ def _direction(value: Any) -> Any:
     return _DIRECTIONS.get(value.lower(), value.lower())
 
 
-SafeId = Annotated[str, AfterValidator(_safe_id)]
-BoardName = Annotated[str | Literal[False] | None, PlainValidator(_board_name)]
-Hyperparameters = Annotated[
-    dict[str, Annotated[Value, PlainValidator(_setting)]], BeforeValidator(_without_empty_entries)
-]
-Location = Annotated[str, BeforeValidator(_location)]
-Locations = Annotated[list[Location], BeforeValidator(_as_list)]
-RuleNames = Annotated[list[Annotated[str, AfterValidator(_rule_name)]], BeforeValidator(_as_list)]
-SiteUrl = Annotated[str, AfterValidator(_site_url)]
-Texts = Annotated[list[str], BeforeValidator(_as_list)]
-TypedDirection = Annotated[Direction, BeforeValidator(_direction)]
+class _Validator:
+    """Annotates a type with one of pydantic's validators, which is named so that pydantic needn't be loaded yet."""
+
+    def __init__(
+        self, kind: Literal["BeforeValidator", "AfterValidator", "PlainValidator"], read: Callable[..., Any]
+    ) -> None:
+        self._kind = kind
+        self._read = read
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: "GetCoreSchemaHandler") -> "CoreSchema":
+        validator = getattr(importlib.import_module("pydantic"), self._kind)(self._read)
+        schema: CoreSchema = validator.__get_pydantic_core_schema__(source, handler)
+        return schema
+
+
+_before = partial(_Validator, "BeforeValidator")
+_after = partial(_Validator, "AfterValidator")
+_instead = partial(_Validator, "PlainValidator")
+
+SafeId = Annotated[str, _after(_safe_id)]
+BoardName = Annotated[str | Literal[False] | None, _instead(_board_name)]
+Hyperparameters = Annotated[dict[str, Annotated[Value, _instead(_setting)]], _before(_without_empty_entries)]
+Location = Annotated[str, _before(read_location)]
+Locations = Annotated[list[Location], _before(_as_list)]
+RuleNames = Annotated[list[Annotated[str, _after(_rule_name)]], _before(_as_list)]
+SiteUrl = Annotated[str, _after(_site_url)]
+Texts = Annotated[list[str], _before(_as_list)]
+TypedDirection = Annotated[Direction, _before(_direction)]
 
 
 # The config's keys.
 
 
-class Section(BaseModel):
-    """A mapping of known keys. Building its validator is put off, because most commands validate only the top one."""
+class Section:
+    """A mapping of known keys, as a dataclass."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True)
+    __pydantic_config__: ClassVar = {"extra": "forbid", "coerce_numbers_to_str": True}
 
-    @model_validator(mode="before")
     @classmethod
-    def _skip_empty_keys(cls, section: Any) -> Any:
-        """Drop each known key that has nothing after it. An unknown key stays, to be reported."""
-        if not isinstance(section, Mapping):
-            return section
-        return {str(key): value for key, value in section.items() if value is not None or key not in cls.model_fields}
+    def key_names(cls) -> list[str]:
+        return [key.name for key in fields(cast(Any, cls))]
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: "GetCoreSchemaHandler") -> "CoreSchema":
+        return _before(partial(without_empty_keys, cls.key_names())).__get_pydantic_core_schema__(source, handler)
 
 
+def without_empty_keys(known_keys: Collection[str], section: Any) -> Any:
+    """Drop each known key that has nothing after it. An unknown key stays, to be reported."""
+    if not isinstance(section, Mapping):
+        return section
+    return {str(key): value for key, value in section.items() if value is not None or key not in known_keys}
+
+
+@dataclass(frozen=True, kw_only=True)
 class DatasetConfig(Section):
     type: str | None = None
     name: str | None = None
@@ -179,6 +205,7 @@ class DatasetConfig(Section):
     split: str | None = None
 
 
+@dataclass(frozen=True, kw_only=True)
 class RunConfig(Section):
     path: Location
     id: SafeId | None = None
@@ -188,19 +215,20 @@ class RunConfig(Section):
     metric: str | None = None
     group: str | None = None
     parent: str | None = None
-    tags: Texts = []
+    tags: Texts = field(default_factory=list)
     notes: str = ""
-    hyperparameters: Hyperparameters = {}
+    hyperparameters: Hyperparameters = field(default_factory=dict)
     task: str | None = None
     dataset: DatasetConfig | None = None
-    ignore_findings: RuleNames = []
-    images: Locations = []
-    results: Locations = []
-    predictions: Locations = []
-    show_examples: bool = False
-    rename: Annotated[dict[str, str], BeforeValidator(_without_empty_entries)] = {}
+    ignore_findings: RuleNames = field(default_factory=list)
+    images: Locations = field(default_factory=list)
+    results: Locations = field(default_factory=list)
+    predictions: Locations = field(default_factory=list)
+    show_examples: bool | None = None
+    rename: Annotated[dict[str, str], _before(_without_empty_entries)] = field(default_factory=dict)
 
 
+@dataclass(frozen=True, kw_only=True)
 class BoardConfig(Section):
     title: str | None = None
     metric: str | None = None
@@ -208,6 +236,7 @@ class BoardConfig(Section):
     description: str = ""
 
 
+@dataclass(frozen=True, kw_only=True)
 class MetricConfig(Section):
     direction: TypedDirection | None = None
     label: str | None = None
@@ -220,6 +249,7 @@ def _as_entry(value: Any) -> Any:
     return value
 
 
+@dataclass(frozen=True, kw_only=True)
 class Keys(Section):
     """The top level of the file."""
 
@@ -229,16 +259,17 @@ class Keys(Section):
     output: Location = "output"
     archive: Location | None = None
     rank_by: str | None = None
-    runs: Annotated[list[Annotated[RunConfig, BeforeValidator(_as_entry)]], BeforeValidator(_as_list)]
-    exclude: Locations = []
-    boards: Annotated[dict[str, BoardConfig], BeforeValidator(_without_empty_entries)] = {}
-    metrics: Annotated[dict[str, MetricConfig], BeforeValidator(_without_empty_entries)] = {}
-    ignore_findings: RuleNames = []
+    runs: Annotated[list[Annotated[RunConfig, _before(_as_entry)]], _before(_as_list)]
+    exclude: Locations = field(default_factory=list)
+    boards: Annotated[dict[str, BoardConfig], _before(_without_empty_entries)] = field(default_factory=dict)
+    metrics: Annotated[dict[str, MetricConfig], _before(_without_empty_entries)] = field(default_factory=dict)
+    ignore_findings: RuleNames = field(default_factory=list)
     templates: Location | None = None
-    pages: Locations = []
+    pages: Locations = field(default_factory=list)
     static: Location | None = None
 
 
+@dataclass(frozen=True, kw_only=True)
 class Config(Keys):
     """The keys, and where they came from. `lists_runs` is false when the command line named the runs."""
 

@@ -126,8 +126,8 @@ class _ArchivedRuns:
                 or len(places_by_entry[index]) == 1
                 or self._entries.names(index, place)
             ]
-            entry = _merge_entries([RunConfig.model_construct(path=""), *(config.runs[index] for index in meant)])
-            entry = entry.model_copy(update={"id": source.identity.id, "results": []})
+            entry = _merge_entries([RunConfig(path=""), *(config.runs[index] for index in meant)])
+            entry = replace(entry, id=source.identity.id, results=[])
             is_excluded = any(covers(path, place) or covers(path, source.path) for path in excluded)
             configured = replace(
                 _with_config(config, entry, source, source.identity.name, set()),
@@ -296,7 +296,7 @@ def _merge_entries(entries: list[RunConfig]) -> RunConfig:
     """Return the entries as one. Later entries win, but their lists and mappings add up."""
     merged = entries[0]
     for entry in entries[1:]:
-        update = {key: getattr(entry, key) for key in entry.model_fields_set}
+        update = {key: value for key, value in vars(entry).items() if value not in (None, "")}
         update["tags"] = merged.tags + entry.tags
         update["images"] = merged.images + entry.images
         update["results"] = merged.results + entry.results
@@ -304,7 +304,7 @@ def _merge_entries(entries: list[RunConfig]) -> RunConfig:
         update["ignore_findings"] = merged.ignore_findings + entry.ignore_findings
         update["hyperparameters"] = merged.hyperparameters | entry.hyperparameters
         update["rename"] = merged.rename | entry.rename
-        merged = merged.model_copy(update=update)
+        merged = replace(merged, **update)
     return merged
 
 
@@ -323,7 +323,7 @@ def _with_config(config: Config, entry: RunConfig, source: Source, name: str, ta
         group=entry.group,
         parent=entry.parent,
         task=entry.task,
-        dataset=Dataset(**dict(entry.dataset)) if entry.dataset else None,
+        dataset=Dataset(**vars(entry.dataset)) if entry.dataset else None,
     )
     return replace(
         source,
@@ -340,7 +340,7 @@ def _with_config(config: Config, entry: RunConfig, source: Source, name: str, ta
         ignored_rules=frozenset(config.ignore_findings + entry.ignore_findings),
         result_patterns=tuple(entry.results),
         prediction_patterns=tuple(entry.predictions),
-        show_examples=entry.show_examples,
+        show_examples=bool(entry.show_examples),
     )
 
 

@@ -277,7 +277,13 @@ def test_no_kind_of_record_brings_a_secret_into_the_archive(cli, tmp_path):
 
 def test_files_of_format_1_still_give_their_figures(cli):
     runs = json.loads(cli("check", TEST_DATA / "archive-1", "--rank-by", "eval_loss", "--json").out)["runs"]
-    figures = {
-        run["id"]: (run["status"], run["step"], round(run["score"]["value"], 4), run["read_from"]) for run in runs
+    figures = {run["id"]: (run["status"], run["step"], round(run["score"]["value"], 4)) for run in runs}
+    assert figures == {
+        "diverged": ("diverged", 200, 0.6965),
+        "healthy": ("finished", 200, 0.3183),
+        "keras": ("stopped-early", None, 0.1075),
+        "killed-train": ("unfinished", 137, 0.6157),
     }
-    assert figures == {}
+    (healthy,) = [run for run in runs if run["id"] == "healthy"]
+    assert (healthy["read_from"], healthy["hyperparameters"]["seed"]) == (["state", "events"], 1)
+    assert healthy["results"]["sums_easy/acc"] == 0.48

@@ -37,7 +37,7 @@ def undocumented(names, page_name):
 def keys_of(*sections):
     keys = []
     for section in sections:
-        keys += section.model_fields
+        keys += section.key_names()
     return keys
 
 
