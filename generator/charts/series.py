@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from generator.charts.description import Range
-from generator.model.history import History
+from generator.model.history import elapsed_seconds
 from generator.model.run import Run
 from generator.model.series import EMPTY, Floats, Series, union
 
@@ -170,14 +170,6 @@ def time_unit(seconds: float) -> TimeUnit:
         if seconds >= FEWEST_TIME_UNITS * unit.seconds:
             return unit
     return TimeUnit("seconds", 1)
-
-
-def elapsed_seconds(history: History) -> Series:
-    """Return the seconds since the run's first timed row. A clock that was set back stands still."""
-    times = history.wall_times
-    if not times:
-        return times
-    return Series(times.steps, np.maximum.accumulate(times.values - times.value(0)))
 
 
 def known_places(run: Run, axis: str) -> Series:

@@ -80,6 +80,14 @@ class History:
         return None
 
 
+def elapsed_seconds(history: History) -> Series:
+    """Return the seconds since the run's first timed row. A clock that was set back stands still."""
+    times = history.wall_times
+    if not times:
+        return times
+    return Series(times.steps, np.maximum.accumulate(times.values - times.value(0)))
+
+
 # How a place in a run is named: by its step or, where the record has no steps, by its epoch.
 
 

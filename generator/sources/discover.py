@@ -294,18 +294,16 @@ def _with_files_of(source: Source, first: Source) -> Source:
 
 def _merge_entries(entries: list[RunConfig]) -> RunConfig:
     """Return the entries as one. Later entries win, but their lists and mappings add up."""
-    merged = entries[0]
+    merged = dict(vars(entries[0]))
     for entry in entries[1:]:
-        update = {key: value for key, value in vars(entry).items() if value not in (None, "")}
-        update["tags"] = merged.tags + entry.tags
-        update["images"] = merged.images + entry.images
-        update["results"] = merged.results + entry.results
-        update["predictions"] = merged.predictions + entry.predictions
-        update["ignore_findings"] = merged.ignore_findings + entry.ignore_findings
-        update["hyperparameters"] = merged.hyperparameters | entry.hyperparameters
-        update["rename"] = merged.rename | entry.rename
-        merged = replace(merged, **update)
-    return merged
+        for key, value in vars(entry).items():
+            if isinstance(value, list):
+                merged[key] = merged[key] + value
+            elif isinstance(value, dict):
+                merged[key] = merged[key] | value
+            elif value not in (None, ""):
+                merged[key] = value
+    return RunConfig(**merged)
 
 
 def _with_config(config: Config, entry: RunConfig, source: Source, name: str, taken_ids: set[str]) -> Source:

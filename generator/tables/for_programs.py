@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from generator.charts.series import elapsed_seconds
 from generator.model.board import SeedGroup, Standings
+from generator.model.history import elapsed_seconds
 from generator.model.report import Report
 from generator.model.series import Series, Steps
 from generator.model.settings import Value
