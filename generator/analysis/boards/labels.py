@@ -70,12 +70,15 @@ def _by_first_run(repeats: Sequence[Report], prefix: str) -> str:
 
 
 def _described(report: Report, columns: Columns) -> str:
-    """Return a name such as `LoRA, lr 5e-3`, or nothing if too many hyperparameters differ."""
+    """Return a name such as `lr 5e-3 with LoRA`, or nothing if too many hyperparameters differ."""
     settings = known_settings(report)
     keys = [column[0] for column in columns if column[0] in settings]
     if len(keys) > MOST_HYPERPARAMETERS_IN_A_NAME:
         return ""
-    return ", ".join(str(settings[key]) if key == METHOD else words.named_settings(settings, [key]) for key in keys)
+    values = words.named_settings(settings, [key for key in keys if key != METHOD])
+    if METHOD not in keys:
+        return values
+    return f"{values} with {settings[METHOD]}" if values else str(settings[METHOD])
 
 
 # What a run's name says.

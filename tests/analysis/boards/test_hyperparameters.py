@@ -39,7 +39,7 @@ def test_another_method_is_no_other_rate(add, board, other):
         with_adapter(add(f"lr0.005-r8-s{seed}", scored(0.5 + seed / 100), learning_rate=5e-3, seed=seed))
         with_config(add(f"{other}-s{seed}", scored(0.7 + seed / 100), learning_rate=3e-4, seed=seed))
     ranked = board()
-    assert names(ranked) == ["LoRA, lr 5e-3", other]
+    assert names(ranked) == ["lr 5e-3 with LoRA", other]
     assert ranked.columns == (("method",), ("learning_rate",))
     assert [group.best_run.settings["method"] for group in ranked.seed_groups] == ["LoRA", "no adapter"]
     assert not advised(ranked)
