@@ -145,7 +145,7 @@ def history_rows(reports: Iterable[Report]) -> Iterator[HistoryRow]:
     """Yield a row for each logged value, run by run. `time` is in seconds since the run's first row."""
     for report in reports:
         history = report.log.run.history
-        for key, series in (*history.training.items(), *history.evaluation.items()):
+        for key, series in (*history.training.items(), *history.evaluation.items(), *history.machine.items()):
             yield from _series_rows(report, key, series)
 
 

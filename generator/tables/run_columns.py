@@ -75,7 +75,7 @@ def _status(entry: Entry) -> Cell:
         return _statuses_of_seeds(entry.seeds)
     status = entry.report.progress.status
     label = status_label(status)
-    extent = entry.report.progress.extent
+    extent = entry.report.progress.extent if entry.report.progress.step else ""
     badge = Badge(status, label)
     return Cell(label, value=status, order=f"{label} {extent}", terminal_text=status, note=extent, badges=(badge,))
 
