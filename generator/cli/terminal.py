@@ -96,7 +96,7 @@ def _print_footnotes(console: Console, remarks: Mapping[str, list[str]], run_cou
         subject = "Every run" if len(names) == run_count else words.listing(names)
         lines.append(f"{subject}: {remark}")
     if described_count == 0:
-        lines.append("No run has a warning. `--verbose` describes every run.")
+        lines.append("`--verbose` describes each run.")
     elif described_count < run_count:
         lines.append(f"`--verbose` also describes the {words.count(run_count - described_count, 'other run')}.")
     for line in lines:

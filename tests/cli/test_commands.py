@@ -2,6 +2,7 @@ import gc
 import json
 import os
 import pty
+import shutil
 import subprocess
 import sys
 
@@ -39,15 +40,47 @@ def test_an_unreadable_run_is_a_warning_unless_strict(cli, tmp_path):
 
 
 def test_check_prints_boards_verdicts_and_findings_and_writes_nothing(cli, tmp_path):
-    out = cli("check", EXAMPLES).out
+    out = cli("check", EXAMPLES, "--verbose").out
     for told in (
-        "lr 2e-3, batch 32 leads",
+        "leads with accuracy 0.981",
         "Use checkpoint-3600",
         "note gradient-spike:",
         "0.77 steps a second, not the recorded 4.28",
     ):
         assert told in out
     assert snapshot(tmp_path) == {}
+
+
+def test_check_describes_only_the_runs_that_need_attention(cli, tmp_path):
+    write(tmp_path / "runs/sound", scored(0.5))
+    shutil.copytree(TRAINER / "diverged_nan", tmp_path / "runs/broken")
+    assert "\nbroken\n" in cli("check", "runs").out
+    assert "\nsound\n" not in cli("check", "runs").out
+    assert "\nsound\n" in cli("check", "runs", "--verbose").out
+    assert cli("check", "runs/sound").out.startswith("sound\n")
+
+
+def test_a_boards_table_has_the_main_test_result(cli, tmp_path):
+    for name, accuracy in {"a": 0.8, "b": 0.9}.items():
+        write(tmp_path / name, scored(accuracy, "eval_accuracy"))
+        (tmp_path / name / "test_results.json").write_text(
+            json.dumps({"test_f1": 0.1, "test_accuracy": accuracy - 0.05})
+        )
+    out = cli("check", ".").out
+    assert "accuracy  test accuracy" in out
+    assert "0.9000    0.8500" in out
+
+
+def test_check_says_once_what_it_assumes_and_what_records_cant_show(cli, tmp_path):
+    for name, accuracy in {"a": 0.8, "b": 0.9}.items():
+        (tmp_path / name).mkdir()
+        rows = [f"{epoch},{1 / epoch},{accuracy * epoch / 4}" for epoch in range(1, 5)]
+        (tmp_path / name / "metrics.csv").write_text("\n".join(["epoch,loss,val_accuracy", *rows]))
+    out = cli("check", ".").out
+    assert out.count("assumes") == out.count("Not known from") == 1
+    (board,) = json.loads(cli("check", ".", "--json").out)["boards"]
+    assert (board["ground"], [row["tied"] for row in board["settings"]]) == ("assumed", [True, None])
+    assert board["verdict"] in out
 
 
 def test_check_json_is_what_python_gets(cli):

@@ -272,3 +272,14 @@ def test_a_failed_download_fails_the_gate_but_is_not_counted_as_a_run(tmp_path, 
     gate = apply_gate(replace(standings, skipped=(download,)), conditions)
     assert gate.outcome == "1 input could not be read"
     assert [failure.name for failure in gate.failures] == ["training_args.bin"]
+
+
+def test_the_json_holds_the_gates_decision(cli, tonight):
+    tonight("good", f1(0.95))
+    assert json.loads(cli(*GATE, "--json").out)["gate"] == {"passed": True, "reasons": []}
+    assert "gate" not in json.loads(cli("check", "tonight", "--json").out)
+
+    tonight("bad", f1(0.5))
+    gate = json.loads(cli(*GATE, "--json").out)["gate"]
+    assert not gate["passed"]
+    assert [reason.split(":")[0] for reason in gate["reasons"]] == ["bad"]

@@ -42,6 +42,8 @@ def form_standings(
     for members in memberships:
         board_id = slugs.claim(members.key if slugs.is_safe(members.key) else slugs.slug(members.key), taken_ids)
         board = _form_board(board_id, members, baselines, config)
+        if board.ground == "assumed" and members.eval_samples and baseline in board.seed_group_by_run_id:
+            board = replace(board, ground="matched")  # the user named the baseline, so equal sizes are no coincidence
         if board.ground != "assumed":
             board = replace(board, findings=examine_board(board))
         boards.append(board)

@@ -22,7 +22,7 @@ from generator.model.board import RankedRun, RankSoFar, SeedGroup
 from generator.model.metrics import Metric
 from generator.model.report import Report
 
-ROUNDING_ERROR = 1e-12  # scores that differ by no more than this share are equal
+ROUNDING_ERROR = 1e-7  # scores that differ by no more than this share are equal, since event files hold 32-bit floats
 
 
 def rank_runs(members: BoardMembers, repeat_sets: Sequence[Sequence[Report]]) -> tuple[RankedRun, ...]:
@@ -173,7 +173,9 @@ def _noise_sentence(leader: SeedGroup, runner_up: SeedGroup) -> str:
     noise = measure_noise(leader, runner_up)
     if noise is None:
         return "It would take repeated seeds to show whether that is noise."
-    noise_name = RESULT_NOISE if leader.best_run.scoring.result else EVALUATION_NOISE
+    noise_name = (
+        RESULT_NOISE if leader.best_run.scoring.result and runner_up.best_run.scoring.result else EVALUATION_NOISE
+    )
     if noise.source == "seeds":
         noise_name = f"the noise between {leader.repeat_kind}s"
     if noise.explains_gap:
@@ -239,13 +241,16 @@ def _rank_so_far(
     def sort_key(other: _Evaluation) -> float:
         return -members.metric.merit(other.value)
 
-    better_runs = bisect_left(best_first, sort_key(evaluation), key=sort_key)
+    rounding_error = ROUNDING_ERROR * abs(evaluation.value)
+    better_runs = bisect_left(best_first, sort_key(evaluation) - rounding_error, key=sort_key)
     rank = better_runs + 1
     best_other = best_first[0]
     if best_other.report is evaluation.report:
         best_other = best_first[1]
 
     value_text, other_text = words.apart(evaluation.value, best_other.value)
+    if abs(evaluation.value - best_other.value) <= rounding_error:
+        value_text = other_text = words.number(evaluation.value)
     sentence = (
         f"At {evaluation.report.progress.timeline.place(step)}, the unfinished {members.short_name(evaluation.report)} "
         f"has rank {rank:,} among the {len(best_first):,} runs evaluated there: {members.metric.label} {value_text}, "

@@ -145,7 +145,9 @@ def _could_join(alike: Sequence[Report], member: Report, rivals: Rivals) -> bool
 # Runs that were evaluated on one number of examples.
 
 
-ROUND_MULTIPLE = 10  # an evaluation size is round if it is a multiple of this, or a power of two
+# An evaluation size is round if it is a power of two, or such a multiple. A shared task metric is evidence too.
+ROUND_MULTIPLE = 10
+ROUND_MULTIPLE_WITH_TASK_METRIC = 100
 
 
 def _rivals_of_one_size(reports: Sequence[Report]) -> Iterator[Rivals]:
@@ -191,7 +193,8 @@ def could_match_by_chance(report: Report) -> bool:
 def _has_round_size(report: Report) -> bool:
     size = report.scoring.eval_samples or 0
     is_power_of_two = size.bit_count() == 1
-    return size % ROUND_MULTIPLE == 0 or is_power_of_two
+    multiple = ROUND_MULTIPLE_WITH_TASK_METRIC if task_metric_names(report) else ROUND_MULTIPLE
+    return size % multiple == 0 or is_power_of_two
 
 
 def _rivals_within_projects(reports: Sequence[Report]) -> Iterator[Rivals]:
