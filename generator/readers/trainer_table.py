@@ -254,7 +254,7 @@ def table_record(display: Display, bar: TrainingBar, closing: Row | None) -> Rec
     run = run_from_rows(rows, "notebook", by_trainer=True, step=step, max_steps=bar.planned_steps)
     run = replace(run, ended=is_last_drawing or run.ended, epoch=epoch or run.epoch)
     if bar.planned_epochs <= MAX_STEP:  # sys.maxsize when the data has no length
-        run = replace(run, planned_epochs=bar.planned_epochs)
+        run = replace(run, planned_epochs=float(bar.planned_epochs))
     if not has_exact_steps:
         run = replace(run, notices=(ESTIMATED_STEPS,))
     if display.has_ragged_rows:

@@ -10,6 +10,7 @@ from generator.model import settings, slugs
 from generator.model.errors import ReportError, UnreadableError
 from generator.model.run import Identity, Run
 from generator.readers.base import run_from_rows
+from generator.readers.model_config import model_files
 from generator.readers.scrub import pick, publishable, published_arguments
 from generator.readers.state import run_from_state
 
@@ -33,7 +34,7 @@ def runs_in_memory(sources: Sequence[Any]) -> list[tuple[Identity, Run]]:
 def _run(source: Any) -> Run:
     if hasattr(getattr(source, "state", None), "log_history"):
         run = _run(source.state)
-        return replace(run, settings={**_settings(source), **run.settings})
+        return _with_settings_of(source, run)
     if hasattr(source, "log_history"):
         source = vars(source)
     if isinstance(source, Mapping) and "log_history" in source:
@@ -51,12 +52,15 @@ def _rows(log_history: Any) -> list[dict[str, Any]]:
     return [{str(key): value for key, value in row.items()} for row in log_history]
 
 
-def _settings(trainer: Any) -> dict[str, settings.Value]:
+def _with_settings_of(trainer: Any, run: Run) -> Run:
     arguments = _attributes(getattr(trainer, "args", None))
     model = getattr(trainer, "model", None)
     model_config = _attributes(getattr(model, "config", None))
     adapter_config = _attributes(_trained_adapter(model))
-    return published_arguments(arguments) | pick(model_config, settings.MODEL) | pick(adapter_config, settings.ADAPTER)
+    found = published_arguments(arguments) | pick(model_config, settings.MODEL) | pick(adapter_config, settings.ADAPTER)
+    if model_config or adapter_config:
+        run = replace(run, model=model_files(model_config, adapter_config))
+    return replace(run, settings={**found, **run.settings})
 
 
 def _trained_adapter(model: Any) -> Any:

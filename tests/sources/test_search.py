@@ -124,7 +124,7 @@ def test_a_model_without_a_record_is_mentioned_but_one_within_a_run_is_not(tmp_p
     put(tmp_path / "b" / "training_args.bin", "")
     put(tmp_path / "b" / "final" / "model.safetensors", "")
     (note,) = notes(tmp_path)
-    assert note.startswith(f"{tmp_path / 'b'}: a model with no record of its training; next time, call")
+    assert note.startswith(f"{tmp_path / 'b'}: a model with no record of its training; next time, save")
 
 
 @pytest.mark.parametrize("command", ["build", "check"])
