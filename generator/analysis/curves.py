@@ -1,5 +1,6 @@
 """Read what a run's curves are: its losses, its evaluations and its learning-rate schedule."""
 
+import re
 from collections.abc import Mapping
 from typing import Literal
 
@@ -91,9 +92,12 @@ def unplaced_keys(run: Run, metrics: Mapping[str, Metric]) -> tuple[str, ...]:
     return tuple(keys)
 
 
+_TRAINING_WORD = re.compile(r"(?<![a-z])train", re.IGNORECASE)  # not as in `constraint`
+
+
 def _may_be_evaluation(run: Run, metric: Metric) -> bool:
     """Tell whether a series has its own steps or, outside the Trainer, a name that is not known in full."""
-    if not metric.is_quality or metric.key in ("loss", run.reward_key) or "train" in metric.key.lower():
+    if not metric.is_quality or metric.key in ("loss", run.reward_key) or _TRAINING_WORD.search(metric.key):
         return False
     training = run.history.series(run.training_key)
     if len(run.history.training[metric.key]) < len(training) or not training:

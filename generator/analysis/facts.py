@@ -97,10 +97,14 @@ class Facts:
 
     def trusted(self, key: str) -> Series:
         """Return the values under this key that count: finite, of a trained model, and from before any divergence."""
-        series = self.run.history.series(key).finite.after(self.opening_step(key))
-        if self.divergence:
-            return series.before(self.divergence.step)
-        return series
+        if key not in self._trusted:
+            series = self.run.history.series(key).finite.after(self.opening_step(key))
+            self._trusted[key] = series.before(self.divergence.step if self.divergence else None)
+        return self._trusted[key]
+
+    @cached_property
+    def _trusted(self) -> dict[str, Series]:
+        return {}
 
     def opening_step(self, key: str) -> int:
         """Return the last step at which a value under this key is that of the untrained model."""

@@ -13,6 +13,7 @@ from generator.model.errors import ReportError
 from generator.model.history import TICKS_PER_EPOCH
 from generator.model.report import Report
 from generator.model.run import Run
+from generator.model.scoring import best_score
 from generator.readers.card import END, START
 from generator.readers.sidecars import ARGUMENTS, checkpoint_step
 
@@ -179,9 +180,11 @@ def _why_unsure(report: Report) -> str:
 
 
 def _hint_at_best(report: Report) -> str:
-    """Name the best evaluation, unless it is the last. The Trainer may have selected on another metric."""
+    """Name the best evaluation, unless it is the last. The Trainer selects on the loss, unless told otherwise."""
     metric = report.scoring_in_log.headline
     best = report.scoring_in_log.best_evaluation
+    if (loss := report.log.measured("eval_loss")) and not report.log.run.selection.value:
+        metric, best = report.log.metrics["eval_loss"], best_score(loss, "min")
     if metric is None or best is None or best.step == report.progress.step:
         return ""
     place = report.progress.timeline.place(best.step)

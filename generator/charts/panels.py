@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from generator.analysis.curves import RATE_KEYS
 from generator.analysis.rules import RULES
 from generator.charts.description import PANEL_LOOKS
 from generator.charts.figure_options import known_axes
-from generator.charts.run_charts import RATE_KEYS, series_title
+from generator.charts.run_charts import series_title
 from generator.model import words
 from generator.model.metrics import by_importance, describe
 from generator.model.report import Layout, Log, Panel, Report, Section

@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 
 from generator.analysis.checkpoints import rows_up_to
+from generator.analysis.curves import RATE_KEYS
 from generator.analysis.stats import robust
 from generator.charts.description import PANEL_LOOKS, Curves, Line, Look, Mark, Ring, Style
 from generator.charts.series import MAX_POINTS, bucket_means, default_range, extremes, with_gaps_of
 from generator.model import words
 from generator.model.report import Log, Panel, Report
 from generator.model.series import Series
-
-RATE_KEYS = ("learning_rate", "lr", "ppo/learning_rate")
 
 # From this many points on, this weight.
 SMOOTHING_BY_POINTS = ((1000, 0.9), (300, 0.7), (100, 0.4))
@@ -117,7 +116,9 @@ def _marks(report: Report, panel: Panel) -> list[Mark]:
         return marks
     text = ""
     if panel.section == "lead":
-        text = f"best: {report.progress.timeline.place(step)}"
+        headline = report.scoring_in_log.headline
+        measure = f" {headline.label}" if headline and headline.key not in panel.keys else ""
+        text = f"best{measure}: {report.progress.timeline.place(step)}"
     return [*marks, Mark("best", text, step, step)]
 
 

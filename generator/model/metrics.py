@@ -229,6 +229,7 @@ _SPELLINGS = {
     "ndcg": "nDCG",
     "grad": "gradient",
     "f1score": "F1",
+    "rougel": "ROUGE-L",
 }
 _FIXED_LABELS = {
     "loss": "training loss",

@@ -97,7 +97,10 @@ def _verdict_to_copy(report: Report) -> str:
     metric = report.scoring_in_log.headline
     best = report.scoring_in_log.best_evaluation
     sentences = [report.verdict.outcome]
-    if metric and best:
+    if (result := report.scoring.result) and report.scoring.headline:
+        label = words.capital(report.scoring.headline.label)
+        sentences.append(f"{label} was {words.number(result.value)}, measured after training.")
+    elif metric and best:
         place = report.progress.timeline.place(best.step)
         sentences.append(f"The best {metric.label} was {words.number(best.value)}, at {place}.")
     elif metric and (closing := report.scoring_in_log.score) and not report.has_diverged:

@@ -1,5 +1,6 @@
 """The Jinja2 environment, and the user's own blocks."""
 
+import html
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,14 +57,33 @@ def environment() -> Environment:
         "code": markup.with_code,
         "breakable": markup.breakable,
         "emphasise": markup.emphasise,
+        "plain_cells": _plain_cells,
         "sparkline": sparkline,
     }
     return templates
 
 
+def _plain_cells(cells: Sequence[Cell], are_text: Sequence[bool]) -> Markup:
+    """Return a row's cells for the `plain_table` macro. Written in the template, they took a tenth of a build."""
+    parts = []
+    for cell, is_text in zip(cells, are_text, strict=True):
+        text = html.escape(cell.text)
+        if is_text:
+            text = f"<b>{text}</b>" if cell.is_best else text
+            note = f", {html.escape(cell.note)}" if cell.note else ""
+            parts.append(f'<td class="text{" quiet" if cell.is_quiet else ""}">{text}{note}')
+        elif cell.is_best:
+            parts.append(f"<td class=best><mark>best</mark> {text}")
+        elif cell.is_quiet:
+            parts.append(f"<td class=quiet>{text}")
+        else:
+            parts.append(f"<td>{text}")
+    return Markup("".join(parts))
+
+
 def frame(images: PageImages, write_ups: Sequence[WriteUp] = ()) -> Frame:
     config = images.gallery.config
-    blocks = {name: images.in_own_block(html) for name, html in _own_blocks(config, images.root).items()}
+    blocks = {name: images.in_own_block(block) for name, block in _own_blocks(config, images.root).items()}
     return Frame(config.title, config.site_url, images.root, blocks, images, write_ups)
 
 
