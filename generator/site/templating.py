@@ -21,6 +21,7 @@ from generator.site import markup
 from generator.site.assets import TEMPLATES, template_cache
 from generator.site.markup import PageImages
 from generator.site.write_ups import WriteUp
+from generator.tables.table import Cell
 
 BLOCKS = ("head", "header", "footer")
 
