@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from generator import readers
 from generator.analysis.boards import form_standings
 from generator.analysis.boards.grouping import commonest_metric
+from generator.analysis.boards.rivals import shared_metrics
 from generator.analysis.facts import derive_facts
 from generator.analysis.report import write_report
 from generator.analysis.rules import RULES
@@ -204,8 +205,9 @@ def _analyse(
                     sink(report.identity.data, data_file)
 
     analyse(dict(sources))
-    # Two choices depend on the other runs. Only the few runs that they change are scored again.
+    # Three choices depend on the other runs. Only the few runs that they change are scored again.
     analyse(_off_their_boards_metric(sources, reports))
+    analyse(_off_their_siblings_metric(sources, reports))
     analyse(_with_a_choice_of_results(sources, reports))
     return reports
 
@@ -224,6 +226,18 @@ def _off_their_boards_metric(sources: Mapping[int, Source], reports: Mapping[int
             headlines = [report.scoring.headline for report in reports[index]]
             if metric and not all(headline and headline.key == metric.key for headline in headlines):
                 changed[index] = replace(sources[index], ranked_on=metric.key)
+    return changed
+
+
+def _off_their_siblings_metric(sources: Mapping[int, Source], reports: Mapping[int, list[Report]]) -> dict[int, Source]:
+    """Return the sources to score on the metric of their siblings, among those that the config says nothing about."""
+    free = [index for index, source in sources.items() if source.identity.board is None and not source.ranked_on]
+    keys = shared_metrics([report for index in free for report in reports[index]])
+    changed = {}
+    for index in free:
+        wanted_keys = {keys.get(report.identity.id) for report in reports[index]}
+        if len(wanted_keys) == 1 and (key := wanted_keys.pop()) and not sources[index].metric:
+            changed[index] = replace(sources[index], ranked_on=key)
     return changed
 
 

@@ -18,6 +18,7 @@ from generator.analysis.boards.seeds import is_fold, name_key
 from generator.analysis.boards.signs import Scope, scopes_of
 from generator.model.board import Ground
 from generator.model.main_metrics import canonical_name
+from generator.model.metrics import by_importance
 from generator.model.report import Report
 
 FEWEST_RUNS = 2  # on an inferred board
@@ -92,6 +93,40 @@ def _by_scope(boards: Sequence[Rivals]) -> dict[Scope, dict[Rivals, Report]]:
             for scope in scopes_of(report):
                 by_scope[scope].setdefault(rivals, report)
     return by_scope
+
+
+# Siblings that were scored on different metrics, as when only some of them selected their checkpoint on one.
+
+
+def shared_metrics(reports: Sequence[Report]) -> dict[str, str]:
+    """Map the id of each run that should be scored like its siblings to the key of the metric that they all have."""
+    size = signs.Sign("size", lambda report: str(report.scoring.eval_samples or "") or None)
+    paradigm = signs.Sign("training", lambda report: report.training.paradigm)
+    scored = [report for report in reports if is_rankable(report) and not report.scoring.on_training]
+    keys: dict[str, str] = {}
+    placed_ids: set[str] = set()
+    for _, in_scope in _narrowest_first(scored):
+        waiting = [report for report in in_scope if report.identity.id not in placed_ids]
+        if len({headline_measure(report) for report in waiting}) == 1:
+            placed_ids.update(report.identity.id for report in waiting if len(waiting) >= FEWEST_RUNS)
+            continue
+        for alike in signs.split_by_signs(waiting, (size, paradigm, *signs.RECORDED_SIGNS, *signs.WEAK_SIGNS)):
+            if len(alike) >= FEWEST_RUNS:
+                placed_ids.update(report.identity.id for report in alike)
+                keys |= _onto_one_metric(alike)
+    return keys
+
+
+def _onto_one_metric(reports: Sequence[Report]) -> dict[str, str]:
+    """Choose the commonest headline metric that every run has. Of equally common ones, a task metric beats a loss."""
+    headlines = {report.identity.id: metric for report in reports if (metric := report.scoring.headline)}
+    counts = Counter(canonical_name(metric.key) for metric in headlines.values())
+    shared_names = set.intersection(*({canonical_name(key) for key in report.metrics} for report in reports))
+    candidates = [metric for metric in by_importance(headlines.values()) if canonical_name(metric.key) in shared_names]
+    if not candidates:
+        return {}
+    key = max(candidates, key=lambda metric: counts[canonical_name(metric.key)]).key
+    return {run_id: key for run_id, metric in headlines.items() if canonical_name(metric.key) != canonical_name(key)}
 
 
 # Runs whose evaluation size is unknown. Only their being together suggests the same data.

@@ -177,6 +177,13 @@ def test_a_round_size_and_similar_losses_dont_join_two_projects(add, standings):
     assert {board.ground for board in result.boards} == {"matched"}
 
 
+def test_siblings_that_selected_on_different_metrics_are_scored_on_one(add, board):
+    add("a", scored(0.8, "eval_accuracy", evals={"eval_f1": [0.1, 0.2, 0.3, 0.4]}))
+    add("b", scored(0.7, "eval_accuracy", evals={"eval_f1": [0.1, 0.2, 0.3, 0.5]}))
+    add("c", scored(0.6, "eval_f1", evals={"eval_accuracy": [0.1, 0.2, 0.3, 0.9]}))
+    assert [(run.report.identity.id, run.score) for run in board().ranked] == [("c", 0.9), ("a", 0.8), ("b", 0.7)]
+
+
 def test_another_model_head_is_another_task(add, standings):
     for name, architecture in {"bert": "BertForSequenceClassification", "vit": "ViTForImageClassification"}.items():
         folder = add(name, scored(0.8, "eval_accuracy", samples=1000))
