@@ -68,6 +68,7 @@ TRAINING = (
     "group_by_length",
     # Preference and reinforcement learning
     "loss_type",
+    "loss_weights",
     "beta",
     "epsilon",
     "epsilon_high",

@@ -45,6 +45,8 @@ def publishable(value: Any, key: str = "") -> Value | None:
 def _listed(items: Iterable[Any], key: str) -> str:
     """Return the plain items, sorted and with commas between them."""
     values = [publishable(item, key) for item in items if isinstance(item, str | int | float)]
+    if key in ("loss_type", "loss_weights"):  # these pair up by position
+        return ", ".join(str(value) for value in values if value is not None)
     return ", ".join(sorted(str(value) for value in values if value))
 
 

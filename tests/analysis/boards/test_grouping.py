@@ -201,11 +201,9 @@ def test_a_folders_name_can_show_another_loss(add, standings):
 
 
 def test_loss_weights_define_a_loss(add, standings):
-    entries = [
-        {"path": add(name, scored(loss, train=PREFERENCE)), "hyperparameters": {"loss_weights": weights}}
-        for name, loss, weights in [("a", 0.5, "1, 1"), ("b", 0.6, "1, 1"), ("c", 0.4, "1, 0.2")]
-    ]
-    assert ranked_ids(standings(runs=entries)) == [["a", "b"]]
+    for name, loss, weights in [("a", 0.5, [1.0, 0.2]), ("b", 0.6, [1.0, 0.2]), ("c", 0.4, [0.2, 1.0])]:
+        add(name, scored(loss, train=PREFERENCE), loss_type=["sigmoid", "sft"], loss_weights=weights)
+    assert ranked_ids(standings()) == [["a", "b"]]
 
 
 # Runs whose evaluation size is unknown.
