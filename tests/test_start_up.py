@@ -23,6 +23,8 @@ FOR_OTHER_RECORDS = {
     "generator.readers.card",
     "generator.readers.console",
     "generator.readers.notebook",
+    "generator.readers.predictions",
+    "arro3",
 }
 NOT_FOR_STATES = {"pandas", "pydantic", "yaml", *FOR_IMAGES, *FOR_PROSE, *FOR_URLS, *FOR_OTHER_RECORDS}
 

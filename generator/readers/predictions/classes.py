@@ -1,6 +1,7 @@
 """Tell class labels from free text, and count a classifier's errors. Class labels are published; free text is not."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -72,7 +73,7 @@ class Coded(NamedTuple):
 
 def tidy(cell: str) -> str:
     """Return an answer in one spelling: without spaces around it, and with `3` for `3.0`."""
-    text = cell.strip()
+    text = unicodedata.normalize("NFC", cell.strip())
     whole_number = _WHOLE_NUMBER.fullmatch(text)
     return whole_number[1] if whole_number else text
 

@@ -7,6 +7,7 @@ import hashlib
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import NamedTuple
 
 import google_crc32c
@@ -77,9 +78,9 @@ def hash_ids(ids: Sequence[str]) -> Hashes:
     if all(map(str.isdecimal, ids)) and max(map(len, ids), default=0) <= LONGEST_WHOLE_ID:
         return np.fromiter(map(int, ids), np.uint64, len(ids))
     hashes = hash_texts(ids)
-    for row, text in enumerate(ids):
-        if text.isdecimal() and len(text) <= LONGEST_WHOLE_ID:
-            hashes[row] = int(text)
+    for row in compress(range(len(ids)), map(str.isdecimal, ids)):
+        if len(ids[row]) <= LONGEST_WHOLE_ID:
+            hashes[row] = int(ids[row])
     return hashes
 
 
