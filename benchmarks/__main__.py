@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import results
 from benchmarks.commands import examples_command
-from benchmarks.parts import builds, merging, pages, printed, records, tables, trackers
+from benchmarks.parts import builds, merging, pages, predictions, printed, records, tables, trackers
 from benchmarks.processes import measure
 from benchmarks.row import Row
 
@@ -27,6 +27,8 @@ PARTS: dict[str, Part] = {
     "printed": printed.printed_logs,
     "trackers": trackers.tracker_stores,
     "tables": tables.largest_tables,
+    "predictions": predictions.million_predictions,
+    "pairing": predictions.paired_runs,
     "data-files": records.data_files,
     "pages": pages.large_site,
     "grid": pages.grid,
