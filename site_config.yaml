@@ -2,8 +2,8 @@
 # Only `runs` is required, and paths are relative to this file.
 title: Example training runs
 description: >
-  Real training runs: a small sweep, some that left only a notebook, event files or a W&B folder, and five that other
-  people published.
+  Real training runs: a small sweep, some with predictions or completions, some that left only a notebook, event files
+  or a W&B folder, and five that other people published.
 
 # Set this to where the site is published, for links from model cards and for link previews.
 # site_url: https://you.github.io/trainer-report/
@@ -16,6 +16,21 @@ runs:
     board: digits
     tags: [vision]
     task: image-classification
+
+  # Predictions and completions in a run's folder are found by themselves. Their text is published only on request.
+  - path: examples/support-tickets
+    prefix: tickets
+    board: tickets
+    tags: [language]
+    task: text-classification
+    show_examples: true
+
+  - path: examples/sums-grpo
+    id: sums-grpo
+    name: Sums, with GRPO
+    tags: [language]
+    notes: Twenty steps of GRPO on a tiny language model, with one reward for the right sum and one for its form.
+    show_examples: true
 
   # A run needs no trainer_state.json. These are read from what else they left.
   - path: examples/digits-notebook.ipynb
@@ -73,3 +88,7 @@ boards:
   digits:
     title: Digits sweep
     description: A tiny ViT on the UCI handwritten digits. Four settings, three seeds each.
+  tickets:
+    title: Support tickets
+    description: A tiny BERT that sorts synthetic tickets into four classes. Both runs predicted the same 400 examples.
+    baseline: tickets-lr2e-3

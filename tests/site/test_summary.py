@@ -42,7 +42,7 @@ def test_a_run_gives_its_difference_from_the_baseline(tmp_path, build):
 
 
 def test_a_board_gives_its_rows_and_findings(example_site):
-    (board,) = example_site.summary["boards"]
+    board = example_site.summary["boards"][0]
     leader = board["settings"][0]
     assert leader["name"] == "lr 2e-3, batch 32"
     assert sorted(leader["runs"]) == [f"lr2e-3-bs32-seed{seed}" for seed in (1, 2, 3)]

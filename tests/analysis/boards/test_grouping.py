@@ -14,13 +14,13 @@ def ranked_ids(standings):
     return [[place.report.identity.id for place in board.ranked] for board in standings.boards]
 
 
-def test_the_example_has_one_board_and_nine_runs_without_a_rank(example_site):
-    (board,) = example_site.summary["boards"]
+def test_the_example_has_two_boards_and_ten_runs_without_a_rank(example_site):
+    board, _ = example_site.summary["boards"]
     assert board["metric"] == "eval_accuracy"
     assert len(board["runs"]) == 12
     assert board["runs"][0] == "lr2e-3-bs32-seed1"
     unranked = [run for run in example_site.summary["runs"] if run["rank"] is None and run["score"]]
-    assert len(unranked) == 9
+    assert len(unranked) == 10
 
 
 def test_a_run_on_other_data_is_left_off_with_a_reason(add, standings):
