@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import results
 from benchmarks.commands import examples_command
-from benchmarks.parts import builds, merging, pages, predictions, printed, records, tables, trackers
+from benchmarks.parts import builds, merging, pages, predictions, printed, records, start_up, tables, trackers
 from benchmarks.processes import measure
 from benchmarks.row import Row
 
@@ -15,6 +15,7 @@ Part = Callable[[Path], Iterator[Row]]
 
 # Each part makes the inputs that it needs in the folder that it is given, so any can run alone.
 PARTS: dict[str, Part] = {
+    "start-up": start_up.one_run,
     "examples": builds.example_site,
     "100-runs": builds.hundred_runs,
     "1000-runs": builds.thousand_runs,

@@ -1,4 +1,4 @@
-"""Trainer Report: a static report site for Hugging Face Trainer runs.
+"""Trainer Report: a static report site for model training runs.
 
 Only the names here are public. They load on first use, so that `--help` and worker processes start quickly.
 """

@@ -23,7 +23,7 @@ from benchmarks.row import Row, limit_row, ratio_row
 MILLION = 1_000_000
 SPIKE_ROWS = range(5_000, MILLION, 10_007)
 
-TIMES_FASTER_THAN_SCRIPT = 6
+TIMES_FASTER_THAN_SCRIPT = 7
 TIMES_SMALLER_THAN_SCRIPT = 6
 
 
@@ -65,7 +65,7 @@ def thousand_runs(folder: Path) -> Iterator[Row]:
     runs = states.thousand_runs(folder)
     build, floor = in_turns(TURNS, build_command(runs), floor_command("json_load.py", runs))
     ratio = build.seconds / floor.seconds
-    yield ratio_row("1,000 runs, against the floor", ratio, f"{build.seconds:.1f} s", at_most=1.5)
+    yield ratio_row("1,000 runs, against the floor", ratio, f"{build.seconds:.1f} s", at_most=1)
 
     bytes_per_run = size(site_of(runs)) / 1_000
     yield limit_row("Output for each run, with every point", bytes_per_run / 1e3, "kB", at_most=150)

@@ -42,7 +42,7 @@ def make_parser() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     """Return the top parser, and each command's by its name."""
     parser = ArgumentParser(
         prog="trainer-report",
-        description="Report on Hugging Face Trainer runs from the files that they leave: what to ship, and what went "
+        description="Report on model training runs from the files that they leave: what to ship, and what went "
         "wrong. Start with `trainer-report check outputs/` or `trainer-report build outputs/`.",
         epilog=_EXIT,
     )
