@@ -201,8 +201,9 @@ def _analyse(
         for index, analysis in zip(with_runs, workers.analyse(tasks, len(with_runs)), strict=True):
             reports[index] = [report for report, _ in analysis]
             if sink:
-                for report, data_file in analysis:
-                    sink(report.identity.data, data_file)
+                for _, data_files in analysis:
+                    for path, content in data_files.items():
+                        sink(path, content)
 
     analyse(dict(sources))
     # Three choices depend on the other runs. Only the few runs that they change are scored again.

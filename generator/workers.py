@@ -6,6 +6,7 @@ Both stages are pure functions with small results, so they run as well on a Dask
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
@@ -28,8 +29,8 @@ BATCHES_IN_FLIGHT = 16  # for each core; this bounds what waits in memory
 Detail = Literal["conclusions", "page", "log"]
 
 Reading = tuple[list[Candidate], list[Skipped]]
-# Each run's report, with the content of its data file. That is empty unless its page was wanted.
-Analysis = list[tuple[Report, bytes]]
+# Each run's report, with the content of its data files by their path. There are none unless its page was wanted.
+Analysis = list[tuple[Report, dict[str, bytes]]]
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -50,12 +51,14 @@ def analyse_source(task: Task) -> Analysis:
     for identity, run in make_runs(source, task.candidates):
         facts = derive_facts(run, (source.ranked_on, source.metric), source.known_metrics)
         report = write_report(facts, identity, source.metric, source.ignored_rules, source.known_metrics)
-        data_file = b""
+        data_files: dict[str, bytes] = {}
         if task.detail != "conclusions":
-            report, data_file = _with_charts(report, task.detail)
+            report, data_files = _with_charts(report, task.detail)
+        if report.predictions:  # thousands of runs' examples would not fit in memory
+            report = replace(report, predictions=report.predictions.without_samples())
         if task.detail != "log":
             report = report.without_log()
-        analysis.append((report, data_file))
+        analysis.append((report, data_files))
     return analysis
 
 
@@ -63,15 +66,20 @@ def _archive_source(task: Task) -> list[tuple[Identity, bytes]]:
     return make_archive_files(task.source, task.candidates)
 
 
-def _with_charts(report: Report, detail: Detail) -> tuple[Report, bytes]:
+def _with_charts(report: Report, detail: Detail) -> tuple[Report, dict[str, bytes]]:
     # Slow to load, and of no use to `check`.
     from generator.charts.data import chart_data, script
+    from generator.charts.examples import examples_file
     from generator.charts.panels import with_panels
 
     report = with_panels(report)
-    if detail == "page":
-        return report, script("addRun", chart_data(report))
-    return report, b""
+    if detail != "page":
+        return report, {}
+    data_files = {report.identity.data: script("addRun", chart_data(report))}
+    if examples := examples_file(report.predictions):
+        data_files[report.identity.examples] = examples
+        report = replace(report, has_examples_file=True)
+    return report, data_files
 
 
 class Workers:

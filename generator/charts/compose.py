@@ -14,6 +14,7 @@ from generator.charts.description import (
     LIGHT,
     Curves,
     Description,
+    Drawing,
     Kind,
     Palette,
     Scatter,
@@ -23,7 +24,8 @@ from generator.charts.description import (
 from generator.charts.scenes import curve_scene, parallel_scene, run_rows, scatter_scene
 
 DEFAULT_PARAMS = {"xDomain": [0, 1], "yDomain": [0, 1], "tickValues": None, "tickTexts": None, "axisCount": 1}
-_PARAM_NAME = re.compile(rf"\b(?:width|{'|'.join(DEFAULT_PARAMS)})\b")
+_TILE_PARAMS = {"yTickValues": None, "yTickTexts": None, "labelAngle": 0, "hasGrid": False, "leastTickGap": 0}
+_PARAM_NAME = re.compile(rf"\b(?:width|{'|'.join(DEFAULT_PARAMS | _TILE_PARAMS)})\b")
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Canvas:
         """Return a Vega expression that may read `width` and the scene's parameters."""
         if self.width is None:
             return text
-        values = {**DEFAULT_PARAMS, **self.scene.params, "width": self.width}
+        values = {**DEFAULT_PARAMS, **_TILE_PARAMS, **self.scene.params, "width": self.width}
         return _PARAM_NAME.sub(lambda name: f"({json.dumps(values[name[0]])})", text)
 
 
@@ -69,6 +71,7 @@ class Canvas:
 FIGURE_WIDTH = 480  # at the width of a paper's text, its type is then about 7 points
 ROW_WIDTH = 760
 NOTE_LETTERS = 90  # a longer line would widen the figure
+DRAWING_NOTE_LETTERS = 70
 HEIGHT = 250
 _PAGE_PADDING = {"left": 56, "right": 28, "top": 20, "bottom": 40}
 _IMAGE_PADDING = 16
@@ -77,6 +80,7 @@ _DATASETS: dict[Kind, tuple[str, ...]] = {
     "curves": ("raw", "marks", "bands", "lines", "dots", "clipped", "rings", "tags"),
     "scatter": ("runs", "frontier", "points"),
     "parallel": ("runs", "axes", "paths", "labels"),
+    "tiles": ("tiles", "lines", "dots", "labels"),
 }
 
 Composed = TypeVar("Composed", alt.LayerChart, alt.HConcatChart)
@@ -86,6 +90,14 @@ def complete_chart(description: Description, palette: Palette = LIGHT) -> alt.La
     """Return a standalone chart, with its data, a title, a legend, plain colours and an opaque background."""
     chart = _filled(description, palette, FIGURE_WIDTH)
     return _standing_alone(chart, palette)
+
+
+def complete_drawing(drawing: Drawing) -> alt.LayerChart:
+    """Return a standalone chart of predictions. Its colours must be those of the light palette."""
+    notes = [as_title(line) for note in drawing.notes for line in textwrap.wrap(note, DRAWING_NOTE_LETTERS)]
+    title = alt.TitleParams(as_title(drawing.title), anchor="start", subtitle=notes, subtitleColor=LIGHT["muted"])
+    layers = _tile_layers(Canvas(drawing.scene, LIGHT, drawing.width))
+    return _standing_alone(alt.LayerChart(layer=layers, title=title, width=drawing.width, height=drawing.height), LIGHT)
 
 
 def editable_chart(description: Description) -> alt.LayerChart:
@@ -105,10 +117,11 @@ def browser_specs() -> dict[str, Any]:
     """Return a Vega-Lite spec for each kind of chart, with empty named data sets and no title or legend."""
     specs: dict[str, Any] = {}
     for kind, dataset_names in _DATASETS.items():
+        params = DEFAULT_PARAMS | _TILE_PARAMS if kind == "tiles" else DEFAULT_PARAMS
         chart = alt.LayerChart(
             layer=_LAYERS[kind](Canvas(Scene(kind), CSS_VARIABLES, width=None)),
             datasets={name: [] for name in dataset_names},
-            params=[alt.VariableParameter(name=name, value=value) for name, value in DEFAULT_PARAMS.items()],
+            params=[alt.VariableParameter(name=name, value=value) for name, value in params.items()],
             padding=_PAGE_PADDING,
             autosize=alt.AutoSizeParams(type="none"),
             config=_theme(CSS_VARIABLES, background="transparent", font="system-ui, sans-serif"),
@@ -190,7 +203,7 @@ def _theme(palette: Palette, background: str, font: str) -> alt.Config:
     )
 
 
-# The layers of the three kinds of chart, from the bottom up
+# The layers of each kind of chart, from the bottom up
 #
 # Fields have fixed names, because a metric's name as a field (`f1@0.5`) would silently draw nothing. What depends on
 # the domains or the width is a Vega expression, so that it holds in an image and in the browser's changing view alike.
@@ -295,6 +308,42 @@ def _parallel_layers(canvas: Canvas) -> list[alt.Chart]:
     ]
 
 
+def _tile_layers(canvas: Canvas) -> list[alt.Chart]:
+    """Return layers that draw their rows as given. An axis has numbers, unless the scene names its ticks."""
+
+    def value(expression: str) -> alt.ExprRef:
+        return alt.ExprRef(canvas.expression(expression))
+
+    x_axis, y_axis = _x_axis(canvas), _y_axis(canvas)
+    for axis, values, texts, domain, count in (
+        (x_axis, "tickValues", "tickTexts", "xDomain", _TICK_COUNT),
+        (y_axis, "yTickValues", "yTickTexts", "yDomain", "5"),
+    ):
+        axis["values"] = value(values)
+        axis["tickCount"] = value(f"{values} ? 2 * length({values}) : {count}")
+        axis["labelExpr"] = canvas.expression(
+            f"{values} ? {texts}[indexof({values}, datum.value)] : {_tick_text(domain)}"
+        )
+        axis["labelOverlap"] = False
+        axis["labelFlush"] = False
+    x_axis["labelAngle"] = value("labelAngle")
+    x_axis["labelAlign"] = value("labelAngle ? 'right' : 'center'")
+    x_axis["labelBaseline"] = value("labelAngle ? 'middle' : 'top'")
+    x_axis["tickMinStep"] = value("leastTickGap")
+    x_axis["tickOpacity"] = value("tickValues ? 0 : 1")
+    y_axis["gridOpacity"] = value("hasGrid ? 1 : 0")
+
+    tiles = canvas.layer("tiles").mark_rect(opacity=_from_row("opacity"))
+    lines = canvas.layer("lines").mark_line(strokeDash=_from_row("dash"), strokeWidth=1.5, order=False)
+    dots = canvas.layer("dots").mark_point(size=_from_row("size"), filled=True, opacity=1)
+    return [
+        tiles.encode(x=_x(canvas, x_axis), y=_y(canvas, y_axis), x2="x2", y2="y2", fill=_as_given("colour")),
+        lines.encode(stroke=_as_given("colour"), detail="key:N", **_POSITION),
+        dots.encode(fill=_as_given("colour"), **_POSITION),
+        _texts(canvas.layer("labels")),
+    ]
+
+
 def _row_for_each_run(canvas: Canvas, layer: alt.Chart, listed_field: str) -> alt.Chart:
     """Spread a field that lists a value for each run into rows, which also get the run's own fields."""
     runs = alt.LookupData(data=canvas.data("runs"), key="run", fields=["label", "shape", "width", "score"])
@@ -378,4 +427,4 @@ def _shortened(text: str, pixels: str) -> str:
     return f"truncate({text}, max({_FEWEST_LETTERS}, floor({pixels} / {_LETTER_PIXELS})), 'center', '…')"
 
 
-_LAYERS = {"curves": _curve_layers, "scatter": _scatter_layers, "parallel": _parallel_layers}
+_LAYERS = {"curves": _curve_layers, "scatter": _scatter_layers, "parallel": _parallel_layers, "tiles": _tile_layers}

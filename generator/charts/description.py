@@ -203,7 +203,8 @@ DOT_SIZE = 36
 def _panel_look(index: int) -> Look:
     """Return the look of a run's series. The first is for training, which has no dots, so shapes begin later."""
     shape_index = max(0, index - 1)
-    return Look(SERIES_COLOURS[index], _SHAPES[shape_index % len(_SHAPES)])
+    dash_index, colour_index = divmod(index, len(SERIES_COLOURS))
+    return Look(SERIES_COLOURS[colour_index], _SHAPES[shape_index % len(_SHAPES)], _DASHES[dash_index])
 
 
 def _compared_look(index: int) -> Look:
@@ -213,7 +214,7 @@ def _compared_look(index: int) -> Look:
 
 
 # For the series of one run, for runs that are compared, and for the runs beyond those.
-PANEL_LOOKS = tuple(_panel_look(index) for index in range(len(SERIES_COLOURS)))
+PANEL_LOOKS = tuple(_panel_look(index) for index in range(len(SERIES_COLOURS) * len(_DASHES)))
 COMPARED_LOOKS = tuple(_compared_look(index) for index in range(len(SERIES_COLOURS) * len(_DASHES)))
 CROWD_LABEL = "Other runs"
 CROWD_LOOK = Look("crowd", width=1, dot_size=0)
@@ -257,7 +258,7 @@ MARK_STYLES: dict[MarkKind, MarkStyle] = {
 
 # Scenes: charts laid out as rows for Vega-Lite
 
-Kind = Literal["curves", "scatter", "parallel"]
+Kind = Literal["curves", "scatter", "parallel", "tiles"]
 Row = dict[str, Any]
 
 
@@ -278,6 +279,28 @@ class Scene:
     y_title: str | None = None
     y_scale: Literal["linear", "log"] = "linear"
     dashes: Mapping[str, list[int]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """A chart of the kind `tiles`, laid out to the end. `summary` is its text alternative, and `notes` explain it.
+
+    The sizes are in pixels: those of the plot, and the room that its axes need to the left and below.
+    """
+
+    title: str
+    summary: str
+    notes: Sequence[str]
+    scene: Scene
+    width: int
+    height: int
+    least_width: int = 160
+    left: int = 56
+    bottom: int = 44
+
+    @property
+    def padding(self) -> dict[str, int]:
+        return {"left": self.left, "right": 12, "top": 12, "bottom": self.bottom}
 
 
 # Titles

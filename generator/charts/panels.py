@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from generator.analysis.curves import RATE_KEYS
 from generator.analysis.rules import RULES
-from generator.charts.description import PANEL_LOOKS
+from generator.charts.description import PANEL_LOOKS, SERIES_COLOURS
 from generator.charts.figure_options import known_axes
 from generator.charts.run_charts import series_title
 from generator.model import words
@@ -17,7 +17,7 @@ from generator.model.rewards import reward_functions
 from generator.model.run import Run
 
 CROWDED = 24  # with more series than this left over, those that never change get a line of text and no chart
-SETS_IN_A_CHART = len(PANEL_LOOKS) - 1  # the first look is for training
+SETS_IN_A_CHART = len(SERIES_COLOURS) - 1  # the first colour is for training
 
 
 def drawable_keys(log: Log) -> list[str]:
@@ -71,6 +71,14 @@ class PanelList:
         for family in families:
             keys += self._waiting.pop(family, {})
         self._add_panels(section, title, {key: slot for slot, key in enumerate(keys)})
+
+    def add_breakdown(self, title: str, keys: Sequence[str]) -> None:
+        """Give those of the keys that are still waiting one panel, however many they are."""
+        taken = tuple(key for key in keys if self._take(key))
+        if taken:
+            looks = tuple(index % len(PANEL_LOOKS) for index in range(len(taken)))
+            summary = " ".join(_in_words(self._log, key) for key in taken)
+            self.panels.append(Panel("task" if self.panels else "lead", title, taken, looks, summary))
 
     def add_the_rest(self) -> None:
         is_crowded = len(self._waiting) > CROWDED
@@ -174,8 +182,14 @@ def with_panels(report: Report) -> Report:
 def _add_supervised(panel_list: PanelList, report: Report) -> None:
     """Add charts for the loss, the task's metrics, and the optimiser."""
     panel_list.add("lead", "loss")
+    breakdowns = _breakdowns(report)
+    in_breakdowns = {key for _, keys in breakdowns for key in keys}
+    headline = report.scoring_in_log.headline
     for key in _task_keys(report):
-        panel_list.add("task", key)
+        if key not in in_breakdowns or (headline and key == headline.key):
+            panel_list.add("task", key)
+    for title, keys in breakdowns:
+        panel_list.add_breakdown(title, keys)
     panel_list.add_together("task", "Chosen and rejected rewards", PREFERENCE_KEYS)
     for key in OPTIMISER_KEYS:
         panel_list.add("optimiser", key)
@@ -225,6 +239,52 @@ def chart_of_rule(report: Report, rule: str) -> int:
             if key in panel.keys:
                 return index
     return 0
+
+
+# Metrics by class
+
+FEWEST_CLASSES = 2
+
+_MEASURES = {"f1": "F1", "iou": "IoU", "ap": "AP", "auc": "AUC", "acc": "Accuracy"}
+_MEASURE_OF_CLASS = re.compile(
+    r"(?P<before>(?:.*[_/. -])??)(?P<measure>f1(?:[_ -]?score)?|precision|recall|accuracy|acc|iou|dice|ap|auc)"
+    r"(?P<after>[_/. -].+|)",
+    re.IGNORECASE,
+)
+# With one of these words, the rest of a name is an average, a cut-off or another quantity, and no class.
+_NO_CLASS = re.compile(
+    r"@|(?<![a-z])(?:macro|micro|weighted|samples|overall|mean|avg|average|at|top|threshold|std|stderr|loss|best|token)"
+    r"(?![a-z])",
+    re.IGNORECASE,
+)
+_SAYS_CLASS = re.compile(r"class|label|categor", re.IGNORECASE)
+
+
+def _breakdowns(report: Report) -> list[tuple[str, list[str]]]:
+    """Return a title and the keys of each metric that was logged for several classes, such as `eval_f1_cat`."""
+    history = report.log.run.history
+    prefix_of = dict.fromkeys(history.evaluation, "eval")
+    for eval_set in history.eval_sets:
+        prefix_of.update(dict.fromkeys(eval_set.keys, eval_set.prefix))
+    groups: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)  # by set and measure, each key's class
+    for key in drawable_keys(report.log):
+        prefix = prefix_of.get(key, "train")
+        found = _MEASURE_OF_CLASS.fullmatch(key.removeprefix(f"{prefix}_"))
+        if found and report.log.metrics[key].kind == "task":
+            part = (found["before"] + found["after"]).strip("_/. -")
+            if part and not _NO_CLASS.search(part):
+                measure = "f1" if found["measure"].lower().startswith("f1") else found["measure"].lower()
+                groups[prefix, measure][key] = part
+
+    known_classes = {name for one in report.predictions.sets if one.confusion for name in one.confusion.classes}
+    breakdowns = []
+    for (prefix, measure), parts in groups.items():
+        are_classes = all(part in known_classes or _SAYS_CLASS.search(part) for part in parts.values())
+        # Two names that may as well be variants, such as `strict_f1` and `loose_f1`, keep a chart each.
+        if len(parts) > FEWEST_CLASSES or (are_classes and len(parts) == FEWEST_CLASSES):
+            title = _MEASURES.get(measure, measure.capitalize()) + (" by class" if are_classes else ", broken down")
+            breakdowns.append((title if prefix == "eval" else f"{title} ({prefix})", list(parts)))
+    return breakdowns
 
 
 # Machine readings

@@ -197,6 +197,7 @@ def _add_chart_options(chart: ArgumentParser) -> None:
         help="from 0 to below 1 (default: as on a run's page)",
     )
     chart.add_argument("--log", action="store_true", help="use a log scale")
+    _add_prediction_options(chart, ("confusion", "calibration", "comparison"))
     chart.add_argument("--title", metavar="T", help="the title")
     chart.add_argument("--xlabel", metavar="T", help="the x axis's title")
     chart.add_argument("--ylabel", metavar="T", help="the y axis's title")
@@ -205,6 +206,13 @@ def _add_chart_options(chart: ArgumentParser) -> None:
 def _add_table_options(table: ArgumentParser) -> None:
     table.add_argument("--board", metavar="ID", help="only this board's runs")
     table.add_argument("--columns", nargs="+", default=(), metavar="NAME", help="metrics, settings or other columns")
+    _add_prediction_options(table, ("confusion", "classes", "comparison"))
+    table.add_argument("--runs", nargs="+", metavar="ID", help="with --show, the run, or the two runs to compare")
+
+
+def _add_prediction_options(kind: ArgumentParser, views: Sequence[str]) -> None:
+    kind.add_argument("--show", choices=views, help="show this of the runs' predictions instead")
+    kind.add_argument("--predictions", metavar="NAME", help="with --show, which set of them (default: the first)")
 
 
 def _add_inputs(command: ArgumentParser) -> None:

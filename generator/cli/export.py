@@ -7,12 +7,16 @@ import os
 from argparse import Namespace
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from generator import pipeline
 from generator.api import TableFormat, table_text
 from generator.card.model_folder import replace_files
+from generator.charts.description import LIGHT
 from generator.charts.figure import describe_figure
 from generator.charts.figure_options import FigureOptions
+from generator.charts.prediction_charts import chosen_drawing, with_titles
+from generator.charts.prediction_choice import refuse_unused_options
 from generator.charts.rendering import ImageFormat, render_image
 from generator.cli.inputs import chosen_config, warn_about_inputs
 from generator.cli.messages import DONE, complain, say
@@ -22,8 +26,9 @@ from generator.inputs import refuse_to_replace_input
 from generator.model import words
 from generator.model.board import Standings
 from generator.model.errors import ReportError
-from generator.tables import latex, spreadsheet
+from generator.tables import latex, markdown, spreadsheet
 from generator.tables.for_programs import HISTORY_COLUMNS, history_rows
+from generator.tables.predictions import chosen_table
 from generator.workers import Detail
 
 _IMAGE_FORMATS: dict[str, ImageFormat] = {".png": "png", ".svg": "svg", ".pdf": "pdf"}
@@ -32,8 +37,10 @@ _TABLE_FORMATS: dict[str, TableFormat] = {".md": "markdown", ".tex": "latex", ".
 
 def run(options: Namespace) -> int:
     _refuse_a_source_among_names(options)
+    if options.what != "history":
+        refuse_unused_options(vars(options), prefix="--")
     output = Path(os.path.expanduser(options.output))
-    detail: Detail = "conclusions" if options.what == "table" else "log"
+    detail: Detail = "conclusions" if options.what == "table" or getattr(options, "show", None) else "log"
     with pipeline.planned(chosen_config(options)) as plan, Processes(options.jobs) as workers:
         refuse_to_replace_input(plan, output, "choose another file with -o")
         standings = pipeline.judge(plan, workers, strict=options.strict, detail=detail)
@@ -59,7 +66,7 @@ def _refuse_a_source_among_names(options: Namespace) -> None:
 
 
 def _advise_on_table(standings: Standings, options: Namespace, ending: str, content: bytes) -> None:
-    if ending != ".csv" and options.board is None and len(standings.boards) > 1:
+    if ending != ".csv" and options.board is None and not options.show and len(standings.boards) > 1:
         ids = words.listing([board.id for board in standings.boards])
         complain("note", f"the table holds several boards; for a narrower one, add --board with one of {ids}")
     if ending == ".tex" and (letters := latex.beyond_pdflatex(content.decode())):
@@ -69,6 +76,8 @@ def _advise_on_table(standings: Standings, options: Namespace, ending: str, cont
 def _content(standings: Standings, options: Namespace, ending: str) -> bytes:
     if options.what == "history":
         return _history_file(standings)
+    if options.show:
+        return _predictions_file(standings, options, ending)
     if options.what == "table":
         return table_text(standings, _TABLE_FORMATS[ending], options.board, options.columns).encode()
     figure_options = {field.name: getattr(options, field.name) for field in fields(FigureOptions)}
@@ -79,7 +88,25 @@ def _chart_file(standings: Standings, options: FigureOptions, ending: str) -> by
     """Return the figure as an image, or as Vega-Lite that holds its data. The standings need the runs' logs."""
     from generator.charts.compose import complete_chart  # Altair is slow to load
 
-    spec = complete_chart(describe_figure(standings, options)).to_dict(validate=False)
+    return _figure_file(complete_chart(describe_figure(standings, options)).to_dict(validate=False), ending)
+
+
+def _predictions_file(standings: Standings, options: Namespace, ending: str) -> bytes:
+    """Return the table or the figure that `--show` asks for."""
+    wanted = (options.show, options.runs or (), options.predictions)
+    if options.what == "table":
+        table = chosen_table(standings, *wanted)
+        if ending == ".csv":
+            return spreadsheet.render(table).encode()
+        return f"{(latex if ending == '.tex' else markdown).render(table)}\n".encode()
+
+    from generator.charts.compose import complete_drawing  # Altair is slow to load
+
+    drawing = with_titles(chosen_drawing(standings, *wanted, LIGHT), options.title, options.xlabel, options.ylabel)
+    return _figure_file(complete_drawing(drawing).to_dict(validate=False), ending)
+
+
+def _figure_file(spec: dict[str, Any], ending: str) -> bytes:
     if ending in _IMAGE_FORMATS:
         return render_image(spec, _IMAGE_FORMATS[ending])
     return f"{json.dumps(spec, indent=1, allow_nan=False)}\n".encode()

@@ -17,6 +17,8 @@ from generator.model.errors import ReportError, suggestion
 
 # An older pydantic takes only a plain `str` for a literal, and YAML gives an `Unquoted`.
 TypedAxis = Annotated[Literal["step", "epoch", "tokens", "time"], BeforeValidator(str)]
+TypedChartView = Annotated[Literal["confusion", "calibration", "comparison"], BeforeValidator(str)]
+TypedTableView = Annotated[Literal["confusion", "classes", "comparison"], BeforeValidator(str)]
 
 # One line of words, in which YAML would take a `#` for a comment, and stop at `: ` or an opening `*` or `[`.
 _WORDS_ON_ONE_LINE = re.compile(r"(?m)^(?P<key>caption|title|xlabel|ylabel): +(?P<words>[^\s|>].*)$(?!\n[ \t]+\S)")
@@ -39,6 +41,8 @@ class ChartBlock(_Block):
     x: TypedAxis | None = None
     smooth: float | None = Field(None, ge=0, lt=1)
     log: bool = False
+    show: TypedChartView | None = None
+    predictions: str | None = None
     title: str | None = None
     xlabel: str | None = None
     ylabel: str | None = None
@@ -48,6 +52,9 @@ class ChartBlock(_Block):
 class TableBlock(_Block):
     board: str | None = None
     columns: Texts = Field(default_factory=list)
+    show: TypedTableView | None = None
+    runs: Texts = Field(default_factory=list)
+    predictions: str | None = None
     caption: str = ""
 
 

@@ -245,6 +245,10 @@ class Standings:
         return board.ranked[index].rank
 
     @cached_property
+    def by_id(self) -> dict[str, Report]:
+        return {report.identity.id: report for report in self.reports}
+
+    @cached_property
     def _board_by_run_id(self) -> dict[str, Board]:
         return {report.identity.id: board for board in self.boards for report in (*board.reports, *board.diverged)}
 

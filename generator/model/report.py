@@ -259,6 +259,7 @@ class Report:
     circumstances: frozenset[str] = frozenset()
     parent: Parent | None = None
     predictions: Predictions = NO_PREDICTIONS
+    has_examples_file: bool = False  # the samples of `predictions` went into a file of the site
 
     @property
     def is_dead(self) -> bool:

@@ -60,6 +60,10 @@ class Identity:
     def data(self) -> str:
         return f"runs/{self.id}/data.js"
 
+    @property
+    def examples(self) -> str:
+        return f"runs/{self.id}/examples.js"
+
 
 @dataclass(frozen=True)
 class Skipped:

@@ -32,7 +32,7 @@ if not TEMPLATES.is_dir():
 _STATIC = TEMPLATES / "static"
 
 # In the order in which they build on each other.
-_STYLES = ("theme", "base", "controls", "tables", "charts", "index", "run", "compare", "prose", "print")
+_STYLES = ("theme", "base", "controls", "tables", "charts", "index", "run", "compare", "predictions", "prose", "print")
 
 
 def shared_files() -> dict[str, bytes]:

@@ -125,6 +125,7 @@ def catalogue(standings: Standings) -> list[dict[str, Any]]:
             "contends": not report.has_diverged and not report.is_dead,
             "seeds": seed_groups.get(report.identity.id),
             "plan": [*_added_on_board(report), *_plan(report)],
+            **({"showsExamples": report.has_examples_file} if report.predictions.sets else {}),
         }
         for report in standings.in_order
     ]

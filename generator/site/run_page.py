@@ -16,6 +16,7 @@ from generator.model.settings import without_repeated_batch_size
 from generator.readers import describe_records
 from generator.site import run_tables
 from generator.site.card_section import section_for_weights, section_to_copy
+from generator.site.predictions_section import predictions_section
 from generator.site.run_figures import run_figures
 from generator.tables.run_columns import status_label
 
@@ -61,6 +62,7 @@ def run_page_values(
         "other_series_count": len(panels["rest"]) + len(report.layout.constants),
         "has_series_search": len(panels["rest"]) > MOST_SERIES_WITHOUT_SEARCH,
         "findings": _findings_section(report),
+        "predictions": predictions_section(report, standings),
         "reward_sentences": rewards and _reward_sentences(rewards),
         "reward_table": rewards and run_tables.reward_table(rewards),
         "evaluations": run_tables.evaluation_table(report, shipped_step),

@@ -11,6 +11,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup, escape
 from numpy.typing import NDArray
 
+from generator.charts.prediction_charts import drawing_data
 from generator.charts.series import useful_range
 from generator.config.schema import Config
 from generator.model import words
@@ -49,6 +50,7 @@ def environment() -> Environment:
         auto_reload=False,
         bytecode_cache=template_cache(),
     )
+    templates.policies["json.dumps_kwargs"] = {"sort_keys": True, "separators": (",", ":")}
     templates.filters |= {
         "number": words.number,
         "capital": words.capital,
@@ -60,6 +62,7 @@ def environment() -> Environment:
         "emphasise": markup.emphasise,
         "plain_cells": _plain_cells,
         "sparkline": sparkline,
+        "drawing_data": drawing_data,
     }
     return templates
 

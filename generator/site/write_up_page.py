@@ -11,7 +11,10 @@ from urllib.parse import quote, unquote
 
 from markupsafe import Markup
 
+from generator.charts.description import CSS_VARIABLES, Drawing
 from generator.charts.figure_options import FigureOptions, choose, find_run, require_axis, seed_groups_of
+from generator.charts.prediction_charts import chosen_drawing, with_titles
+from generator.charts.prediction_choice import refuse_unused_options
 from generator.config.blocks import BlockOptions, ChartBlock, TableBlock, read_block
 from generator.model import words
 from generator.model.board import Standings
@@ -23,6 +26,8 @@ from generator.site.table_view import TableView, table_block
 from generator.site.templating import Frame
 from generator.site.write_ups import WriteUp
 from generator.tables.export import find_board
+from generator.tables.predictions import chosen_table
+from generator.tables.table import Table
 
 SUMMARY_LETTERS = 200
 
@@ -47,6 +52,8 @@ class Exhibit:
     prose: Markup
     chart: LiveChart | None = None
     table: TableView | None = None
+    drawing: Drawing | None = None  # a chart of predictions
+    plain_table: Table | None = None  # a table of predictions
 
     @property
     def anchor(self) -> str:
@@ -80,16 +87,40 @@ def _exhibit(
 ) -> Exhibit:
     if block.kind == "chart":
         chart = read_block(ChartBlock, block.options, write_up.file, block.line)
+        if _shows_predictions(chart, standings):
+            return Exhibit(name, as_html(chart.options.caption), sequel, drawing=_drawing(chart, standings))
         return Exhibit(name, as_html(chart.options.caption), sequel, chart=_live_chart(chart, standings))
     table = read_block(TableBlock, block.options, write_up.file, block.line)
+    if _shows_predictions(table, standings):
+        return Exhibit(name, as_html(table.options.caption), sequel, plain_table=_plain_table(table, standings))
     return Exhibit(name, as_html(table.options.caption), sequel, table=_live_table(table, standings))
+
+
+def _shows_predictions(block: BlockOptions[ChartBlock] | BlockOptions[TableBlock], standings: Standings) -> bool:
+    """Tell whether the block has `show`. Raises ReportError for an unknown run, or an option that has no effect."""
+    with block.errors_at("show"):
+        refuse_unused_options(block.options.model_dump())
+    for index, name in enumerate(block.options.runs):
+        with block.errors_at("runs", index):
+            find_run(standings, name)
+    return block.options.show is not None
+
+
+def _drawing(block: BlockOptions[ChartBlock], standings: Standings) -> Drawing:
+    options = block.options
+    with block.errors_at("show"):
+        drawing = chosen_drawing(standings, str(options.show), options.runs, options.predictions, CSS_VARIABLES)
+    return with_titles(drawing, options.title, options.xlabel, options.ylabel)
+
+
+def _plain_table(block: BlockOptions[TableBlock], standings: Standings) -> Table:
+    options = block.options
+    with block.errors_at("show"):
+        return chosen_table(standings, str(options.show), options.runs, options.predictions)
 
 
 def _live_chart(block: BlockOptions[ChartBlock], standings: Standings) -> LiveChart:
     options = block.options
-    for index, name in enumerate(options.runs):
-        with block.errors_at("runs", index):
-            find_run(standings, name)
     with block.errors_at("metric"):
         choice = choose(standings, FigureOptions(options.metric, options.runs))
     if options.x is not None:

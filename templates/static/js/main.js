@@ -1,4 +1,5 @@
 // The site's one script, for every kind of page.
+import { startDrawings } from "./charts/drawing.js";
 import { receiveData } from "./core/data.js";
 import { printWideTablesInParts, watchMenus } from "./core/dom.js";
 import { keepUrlInStep } from "./core/url.js";
@@ -14,4 +15,5 @@ receiveData();
 watchMenus();
 keepUrlInStep();
 document.addEventListener("DOMContentLoaded", () => PAGES[document.body.dataset.page ?? ""]?.());
+document.addEventListener("DOMContentLoaded", startDrawings);
 document.addEventListener("DOMContentLoaded", printWideTablesInParts);

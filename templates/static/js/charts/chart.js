@@ -252,7 +252,7 @@ function embed(container, spec) {
 /**
  * The row behind an element that Vega drew, if it has one.
  * @param {EventTarget | null} node
- * @returns {{key?: string, run?: number} | undefined}
+ * @returns {{key?: string, run?: number, tip?: string, cell?: [string, string] | null} | undefined}
  */
 export function rowOf(node) {
   if (node === null) return undefined;
@@ -312,13 +312,13 @@ function standaloneSpec(chart, scene) {
   if (scene.curves?.smooth) notes.push(`Smoothing ${scene.curves.smooth}.`);
   const subtitle = notes.flatMap((note) => note.match(A_LINE_OF_WORDS) ?? []); // Vega wraps no text
 
-  const spec = filledSpec(chart.kind, scene, SIZE);
+  const spec = filledSpec(chart.kind, scene, scene.savedSize ?? SIZE);
   spec.title = { text: asTitle(chart.title), subtitle: subtitle.map(asTitle), subtitleColor: "var(--muted)" };
   spec.autosize = "pad";
   spec.padding = 16;
   spec.config.background = "var(--paper)";
   spec.config.legend.disable = false;
-  if (scene.datasets.lines) addDashesToLegend(spec);
+  if (chart.kind === "curves" && scene.datasets.lines) addDashesToLegend(spec);
   return JSON.stringify(spec).replace(/"var\(--([\w-]+)\)"/g, (_, name) => JSON.stringify(lightColour(name)));
 }
 

@@ -68,6 +68,7 @@
  * @property {string} [hint] A sentence that follows them on the page only.
  * @property {string[]} [findings] Sentences that a saved chart has in place of the page's list of findings.
  * @property {ShownCurves} [curves]
+ * @property {Size} [savedSize] For a chart that needs a size of its own when it is saved.
  */
 
 /**

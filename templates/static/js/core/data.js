@@ -24,6 +24,7 @@ import { element } from "./dom.js";
  * @property {string | null} score
  * @property {boolean} contends Whether its values may be called the best: it neither diverged nor is dead.
  * @property {{key: string, name: string} | null} seeds The setting, if it has other seeds.
+ * @property {boolean} [showsExamples] Whether its examples are published. It is absent without predictions.
  * @property {[string, string][]} plan The planned length, and the hyperparameters that its board added.
  */
 
@@ -62,6 +63,7 @@ export const data = {
   boards: /** @type {Record<string, Board>} */ ({}),
   catalogue: /** @type {ListedRun[]} */ ([]),
   runs: /** @type {Map<string, Run>} */ (new Map()),
+  examples: /** @type {Map<string, import("../examples/data.js").Examples>} */ (new Map()),
 };
 
 const receiver = {
@@ -86,6 +88,10 @@ const receiver = {
     const id = document.currentScript?.dataset.run ?? THIS_RUN;
     data.runs.set(id, unpackRun(run));
   },
+  /** @param {import("../examples/data.js").Examples} examples */
+  addExamples(examples) {
+    data.examples.set(document.currentScript?.dataset.run ?? THIS_RUN, examples);
+  },
 };
 
 export function receiveData() {
@@ -103,7 +109,7 @@ const loadingById = new Map();
  */
 export function loadRuns(runs) {
   for (const { id } of runs) {
-    if (!loadingById.has(id)) loadingById.set(id, loadScript(id));
+    if (!loadingById.has(id)) loadingById.set(id, loadScript(id, "data.js"));
   }
   return Promise.all(runs.map(({ id }) => loadingById.get(id)));
 }
@@ -125,11 +131,15 @@ export function listedRuns(ids) {
   return ids.map((id) => byId.get(id));
 }
 
-/** @param {string} id */
-function loadScript(id) {
-  const root = document.body.dataset.root ?? "";
+/**
+ * Resolves when one of a run's files has come, or has failed to.
+ * @param {string} id
+ * @param {string} file
+ */
+export function loadScript(id, file) {
+  const folder = id === THIS_RUN ? "" : `${document.body.dataset.root ?? ""}runs/${id}/`;
   return new Promise((done) => {
-    const script = element("script", { src: `${root}runs/${id}/data.js`, onload: done, onerror: done });
+    const script = element("script", { src: folder + file, onload: done, onerror: done });
     script.dataset.run = id;
     document.head.append(script);
   });

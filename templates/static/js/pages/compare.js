@@ -7,6 +7,7 @@ import { data, dataOf, groupBy, listedRuns, loadRuns } from "../core/data.js";
 import { element, find } from "../core/dom.js";
 import { hasEveryWord } from "../core/text.js";
 import { urlState } from "../core/url.js";
+import { Disagreements } from "../examples/disagreements.js";
 import { defaultWeight } from "../series/averages.js";
 import { lightLegend, MetricGrid, showLegend } from "./compare-charts.js";
 import { matchingMetrics, metricsOf, showSettings, showValues } from "./compare-tables.js";
@@ -25,6 +26,7 @@ class ComparePage {
   #more = find(document, "#more-metrics", HTMLButtonElement);
 
   #choice = new Choice();
+  #disagreements = new Disagreements();
   #controls = new ChartControls(() => this.#draw());
   #grid = new MetricGrid({
     compose: (metric, isSmall, size) => {
@@ -98,6 +100,7 @@ class ComparePage {
     const options = this.#metrics.map(({ key, title }) => element("option", { value: key }, title));
     this.#metric.replaceChildren(element("option", { value: "" }, "All metrics"), ...options);
     this.#controls.offerAxes(dataOf(loaded));
+    this.#disagreements.offer(loaded);
     showSettings(loaded, this.#showsAllSettings.checked);
     this.#showMetrics();
   }

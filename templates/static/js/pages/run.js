@@ -8,6 +8,7 @@ import { curveScene } from "../charts/scene.js";
 import { data, THIS_RUN } from "../core/data.js";
 import { copy, download, find, findAll } from "../core/dom.js";
 import { urlState } from "../core/url.js";
+import { watchExamples } from "../examples/run.js";
 import { defaultWeight } from "../series/averages.js";
 import { axisFor, curveOf, endOf, lastLoggedStep, position } from "../series/axes.js";
 import { within } from "../series/points.js";
@@ -71,6 +72,7 @@ function watchOtherSeries() {
 export function startRunPage() {
   onClick("copy-snippet", (button) => copy(find(document, "#snippet", HTMLElement).textContent, button));
   watchMoreEvaluations();
+  watchExamples();
   scrollToRecommendedEvaluation();
 
   const run = data.runs.get(THIS_RUN);
@@ -103,7 +105,7 @@ function addRunCharts(run) {
   controls.offerAxes([run]);
   controls.offerSmoothing(defaultWeight(leadingSeries), [...run.series.values()]);
 
-  const figures = findAll(document, "figure.chart", HTMLElement);
+  const figures = findAll(document, "figure.chart:not(.tiled)", HTMLElement);
   const charts = run.charts.map((panel, index) => addChart(figures[index], run, panel, controls));
   for (const button of findAll(document, "[data-zoom]", HTMLElement)) {
     button.closest("li")?.addEventListener("click", (event) => {
