@@ -321,9 +321,8 @@ def _tile_layers(canvas: Canvas) -> list[alt.Chart]:
     ):
         axis["values"] = value(values)
         axis["tickCount"] = value(f"{values} ? 2 * length({values}) : {count}")
-        axis["labelExpr"] = canvas.expression(
-            f"{values} ? {texts}[indexof({values}, datum.value)] : {_tick_text(domain)}"
-        )
+        named = f"{texts}[indexof({values}, datum.value)]"
+        axis["labelExpr"] = canvas.expression(f"{values} ? {named} : {_tick_text(domain)}")
         axis["labelOverlap"] = False
         axis["labelFlush"] = False
     x_axis["labelAngle"] = value("labelAngle")

@@ -104,7 +104,7 @@ NARROWEST_CELL = 24  # on a phone; a matrix that needs more room scrolls
 
 
 def confusion_chart(confusion: Confusion, palette: Palette, most_classes: int = MOST_NUMBERED_CLASSES) -> Drawing:
-    """Return the matrix of up to `most_classes`. Each class's own tile has its `label` and `prediction`, for a click."""
+    """Return the matrix of up to `most_classes`. A tile's `cell` has its label and prediction, for a click."""
     matrix = confusion.matrix()
     errors = matrix - np.diag(matrix.diagonal())
     by_errors = np.argsort(-(errors.sum(axis=0) + errors.sum(axis=1)), kind="stable")

@@ -3,6 +3,7 @@
 import { element } from "./dom.js";
 
 /** @import { Look, Points, Range, Row, Scene, Style, Values } from "../charts/types.js" */
+/** @import { Examples } from "../examples/data.js" */
 
 /**
  * @typedef {object} Styles
@@ -63,7 +64,7 @@ export const data = {
   boards: /** @type {Record<string, Board>} */ ({}),
   catalogue: /** @type {ListedRun[]} */ ([]),
   runs: /** @type {Map<string, Run>} */ (new Map()),
-  examples: /** @type {Map<string, import("../examples/data.js").Examples>} */ (new Map()),
+  examples: /** @type {Map<string, Examples>} */ (new Map()),
 };
 
 const receiver = {
@@ -88,7 +89,7 @@ const receiver = {
     const id = document.currentScript?.dataset.run ?? THIS_RUN;
     data.runs.set(id, unpackRun(run));
   },
-  /** @param {import("../examples/data.js").Examples} examples */
+  /** @param {Examples} examples */
   addExamples(examples) {
     data.examples.set(document.currentScript?.dataset.run ?? THIS_RUN, examples);
   },
