@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from generator.charts.description import Drawing, Palette, Row, Scene, as_title
 from generator.charts.prediction_choice import RunPair, choose_pair, choose_set
@@ -18,6 +19,7 @@ from generator.model.predictions import ClassChange, Completions, CompletionStep
 
 LONGEST_LABEL = 22  # letters; a longer class name loses its middle
 LETTER_PIXELS = 6.5
+LINE_PIXELS = 12
 AXIS_PIXELS = 34  # for an axis's title, and the gaps around its labels
 FAINTEST, STRONGEST = 0.1, 0.62  # opacities of a tile, on all of which the text's colour can be read
 RIGHT, WRONG = "series-1", "series-2"
@@ -96,18 +98,19 @@ def _middles(count: int) -> list[float]:
 
 # The confusion matrix
 
-MOST_NUMBERED_CLASSES = 20  # with more, the matrix keeps the classes with the most errors, and joins the rest
+MOST_NUMBERED_CLASSES = 20  # with more, the matrix keeps the most confused classes, and joins the rest
 MOST_MAPPED_CLASSES = 120  # in the larger matrix, whose cells are too small for numbers
 MATRIX_PIXELS = 400
-LARGEST_CELL, NUMBERED_CELL, MAPPED_CELL = 72, 26, 12  # pixels
+LARGEST_CELL, NUMBERED_CELL, MAPPED_CELL = 72, 26, 11  # pixels
 NARROWEST_CELL = 24  # on a phone; a matrix that needs more room scrolls
+CELL_MARGIN = 6
+WIDEST_LEVEL_LABEL = 56
 
 
 def confusion_chart(confusion: Confusion, palette: Palette, most_classes: int = MOST_NUMBERED_CLASSES) -> Drawing:
     """Return the matrix of up to `most_classes`. A tile's `cell` has its label and prediction, for a click."""
     matrix = confusion.matrix()
-    errors = matrix - np.diag(matrix.diagonal())
-    by_errors = np.argsort(-(errors.sum(axis=0) + errors.sum(axis=1)), kind="stable")
+    by_errors = _most_confused_first(matrix)
     kept, joined = np.sort(by_errors[:most_classes]), by_errors[most_classes:]
     names = [confusion.classes[index] for index in kept]
     counts = matrix[np.ix_(kept, kept)]
@@ -119,29 +122,41 @@ def confusion_chart(confusion: Confusion, palette: Palette, most_classes: int = 
         counts = np.vstack([np.column_stack([counts, into_others]), np.append(from_others, 0)])
         supports = np.append(supports, matrix[joined].sum())
         names.append(words.count(len(joined), "other"))
-        notes.insert(0, f"The {len(kept)} of {len(confusion.classes):,} classes that take part in the most errors.")
+        notes.insert(0, f"The {len(kept)} of {len(confusion.classes):,} classes with the commonest confusions.")
 
     size = len(names)
     has_numbers = len(kept) <= MOST_NUMBERED_CLASSES
     shares = counts / np.maximum(supports, 1)[:, None]
-    worst_share = (shares - np.diag(shares.diagonal())).max()
+    worst_share = (shares - np.diag(shares.diagonal()))[: len(kept), : len(kept)].max()
     tiles, texts = [], []
     for row, column in np.argwhere(counts).tolist():
         count, share = int(counts[row, column]), float(shares[row, column])
-        colour, opacity = (RIGHT, _shade(share)) if row == column else (WRONG, _shade(share / worst_share))
+        is_of_classes = max(row, column) < len(kept)
+        if not is_of_classes:
+            colour, opacity = "muted", FAINTEST
+        elif row == column:
+            colour, opacity = RIGHT, _shade(share)
+        else:
+            colour, opacity = WRONG, _shade(share / worst_share)
         tip = f"{names[row]} → {names[column]}: {count:,} of {supports[row]:,} ({words.percent(share)})"
         tile = _tile((column, column + 1), (row, row + 1), palette[colour], opacity, tip)
-        is_of_classes = max(row, column) < len(kept)
         tiles.append(tile | {"cell": [names[row], names[column]] if is_of_classes else None})
         if has_numbers:
             texts.append(_text(column + 0.5, row + 0.5, f"{count:,}", palette))
 
-    labels = [_label(name) for name in names]
+    frame = [_line(x, y, "frame", palette["rule"]) for x, y in ((0, size), (0, 0), (size, 0), (size, size))]
+    datasets = {"tiles": tiles, "lines": frame, "labels": texts}
+    return _square(datasets, [_label(name) for name in names], _confusion_summary(confusion), notes)
+
+
+def _square(datasets: dict[str, list[Row]], labels: list[str], summary: str, notes: list[str]) -> Drawing:
+    """Give the matrix cells that fit its numbers, and turn the labels below it upright if they are wider."""
+    size = len(labels)
     cell = narrowest = MAPPED_CELL
-    if has_numbers:
-        narrowest = max(NARROWEST_CELL, _pixels([f"{counts.max():,}"]) + 6)
+    if datasets["labels"]:
+        narrowest = max(NARROWEST_CELL, _pixels([row["text"] for row in datasets["labels"]]) + CELL_MARGIN)
         cell = max(NUMBERED_CELL, narrowest, min(LARGEST_CELL, MATRIX_PIXELS // size))
-    are_upright = _pixels(labels) > narrowest * 2 or _pixels(labels) > cell - 2
+    are_upright = _pixels(labels) > min(cell, WIDEST_LEVEL_LABEL)
     if not are_upright:
         narrowest = max(narrowest, _pixels(labels))
     params = {
@@ -153,19 +168,25 @@ def confusion_chart(confusion: Confusion, palette: Palette, most_classes: int = 
         "yTickTexts": labels,
         "labelAngle": -90 if are_upright else 0,
     }
-    frame = [_line(x, y, "frame", palette["rule"]) for x, y in ((0, size), (0, 0), (size, 0), (size, size))]
-    datasets = {"tiles": tiles, "lines": frame, "labels": texts}
     return Drawing(
         title="Confusion matrix",
-        summary=_confusion_summary(confusion),
+        summary=summary,
         notes=notes,
         scene=Scene("tiles", datasets, params, x_title="predicted class", y_title="true class"),
         width=cell * size,
         height=cell * size,
         least_width=narrowest * size,
         left=_pixels(labels) + AXIS_PIXELS,
-        bottom=(_pixels(labels) if are_upright else 12) + AXIS_PIXELS,
+        bottom=(_pixels(labels) if are_upright else LINE_PIXELS) + AXIS_PIXELS,
     )
+
+
+def _most_confused_first(matrix: NDArray[np.int64]) -> NDArray[np.intp]:
+    """Return the classes' indices by their commonest confusion, so that the two classes of one come together."""
+    errors = matrix - np.diag(matrix.diagonal())
+    both_ways = np.maximum(errors, errors.T)
+    pair = np.minimum(np.arange(len(matrix)), both_ways.argmax(axis=1))
+    return np.lexsort((pair, -both_ways.max(axis=1)))
 
 
 def _confusion_summary(confusion: Confusion) -> str:
@@ -215,7 +236,7 @@ def calibration_chart(one: PredictionSet, palette: Palette) -> Drawing:
 # Two runs on the same examples
 
 MOST_COMPARED_CLASSES = 20
-BAR_PIXELS = 26
+BAR_PIXELS = 22
 BAR_GAP = 0.14  # of a row, above and below its bar
 ROOM_FOR_COUNTS = 1.25  # times the longest bar
 
@@ -325,9 +346,10 @@ def _reward_chart(reward: Reward, index: int, columns: Sequence[Column], palette
             if count:
                 value = f"{low:.3g}" if low == high else f"{low:.3g} to {high:.3g}"
                 tip = f"{_place(column)}: {count:,} of {sum(counts):,} got {value}"
-                tiles.append(
-                    _tile((edges[number], edges[number + 1]), band, palette[RIGHT], _shade(count / sum(counts)), tip)
-                )
+                opacity = FAINTEST + (1 - 2 * FAINTEST) * count / sum(counts)  # no text has to be read on these
+                tiles.append(_tile((edges[number], edges[number + 1]), band, palette[RIGHT], opacity, tip))
+    if len(means) == 1:  # one point would make no line
+        means = [means[0] | {"x": edge} for edge in (edges[0], edges[-1])]
     first, last = words.brief(means[0]["y"]), words.brief(means[-1]["y"])
     params = {"xDomain": [edges[0], edges[-1]], "yDomain": [bands[0][0], bands[-1][1]], "leastTickGap": 1}
     return Drawing(

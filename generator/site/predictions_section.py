@@ -15,7 +15,7 @@ from generator.charts.prediction_charts import (
 from generator.charts.prediction_choice import SCOPE_OF_TEST, Reference, RunPair, reference_of
 from generator.model import words
 from generator.model.board import Standings
-from generator.model.predictions import Completions, Paired, PredictionSet, Unpaired
+from generator.model.predictions import Completions, Confusion, Paired, PredictionSet, Unpaired
 from generator.model.report import Report
 from generator.model.results import FINAL
 from generator.site.run_tables import name_value_table
@@ -103,12 +103,22 @@ def _shown_set(one: PredictionSet, comparison: ShownComparison | None) -> ShownS
         notices=one.notices,
         matrix=confusion_chart(confusion, CSS_VARIABLES) if confusion else None,
         large_matrix=large_matrix,
-        classes=class_table(confusion) if confusion else None,
+        classes=_classes(confusion) if confusion else None,
         confusions=confusions_table(confusion) if confusion else None,
         predicted_classes=_predicted_classes(one),
         calibration=calibration_chart(one, CSS_VARIABLES) if one.calibration else None,
         comparison=comparison if one.score is not None else None,
     )
+
+
+def _classes(confusion: Confusion) -> Table:
+    """Return the scores by class. Where they are too many to see at once, the worst come first."""
+    table = class_table(confusion)
+    if len(table.rows) <= MOST_NUMBERED_CLASSES:
+        return table
+    by_f1 = sorted(zip(confusion.by_class(), table.rows, strict=True), key=lambda pair: pair[0].f1)
+    order = f"All {len(by_f1):,} classes, the lowest F1 first."
+    return Table(table.headings, [row for _, row in by_f1], [order, *table.key])
 
 
 def _lead(one: PredictionSet) -> str:
@@ -154,8 +164,10 @@ def _shown_completions(completions: Completions) -> ShownCompletions:
     steps = completions.steps
     lead = f"The run logged {words.count(completions.examples, 'completion')} at {words.count(len(steps), 'step')}."
     groups = sum(step.groups for step in steps)
-    if groups:
-        equal = sum(step.equal_groups for step in steps)
-        share = f" ({words.percent(equal / groups)})" if equal else ""
-        lead += f" In {equal:,} of their {words.count(groups, 'group')}{share}, all completions got the same reward."
+    equal = sum(step.equal_groups for step in steps)
+    if equal:
+        share = f"{equal:,} of {words.count(groups, 'group')} ({words.percent(equal / groups)})"
+        lead += f" In {share}, all completions got the same reward."
+    elif groups:
+        lead += " In no group did all completions get the same reward."
     return ShownCompletions(lead, completions.notices, completion_charts(completions, CSS_VARIABLES))
