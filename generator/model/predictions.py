@@ -297,6 +297,13 @@ class Predictions:
     def __bool__(self) -> bool:
         return bool(self.sets or self.completions or self.unused)
 
+    def completed_by(self, earlier: "Predictions") -> "Predictions":
+        """Return these, with what was read earlier from files that are now gone."""
+        files = {one.file for one in self.sets}
+        names = {one.name for one in self.sets}
+        gone = (one for one in earlier.sets if one.file not in files and one.name not in names)
+        return Predictions((*self.sets, *gone), self.completions or earlier.completions, self.unused)
+
     def without_samples(self) -> "Predictions":
         """Return the counts alone, with no example's text or id."""
         completions = self.completions

@@ -176,6 +176,7 @@ def with_archived(live: Run, archived: Run) -> Run:
             **{key: value for key, value in other.settings.items() if key not in fuller.settings},
         },
         filed_results=tuple(results.values()),
+        predictions=live.predictions.completed_by(archived.predictions) if is_level else fuller.predictions,
     )
 
 

@@ -35,7 +35,8 @@ def discover(config: Config, mirror: Mirror) -> tuple[list[Source], list[Skipped
 
     Remote SOURCEs are copied into `mirror`. An entry that finds nothing is an error.
     """
-    mirror.fetch([entry.path for entry in config.runs if is_url(entry.path)])
+    remote = [entry for entry in config.runs if is_url(entry.path)]
+    mirror.fetch([entry.path for entry in remote], [pattern for entry in remote for pattern in entry.predictions])
     archived = _ArchivedRuns(config)
     hits: list[_Hit] = []
     unreachable: list[Skipped] = []

@@ -1,10 +1,12 @@
 """Find a run's per-example files, and tell which weights each one is about. The readers are imported only for those."""
 
 import os
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 
 from generator.model.errors import UnreadableError
@@ -43,6 +45,14 @@ def has_name_of_examples(path: PurePath) -> bool:
     if _SURELY_PREDICTIONS.fullmatch(path.parent.name):
         name = f"{path.parent.name}_{name}"
     return bool(_PREDICTIONS.fullmatch(name) or _MAY_BE_PREDICTIONS.fullmatch(name))
+
+
+def may_be_named(path: PurePath, patterns: Sequence[str]) -> bool:
+    """Tell whether a table's path ends as a pattern under `predictions` does, before the runs' folders are known."""
+    if not patterns or not re.search(f"(?i){_TABLE}$", path.name):
+        return False
+    endings = (posixpath.normpath(pattern).replace("**/", "*") for pattern in patterns)
+    return any(fnmatchcase(f"/{place}", f"*/{ending}") for ending in endings for place in (path, path.parent))
 
 
 def prediction_paths(source: Source, found: Sequence[Path]) -> list[Path]:

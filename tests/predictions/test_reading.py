@@ -11,7 +11,7 @@ from arro3.io import write_parquet
 
 from generator.model.predictions import SAMPLED_ERRORS, SAMPLED_EXAMPLES, Cell
 from tests.predictions.files import GRPO, HARNESS, HEADINGS, TICKETS, only_set, report_of, rows, write_table
-from tests.runs import snapshot, state, write
+from tests.runs import snapshot, standings_of, state, write
 
 
 def test_a_classifiers_figures_match_a_plain_count():
@@ -117,6 +117,11 @@ def test_an_archive_keeps_predictions_and_follows_show_examples(tmp_path, cli):
     cli("archive")
     assert any(b"secret" in content for content in snapshot(tmp_path / "archive").values())
 
+    (tmp_path / "runs" / "a" / "predictions.csv").unlink()
+    write_table(tmp_path / "runs" / "a", rows(), name="val_preds.csv")
+    cli("archive")
+    assert len(standings_of(config).reports[0].predictions.sets) == 2
+
     shutil.rmtree(tmp_path / "runs")
     config.write_text("archive: archive\nruns: [runs]")
     assert cli("build").status == 0
@@ -202,6 +207,8 @@ def test_remote_runs_bring_their_predictions():
     for folder in (TICKETS / "lr5e-3", GRPO, HARNESS / "sft-long"):
         storage.pipe({f"/predicted/{folder.name}/{name}": content for name, content in snapshot(folder).items()})
         assert report_of(f"memory://predicted/{folder.name}").predictions == report_of(folder).predictions
+    storage.mv("/predicted/lr5e-3/test_predictions.csv", "/predicted/lr5e-3/out/table.csv")
+    assert only_set("memory://predicted/lr5e-3", predictions="out/*.csv").accuracy == 0.775
     storage.rm("/predicted", recursive=True)
 
 

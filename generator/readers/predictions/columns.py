@@ -201,6 +201,9 @@ def _parquet(path: Path) -> Iterator[Any]:
 
     try:
         with path.open("rb") as file:
+            file.seek(-len(_PARQUET_MARK), os.SEEK_END)
+            if file.read() != _PARQUET_MARK:
+                raise ValueError("cut off")  # the library would panic, and print that
             yield read_parquet(file)
     except (KeyboardInterrupt, SystemExit, GeneratorExit):
         raise

@@ -5,7 +5,7 @@ import posixpath
 import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ from generator.readers.base import HEAD_BYTES
 from generator.readers.files import MAX_SIDECAR_BYTES, check_size
 from generator.readers.sidecars import is_checkpoint, is_sidecar
 from generator.sources.paths import is_pattern, public_folder, split_pattern, without_host
-from generator.sources.predictions import has_name_of_examples
+from generator.sources.predictions import has_name_of_examples, may_be_named
 
 CONNECTIONS = 8
 TIMEOUT_SECONDS = 30
@@ -62,6 +62,7 @@ class Listing:
     files: dict[str, Callable[[], Chunks]]
     source: str
     guesses: frozenset[str] = frozenset()
+    patterns: Sequence[str] = ()  # the config's `predictions`
 
     @cached_property
     def companions(self) -> frozenset[str]:
@@ -94,7 +95,7 @@ def top_folder(path: str, *, is_file: bool) -> PurePosixPath:
     return folder
 
 
-def wanted_files(names: Iterable[str], path: str, *, is_file: bool) -> list[str]:
+def wanted_files(names: Iterable[str], path: str, patterns: Sequence[str], *, is_file: bool) -> list[str]:
     """Of all the files in a repository or a bucket, those that may hold what `path` asks for."""
     if is_file and PurePosixPath(path).name != state.STATE_FILE:
         return [path, *_companions([path], names)]
@@ -105,7 +106,7 @@ def wanted_files(names: Iterable[str], path: str, *, is_file: bool) -> list[str]
     wanted = []
     for name in names:
         file = PurePosixPath(name)
-        is_trainers = file.name == state.STATE_FILE or _adds_to_run(file)
+        is_trainers = file.name == state.STATE_FILE or _adds_to_run(file, patterns)
         is_log = readers.has_log_name(file.name) and not is_checkpoint(file.parent.name)
         is_matched = fnmatchcase(name, pattern) and has_record_name(file.name)
         is_wanted_for_run = is_trainers and file.is_relative_to(top)
@@ -115,9 +116,9 @@ def wanted_files(names: Iterable[str], path: str, *, is_file: bool) -> list[str]
     return list(dict.fromkeys([*wanted, *_companions(wanted, names)]))
 
 
-def _adds_to_run(file: PurePosixPath) -> bool:
+def _adds_to_run(file: PurePosixPath, patterns: Sequence[str]) -> bool:
     """Tell whether the file gives settings, results or predictions to a run, and is no record by itself."""
-    return is_sidecar(file.name) or has_name_of_examples(file)
+    return is_sidecar(file.name) or has_name_of_examples(file) or may_be_named(file, patterns)
 
 
 def _companions(logs: Iterable[str], names: Iterable[str]) -> list[str]:
@@ -177,7 +178,11 @@ def download(listing: Listing, folder: Path) -> dict[str, str]:
     with ThreadPoolExecutor(CONNECTIONS) as pool:
         outcomes = zip(paths, pool.map(partial(_try_to_save, listing, folder), paths), strict=True)
         errors = {path: error for path, error in outcomes if error is not None}
-    records = [path for path in paths if not _adds_to_run(PurePosixPath(path)) and path not in listing.companions]
+    records = [
+        path
+        for path in paths
+        if not _adds_to_run(PurePosixPath(path), listing.patterns) and path not in listing.companions
+    ]
     states = [path for path in records if not readers.has_log_name(PurePosixPath(path).name)]
     for path in states or records:
         if path in errors and path == listing.source:
@@ -201,7 +206,9 @@ def _try_to_save(listing: Listing, folder: Path, path: str) -> UnreadableError |
                 _save,
                 listing.files[path],
                 folder / path,
-                is_wanted=path == listing.source or path in listing.companions or _adds_to_run(PurePosixPath(path)),
+                is_wanted=path == listing.source
+                or path in listing.companions
+                or _adds_to_run(PurePosixPath(path), listing.patterns),
             )
         )
     except UnreadableError as error:

@@ -1,7 +1,7 @@
 """Fetch the logs in a repository or a bucket on the Hugging Face Hub, with the user's own login."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -68,7 +68,7 @@ def parse_address(url: str) -> HubAddress:
 _LOG_IN = "log in with `hf auth login`, or set HF_TOKEN, as a user who may read it"
 
 
-def list_files(url: str) -> remote.Listing:
+def list_files(url: str, patterns: Sequence[str]) -> remote.Listing:
     """The downloads that it takes to read what the address points at."""
     address = parse_address(url)
     with _explained():
@@ -78,9 +78,9 @@ def list_files(url: str) -> remote.Listing:
         raise BadSourceError(f"`{fixed_part}` is not found in this repository; check the address")
 
     folder = address.id.rpartition("/")[2]
-    wanted = remote.wanted_files(names, address.path, is_file=address.path in names)
+    wanted = remote.wanted_files(names, address.path, patterns, is_file=address.path in names)
     files = {f"{folder}/{name}": partial(_chunks, _file_url(address, name)) for name in wanted}
-    return remote.Listing({**files}, f"{folder}/{address.path}")
+    return remote.Listing({**files}, f"{folder}/{address.path}", patterns=patterns)
 
 
 def _file_names(address: HubAddress) -> list[str]:

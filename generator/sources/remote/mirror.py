@@ -1,6 +1,7 @@
 """Local copies of remote sources."""
 
 import re
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -41,15 +42,15 @@ class Mirror:
     def __exit__(self, *_: object) -> None:
         self._folders.close()
 
-    def fetch(self, urls: list[str]) -> None:
-        """Copy the URLs that are not here yet, several at a time."""
+    def fetch(self, urls: list[str], patterns: Sequence[str]) -> None:
+        """Copy the URLs that are not here yet, several at a time, with the predictions that `patterns` name."""
         new_urls = [url for url in dict.fromkeys(urls) if url not in self._copies]
         if not new_urls:
             return
         top = Path(self._folders.enter_context(TemporaryDirectory(prefix="trainer-report-")))
         folders = [top / str(index) for index in range(len(new_urls))]
         with ThreadPoolExecutor(remote.CONNECTIONS) as pool:
-            copies = list(pool.map(_copy, new_urls, folders))
+            copies = list(pool.map(partial(_copy, patterns=patterns), new_urls, folders))
         self._copies.update(zip(new_urls, copies, strict=True))
 
     def sources(self, url: str) -> list[Source]:
@@ -65,9 +66,9 @@ class Mirror:
         return copy.failed_downloads if isinstance(copy, _Copy) else []
 
 
-def _copy(url: str, folder: Path) -> _Copy | UnreadableError:
+def _copy(url: str, folder: Path, patterns: Sequence[str]) -> _Copy | UnreadableError:
     try:
-        listing = remote.with_retries(partial(_list_files, url))
+        listing = remote.with_retries(partial(_list_files, url, patterns))
         failures = remote.download(listing, folder)
         sources, _ = search(folder, listing.source)
     except UnreadableError as error:
@@ -79,7 +80,7 @@ def _copy(url: str, folder: Path) -> _Copy | UnreadableError:
     return _Copy(sources, failed_downloads)
 
 
-def _list_files(url: str) -> remote.Listing:
+def _list_files(url: str, patterns: Sequence[str]) -> remote.Listing:
     try:
         if _HUB.match(without_credentials(url)):
             from generator.sources.remote.hub import list_files
@@ -87,4 +88,4 @@ def _list_files(url: str) -> remote.Listing:
             from generator.sources.remote.urls import list_files
     except ImportError:
         raise BadSourceError(_NEEDS_EXTRA) from None
-    return list_files(url)
+    return list_files(url, patterns)

@@ -1,6 +1,6 @@
 """The records at any URL that fsspec can open."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from http import HTTPStatus
@@ -23,12 +23,12 @@ _LOG_IN = "check the credentials that you use for this server"
 _GUESSES = (ARGUMENTS, MODEL_CONFIG, ADAPTER_CONFIG, f"all{RESULTS_SUFFIX}")
 
 
-def list_files(url: str) -> remote.Listing:
+def list_files(url: str, patterns: Sequence[str]) -> remote.Listing:
     """The downloads that it takes to read what the URL points at."""
     with _explained():
         if url.lower().startswith(("http://", "https://")):
             return _on_the_web(url)
-        return _in_storage(url)
+        return _in_storage(url, patterns)
 
 
 def _on_the_web(url: str) -> remote.Listing:
@@ -71,7 +71,7 @@ def _web_chunks(web: Any, url: str) -> remote.Chunks:
             web.loop.call_soon_threadsafe(response.close)
 
 
-def _in_storage(url: str) -> remote.Listing:
+def _in_storage(url: str, patterns: Sequence[str]) -> remote.Listing:
     storage, path = fsspec.core.url_to_fs(url)
     path = path.rstrip("/")
     fixed_part = str(remote.before_wildcards(path))
@@ -87,9 +87,9 @@ def _in_storage(url: str) -> remote.Listing:
     def path_in_copy(name: str) -> str:
         return f"{top.name or 'run'}/{PurePosixPath(name).relative_to(top)}"
 
-    wanted = remote.wanted_files(all_names(), path, is_file=is_file)
+    wanted = remote.wanted_files(all_names(), path, patterns, is_file=is_file)
     files = {path_in_copy(name): partial(_stored_chunks, storage, name) for name in wanted}
-    return remote.Listing({**files}, path_in_copy(path))
+    return remote.Listing({**files}, path_in_copy(path), patterns=patterns)
 
 
 def _stored_chunks(storage: Any, path: str) -> remote.Chunks:
