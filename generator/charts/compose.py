@@ -71,7 +71,7 @@ class Canvas:
 FIGURE_WIDTH = 480  # at the width of a paper's text, its type is then about 7 points
 ROW_WIDTH = 760
 NOTE_LETTERS = 90  # a longer line would widen the figure
-DRAWING_NOTE_LETTERS = 70
+DRAWING_NOTE_LETTERS = 75
 HEIGHT = 250
 _PAGE_PADDING = {"left": 56, "right": 28, "top": 20, "bottom": 40}
 _IMAGE_PADDING = 16

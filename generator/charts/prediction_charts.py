@@ -32,7 +32,7 @@ def chosen_drawing(
     if show == "comparison":
         pair = choose_pair(standings, runs, set_name)
         drawing = comparison_chart(pair, palette)
-        return replace(drawing, title=f"{drawing.title}, {pair.paired.name}", notes=[*pair.sentences, *drawing.notes])
+        return replace(drawing, title=f"{drawing.title} ({pair.paired.name})", notes=[*pair.sentences, *drawing.notes])
     report, one = choose_set(standings, show, runs, set_name)
     if show == "confusion" and one.confusion:
         drawing = confusion_chart(one.confusion, palette)

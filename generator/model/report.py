@@ -100,9 +100,9 @@ class Panel:
 
     @property
     def legend(self) -> tuple[str, ...]:
-        """Return the keys as logged, unless that would only repeat the title."""
+        """Return the keys as logged, unless that would only repeat the title, or some lines look alike."""
         keys_as_words = [key.replace("_", " ") for key in self.keys]
-        if keys_as_words == [self.title.lower()]:
+        if keys_as_words == [self.title.lower()] or len(set(self.look_indices)) < len(self.keys):
             return ()
         return self.keys
 

@@ -8,9 +8,11 @@ from pathlib import Path
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, TemplateError, TemplateSyntaxError
 from jinja2.sandbox import SandboxedEnvironment
+from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup, escape
 from numpy.typing import NDArray
 
+from generator.charts.description import Drawing
 from generator.charts.prediction_charts import drawing_data
 from generator.charts.series import useful_range
 from generator.config.schema import Config
@@ -50,7 +52,6 @@ def environment() -> Environment:
         auto_reload=False,
         bytecode_cache=template_cache(),
     )
-    templates.policies["json.dumps_kwargs"] = {"sort_keys": True, "separators": (",", ":")}
     templates.filters |= {
         "number": words.number,
         "capital": words.capital,
@@ -62,7 +63,7 @@ def environment() -> Environment:
         "emphasise": markup.emphasise,
         "plain_cells": _plain_cells,
         "sparkline": sparkline,
-        "drawing_data": drawing_data,
+        "drawing_json": _drawing_json,
     }
     return templates
 
@@ -83,6 +84,11 @@ def _plain_cells(cells: Sequence[Cell], are_text: Sequence[bool]) -> Markup:
         else:
             parts.append(f"<td>{text}")
     return Markup("".join(parts))
+
+
+def _drawing_json(drawing: Drawing) -> Markup:
+    """Return the chart's data for an attribute in single quotes, without the spaces that `tojson` writes."""
+    return htmlsafe_json_dumps(drawing_data(drawing), separators=(",", ":"), ensure_ascii=False)
 
 
 def frame(images: PageImages, write_ups: Sequence[WriteUp] = ()) -> Frame:
