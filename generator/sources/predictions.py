@@ -102,11 +102,13 @@ def with_predictions(
     sheets, _, top_weights = results.placed_sheets(run, source, found, top_weights)
     if top_weights is None and is_only_run:
         top_weights = TestedWeights("doubtful", "weights that the files don't name")
+    damaged = _damaged_files(paths, source)
+    paths = [path for path in paths if path not in damaged]
     samples = [path for path in paths if _SAMPLES.fullmatch(path.name)]
     logged = [path for path in paths if _COMPLETIONS.fullmatch(path.name)]
     tables = [path for path in paths if not (_SAMPLES.fullmatch(path.name) or _COMPLETIONS.fullmatch(path.name))]
 
-    read = list(_read_tables(tables, run, source, top_weights))
+    read = [*damaged.values(), *_read_tables(tables, run, source, top_weights)]
     if samples:
         read += _read_samples(samples, run, source, sheets)
     completions = None
@@ -116,6 +118,13 @@ def with_predictions(
     sets = _with_own_names([one for one in read if isinstance(one, PredictionSet)])
     unused_files = tuple(one for one in read if isinstance(one, UnusedFile))
     return replace(run, predictions=Predictions(sets, completions, unused_files))
+
+
+def _damaged_files(paths: Sequence[Path], source: Source) -> dict[Path, UnusedFile]:
+    from generator.readers.predictions.columns import DAMAGED_PARQUET, damaged_parquet_files
+
+    damaged = damaged_parquet_files([path for path in paths if path.suffix.lower() == ".parquet"])
+    return {path: UnusedFile(_public_path(path, source), DAMAGED_PARQUET) for path in paths if path in damaged}
 
 
 def _public_path(path: Path, source: Source) -> str:

@@ -160,7 +160,6 @@ def test_a_data_set_is_passed_over(tmp_path, name):
         ("label,prediction\n1.5,1.37\n2.5,2.61\n", "continuous"),
         ('{"label": [0, 1], "pred": [0, 1]}', "lists"),
         ("label,prediction\ncat,0\ncat,0\ndog,1\ndog,1\n", "none of its predictions is one of its labels"),
-        ("PAR1 and nothing else", "not a Parquet file"),
         ("version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
     ],
 )
@@ -237,6 +236,16 @@ def test_completions_give_each_rewards_distribution():
     assert means == {5: 0.28125, 10: 0.21875, 15: 0.375, 20: 0.3125}
     assert (completions.examples, completions.steps[0].distributions[0].counts) == (128, (23, 9))
     assert "what is" not in repr(completions)
+
+
+def test_a_damaged_parquet_file_costs_only_its_step(tmp_path, capfd):
+    run = shutil.copytree(GRPO, tmp_path / "run")
+    file = run / "completions" / "completions_00010.parquet"
+    file.write_bytes(file.read_bytes()[:-100])
+    predictions = report_of(run).predictions
+    assert [step.step for step in predictions.completions.steps] == [5, 15, 20]
+    assert [unused.file for unused in predictions.unused] == ["completions/completions_00010.parquet"]
+    assert capfd.readouterr().err == ""
 
 
 def test_groups_with_equal_rewards_are_counted(tmp_path):

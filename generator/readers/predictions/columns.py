@@ -8,6 +8,8 @@ import io
 import json
 import math
 import os
+import subprocess
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -30,7 +32,8 @@ MAX_CELL_CHARACTERS = 10_000_000
 LARGEST_NUMBER = 1e30  # outcomes are kept as float32
 BATCH_ROWS = 500  # larger batches are slower, since they keep the garbage collector busy
 
-_PARQUET_MARK = b"PAR1"
+DAMAGED_PARQUET = "not a whole Parquet file; wait if a run is writing it, or else run `git lfs pull` or copy it again"
+
 _SEPARATORS = ",\t;|"
 _CUT_MARK = " […] "
 _VERDICTS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
@@ -46,12 +49,15 @@ class Table(NamedTuple):
 
 
 def open_table(path: Path) -> Table:
-    """Return the file as a table, going by its content. Raises UnreadableError, here or while it is read."""
+    """Return the file as a table. Raises UnreadableError, here or while it is read.
+
+    A Parquet file must have passed `damaged_parquet_files`.
+    """
     head = read_head(path, HEAD_BYTES)
     check_not_lfs_pointer(head)
     with _explained():
         check_size(os.path.getsize(path), MAX_BYTES)
-    if head.startswith(_PARQUET_MARK) or path.suffix.lower() == ".parquet":
+    if path.suffix.lower() == ".parquet":
         with _parquet(path) as reader:
             return Table(list(reader.schema.names), partial(_parquet_batches, path))
 
@@ -195,20 +201,40 @@ def _json_batches(path: Path, wanted: Sequence[str]) -> Iterator[Batch]:
 # Parquet
 
 
+# On a damaged file the library prints a panic, and may even abort. So another process tries each file first.
+_TRY_FILES = """
+import json, sys
+sys.path[:], paths = json.load(sys.stdin)
+from arro3.io import read_parquet
+for path in paths:
+    for batch in read_parquet(path):
+        pass
+    print(flush=True)
+"""
+
+
+def damaged_parquet_files(paths: Sequence[Path]) -> set[Path]:
+    """Return the files that the library can't decode. One process tries them all, unless a file ends that process."""
+    damaged = set()
+    remaining = [path for path in paths if os.path.isfile(path)]
+    while remaining:
+        request = json.dumps([sys.path, remaining], default=str).encode()
+        trial = subprocess.run([sys.executable, "-I", "-S", "-c", _TRY_FILES], input=request, capture_output=True)
+        whole = trial.stdout.count(b"\n")
+        damaged.update(remaining[whole : whole + 1])
+        remaining = remaining[whole + 1 :]
+    return damaged
+
+
 @contextmanager
 def _parquet(path: Path) -> Iterator[Any]:
     from arro3.io import read_parquet
 
     try:
         with path.open("rb") as file:
-            file.seek(-len(_PARQUET_MARK), os.SEEK_END)
-            if file.read() != _PARQUET_MARK:
-                raise ValueError("cut off")  # the library would panic, and print that
             yield read_parquet(file)
-    except (KeyboardInterrupt, SystemExit, GeneratorExit):
-        raise
-    except BaseException:  # the library has no error type of its own, and a panic in it is no `Exception`
-        raise UnreadableError("not a Parquet file that can be read; check that it is whole") from None
+    except Exception:  # the library has no error type of its own
+        raise UnreadableError(DAMAGED_PARQUET) from None
 
 
 def _parquet_batches(path: Path, wanted: Sequence[str]) -> Iterator[Batch]:
