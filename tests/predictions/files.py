@@ -2,6 +2,8 @@
 
 import csv
 
+from generator import pipeline
+from generator.sources.read import read_runs
 from tests.runs import EXAMPLES, TEST_DATA, standings_of, state, write
 
 TICKETS = EXAMPLES / "support-tickets"
@@ -30,6 +32,13 @@ def write_table(run, content, headings=HEADINGS, name="predictions.csv"):
 def report_of(run, **keys):
     (report,) = standings_of({"runs": [{"path": run, **keys}]}).reports
     return report
+
+
+def as_read(run, **keys):
+    """The run's predictions with any examples, which a report drops once its data files are made."""
+    with pipeline.planned(pipeline.configure({"runs": [{"path": run, **keys}]})) as plan:
+        ((_, read),) = read_runs(plan.sources[0])
+    return read.predictions
 
 
 def only_set(run, **keys):

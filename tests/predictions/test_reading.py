@@ -10,7 +10,7 @@ from arro3.core import Array, DataType, Table
 from arro3.io import write_parquet
 
 from generator.model.predictions import SAMPLED_ERRORS, SAMPLED_EXAMPLES, Cell
-from tests.predictions.files import GRPO, HARNESS, HEADINGS, TICKETS, only_set, report_of, rows, write_table
+from tests.predictions.files import GRPO, HARNESS, HEADINGS, TICKETS, as_read, only_set, report_of, rows, write_table
 from tests.runs import snapshot, standings_of, state, write
 
 
@@ -101,7 +101,7 @@ def test_rows_without_a_label_are_not_errors(tmp_path):
     ],
 )
 def test_no_text_or_id_is_kept_by_default(tmp_path, headings, content):
-    predictions = report_of(write_table(tmp_path, content, headings)).predictions
+    predictions = as_read(write_table(tmp_path, content, headings))
     assert predictions
     assert "secret" not in repr(predictions)
 
@@ -131,8 +131,8 @@ def test_an_archive_keeps_predictions_and_follows_show_examples(tmp_path, cli):
 def test_runs_on_the_same_examples_draw_the_same_sample(tmp_path):
     first = rows(wrong=range(1000), count=3000)
     second = random.Random(0).sample(rows(count=3000), 3000)
-    one = only_set(write_table(tmp_path / "a", first), show_examples=True)
-    other = only_set(write_table(tmp_path / "b", second), show_examples=True)
+    (one,) = as_read(write_table(tmp_path / "a", first), show_examples=True).sets
+    (other,) = as_read(write_table(tmp_path / "b", second), show_examples=True).sets
     drawn = one.sample.examples[: one.sample.drawn]
     assert [(it.key, it.id, it.input) for it in drawn] == [(it.key, it.id, it.input) for it in other.sample.examples]
     assert len(drawn) == SAMPLED_EXAMPLES
@@ -212,7 +212,7 @@ def test_remote_runs_bring_their_predictions():
 
 
 def test_the_harness_gives_a_set_for_each_filter_and_metric():
-    sets = report_of(HARNESS / "sft-short", show_examples=True).predictions.sets
+    sets = as_read(HARNESS / "sft-short", show_examples=True).sets
     assert {one.name: (one.examples, one.accuracy, one.confusion) for one in sets} == {
         "sums_mc": (60, 0.75, None),
         "sums_mc (acc_norm)": (60, 0.75, None),
@@ -230,7 +230,7 @@ def test_another_models_samples_are_left_out(tmp_path):
 
 
 def test_completions_give_each_rewards_distribution():
-    completions = report_of(GRPO).predictions.completions
+    completions = as_read(GRPO).completions
     assert [reward.name for reward in completions.rewards] == ["correct", "well_formed"]
     means = {step.step: step.distributions[0].mean for step in completions.steps}
     assert means == {5: 0.28125, 10: 0.21875, 15: 0.375, 20: 0.3125}
@@ -257,7 +257,7 @@ def test_groups_with_equal_rewards_are_counted(tmp_path):
         "correct": Array([1.0, 1.0, 0.0, 0.0, 1.0, 0.0], DataType.float64()),
     }
     write_parquet(Table.from_pydict(columns), run / "completions" / "completions_00010.parquet")
-    (step,) = report_of(run, show_examples=True).predictions.completions.steps
+    (step,) = as_read(run, show_examples=True).completions.steps
     assert (step.groups, step.equal_groups) == (3, 2)
     assert [(it.group, it.text, it.rewards) for it in step.sample[-2:]] == [(2, "y", (1.0,)), (2, "z", (0.0,))]
 
@@ -278,4 +278,4 @@ def test_damage_never_costs_the_run(tmp_path, folder, pattern):
             start = chance.randrange(len(damaged))
             damaged[start : start + chance.randint(0, 9)] = chance.choice([b"", b'"', b"\n", b"1e999", b"\xff", b"\0"])
         file.write_bytes(damaged)
-        assert report_of(run, show_examples=True).predictions
+        assert as_read(run, show_examples=True)
