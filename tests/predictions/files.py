@@ -3,7 +3,7 @@
 import csv
 
 from generator import pipeline
-from generator.sources.read import read_runs
+from generator.sources.read import make_runs, read_source
 from tests.runs import EXAMPLES, TEST_DATA, standings_of, state, write
 
 TICKETS = EXAMPLES / "support-tickets"
@@ -37,7 +37,8 @@ def report_of(run, **keys):
 def as_read(run, **keys):
     """The run's predictions with any examples, which a report drops once its data files are made."""
     with pipeline.planned(pipeline.configure({"runs": [{"path": run, **keys}]})) as plan:
-        ((_, read),) = read_runs(plan.sources[0])
+        (source,) = plan.sources
+        ((_, read),) = make_runs(source, read_source(source)[0])
     return read.predictions
 
 
