@@ -12,7 +12,7 @@ import glob
 import importlib
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -24,8 +24,8 @@ from generator.model.errors import UnreadableError
 from generator.model.history import BY_EPOCH, BY_STEP, TICKS_PER_EPOCH, History, Timeline
 from generator.model.run import Run, TrainerNotes
 from generator.model.series import EMPTY, Floats, Series
-from generator.readers.history import Column, history_from_columns, read_history, with_untimed_sets
-from generator.readers.rows import MAX_STEP, MAX_VALUE, Row, is_closing_row, place_by_epoch
+from generator.readers.history import Column, history_from_columns, history_from_tables, with_untimed_sets
+from generator.readers.rows import MAX_STEP, MAX_VALUE, Row, epoch_ticks, is_closing_row, tabulate_in_batches
 
 HEAD_BYTES = 65_536
 
@@ -247,10 +247,11 @@ def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
 
 
 def run_from_rows(
-    rows: Sequence[Row], kind: str, *, by_trainer: bool, step: int | None = None, max_steps: int | None = None
+    rows: Iterable[Row], kind: str, *, by_trainer: bool, step: int | None = None, max_steps: int | None = None
 ) -> Run:
     """Return the run that one launch's rows record. They are dicts like those of `log_history`, in the order logged.
 
+    - `rows` is gone through several times, so it may make each row anew but must not be an iterator.
     - A row has a `step`, an `epoch` or both, and may have a WALL_TIME in seconds since 1970. Values are numbers or
       numbers as text, and may be NaN; leave out a key that has no value. Training and evaluation may share a row.
     - If no row has a step, the run goes by epoch, and `step` and `max_steps` are ignored. Rows whose rounded epochs are
@@ -260,16 +261,18 @@ def run_from_rows(
     - `step` is how far the run got, if that is known to be further than its last row, as from a progress bar.
     - `ended` is true with a closing row or at `max_steps`, false short of `max_steps`, and otherwise None.
     """
-    rows = _with_summary_marked(rows)
+    prepared = _with_summary_marked(rows)
     timeline = BY_STEP
     if rows and not any("step" in row or "global_step" in row for row in rows):
         if not any("epoch" in row for row in rows):
             raise UnreadableError("its rows have no step and no epoch; add a column named `step` or `epoch`")
-        rows = place_by_epoch(rows)
+        ticks = epoch_ticks(_with_summary_marked(rows))
+        prepared = ({**row, "step": int(tick)} for row, tick in zip(prepared, ticks, strict=True))
         timeline = BY_EPOCH
         step = None
         max_steps = None
-    history = read_history(rows, step)
+    tables, other_keys, row_count = tabulate_in_batches(prepared)
+    history = history_from_tables(tables, row_count, step, other_keys)
     return run_from_history(history, kind, by_trainer=by_trainer, step=step, max_steps=max_steps, timeline=timeline)
 
 
@@ -303,13 +306,12 @@ def run_from_results(results: Mapping[str, float], kind: str, *, step: int = 0) 
     return Run(history=history, step=step, ended=None, read_from=(kind,))
 
 
-def _with_summary_marked(rows: Sequence[Row]) -> list[Row]:
-    """A state's closing row is known by its `total_flos`, which the Trainer leaves out when it prints that row."""
-    marked = list(rows)
+def _with_summary_marked(rows: Iterable[Row]) -> Iterator[Row]:
+    """Give a lone closing row the `total_flos` that marks it in a state, and that the Trainer doesn't print."""
     closing = [index for index, row in enumerate(rows) if is_closing_row(row)]
-    if len(closing) == 1:
-        marked[closing[0]] = {"total_flos": 0, **rows[closing[0]]}
-    return marked
+    marked = closing[0] if len(closing) == 1 else None
+    for index, row in enumerate(rows):
+        yield {"total_flos": 0, **row} if index == marked else row
 
 
 def run_from_history(

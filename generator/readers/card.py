@@ -2,6 +2,8 @@
 
 import math
 import re
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
 
@@ -57,16 +59,14 @@ def read_card(text: str) -> list[Record]:
     lines = [line.strip() for line in text.splitlines()]
     headings, table_lines = _results_table(lines)
     last_evaluation = _last_evaluation(lines)
+    hyperparameters = _read_settings(lines)
+    del text, lines  # in a long table, they take a quarter of the memory
     table = _unshuffle(headings, table_lines, last_evaluation)
     is_whole_log = _has_whole_log(headings)
-    if is_whole_log:
-        rows = log_rows(headings, table.lines)
-    else:
-        rows = table_rows(headings, table.lines)
+    rows = (log_rows if is_whole_log else table_rows)(headings, _used_up(table.lines))
     if not rows:
         return []
 
-    hyperparameters = _read_settings(lines)
     run = run_from_rows(rows, "card", by_trainer=True)
     run = with_results(run, _later_results(last_evaluation, rows[-1]))
     run = replace(_with_plan(run, hyperparameters), settings=hyperparameters)
@@ -76,6 +76,13 @@ def read_card(text: str) -> list[Record]:
     return [
         Record(run, rounding=_ROUNDING, has_stale_loss=not is_whole_log, start_step=0, is_written_after_training=True)
     ]
+
+
+def _used_up(lines: list[list[str]]) -> Iterator[list[str]]:
+    """Yield the lines and empty their list, so that a long table is not in memory both as text and as numbers."""
+    lines.reverse()
+    while lines:
+        yield lines.pop()
 
 
 def _with_plan(run: Run, hyperparameters: Settings) -> Run:
@@ -172,8 +179,11 @@ def _is_table_line(line: str) -> bool:
 
 
 def _cells(line: str) -> list[str]:
-    """Return the cells that have a bar on both sides, without the marks with which owners stress their best row."""
-    return [cell.strip().strip("*`") for cell in line.split("|")[1:-1]]
+    """Return the cells that have a bar on both sides, without the marks with which owners stress their best row.
+
+    Equal cells share one string, since a long table repeats its rounded figures.
+    """
+    return [sys.intern(cell.strip().strip("*`")) for cell in line.split("|")[1:-1]]
 
 
 # The list of hyperparameters

@@ -1,9 +1,12 @@
 """Turn a log's rows into a column of numbers for each key, and give each row a step."""
 
 import struct
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from array import array
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import chain, groupby
+from functools import lru_cache
+from itertools import chain, groupby, islice
 from typing import Any
 
 import numpy as np
@@ -28,6 +31,7 @@ CLOSING_KEYS = (*_RUNNING_TOTALS, *_FINAL_TOTALS)
 _TIMINGS = ("_runtime", "_samples_per_second", "_steps_per_second", "_preparation_time", "_compilation_time")
 
 
+@lru_cache(maxsize=MAX_KEYS)
 def is_measurement(key: str) -> bool:
     """Tell whether the key says something of the model, as a counter or a timing does not."""
     return key not in COUNTERS and not key.endswith(_TIMINGS)
@@ -141,6 +145,35 @@ def tabulate(rows: list[Any]) -> tuple[list[Table], set[str]]:
         tables.append(Table(positions, _columns(shape)))
     check_key_count(len(set().union(*(table.columns for table in tables))))
     return sorted(tables, key=lambda table: table.positions[0]), other_keys
+
+
+ROWS_PER_BATCH = 10_000
+
+
+def tabulate_in_batches(rows: Iterable[Row]) -> tuple[list[Table], set[str], int]:
+    """Return what `tabulate` does, and the number of rows. Only one batch of rows is held at a time."""
+    pieces: dict[tuple[str, ...], list[Table]] = defaultdict(list)
+    other_keys: set[str] = set()
+    count = 0
+    remaining = iter(rows)
+    while batch := list(islice(remaining, ROWS_PER_BATCH)):
+        tables, other_keys_of_batch = tabulate(batch)
+        for table in tables:
+            pieces[tuple(table.columns)].append(Table(table.positions + count, table.columns))
+        check_key_count(len(set().union(*pieces)))
+        other_keys |= other_keys_of_batch
+        count += len(batch)
+    return [_joined(tables) for tables in pieces.values()], other_keys, count
+
+
+def _joined(tables: list[Table]) -> Table:
+    """Return the rows of tables with the same keys, in the log's order."""
+    if len(tables) == 1:
+        return tables[0]
+    positions = np.concatenate([table.positions for table in tables])
+    order = positions.argsort(kind="stable")
+    columns = {key: np.concatenate([table.columns[key] for table in tables])[order] for key in tables[0].columns}
+    return Table(positions[order], columns)
 
 
 def _check_all_are_rows(rows: list[Any]) -> None:
@@ -306,13 +339,13 @@ def _carried_forward(steps: Floats, has_step: Mask) -> Steps:
 # The places of rows that have epochs and no steps
 
 
-def place_by_epoch(rows: Sequence[Row]) -> list[Row]:
-    """Return the rows, each with the tick of its epoch as its `step`.
+def epoch_ticks(rows: Iterable[Row]) -> Steps:
+    """Return for each row the tick of its epoch, which serves as its step.
 
     Rows that were logged together, such as a training row and the evaluation after it, are one moment. A moment ends
     when the epoch changes or a key is logged again. Whatever follows the closing row stays with that row.
     """
-    ticks: list[int] = []
+    ticks = array("q")
     begins_moment = []
     moment_keys: set[str] = set()
     tick = 0
@@ -327,8 +360,7 @@ def place_by_epoch(rows: Sequence[Row]) -> list[Row]:
         moment_keys = keys if is_new else moment_keys | keys
         ticks.append(tick)
         begins_moment.append(is_new)
-    steps = spread_over_epochs(np.array(ticks, dtype=np.int64), np.array(begins_moment, dtype=bool))
-    return [{**row, "step": step} for row, step in zip(rows, steps.tolist(), strict=True)]
+    return spread_over_epochs(np.array(ticks, dtype=np.int64), np.array(begins_moment, dtype=bool))
 
 
 def spread_over_epochs(ticks: Steps, begins_moment: Mask) -> Steps:

@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from html.parser import HTMLParser
+from html import unescape
 from itertools import takewhile
 
 from generator.model.history import EPOCH_ROUNDING
@@ -28,7 +28,7 @@ _FIXED_KEYS = {
 _MIXED_CASE_KEYS = {"eval_rougel": "eval_rougeL", "eval_rougelsum": "eval_rougeLsum"}
 
 
-def table_rows(headings: Sequence[str], lines: Sequence[Sequence[str]]) -> list[Row]:
+def table_rows(headings: Sequence[str], lines: Iterable[Sequence[str]]) -> list[Row]:
     """Return a row with the Trainer's keys for each line of cells that has a step or an epoch."""
     is_of_evaluations = VALIDATION_LOSS in headings
     keys = [_key(heading, is_of_evaluations) for heading in headings]
@@ -38,13 +38,13 @@ def table_rows(headings: Sequence[str], lines: Sequence[Sequence[str]]) -> list[
     return rows
 
 
-def log_rows(headings: Sequence[str], lines: Sequence[Sequence[str]]) -> list[Row]:
+def log_rows(headings: Sequence[str], lines: Iterable[Sequence[str]]) -> list[Row]:
     """Return the rows of a Sentence Transformers table, whose losses are as logged and whose headings are keys."""
     keys = [_FIXED_KEYS.get(heading, f"eval_{heading.replace(' ', '_')}") for heading in headings]
     return _placed_rows(keys, lines)
 
 
-def _placed_rows(keys: Sequence[str | None], lines: Sequence[Sequence[str]]) -> list[Row]:
+def _placed_rows(keys: Sequence[str | None], lines: Iterable[Sequence[str]]) -> list[Row]:
     rows = [_numbers(keys, cells) for cells in lines]
     return [row for row in rows if _has_place(row)]
 
@@ -138,51 +138,39 @@ class Display:
     has_ragged_rows: bool
 
 
-class _Parser(HTMLParser):
-    """Collects the first bar's value, the table's cells, and the text outside them."""
+# html.parser would search the rest of the text again from each tag that is left open.
+_TAG = re.compile(r"<(/?[A-Za-z][^\s<>]*+)[^<>]*+>")
+_BAR_VALUE = re.compile(r"""<progress\b[^<>]*?\svalue=["']?(\d{1,15})["'\s>]""", re.ASCII)
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.bar_values: list[str] = []
-        self.lines: list[list[str]] = []
-        self.outside_texts: list[str] = []
-        self._is_in_cell = False
 
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag == "progress":
-            self.bar_values.append(dict(attrs).get("value") or "")
-        elif tag == "tr":
-            self.lines.append([])
-            self._is_in_cell = False
-        elif tag in ("th", "td") and self.lines:
-            self.lines[-1].append("")
-            self._is_in_cell = True
-
-    def handle_endtag(self, tag: str) -> None:
-        if tag in ("th", "td"):
-            self._is_in_cell = False
-
-    def handle_data(self, data: str) -> None:
-        if self._is_in_cell:
-            self.lines[-1][-1] += data
-        else:
-            self.outside_texts.append(data)
+def _cells_and_other_text(html: str) -> tuple[list[list[str]], str]:
+    """Return the cells in each line of the table, and the text outside them."""
+    first_text, *tags_and_texts = _TAG.split(html)
+    outside = [first_text]
+    texts = outside
+    lines: list[list[list[str]]] = []
+    for tag, text in zip(map(str.lower, tags_and_texts[::2]), tags_and_texts[1::2], strict=True):
+        if tag == "tr":
+            lines.append([])
+        if tag in ("th", "td") and lines:
+            texts = []
+            lines[-1].append(texts)
+        elif tag in ("tr", "/th", "/td"):
+            texts = outside
+        texts.append(text)
+    return [[unescape("".join(cell)) for cell in line] for line in lines], unescape("".join(outside))
 
 
 def read_display(html: str) -> Display | None:
     """Parse the HTML, or return None if it is not one of the Trainer's tables."""
     if f"<th>{TRAINING_LOSS}</th>" not in html:
         return None
-    parser = _Parser()
-    try:
-        parser.feed(html)
-    except AssertionError:  # how html.parser refuses a malformed declaration
-        return None
-    if not parser.lines:
+    all_lines, other_text = _cells_and_other_text(html)
+    if not all_lines:
         return None
 
-    headings, *lines = parser.lines
-    bar = _training_bar(parser)
+    headings, *lines = all_lines
+    bar = _training_bar(html, other_text)
     is_lone_evaluation = headings[:2] == [TRAINING_LOSS, VALIDATION_LOSS] and len(lines) == 1
     if bar is None and not is_lone_evaluation:
         return None
@@ -209,12 +197,13 @@ def _aligned(lines: list[list[str]], width: int) -> list[list[str]]:
     return aligned
 
 
-def _training_bar(parser: _Parser) -> TrainingBar | None:
-    label = _LABEL.search("".join(parser.outside_texts))
-    if label is None or not parser.bar_values or not _STEP.fullmatch(parser.bar_values[0]):
+def _training_bar(html: str, text_outside_table: str) -> TrainingBar | None:
+    label = _LABEL.search(text_outside_table)
+    value = _BAR_VALUE.search(html)
+    if label is None or value is None:
         return None
     return TrainingBar(
-        value=int(parser.bar_values[0]),
+        value=int(value[1]),
         planned_steps=int(label["total"]),
         epoch=float(label["epoch"]),
         is_epoch_whole=label["decimals"] is None,

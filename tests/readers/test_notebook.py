@@ -217,3 +217,10 @@ def test_rows_from_before_a_column_was_added_are_kept():
     lines = [[25, 2.0, 1.5], [50, 1.0, 1.25], [100, 0.5, 0.75, 0.9]]
     (record,) = read([table("100/100 00:09, Epoch 2/2", [*BY_STEP, "F1"], lines)])
     assert (steps(record), steps(record, "eval_f1"), record.run.notices) == ([25, 50, 100], [100], ())
+
+
+@pytest.mark.parametrize("piece", ["<a ", "<!-- ", "<b>", "<a b='", "</", "<progress "])
+def test_a_table_is_read_beside_thousands_of_stray_tags(piece):
+    output = finished()
+    output["data"]["text/html"] = piece * 50_000 + output["data"]["text/html"] + piece * 50_000
+    assert steps(read([output])[0]) == [50, 100]

@@ -66,3 +66,17 @@ def test_columns_keep_the_redone_value_of_a_step():
 def test_results_leave_out_timings_and_counters():
     run = run_from_results({"eval_loss": 1, "eval_runtime": 2, "epoch": 3}, "events", step=40)
     assert (run.step, run.history.after_training) == (40, {"eval_loss": 1})
+
+
+@pytest.mark.parametrize("place", ["step", "epoch"])
+def test_rows_in_many_batches_give_the_same_run(monkeypatch, place):
+    rows = [{"eval_loss" if number % 3 else "loss": 1 / number, place: number} for number in range(1, 20)]
+    rows[4]["eval_loss"] = "0.2"
+    rows.append({"train_runtime": 9, "train_loss": 1, place: 19})
+    whole = run_from_rows(rows, "console", by_trainer=True)
+    monkeypatch.setattr("generator.readers.rows.ROWS_PER_BATCH", 4)
+    batched = run_from_rows(rows, "console", by_trainer=True)
+    assert batched.ended
+    for key in ("loss", "eval_loss"):
+        assert batched.history.series(key).steps.tolist() == whole.history.series(key).steps.tolist()
+        assert batched.history.series(key).values.tolist() == [float(row[key]) for row in rows if key in row]

@@ -3,7 +3,8 @@
 This package reads the rows that the Trainer prints. A log without them is passed on to `loops`.
 """
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from generator.model.history import TICKS_PER_EPOCH
 from generator.model.run import Run
@@ -93,22 +94,33 @@ def _has_ended_unclosed(launch: Launch, progress: LaunchProgress) -> bool | None
     return False
 
 
-def _rows(launch: Launch, row_steps: RowSteps | None, reached_step: int | None) -> list[Row]:
-    """Return the launch's rows up to its closing row: all with a step, or none."""
-    rows = [row.values for row in launch.rows]
-    if launch.closing is not None:
-        rows.append(launch.closing.values)
+@dataclass(frozen=True)
+class _Rows:
+    """Printed rows as dicts, each made only when it is needed. Either all have a step, or none."""
+
+    printed: list[PrintedRow]
+    steps: list[int] | None
+
+    def __iter__(self) -> Iterator[Row]:
+        for index, row in enumerate(self.printed):
+            values = row.values
+            if self.steps is None:
+                values.pop("step", None)
+                values.pop("global_step", None)
+            else:
+                values["step"] = self.steps[index]
+            yield values
+
+
+def _rows(launch: Launch, row_steps: RowSteps | None, reached_step: int | None) -> _Rows:
+    """Return the launch's rows up to its closing row."""
+    printed = launch.rows if launch.closing is None else [*launch.rows, launch.closing]
     if row_steps is None:
-        for row in rows:
-            row.pop("step", None)
-            row.pop("global_step", None)
-        return rows
+        return _Rows(printed, None)
     final_step = max(row_steps.steps[-1], reached_step or 0)
     if launch.closing is not None and reached_step is None and launch.rows[-1].epoch > 0:
         final_step = round(final_step * launch.closing.epoch / launch.rows[-1].epoch) or final_step
-    for row, step in zip(rows, [*row_steps.steps, final_step], strict=False):
-        row["step"] = step
-    return rows
+    return _Rows(printed, [*row_steps.steps, final_step])
 
 
 def _ended_at(run: Run, epoch: float) -> Run:

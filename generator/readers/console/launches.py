@@ -1,6 +1,7 @@
 """Sort a log's rows into launches, and find how far each launch got."""
 
 import re
+from array import array
 from bisect import bisect_left
 from collections import Counter
 from dataclasses import dataclass, field
@@ -124,7 +125,7 @@ def split_launches(log: bytes, rows: list[PrintedRow]) -> list[Launch]:
     banners = _find_banners(log)
     bars = opened_bars(log)
     launches: list[Launch] = []
-    fingerprints: set[str] = set()
+    fingerprints: set[bytes] = set()
     previous_end = 0
     for row in rows:
         is_announced = bool(launches) and _is_announced(launches[-1], row, banners, bars)
@@ -184,7 +185,7 @@ def _has_bar_restarted(row: PrintedRow, later_bars: list[Bar]) -> bool:
 
 def _starts_over(launch: Launch, row: PrintedRow) -> bool:
     """Tell whether the row can't follow the launch's rows."""
-    if row.kind == "prediction" or "epoch" not in row.values:
+    if row.kind == "prediction" or "epoch" not in row.keys:
         return False
     previous = launch.last_row
     if launch.closing is None:
@@ -215,7 +216,7 @@ def _add_logged_row(rows: list[PrintedRow], row: PrintedRow) -> None:
         rows.append(row)
         return
     bar = rows[-1].bar or row.bar
-    if len(row.values) >= len(rows[-1].values):
+    if len(row.keys) >= len(rows[-1].keys):
         rows[-1] = row
     rows[-1].bar = bar
 
@@ -226,10 +227,12 @@ def _is_echo(first: PrintedRow, second: PrintedRow) -> bool:
         return False
     if first.bar is not None and second.bar is not None:
         return False  # the Trainer printed both
+    if first.keys == second.keys and first.rounding == second.rounding and first.numbers != second.numbers:
+        return False  # the usual case, which is told without unpacking the rows
     if first.values == second.values:
         loss = first.values.get("loss", first.values.get("eval_loss"))
         return bool(loss)  # a dead run does repeat a loss of 0
-    has_same_keys = first.values.keys() == second.values.keys()
+    has_same_keys = set(first.keys) == set(second.keys)
     if has_same_keys and first.rounding == second.rounding:
         return False
     return _agree_within_rounding(first, second)
@@ -238,22 +241,24 @@ def _is_echo(first: PrintedRow, second: PrintedRow) -> bool:
 def _agree_within_rounding(first: PrintedRow, second: PrintedRow) -> bool:
     if abs(first.epoch - second.epoch) > _epoch_slack(first):
         return False
-    shared_keys = first.values.keys() & second.values.keys()
+    first_values, second_values = first.values, second.values
+    shared_keys = first_values.keys() & second_values.keys()
     measured_keys = [key for key in shared_keys if is_measurement(key)]
     if not measured_keys:
         return False
-    return all(is_same_figure(first.values[key], second.values[key]) for key in measured_keys)
+    return all(is_same_figure(first_values[key], second_values[key]) for key in measured_keys)
 
 
-def _fingerprint(row: PrintedRow) -> str | None:
+def _fingerprint(row: PrintedRow) -> bytes | None:
     """Return a key that is equal for several nodes' copies of a row, or None for a row that only one node prints.
 
-    The key is text, because no NaN equals another.
+    The key is bytes, because no NaN equals another.
     """
     if row.bar is not None or row.kind not in ("training", "evaluation"):
         return None
-    measurements = [value for key, value in row.values.items() if is_measurement(key)]
-    return repr((row.epoch, row.values.get("step"), measurements))
+    values = row.values
+    measurements = [value for key, value in values.items() if is_measurement(key)]
+    return array("d", [row.epoch, values.get("step", -1), *measurements]).tobytes()
 
 
 def _between(marks: list[_Mark], start: int, end: int) -> list[_Mark]:

@@ -3,7 +3,9 @@
 import json
 import math
 import re
+from array import array
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from pydantic_core import from_json
@@ -54,7 +56,7 @@ _ERASURE_BYTES = 20  # the last of those spaces, and what moves the cursor after
 _OPENING = re.compile(rb"\[00:00<\?, \?it/s\](?!\x1b\[A)")  # a bar inside another moves the cursor back up
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Bar:
     """One drawing of a bar. `position` is its place in the log."""
 
@@ -166,23 +168,34 @@ _METRICS_BLOCK = re.compile(rb" metrics \*{5}\r?\n((?: ++\S++ ++= ++\S++\r?\n)++
 _METRIC_LINE = re.compile(rf"(?<= )(\S++) ++= ++({_NUMBER})\r?\n", re.ASCII)
 
 
-@dataclass(slots=True)
 class PrintedRow:
-    """A row and its place in the log. `bar` is the bar that was erased for it and drawn again."""
+    """A row and its place in the log. `bar` is the bar that was erased for it and drawn again.
 
-    kind: RowKind
-    values: Row
-    start: int
-    end: int
-    rounding: Rounding = EXACT
-    bar: Bar | None = None
-    planned_steps: int | None = None
+    A log can have millions of rows, so rows share their `keys`, and their `numbers` are packed as doubles.
+    `epoch` is as printed, or 0 for a row without one.
+    """
+
+    __slots__ = ("bar", "end", "epoch", "keys", "kind", "numbers", "planned_steps", "rounding", "start")
+
+    def __init__(self, kind: RowKind, values: Row, start: int, end: int) -> None:
+        self.kind = kind
+        self.values = values
+        self.start = start
+        self.end = end
+        self.rounding = EXACT
+        self.bar: Bar | None = None
+        self.planned_steps: int | None = None
 
     @property
-    def epoch(self) -> float:
-        """Return the epoch as printed, or 0 for a row without one."""
-        epoch: float = self.values.get("epoch", 0.0)
-        return epoch
+    def values(self) -> Row:
+        """A new dict of the row's numbers. To change the row, assign to this."""
+        return dict(zip(self.keys, array("d", self.numbers), strict=True))
+
+    @values.setter
+    def values(self, values: Row) -> None:
+        self.keys = _shared(tuple(values))
+        self.numbers = array("d", values.values()).tobytes()
+        self.epoch: float = values.get("epoch", 0.0)
 
     @property
     def epoch_error(self) -> float:
@@ -190,6 +203,12 @@ class PrintedRow:
         if self.rounding is FOUR_DIGITS:
             return FOUR_DIGITS_ERROR * self.epoch
         return EPOCH_ROUNDING
+
+
+@lru_cache
+def _shared(keys: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the first tuple that was equal to this one."""
+    return keys
 
 
 # A key with its number, which may be quoted or wrapped, as in `np.float64(0.5)`; or the start or end of a dict.
@@ -232,7 +251,7 @@ def rounding_of(rows: list[PrintedRow]) -> Rounding:
 
 def is_printed_history(rows: list[PrintedRow]) -> bool:
     """Tell whether the rows look like those of `log_history`, which have a step. The Trainer prints them without."""
-    return all("step" in row.values and row.bar is None and row.planned_steps is None for row in rows)
+    return all("step" in row.keys and row.bar is None and row.planned_steps is None for row in rows)
 
 
 def find_rows(log: bytes) -> list[PrintedRow]:
@@ -245,7 +264,7 @@ def find_rows(log: bytes) -> list[PrintedRow]:
         row = _printed_row(log, match)
         if row is not None:
             rows.append(row)
-            keys.update(row.values)
+            keys.update(row.keys)
             check_key_count(len(keys))
     rows += _metrics_blocks(log)
     return sorted(rows, key=lambda row: row.start)
@@ -261,18 +280,19 @@ def _printed_row(log: bytes, match: re.Match[bytes]) -> PrintedRow | None:
     if kind is None:
         return None
 
-    row = PrintedRow(kind, values, start, end, bar=redrawn_around(log, start, end))
+    row = PrintedRow(kind, values, start, end)
+    row.bar = redrawn_around(log, start, end)
     if "global_step/max_steps" in text:
         _read_swift_steps(row, text)
     if "'epoch': '" in text or "'eval_runtime': '" in text:  # epoch 0 is a whole number, and gets no quotes
         row.rounding = FOUR_DIGITS
     if kind == "evaluation" and row.rounding == FOUR_DIGITS:
         # Rate times runtime would give a size of the evaluation set that looks exact and is not.
-        row.values = {key: value for key, value in values.items() if not key.endswith("_samples_per_second")}
+        row.values = {key: value for key, value in row.values.items() if not key.endswith("_samples_per_second")}
     if kind == "closing":
         train_output = _TRAIN_OUTPUT.search(log, max(start - _TRAIN_OUTPUT_BYTES, 0), start)
         if train_output:
-            values["step"] = int(train_output[1])
+            row.values |= {"step": int(train_output[1])}
     return row
 
 
@@ -319,11 +339,10 @@ def _read_swift_steps(row: PrintedRow, text: str) -> None:
     steps = _SWIFT_STEPS.search(text)
     if steps is None:
         return
-    row.values["step"] = int(steps[1])
+    measured = {key: value for key, value in row.values.items() if key not in _SWIFT_GAUGES}
+    row.values = measured | {"step": int(steps[1])}
     row.planned_steps = int(steps[2])
     row.rounding = _SWIFT_ROUNDING
-    for key in _SWIFT_GAUGES:
-        row.values.pop(key, None)
 
 
 def _metrics_blocks(log: bytes) -> list[PrintedRow]:

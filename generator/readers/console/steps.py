@@ -30,7 +30,7 @@ class Pace:
 
 def find_steps(launch: Launch, progress: LaunchProgress) -> RowSteps | None:
     """Return the rows' steps by the surest means that works, or None if the launch has to go by epoch."""
-    if all("step" in row.values for row in launch.rows):
+    if all("step" in row.keys for row in launch.rows):
         return RowSteps([int(row.values["step"]) for row in launch.rows], is_exact=True)
     row_steps = _by_redrawn_bars(launch.rows, progress)
     if row_steps is not None:
