@@ -5,6 +5,7 @@ is limited, as on a cluster's login node, it aborts the whole process with no ex
 """
 
 import json
+import re
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -24,13 +25,15 @@ ImageFormat = Literal["png", "svg", "pdf"]
 
 _RENDERER = Path(__file__).with_name("renderer.py")
 _MEMORY_SIGNS = ("out of memory", "memoryerror", "failed to map segment", "cannot allocate memory")
+# An image is drawn by way of SVG, and the renderer aborts at a character that XML forbids.
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def render_image(spec: Mapping[str, Any], image_format: ImageFormat) -> bytes:
     """Render the spec, which must hold its own data, as a file's content. Raises ReportError."""
     command = [sys.executable, "-P", str(_RENDERER), image_format]  # -P: our modules shadow no library's
     try:
-        child = subprocess.run(command, input=json.dumps(spec).encode(), capture_output=True, check=False)
+        child = subprocess.run(command, input=json.dumps(_drawable(spec)).encode(), capture_output=True, check=False)
     except OSError as error:
         raise ReportError(f"can't draw the image: its renderer didn't start ({error.strerror})") from None
     if child.returncode != 0:
@@ -38,14 +41,26 @@ def render_image(spec: Mapping[str, Any], image_format: ImageFormat) -> bytes:
     return child.stdout
 
 
+def _drawable(value: Any) -> Any:
+    """Return a part of a spec with an escape, such as `\\x1b`, for each character that can't be drawn."""
+    if isinstance(value, str):
+        return _NOT_IN_XML.sub(lambda character: ascii(character[0])[1:-1], value)
+    if isinstance(value, Mapping):
+        return {key: _drawable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_drawable(item) for item in value]
+    return value
+
+
 def _why_it_failed(child: subprocess.CompletedProcess[bytes]) -> str:
     complaint = child.stderr.decode(errors="replace").strip()
     if any(sign in complaint.lower() for sign in _MEMORY_SIGNS):
         remedy = "lift the limit with `ulimit -v unlimited`, or use another machine"
         return f"its renderer ran out of address space; {remedy}"
-    was_killed = child.returncode < 0
-    if was_killed or not complaint:
+    if not complaint:
         return f"its renderer was stopped (status {child.returncode}); check the limits that `ulimit -a` shows"
+    if child.returncode < 0:
+        return f"its renderer crashed: {' '.join(complaint.splitlines()[:2])}"  # the rest is a stack
     return complaint.splitlines()[-1]
 
 

@@ -33,3 +33,21 @@ except ReportError as error:
     done = subprocess.run(limited, cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     assert "ulimit -v unlimited" in done.stdout
+
+
+@pytest.mark.parametrize("image_format", ["png", "svg"])
+def test_a_character_that_xml_forbids_is_drawn_as_an_escape(image_format):
+    def image(name):
+        legend = {"color": {"field": "run", "type": "nominal"}}
+        return render_image(
+            {**SPEC, "title": name, "data": {"values": [{"run": name}]}, "encoding": legend}, image_format
+        )
+
+    assert image("a\x1bb\uffff") == image(r"a\x1bb\uffff")
+
+
+def test_a_crash_is_not_blamed_on_a_limit(monkeypatch):
+    crash = subprocess.CompletedProcess([], -6, b"", b"thread panicked:\nno such font\nstack")
+    monkeypatch.setattr(subprocess, "run", lambda *arguments, **options: crash)
+    with pytest.raises(ReportError, match=r"its renderer crashed: thread panicked: no such font\Z"):
+        render_image(SPEC, "svg")
