@@ -12,7 +12,7 @@ from types import ModuleType
 
 from generator.cli.arguments import parse
 from generator.cli.messages import FAILED, INTERRUPTED, PIPE_CLOSED, OutputError, complain, write
-from generator.model.errors import ReportError
+from generator.model.errors import ReportError, explaining_lack_of_memory
 
 # Loading libraries and parsing logs make many objects and hardly a cycle, so looking for garbage often is pure cost.
 OBJECTS_BETWEEN_COLLECTIONS = 500_000
@@ -26,7 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         options = _parse(arguments)
-        with _seldom_collecting_garbage():
+        with explaining_lack_of_memory(), _seldom_collecting_garbage():
             command = _load_command(options.command)  # only now, so `--help` is instant
             status: int = command.run(options)
             gc.freeze()  # what is left stays until the exit, where it then needn't be walked

@@ -23,7 +23,7 @@ from generator.config.loading import DEFAULT_FILE
 from generator.config.schema import Config
 from generator.model import words
 from generator.model.board import Standings
-from generator.model.errors import ReportError
+from generator.model.errors import ReportError, explaining_lack_of_memory
 from generator.model.report import Report
 from generator.model.summary import FindingSummary, RunSummary, Summary
 from generator.site.images import Gallery, as_data_url
@@ -63,7 +63,7 @@ def build_site(
     if output is not None:
         folder = Path(os.path.expanduser(output))
     gallery = Gallery(site_config)
-    with pipeline.planned(site_config, folder) as plan:
+    with explaining_lack_of_memory(), pipeline.planned(site_config, folder) as plan:
         standings, lost_links = pipeline.build(plan, folder, Workers(executor), gallery, strict=strict)
     clashes = "\n".join(clash_warning([report.identity for report in standings.reports], plan.sources, site_config))
     for warning in filter(None, (*gallery.warnings, clashes, *lost_links)):
@@ -71,6 +71,7 @@ def build_site(
     return summarise(standings)
 
 
+@explaining_lack_of_memory()
 def summarize(*sources: str | os.PathLike[str]) -> Summary:
     """Return what `summary.json` would hold for these SOURCEs. Writes nothing. Raises `ReportError`."""
     config = pipeline.configure({} if sources else {"runs": []}, sources)
@@ -79,6 +80,7 @@ def summarize(*sources: str | os.PathLike[str]) -> Summary:
     return summarise(standings)
 
 
+@explaining_lack_of_memory()
 def load(
     *sources: Any, config: str | os.PathLike[str] | Mapping[str, Any] | None = None, rank_by: str | None = None
 ) -> "LoadedReport":

@@ -10,11 +10,10 @@ from generator.config.schema import Config
 from generator.model.errors import ReportError, UnreadableError
 from generator.model.run import Identity
 from generator.pipeline import Plan
-from generator.readers.files import MAX_SIDECAR_BYTES, decode, read_bytes
 from generator.readers.sidecars import is_checkpoint, is_sidecar
 from generator.site.images import Gallery, Watch, is_image
 from generator.site.markup import PageImages
-from generator.site.write_ups import write_up_files
+from generator.site.write_ups import write_up_files, write_up_text
 from generator.sources.read import input_paths
 from generator.sources.source import Source
 
@@ -101,8 +100,9 @@ def _shown_images(plan: Plan) -> list[Path]:
         images.notes(description)
     for file in write_up_files(config, Watch()):
         try:
-            text = decode(read_bytes(file, MAX_SIDECAR_BYTES))
+            text = write_up_text(file)
         except UnreadableError:
             continue  # `build` reports it
-        write_up_as_prose(text, partial(images.place, [file.parent], file.name), str)
+        origin = ([file.parent], file.name)
+        write_up_as_prose(text, partial(images.place, *origin), partial(images.link, *origin))
     return gallery.paths

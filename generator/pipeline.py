@@ -20,7 +20,7 @@ from generator.analysis.rules import RULES
 from generator.config.loading import PathLike, load_config
 from generator.config.schema import Config
 from generator.model.board import Standings
-from generator.model.errors import NoRunsError, ReportError
+from generator.model.errors import NoRunsError, ReportError, writing_temporary_files
 from generator.model.report import Report
 from generator.model.results import shared_methods
 from generator.model.run import Identity, Run, Skipped
@@ -142,13 +142,27 @@ def judge_in_memory(runs: Sequence[tuple[Identity, Run]], config: Config) -> Sta
 @contextmanager
 def read_and_merge(plan: Plan, workers: Workers) -> Iterator[RecordStore]:
     """Read each source once, give the records of each run to the one source that keeps it, and settle the ids."""
-    with SpooledTemporaryFile(RECORDS_IN_MEMORY) as file:
+    with _Spool(RECORDS_IN_MEMORY) as file:
         store = RecordStore(plan.sources, file)
         for candidates, skipped in workers.read(plan.sources):
             store.add(candidates, skipped)
         store.merge()
         store.settle_ids(plan.config, plan.last_build)
         yield store
+
+
+class _Spool(SpooledTemporaryFile[bytes]):
+    """A temporary file whose `write` raises ReportError if there is no room for it."""
+
+    def write(self, content: Any) -> int:
+        with writing_temporary_files():
+            try:
+                count = super().write(content)
+                self.flush()
+            except OSError:
+                self.close()  # closing tries the write again, so it must fail here and not later
+                raise
+        return count
 
 
 def reports_with_logs(store: RecordStore, index: int) -> list[Report]:

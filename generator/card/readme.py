@@ -9,6 +9,7 @@ import yaml
 from yaml import MappingNode, Node, SequenceNode
 
 from generator.card.model_index import SOURCE_NAME, Result
+from generator.config.aliases import AliasError, load_yaml
 from generator.model.errors import UnreadableError
 from generator.readers.card import END, START
 
@@ -241,8 +242,10 @@ class FrontMatter:
 
 def _parse(text: str) -> tuple[dict[str, Any], Node | None]:
     try:
-        data = yaml.safe_load(text) or {}
+        data = load_yaml(text, yaml.SafeLoader) or {}
         root = yaml.compose(text, yaml.SafeLoader)
+    except AliasError as error:
+        raise UnreadableError(str(error)) from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         where = ""
         if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:

@@ -1,17 +1,25 @@
 """A site that is kept up to date: only runs that changed are read again, and a failure keeps the last good site."""
 
+import heapq
+import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from generator import pipeline
 from generator.cli.workers import Processes
 from generator.config.schema import Config
-from generator.model.errors import NoRunsError, ReportError
-from generator.site.images import Gallery, Watch, file_stamp
+from generator.model.errors import NoRunsError, ReportError, explaining_lack_of_memory
+from generator.site.images import Gallery, Stamp, Watch, file_stamp
+from generator.site.write_ups import write_up_files
 from generator.sources.read import input_paths
 from generator.sources.remote.mirror import Mirror
 from generator.sources.source import Source
 from generator.workers import Analysis, Reading, Task
+
+# A search for changes looks at every run, so the preview rests in between, for these multiples of the search's time.
+REST_PER_SEARCH = 4  # at the least, so that a shared file system is not kept busy
+REST_PER_CPU_SECOND = 40  # unless one of the recent paths changes; so an idle preview takes about 2.5% of a core
+RECENT_PATHS = 200  # a live run's files and folders are among those that were written last
 
 
 class Preview:
@@ -29,16 +37,29 @@ class Preview:
         self._strict = strict
         self._mirror = mirror
         self._has_started = False
-        self._built_from: Hashable = None
+        self._built_from: object = None
         self._own_files = Watch()
+        self._recent: dict[Path, Stamp] = {}
+        self._earliest_search = 0.0
+        self._latest_search = 0.0
+
+    def is_due(self) -> bool:
+        """Tell whether it is time for `refresh`. This costs little, however many runs there are."""
+        now = time.monotonic()
+        if now < self._earliest_search:
+            return False
+        return now >= self._latest_search or any(file_stamp(path) != stamp for path, stamp in self._recent.items())
 
     def refresh(self) -> None:
         """Build the site again if anything has changed.
 
         Raises ReportError only the first time, and only for a fault that no training will mend by writing its log.
         """
+        built_from = self._built_from
+        start, cpu_start = time.monotonic(), time.thread_time()
         try:
-            self._refresh()
+            with explaining_lack_of_memory():
+                self._refresh()
         except ReportError as error:
             if not self._has_started and not isinstance(error, NoRunsError):
                 raise
@@ -47,6 +68,12 @@ class Preview:
                 self.problem += "\nThis is the last good site."
         self._has_started = True
 
+        end = time.monotonic()
+        self._earliest_search = self._latest_search = end
+        if self._built_from is built_from:  # it was only a search, and no build
+            self._earliest_search += REST_PER_SEARCH * (end - start)
+            self._latest_search += REST_PER_CPU_SECOND * (time.thread_time() - cpu_start)
+
     def _refresh(self) -> None:
         try:
             plan = pipeline.plan(self._load(), self._mirror, self.site if self.version else None)
@@ -54,7 +81,9 @@ class Preview:
             self._built_from = None
             raise
         self.notes = plan.notes
-        inputs = _stamp_of_plan(plan)
+        stamps = {path: file_stamp(path) for path in _inputs_of(plan)}
+        self._recent = _recent_paths(plan, stamps)
+        inputs = (repr(plan), {path: stamp for path, stamp in stamps.items() if stamp})
         if inputs == self._built_from and not self._own_files.has_seen_change():
             return
 
@@ -111,12 +140,24 @@ class _CachingProcesses(Processes):
         return (self._analyses[key] for key in keys)
 
 
-def _stamp_of_plan(plan: pipeline.Plan) -> Hashable:
-    """Return a value that changes whenever anything that the site is made from does."""
+def _inputs_of(plan: pipeline.Plan) -> list[Path]:
+    """Return the runs' files and the user's templates. The gallery watches the other files of the site."""
     paths = [path for source in plan.sources for path in input_paths(source)]
     if plan.config.templates_folder:
         paths += sorted(plan.config.templates_folder.glob("*"))
-    return repr(plan), _stamp(paths)
+    return paths
+
+
+def _recent_paths(plan: pipeline.Plan, input_stamps: dict[Path, Stamp]) -> dict[Path, Stamp]:
+    """Return the stamps of what is likeliest to change next: what was written last, and what the user edits.
+
+    A folder's stamp changes when it gains a run or a checkpoint.
+    """
+    folders = {folder for source in plan.sources for folder in (source.path, source.path.parent)}
+    stamps = input_stamps | {folder: file_stamp(folder) for folder in folders}
+    newest = heapq.nlargest(RECENT_PATHS, stamps, key=lambda path: stamps[path] or (0, 0))
+    edited = filter(None, (plan.config.file, *write_up_files(plan.config, Watch())))
+    return {path: stamps[path] for path in newest} | {path: file_stamp(path) for path in edited}
 
 
 def _stamp(paths: Iterable[Path]) -> Hashable:

@@ -19,13 +19,12 @@ from urllib.parse import urlsplit
 from generator.cli.inputs import chosen_config
 from generator.cli.messages import DONE, complain, say
 from generator.cli.preview import Preview
-from generator.model.errors import ReportError
+from generator.model.errors import ReportError, writing_temporary_files
 from generator.site.assets import TEMPLATES
 from generator.sources.remote.mirror import Mirror
 
 HOST = "127.0.0.1"
 POLL_SECONDS = 0.5
-REST_PER_SEARCH = 4  # looking through a large tree takes a while, and must not keep a shared file system busy
 _LOCAL_HOST = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d+)?")
 
 _WAITING = "The report appears here as soon as a run writes its first row."
@@ -39,7 +38,9 @@ _NOTICE_STYLE = (
 def run(options: Namespace) -> int:
     """Serve until Ctrl-C."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the temporary site is removed then too
-    with TemporaryDirectory(prefix="trainer-report-") as folder, Mirror() as mirror:
+    with writing_temporary_files():
+        temporary_folder = TemporaryDirectory(prefix="trainer-report-")
+    with temporary_folder as folder, Mirror() as mirror:
         preview = Preview(
             partial(chosen_config, options), Path(folder), mirror, jobs=options.jobs, strict=options.strict
         )
@@ -66,20 +67,17 @@ def run(options: Namespace) -> int:
 def _watch(preview: Preview) -> None:
     """Refresh the preview for ever, and print a line for each change."""
     shown_problem = ""
-    pause = POLL_SECONDS
     while True:
         if preview.problem != shown_problem:
             shown_problem = preview.problem
             for line in shown_problem.splitlines():
                 complain("warning", line)
-        time.sleep(pause)
+        time.sleep(POLL_SECONDS)
         version = preview.version
-        start = time.monotonic()
-        preview.refresh()
+        if preview.is_due():
+            preview.refresh()
         if preview.version != version:
             say(f"Updated at {time.strftime('%H:%M:%S')}.")
-        else:
-            pause = max(POLL_SECONDS, REST_PER_SEARCH * (time.monotonic() - start))
 
 
 class _Handler(SimpleHTTPRequestHandler):

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
+from generator.config.aliases import AliasError
 from generator.config.document import Document
 from generator.config.schema import KeyPath, Texts, without_empty_keys
 from generator.model.errors import ReportError, suggestion
@@ -83,6 +84,8 @@ def read_block(kind: type[Options], text: str, file: Path, fence_line: int) -> B
     """Parse a block's options. Raises ReportError, with the file and line of each mistake."""
     try:
         document = Document(_WORDS_ON_ONE_LINE.sub(_with_words_quoted, text).encode())
+    except AliasError as error:
+        raise ReportError(f"{file}:{fence_line}: {error}") from None
     except (yaml.YAMLError, RecursionError) as error:
         line = fence_line
         if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:

@@ -5,6 +5,7 @@ from typing import Any
 
 import yaml
 
+from generator.config.aliases import AliasError, check_aliases
 from generator.config.schema import KeyPath, Unquoted
 from generator.model.errors import ReportError
 
@@ -54,6 +55,7 @@ class Document:
         self._root = loader.get_single_node()
         self.data: Any = {}
         if self._root:
+            check_aliases(self._root)
             self.data = loader.construct_document(self._root)
         self.repeated_keys = sorted(loader.repeated_keys)
 
@@ -90,6 +92,8 @@ def read_document(file: Path) -> Document:
         if error.problem_mark:
             place += f":{error.problem_mark.line + 1}"
         raise ReportError(f"{place}: not valid YAML ({error.problem}); {_yaml_remedy(error, content)}") from None
+    except AliasError as error:
+        raise ReportError(f"{file}: {error}") from None
     except yaml.YAMLError:
         raise ReportError(f"{file}: is not plain UTF-8 text; save it as UTF-8") from None
     except RecursionError:

@@ -1,7 +1,9 @@
 """The failures that are the user's to fix."""
 
 import difflib
-from collections.abc import Iterable
+import errno
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from generator.model import words
 
@@ -24,6 +26,42 @@ class BadSourceError(UnreadableError):
 
 class EmptySourceError(BadSourceError):
     """A SOURCE is missing or holds no record so far."""
+
+
+OUT_OF_MEMORY = (
+    "ran out of memory; read fewer runs at once (`--jobs 1`), leave out the largest logs, "
+    "or allow more memory (`ulimit -v`, or the job's own limit)"
+)
+
+
+@contextmanager
+def explaining_lack_of_memory() -> Iterator[None]:
+    """Turn running out of memory, in this process or in a worker, into a ReportError."""
+    try:
+        yield
+    except BaseException as error:
+        if not _is_lack_of_memory(error):
+            raise
+        raise ReportError(OUT_OF_MEMORY) from None
+
+
+def _is_lack_of_memory(error: BaseException) -> bool:
+    """Recognise the forms that it takes: in Python, in the system, and in loading a library or starting a thread."""
+    if isinstance(error, OSError):
+        return error.errno == errno.ENOMEM
+    if isinstance(error, ImportError | RuntimeError):
+        return "failed to map segment" in str(error) or "can't start new thread" in str(error)
+    return isinstance(error, MemoryError)
+
+
+@contextmanager
+def writing_temporary_files() -> Iterator[None]:
+    """Turn a temporary folder that is missing, read-only or full into a ReportError."""
+    try:
+        yield
+    except OSError as error:
+        cause = "no folder for them is writable" if isinstance(error, FileNotFoundError) else error.strerror
+        raise ReportError(f"can't write temporary files ({cause}); set TMPDIR to a writable folder with room") from None
 
 
 def suggestion(word: str, choices: Iterable[str], most: int = 12) -> str:

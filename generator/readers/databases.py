@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from generator.model.errors import UnreadableError
+from generator.model.errors import UnreadableError, writing_temporary_files
 from generator.readers.base import HEAD_BYTES, Record
 from generator.readers.files import read_head
 
@@ -111,7 +111,8 @@ def _untouched(path: Path) -> Iterator[sqlite3.Connection]:
             if not _needs_recovery(connection):
                 yield connection
                 return
-        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="trainer-report-"))
+        with writing_temporary_files():
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="trainer-report-"))
         yield stack.enter_context(closing(_connect(_steady_copy(path, Path(folder, "copy.db")), "mode=rw")))
 
 
@@ -130,15 +131,21 @@ def _steady_copy(path: Path, copy: Path) -> Path:
     path = path.resolve()
     for _ in range(COPY_ATTEMPTS):
         before = _version(path)
-        shutil.copyfile(path, copy)
+        _copy_file(path, copy)
         for suffix in ("-wal", "-journal"):
             try:
-                shutil.copyfile(f"{path}{suffix}", f"{copy}{suffix}")
+                _copy_file(Path(f"{path}{suffix}"), Path(f"{copy}{suffix}"))
             except FileNotFoundError:
                 Path(f"{copy}{suffix}").unlink(missing_ok=True)
         if _version(path) == before:
             return copy
     raise UnreadableError("the database kept changing while it was read; try again")
+
+
+def _copy_file(path: Path, copy: Path) -> None:
+    """Copy the file. Only a failure to open the original is blamed on the database."""
+    with open(path, "rb") as original, writing_temporary_files(), open(copy, "wb") as target:
+        shutil.copyfileobj(original, target)
 
 
 def _version(path: Path) -> tuple[int, int, bytes]:

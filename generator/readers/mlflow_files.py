@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import yaml
 
+from generator.config.aliases import load_yaml
 from generator.model.errors import UnreadableError
 from generator.model.series import Floats
 from generator.readers.base import FileGroup, Record
@@ -148,7 +149,7 @@ def _metric_lines(content: bytes) -> tuple[Floats, bool]:
 def _meta(path: Path) -> dict[str, str]:
     """Return the file's fields, all as text, or none if it is damaged."""
     try:
-        fields = yaml.load(_text(path), Loader=yaml.BaseLoader)
+        fields = load_yaml(_text(path), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError):
         return {}
     if not isinstance(fields, dict):

@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from generator.config.aliases import AliasError, load_yaml
 from generator.model.errors import UnreadableError
 from generator.model.run import Run
 from generator.readers.base import FileGroup
@@ -32,10 +33,6 @@ _STOCK_MODEL = re.compile(r"(?:^|[/\\])((?:yolo|rtdetr)[a-z0-9-]{1,20})\.(?:pt|y
 class _PlainLoader(yaml.SafeLoader):
     """Loads plain data. A value with a tag, such as a pickled Python object, becomes None."""
 
-    def flatten_mapping(self, node: yaml.MappingNode) -> None:
-        """Leave out merges (`<<`), with which a small file can grow without bound."""
-        node.value = [(key, value) for key, value in node.value if key.tag != "tag:yaml.org,2002:merge"]
-
 
 _PlainLoader.add_multi_constructor("", lambda *_: None)
 
@@ -55,7 +52,9 @@ def with_yaml_settings(run: Run, files: FileGroup) -> Run:
 
 def _load(path: Path) -> dict[Any, Any]:
     try:
-        content = yaml.load(decode(read_bytes(path, MAX_BYTES)), _PlainLoader)
+        content = load_yaml(decode(read_bytes(path, MAX_BYTES)), _PlainLoader)
+    except AliasError as error:
+        raise UnreadableError(str(error)) from None
     except (yaml.YAMLError, ValueError, RecursionError, AttributeError, LookupError):  # the last two from bad `!!` tags
         raise UnreadableError("not valid YAML; use the file as it was written") from None
     return content if isinstance(content, dict) else {}

@@ -11,19 +11,19 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from generator.config.schema import Config
-from generator.model import slugs
+from generator.model import slugs, words
 from generator.model.errors import UnreadableError
 from generator.model.run import Identity
 from generator.readers.files import read_bytes
 
-_Stamp = tuple[int, int] | None
+Stamp = tuple[int, int] | None
 
 
 class Watch:
     """A record of each file's stamp, and each pattern's matches, as a build saw them. `serve` looks for changes."""
 
     def __init__(self) -> None:
-        self._stamps: dict[Path, _Stamp] = {}
+        self._stamps: dict[Path, Stamp] = {}
         self._matches: dict[tuple[Path, str], list[Path]] = {}
 
     def add(self, file: Path) -> None:
@@ -43,7 +43,7 @@ class Watch:
         return any(_matches(folder, pattern) != paths for (folder, pattern), paths in self._matches.items())
 
 
-def file_stamp(file: Path) -> _Stamp:
+def file_stamp(file: Path) -> Stamp:
     """Return what changes whenever the file is written: its time and size. None if there is no such file."""
     try:
         status = os.stat(file)
@@ -143,9 +143,22 @@ class Gallery:
 
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.warnings: list[str] = []
         self.watch = Watch()
         self._images: dict[Path, Image | None] = {}
+        self._warnings: dict[Path, str] = {}
+        self._runs_without_match: dict[str, dict[str, str]] = {}  # for each of the `images` patterns, names by id
+
+    @property
+    def warnings(self) -> list[str]:
+        """A line for each file and each pattern, however many runs name it."""
+        lines = list(self._warnings.values())
+        for pattern, runs in self._runs_without_match.items():
+            folder = "the run's folder" if len(runs) == 1 else "these runs' folders"
+            lines.append(f"{words.listing(list(runs.values()))}: `images`: `{pattern}` matches no image in {folder}")
+        return lines
+
+    def warn(self, file: Path, warning: str) -> None:
+        self._warnings.setdefault(file, warning)
 
     def image(self, path: Path, named_by: str) -> Image | None:
         if path not in self._images:
@@ -154,7 +167,7 @@ class Gallery:
                 self._images[path] = _read_image(path)
             except UnreadableError as error:
                 self._images[path] = None
-                self.warnings.append(f"{named_by}: {path}: {error}")
+                self.warn(path, f"{named_by}: {path}: {error}")
         return self._images[path]
 
     def run_images(self, run: Identity) -> list[Image]:
@@ -167,7 +180,7 @@ class Gallery:
                 archived = filter(is_image, self.watch.matches(Path(run.archived_files), pattern))
                 matches += [path for path in archived if path.name not in names]
             if not matches:
-                self.warnings.append(f"{run.name}: `images`: `{pattern}` matches no image in the run's folder")
+                self._runs_without_match.setdefault(pattern, {})[run.id] = run.name
             paths += matches
         images = [self.image(path, run.name) for path in dict.fromkeys(paths)]
         return [image for image in images if image is not None]
@@ -204,7 +217,7 @@ class Gallery:
                 self._warn_of_static(path, str(error))
 
     def _warn_of_static(self, path: Path, problem: str) -> None:
-        self.warnings.append(f"{self.config.place('static')}: {path}: {problem}")
+        self.warn(path, f"{self.config.place('static')}: {path}: {problem}")
 
 
 def folder_of(run: Identity) -> Path:

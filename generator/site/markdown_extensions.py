@@ -1,6 +1,7 @@
 """Extensions that make Python-Markdown read text as GitHub does, with formulas and our chart and table blocks."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
 from dataclasses import dataclass
 from html import escape, unescape
@@ -11,6 +12,8 @@ import nh3
 from markdown import Markdown
 from markdown.inlinepatterns import InlineProcessor
 from markdown.preprocessors import Preprocessor
+from markdown.treeprocessors import Treeprocessor
+from markdown.util import AtomicString
 
 _TABLE_RULE = re.compile(r"(?=.*\|)\|? *:?-+:? *(?:\| *:?-+:? *)*\|? *")
 _HEADING_THAT_ENDS_IN_HASH = re.compile(r"^(#+ .*\w)#$")
@@ -95,6 +98,31 @@ class _TagReader(HTMLParser):
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         self.attributes = {name: value for name, value in attrs if value}
+
+
+# Python-Markdown searches the rest of a paragraph for the partner of each sign, so its time grows with the square of
+# their number. No prose comes near these limits, but a pasted log or data file can.
+
+MOST_SIGNS = 2_000
+MOST_OPEN_LINKS = 20
+
+_SIGNS = "[*_~`$<"
+
+
+class DenseTextAsTyped(Treeprocessor):
+    """Leaves a paragraph, heading, list item or table cell as it was typed if it is past the limits."""
+
+    def run(self, root: Element) -> None:
+        for element in root.iter():
+            if element.text and _is_too_dense(element.text):
+                element.text = AtomicString(element.text)
+            if element.tail and _is_too_dense(element.tail):
+                element.tail = AtomicString(element.tail)
+
+
+def _is_too_dense(text: str) -> bool:
+    open_links = sum(")" not in after_link_text for after_link_text in text.split("](")[1:])
+    return open_links > MOST_OPEN_LINKS or sum(map(text.count, _SIGNS)) > MOST_SIGNS
 
 
 # Lists as GitHub reads them.
@@ -249,7 +277,7 @@ def _converted(latex: str, display: str) -> str | None:
 BLOCK_KINDS = ("chart", "table")
 
 # The margin is the indent within a list, and the signs of a quote.
-_OPENING = re.compile(r"(?P<margin>[ >]*)(?P<fence>`{3,}|~{3,})\s*(?P<name>[^\s`]*)[^`]*")
+_OPENING = re.compile(r"(?P<margin>[ >]*+)(?P<fence>`{3,}+|~{3,}+)\s*+(?P<name>[^\s`]*+)[^`]*+")
 _PLACEHOLDER = "\ue000block\ue000"  # with a private-use character, which Markdown leaves alone and no text needs
 _PLACEHOLDER_IN_HTML = re.compile(rf"(?:<p>)?{_PLACEHOLDER}(?:\s*</p>)?")
 
@@ -269,12 +297,13 @@ def take_out_blocks(text: str) -> tuple[str, list[Block]]:
     A block that is quoted in another fence stays. A comment on lines of its own is dropped, with any block in it.
     """
     lines = text.replace(_PLACEHOLDER, "").split("\n")
+    comment_closings = [index for index, line in enumerate(lines) if "-->" in line]
     kept_lines = []
     blocks = []
     index = 0
     while index < len(lines):
         opening = _OPENING.fullmatch(lines[index])
-        comment_end = _comment_end(lines, index)
+        comment_end = _comment_end(lines, index, comment_closings)
         last_index = index
         if comment_end is not None:
             last_index = comment_end
@@ -308,14 +337,13 @@ def _fence_end(lines: list[str], opening_index: int, fence: str) -> int:
     return len(lines)
 
 
-def _comment_end(lines: list[str], first_index: int) -> int | None:
-    """Return the last line of a comment that fills its lines from this one on; None if there is no such comment."""
-    if not lines[first_index].lstrip().startswith("<!--"):
+def _comment_end(lines: list[str], first_index: int, closings: list[int]) -> int | None:
+    """Return the last line of a comment that fills its lines from this one on; None if there is no such comment.
+
+    `closings` are the lines that hold a `-->`.
+    """
+    if not lines[first_index].lstrip().startswith("<!--") or not closings or closings[-1] < first_index:
         return None
-    for index in range(first_index, len(lines)):
-        _, closing, text_after = lines[index].partition("-->")
-        if text_after.strip():
-            return None
-        if closing:
-            return index
-    return None
+    index = closings[bisect_left(closings, first_index)]
+    text_after = lines[index].partition("-->")[2]
+    return None if text_after.strip() else index

@@ -4,14 +4,15 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from markupsafe import Markup, escape
 
 from generator.model.run import Identity
 from generator.site.images import Gallery, Image, folder_of, is_image
+from generator.site.write_ups import page_of, write_up_files
 
 LONG_NAME = 16
 
@@ -52,7 +53,7 @@ def emphasise(sentence: str, subject: str) -> Markup:
     return Markup("<b>{}</b>{}").format(subject, rest)
 
 
-# Images, and the notes that hold them
+# Images and links, and the notes that hold them. Both are typed to work among the files, as on GitHub.
 
 ELSEWHERE = re.compile(r"(?i)[a-z][a-z0-9+.-]+:|//")  # a URL with a scheme or a host
 
@@ -65,7 +66,7 @@ class ShownImage:
 
 @dataclass(frozen=True)
 class PageImages:
-    """One page's links to users' images. `root` leads to the top of the site. A one-file page `embeds` images."""
+    """One page's URLs for users' files. `root` leads to the top of the site. A one-file page `embeds` images."""
 
     gallery: Gallery
     root: str
@@ -76,29 +77,57 @@ class PageImages:
         return [ShownImage(image.name, self._url(image)) for image in self.gallery.run_images(run)]
 
     def notes(self, text: str, run: Identity | None = None) -> Markup:
-        """Convert the config's Markdown to HTML. Images are looked for beside the config, then in the run's folder."""
-        if "![" not in text:
+        """Convert the config's Markdown to HTML. Files are looked for beside the config, then in the run's folder."""
+        if "[" not in text:
             return _from_markdown(text)
         from generator.site.prose import notes_as_html  # slow to load, and many sites have no notes
 
         config = self.gallery.config
-        if run is None:
-            return notes_as_html(text, partial(self.place, [config.folder], config.place("description")))
-        folders = [config.folder, folder_of(run)]
-        if run.archived_files:
-            folders.append(Path(run.archived_files))
-        return notes_as_html(text, partial(self.place, folders, f"{run.name}: `notes`"))
+        folders = [config.folder]
+        named_by = config.place("description")
+        if run is not None:
+            folders.append(folder_of(run))
+            named_by = f"{run.name}: `notes`"
+            if run.archived_files:
+                folders.append(Path(run.archived_files))
+        return notes_as_html(text, partial(self.place, folders, named_by), partial(self.link, folders, named_by))
 
     def place(self, folders: Sequence[Path], named_by: str, typed_url: str) -> str | None:
         """Look for a Markdown image in each folder, and return its URL, or None if the image is not to be shown."""
         if ELSEWHERE.match(typed_url):
             return None
-        candidates = [folder / name for name in _file_names(typed_url) for folder in folders]
-        existing = [path for path in candidates if os.path.isfile(path)]
-        image = self.gallery.image((existing or candidates)[0], named_by)
+        image = self.gallery.image(_file_meant(folders, typed_url), named_by)
         if image is None:
             return None
         return self._url(image)
+
+    def link(self, folders: Sequence[Path], named_by: str, typed_url: str) -> str:
+        """Return the URL in the site, for a link to a write-up, to a file in `static` or to an image.
+
+        Any other stays as typed. One that leads to a file of the user's that is not published gets a warning.
+        """
+        path, hash_sign, anchor = typed_url.partition("#")
+        has_no_site = self.embeds and not self.root
+        if not path or ELSEWHERE.match(path) or has_no_site:
+            return typed_url
+        file = Path(os.path.abspath(_file_meant(folders, path)))
+        if file in self._site_paths:
+            return self.root + quote(self._site_paths[file]) + hash_sign + anchor
+        if is_image(file) and os.path.isfile(file):
+            image = self.gallery.image(file, named_by)
+            return self.root + image.site_path if image else typed_url
+        if os.path.isfile(file) or file.suffix == ".md":
+            problem = f"the link to `{unquote(path)}` leads nowhere in the site; put that file in `pages` or `static`"
+            self.gallery.warn(file, f"{named_by}: {problem}")
+        return typed_url
+
+    @cached_property
+    def _site_paths(self) -> dict[Path, str]:
+        """Where the site has each static file and write-up. A file that is both is linked to as a write-up."""
+        gallery = self.gallery
+        site_paths = {file: site_path for site_path, file in gallery.static_paths.items()}
+        site_paths |= {file: page_of(file) for file in write_up_files(gallery.config, gallery.watch)}
+        return {Path(os.path.abspath(file)): site_path for file, site_path in site_paths.items()}
 
     def in_own_block(self, html: Markup) -> Markup:
         """Return a block of the user's own HTML. In a one-file page, the images of `static` replace their URLs."""
@@ -121,7 +150,9 @@ class PageImages:
         return self.root + image.site_path
 
 
-def _file_names(typed_url: str) -> list[str]:
-    """Return what the URL may mean: a file's name without an ending such as `?raw=true`, or else all of it."""
+def _file_meant(folders: Sequence[Path], typed_url: str) -> Path:
+    """Return the first such file in the folders: without an ending such as `?raw=true`, or else with it."""
     without_ending = re.split(r"[?#]", typed_url)[0]
-    return [os.path.expanduser(unquote(url)).replace("\\", "/") for url in (without_ending, typed_url)]
+    names = [os.path.expanduser(unquote(url)).replace("\\", "/") for url in (without_ending, typed_url)]
+    candidates = [folder / name for name in names for folder in folders]
+    return next(filter(os.path.isfile, candidates), candidates[0])

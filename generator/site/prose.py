@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from html import unescape
 from typing import Any
 from xml.etree.ElementTree import Element
 
@@ -16,6 +17,7 @@ from generator.site.markdown_extensions import (
     FENCE,
     TAGS,
     Block,
+    DenseTextAsTyped,
     GitHubLists,
     HashesInHeadings,
     HeadingAnchors,
@@ -41,9 +43,11 @@ _EXTENSIONS: dict[str, dict[str, Any]] = {
     "pymdownx.tilde": {"subscript": False},  # a range is often typed as 1e-4~1e-3
 }
 _AFTER_FENCED_CODE = 22  # among Python-Markdown's preprocessors
-_BEFORE_IMAGES = -1  # among its tree processors; a missing image becomes a link, and has its own warning
+_BEFORE_INLINE_MARKUP = 21  # among its tree processors
+_BEFORE_IMAGES = -1  # a missing image becomes a link, and has its own warning
 _AFTER_ALL_OTHERS = -2
 _OPENING_HEADING = re.compile(r"<h1[^>]*>(.*?)</h1>")
+_TAG = re.compile(r"<[^<>]*+>")
 
 
 @dataclass(frozen=True)
@@ -54,9 +58,9 @@ class Prose:
     blocks: list[Block]
 
 
-def notes_as_html(text: str, place_image: PlaceImage) -> Markup:
+def notes_as_html(text: str, place_image: PlaceImage, place_link: PlaceLink = str) -> Markup:
     """Return a run's notes or a description, to stand within a page."""
-    converter = _converter(_EXTENSIONS, place_image)
+    converter = _converter(_EXTENSIONS, place_image, place_link)
     converter.treeprocessors.register(_MinorHeadings(), "minor_headings", _AFTER_ALL_OTHERS)
     return cleaned(converter.convert(text))
 
@@ -83,7 +87,12 @@ def opening_heading(text: str) -> str | None:
     heading = _OPENING_HEADING.match(opening)
     if heading is None:
         return None
-    return Markup(heading[1]).striptags()
+    return without_tags(heading[1])
+
+
+def without_tags(html: str) -> str:
+    """Return the words of clean HTML on one line. Markup's `striptags` would copy the whole text for each tag."""
+    return unescape(" ".join(_TAG.sub("", html).split()))
 
 
 def _write_up_converter(place_image: PlaceImage, place_link: PlaceLink) -> Markdown:
@@ -95,20 +104,21 @@ def _write_up_converter(place_image: PlaceImage, place_link: PlaceLink) -> Markd
         "footnotes": {},
         "toc": {"slugify": HeadingAnchors(), "marker": ""},
     }
-    converter = _converter(extensions, place_image)
+    converter = _converter(extensions, place_image, place_link)
     add_formulas(converter)
     add_alerts_image_tags_and_comments(converter)
-    converter.treeprocessors.register(_Links(place_link), "links", _BEFORE_IMAGES)
     return converter
 
 
-def _converter(extensions: dict[str, dict[str, Any]], place_image: PlaceImage) -> Markdown:
+def _converter(extensions: dict[str, dict[str, Any]], place_image: PlaceImage, place_link: PlaceLink) -> Markdown:
     converter = Markdown(extensions=list(extensions), extension_configs=extensions)
     converter.preprocessors.deregister("html_block")
     converter.inlinePatterns.deregister("html")
     converter.preprocessors.register(GitHubLists(), "github_lists", _AFTER_FENCED_CODE)
     converter.preprocessors.register(TablesAfterText(), "github_tables", _AFTER_FENCED_CODE)
     converter.preprocessors.register(HashesInHeadings(), "github_headings", _AFTER_FENCED_CODE)
+    converter.treeprocessors.register(DenseTextAsTyped(), "dense_text", _BEFORE_INLINE_MARKUP)
+    converter.treeprocessors.register(_Links(place_link), "links", _BEFORE_IMAGES)
     converter.treeprocessors.register(_Images(place_image), "images", _AFTER_ALL_OTHERS)
     return converter
 
@@ -120,7 +130,7 @@ class _Images(Treeprocessor):
         self._place_image = place_image
 
     def run(self, root: Element) -> None:
-        images_in_links = root.findall(".//a//img")
+        images_in_links = set(root.findall(".//a//img"))
         for image in root.findall(".//img"):
             typed_url = image.get("src", "")
             url = self._place_image(typed_url)

@@ -1,13 +1,10 @@
 """The finished values that a write-up's page shows: its prose, links, charts and tables."""
 
-import os
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote
 
 from markupsafe import Markup
 
@@ -20,8 +17,7 @@ from generator.model import words
 from generator.model.board import Standings
 from generator.model.metrics import describe
 from generator.site.markdown_extensions import Block
-from generator.site.markup import ELSEWHERE
-from generator.site.prose import caption_as_html, write_up_as_prose
+from generator.site.prose import caption_as_html, without_tags, write_up_as_prose
 from generator.site.table_view import TableView, table_block
 from generator.site.templating import Frame
 from generator.site.write_ups import WriteUp
@@ -63,7 +59,7 @@ class Exhibit:
 def write_up_values(write_up: WriteUp, standings: Standings, site: Frame) -> dict[str, Any]:
     """Return all that write_up.html lays out, but the frame. Raises ReportError for a mistake in a block."""
     place_image = partial(site.images.place, [write_up.file.parent], str(write_up.file))
-    place_link = partial(_link_url, write_up, site)
+    place_link = partial(site.images.link, [write_up.file.parent], str(write_up.file))
     as_html = partial(caption_as_html, place_image=place_image, place_link=place_link)
     prose = write_up_as_prose(write_up.text, place_image, place_link)
     opening, *sequels = prose.parts
@@ -76,7 +72,7 @@ def write_up_values(write_up: WriteUp, standings: Standings, site: Frame) -> dic
         exhibits.append(_exhibit(write_up, block, name, sequel, standings, as_html))
     return {
         "write_up": write_up,
-        "summary": opening.striptags().removeprefix(write_up.title).strip()[:SUMMARY_LETTERS],
+        "summary": without_tags(opening).removeprefix(write_up.title).strip()[:SUMMARY_LETTERS],
         "opening": opening,
         "exhibits": exhibits,
     }
@@ -146,29 +142,3 @@ def _live_table(block: BlockOptions[TableBlock], standings: Standings) -> TableV
             find_board(standings, options.board)
     with block.errors_at("columns"):
         return table_block(standings, options.board, options.columns)
-
-
-# Links are typed to work among the files, as on GitHub, and must work in the site too.
-
-
-def _link_url(write_up: WriteUp, site: Frame, typed_url: str) -> str:
-    """Return the URL in the site, for a link to another write-up or to a file in `static`.
-
-    Any other stays as typed. One that leads to a file of the user's that is not published gets a warning.
-    """
-    path, hash_sign, anchor = typed_url.partition("#")
-    if not path or ELSEWHERE.match(path):
-        return typed_url
-    target = os.path.abspath(write_up.file.parent / unquote(path))
-    for site_path, file in _published_files(site).items():
-        if os.path.abspath(file) == target:
-            return site.root + quote(site_path) + hash_sign + anchor
-    is_users_file = os.path.isfile(target) or target.endswith(".md")
-    if is_users_file:
-        problem = f"the link to `{unquote(path)}` leads nowhere in the site; put that file in `pages` or `static`"
-        site.images.gallery.warnings.append(f"{write_up.file}: {problem}")
-    return typed_url
-
-
-def _published_files(site: Frame) -> dict[str, Path]:
-    return {write_up.page: write_up.file for write_up in site.write_ups} | site.images.gallery.static_paths

@@ -28,7 +28,12 @@ class WriteUp:
 
     @property
     def page(self) -> str:
-        return f"pages/{slugs.slug(self.file.stem)}/index.html"
+        return page_of(self.file)
+
+
+def page_of(file: Path) -> str:
+    """Return the path in the site of the write-up in this file."""
+    return f"pages/{slugs.slug(file.stem)}/index.html"
 
 
 def read_write_ups(config: Config, watch: Watch) -> list[WriteUp]:
@@ -60,31 +65,42 @@ def _matches(config: Config, pattern: str, watch: Watch) -> list[Path]:
     return watch.matches(config.folder, pattern)
 
 
+def write_up_text(file: Path) -> str:
+    """Return the file's text, with `\\n` for every kind of line end. Raises UnreadableError."""
+    return re.sub(r"\r\n?", "\n", decode(read_bytes(file, MAX_SIDECAR_BYTES)))
+
+
 def _read(file: Path) -> WriteUp:
     if file.is_dir():
         raise ReportError(f"{file}: is a folder; name its Markdown files, as in `{file.name}/*.md`")
     try:
-        text = decode(read_bytes(file, MAX_SIDECAR_BYTES)).replace("\r\n", "\n")
+        front_matter, text = _split_front_matter(write_up_text(file))
     except UnreadableError as error:
         raise ReportError(f"{file}: {error}") from None
     from generator.site.prose import opening_heading  # slow to load, and many sites have no write-up
 
-    front_matter, text = _split_front_matter(text)
     heading = opening_heading(text)
     if heading:
         return WriteUp(file, text, heading, has_title=True)
-    return WriteUp(file, text, str(front_matter.get("title") or _title_from_name(file)), has_title=False)
+    title = front_matter.get("title")
+    if not title or not isinstance(title, str):
+        title = _title_from_name(file)
+    return WriteUp(file, text, title, has_title=False)
 
 
 def _split_front_matter(text: str) -> tuple[dict[str, Any], str]:
     """Return the YAML front matter, and the text with those lines blanked so that line numbers still hold."""
     import yaml
 
+    from generator.config.aliases import AliasError, load_yaml
+
     fenced = _FRONT_MATTER.match(text)
     if fenced is None:
         return {}, text
     try:
-        keys = yaml.load(fenced["keys"], yaml.BaseLoader)  # every value stays text
+        keys = load_yaml(fenced["keys"], yaml.BaseLoader)  # every value stays text
+    except AliasError as error:
+        raise UnreadableError(str(error)) from None
     except (yaml.YAMLError, RecursionError):
         return {}, text
     if not isinstance(keys, dict):

@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -79,3 +80,29 @@ def test_a_wrong_config_at_the_start_is_an_error(tmp_path):
     preview = Preview(lambda: configure({"rnus": "x"}), tmp_path, Mirror(), jobs=1, strict=False)
     with pytest.raises(ReportError, match="did you mean `runs`"):
         preview.refresh()
+
+
+@pytest.mark.parametrize(
+    "change", ["runs/b/checkpoint-100/trainer_state.json", "runs/b/checkpoint-200", "runs/c", "c.yaml"]
+)
+def test_an_idle_preview_rests_until_something_recent_changes(preview, tmp_path, monkeypatch, change):
+    monkeypatch.setattr("generator.cli.preview.REST_PER_SEARCH", 0)
+    monkeypatch.setattr("generator.cli.preview.REST_PER_CPU_SECOND", 1e9)
+    for path in tmp_path.rglob("*"):
+        os.utime(path, (1, 1))  # so that a change within the same tick of the clock shows
+    preview.refresh()
+    preview.refresh()
+    assert not preview.is_due()
+    (tmp_path / change).touch()
+    assert preview.is_due()
+
+
+def test_a_change_to_an_old_run_is_found_by_the_next_search(preview, tmp_path, monkeypatch):
+    monkeypatch.setattr("generator.cli.preview.RECENT_PATHS", 0)
+    monkeypatch.setattr("generator.cli.preview.REST_PER_SEARCH", 0)
+    monkeypatch.setattr("generator.cli.preview.REST_PER_CPU_SECOND", 0)
+    preview.refresh()
+    os.utime(tmp_path / "runs" / "a" / "trainer_state.json", (1, 1))
+    assert preview.is_due()
+    preview.refresh()
+    assert preview.version == 2

@@ -2,12 +2,13 @@
 
 import base64
 import re
+from urllib.parse import unquote
 
 import pytest
 from PIL import Image
 
 import generator
-from tests.runs import snapshot, write
+from tests.runs import scored, snapshot, write
 
 SCRIPTED_SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="8" height="8"><script>alert(1)</script></svg>'
 
@@ -137,3 +138,42 @@ def test_an_image_is_found_however_its_address_is_typed(cli, tmp_path, configure
     configure(f"runs: runs\ndescription: '![]({address})'")
     assert cli("build").err == ""
     assert shown_images(tmp_path / "output" / "index.html") == [image]
+
+
+def linked_files(page):
+    """The content of what each link with the text `here` leads to."""
+    addresses = re.findall(r'<a href="([^"#]+)[^>]*>here</a>', page.read_text(encoding="utf-8"))
+    return [(page.parent / unquote(address)).read_bytes() for address in addresses]
+
+
+def test_links_to_users_files_work_in_write_ups_notes_and_descriptions(cli, tmp_path, configure):
+    write(tmp_path / "runs" / "b", scored(0.5))
+    write(tmp_path / "runs" / "c", scored(0.6))
+    image = draw(tmp_path / "my plot.png")
+    (tmp_path / "extra").mkdir()
+    (tmp_path / "extra" / "data.csv").write_text("a,b")
+    links = "[here](my%20plot.png?raw=true) [here](extra/data.csv) [here](report.md#top)"
+    (tmp_path / "report.md").write_text(f"{links} ![](my%20plot.png)")
+    configure(f"""
+        static: extra
+        pages: report.md
+        description: '{links}'
+        boards: {{main: {{description: '{links}'}}}}
+        runs: [{{path: runs, board: main, notes: '{links}'}}]
+    """)
+    assert cli("build").err == ""
+    site = tmp_path / "output"
+    write_up = site / "pages" / "report" / "index.html"
+    files = [image, b"a,b", write_up.read_bytes()]
+    assert linked_files(write_up) == linked_files(site / "runs" / "a" / "index.html") == files
+    assert linked_files(site / "index.html") == files * 2
+
+
+def test_a_pattern_or_a_link_that_fails_for_many_runs_warns_once(cli, tmp_path, configure):
+    for name in "bcd":
+        write(tmp_path / "runs" / name)
+    draw(tmp_path / "runs" / "b" / "matrix.png")
+    configure('runs: [{path: runs, images: matrix.png, notes: "[plan](plan.md)"}]')
+    link, pattern = cli("build").err.splitlines()
+    assert "the link to `plan.md` leads nowhere" in link
+    assert "a, c and d: `images`: `matrix.png` matches no image" in pattern

@@ -135,3 +135,21 @@ def test_a_formula_with_an_unknown_command_is_shown_as_typed():
 
 def test_text_in_a_formula_stays_text():
     assert "<mtext>&lt;eos&gt;</mtext>" in html_of(r"$\text{<eos>}$")
+
+
+@pytest.mark.parametrize("piece", ["![a](", "[a](", "<!-- ", "_", "*a ", "[", "$a "])
+def test_a_paragraph_with_thousands_of_signs_is_shown_as_typed(piece):
+    dense = f"*x* {piece * 20_000}x"
+    for html in (html_of(f"{dense}\n\n*Next*"), notes_as_html(f"{dense}\n\n*Next*", no_image)):
+        assert dense.replace("<", "&lt;") in html
+        assert "<em>Next</em>" in html
+
+
+def test_a_heading_of_underscores_is_shown_as_typed():
+    assert f">a{'_' * 20_000}b</h1>" in html_of(f"# a{'_' * 20_000}b")
+
+
+def test_a_few_open_links_are_too_many_but_long_lists_and_tables_of_links_are_not():
+    assert "<em>" not in html_of("*x* " + "[a](" * 30)
+    assert html_of("- [*a*](b)\n" * 800).count("<em>") == 800
+    assert html_of("|a|\n|-|\n" + "|[*a*](b)|\n" * 800).count("<em>") == 800

@@ -132,3 +132,15 @@ def test_a_chart_lists_settings_by_their_mean_and_not_by_their_best_seed(publish
     for seed, accuracy in enumerate([0.95, 0.75]):
         write(tmp_path / "runs" / f"mixed-seed{seed}", scored(accuracy, "eval_accuracy"))
     assert '"runs": ["good", "mixed-seed0", "mixed-seed1", "poor"]' in publish(block("chart")).page
+
+
+@pytest.mark.parametrize("line_end", ["\r", "\r\n"])
+def test_any_line_end_gives_the_same_page(publish, line_end):
+    text = "---\ntitle: Results\n---\nText.\n" + block("table", "caption: All.")
+    page = publish(text.replace("\n", line_end)).page
+    assert "<h1>Results</h1>" in page
+    assert page == publish(text).page
+
+
+def test_a_title_that_is_no_text_is_passed_over(publish):
+    assert "<h1>My Report</h1>" in publish("---\ntitle: [a, b]\n---\nText.").page

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
 
-from generator.model.errors import BadSourceError, UnreadableError
+from generator.model.errors import BadSourceError, UnreadableError, writing_temporary_files
 from generator.model.run import Skipped
 from generator.readers.scrub import without_credentials
 from generator.sources.remote import download as remote
@@ -47,7 +47,8 @@ class Mirror:
         new_urls = [url for url in dict.fromkeys(urls) if url not in self._copies]
         if not new_urls:
             return
-        top = Path(self._folders.enter_context(TemporaryDirectory(prefix="trainer-report-")))
+        with writing_temporary_files():
+            top = Path(self._folders.enter_context(TemporaryDirectory(prefix="trainer-report-")))
         folders = [top / str(index) for index in range(len(new_urls))]
         with ThreadPoolExecutor(remote.CONNECTIONS) as pool:
             copies = list(pool.map(partial(_copy, patterns=patterns), new_urls, folders))
