@@ -2,12 +2,13 @@
 
 import argparse
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import results
 from benchmarks.commands import examples_command
-from benchmarks.parts import builds, merging, pages, predictions, printed, records, start_up, tables, trackers
+from benchmarks.parts import builds, limits, merging, pages, predictions, printed, records, serving, start_up, trackers
 from benchmarks.processes import measure
 from benchmarks.row import Row
 
@@ -27,7 +28,8 @@ PARTS: dict[str, Part] = {
     "console": records.long_console_log,
     "printed": printed.printed_logs,
     "trackers": trackers.tracker_stores,
-    "tables": tables.largest_tables,
+    "limits": limits.large_files,
+    "serve": serving.idle_and_live,
     "predictions": predictions.million_predictions,
     "pairing": predictions.paired_runs,
     "data-files": records.data_files,
@@ -40,6 +42,9 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python run.py benchmark", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (default: all)")
     parser.add_argument("--save", action="store_true", help="also write the table into docs/performance.md")
+    parser.add_argument(
+        "--at-limits", action="store_true", help="give `limits` files at the readers' size limits, of up to 1 GB"
+    )
     options = parser.parse_args()
 
     for name in options.parts:
@@ -50,22 +55,24 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-def table_lines(part_names: list[str], folder: Path) -> Iterator[str]:
+def table_lines(parts: list[Part], folder: Path) -> Iterator[str]:
     """The heading, and then each row as soon as it is measured."""
     yield results.heading()
     # A first build fills the caches: the Vega runtime, and compiled Python and templates.
     measure(examples_command(folder / "first-build")(0))
-    for name, part in PARTS.items():
-        if name in part_names:
-            for row in part(folder):
-                yield row.markdown()
+    for part in parts:
+        for row in part(folder):
+            yield row.markdown()
 
 
 def main() -> None:
     options = parse_options()
+    parts = {name: part for name, part in PARTS.items() if name in options.parts or not options.parts}
+    if options.at_limits and "limits" in parts:
+        parts["limits"] = partial(limits.large_files, most_bytes=limits.LARGEST_BYTES)
     lines = []
     with TemporaryDirectory(prefix="trainer-report-benchmark-") as folder:
-        for line in table_lines(options.parts or list(PARTS), Path(folder)):
+        for line in table_lines(list(parts.values()), Path(folder)):
             print(line, flush=True)
             lines.append(line)
     if options.save:

@@ -67,5 +67,5 @@ def _overall(costs: list[Cost]) -> Cost:
 
 
 def size(path: Path) -> int:
-    """The bytes in all files below a folder."""
-    return sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
+    """The bytes in a file, or in all files below a folder."""
+    return sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file())

@@ -14,7 +14,10 @@ SECONDS_PER_STEP = 0.3
 
 
 def write_run(folder: Path, seed: int) -> None:
-    state = states.make_state(seed, states.ROWS)
+    write_state(folder, states.make_state(seed, states.ROWS), seed)
+
+
+def write_state(folder: Path, state: dict[str, Any], seed: int) -> None:
     events = [Event(wall_time=START_TIME, file_version="brain.Event:2"), _arguments_event(state, seed)]
     for row in state["log_history"]:
         events += _row_events(row)
