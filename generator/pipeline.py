@@ -168,10 +168,9 @@ class _Spool(SpooledTemporaryFile[bytes]):
 def reports_with_logs(store: RecordStore, index: int) -> list[Report]:
     """Return one source's runs as the site would judge them, with every logged value. Raises ReportError if none."""
     source = store.sources[index]
-    indices = [index]
-    if source.identity.board and not source.ranked_on:  # the other runs on its board then decide its metric
-        indices = [peer for peer, other in enumerate(store.sources) if other.identity.board == source.identity.board]
-    reports = _analyse(store, indices, Workers(), "log")[index]
+    details: list[Detail] = ["conclusions"] * len(store.sources)  # the other runs have a say in its metric
+    details[index] = "log"
+    reports = _analyse(store, Workers(), details)[index]
     if store.skipped[index]:
         raise _unreadable(store.skipped[index])
     if not reports:
@@ -183,7 +182,7 @@ def _rank(
     plan: Plan, store: RecordStore, workers: Workers, strict: bool, detail: Detail, sink: DataSink | None = None
 ) -> Standings:
     skipped = _check_inputs(plan, store, strict=strict)
-    reports = _analyse(store, range(len(plan.sources)), workers, detail, sink)
+    reports = _analyse(store, workers, [detail] * len(plan.sources), sink)
     runs = [(plan.sources[index].entry_index, report) for index, found in reports.items() for report in found]
     if plan.config.archive or any(source.is_archived for source in plan.sources):
         runs.sort(key=lambda run: _order_of_discovery(*run))
@@ -202,16 +201,16 @@ def _order_of_discovery(entry_index: int, report: Report) -> tuple[Any, ...]:
 
 
 def _analyse(
-    store: RecordStore, indices: Sequence[int], workers: Workers, detail: Detail, sink: DataSink | None = None
+    store: RecordStore, workers: Workers, details: Sequence[Detail], sink: DataSink | None = None
 ) -> dict[int, list[Report]]:
-    """Return the reports of these sources, by index. Their data files go to `sink`, and are not kept."""
-    sources = {index: store.sources[index] for index in indices}
-    reports: dict[int, list[Report]] = {index: [] for index in indices}
+    """Return the reports of each source, by index and in its detail. Data files go to `sink`, and are not kept."""
+    sources = dict(enumerate(store.sources))
+    reports: dict[int, list[Report]] = {index: [] for index in sources}
 
     def analyse(wanted: Mapping[int, Source]) -> None:
         sources.update(wanted)
         with_runs = [index for index in wanted if store.identities(index)]
-        tasks = (Task(wanted[index], store.candidates(index), detail) for index in with_runs)
+        tasks = (Task(wanted[index], store.candidates(index), details[index]) for index in with_runs)
         for index, analysis in zip(with_runs, workers.analyse(tasks, len(with_runs)), strict=True):
             reports[index] = [report for report, _ in analysis]
             if sink:

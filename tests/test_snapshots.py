@@ -86,7 +86,9 @@ def test_model_card(cli, tmp_path, assert_snapshot):
     readme = tmp_path / "model" / "README.md"
     readme.parent.mkdir()
     readme.write_text("---\nlicense: mit\ndatasets: [owner/speech]\n---\n\n# Bemba\n\nThe author's own words.\n")
-    done = cli("card", "mms-1b-bemba", "--into", "model", "--step", 3600, "--config", ROOT / "site_config.yaml")
+    run = {"path": str(ROOT / "examples/mms-1b-bemba"), "name": "MMS 1B, Bemba", "dataset": {"type": "owner/speech"}}
+    (tmp_path / "site_config.yaml").write_text(json.dumps({"runs": [run | {"task": "automatic-speech-recognition"}]}))
+    done = cli("card", "mms-1b-bemba", "--into", "model", "--step", 3600)
     assert done.status == 0
     assert_snapshot("card.md", readme.read_text(encoding="utf-8"))
 

@@ -166,10 +166,11 @@ def _metrics_at_score(facts: Facts) -> dict[str, float]:
         return {}
     if facts.scored_on_training:
         return _closing_means(facts)
-    return _evaluated_at(facts, facts.score.step)
+    return _evaluation_metrics_at(facts, facts.score.step)
 
 
-def _evaluated_at(facts: Facts, step: int) -> dict[str, float]:
+def _evaluation_metrics_at(facts: Facts, step: int) -> dict[str, float]:
+    """Return each evaluation metric that was logged at this step, to show beside the score."""
     values = {}
     for key, series in facts.run.history.evaluation.items():
         value = series.at(step)
@@ -197,7 +198,7 @@ def _scoring_on_result(facts: Facts, result: Result) -> Scoring:
     at_score = {}
     if step is not None:
         score = Score(result.value, step)
-        at_score = _evaluated_at(facts, step)
+        at_score = _evaluation_metrics_at(facts, step)
     return Scoring(
         headline=facts.metrics[result.key],
         on_training=False,

@@ -7,9 +7,9 @@ from dataclasses import replace
 from generator.analysis.checkpoints import averaged_rows
 from generator.analysis.curves import has_only_results
 from generator.analysis.facts import Facts
-from generator.analysis.recommendation import MOST_FIGURES, describe_closing_level, recommend
 from generator.analysis.rules import RULES
 from generator.analysis.rules.base import VerdictKind
+from generator.analysis.verdict_advice import MOST_FIGURES, describe_closing_level, recommend
 from generator.model import words
 from generator.model.metrics import Metric
 from generator.model.report import Diagnosis, Finding, Report, Verdict

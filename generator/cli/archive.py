@@ -59,10 +59,8 @@ def run(options: Namespace) -> int:
     else:
         say(f"{folder} is up to date.")
     if config.archive is None:
-        complain(
-            "note",
-            f"to build from it, add `archive: {json.dumps(os.path.relpath(folder, config.folder))}` to {config.file or DEFAULT_FILE}",
-        )
+        quoted_path = json.dumps(os.path.relpath(folder, config.folder))
+        complain("note", f"to build from it, add `archive: {quoted_path}` to {config.file or DEFAULT_FILE}")
     return DONE
 
 

@@ -181,7 +181,7 @@ def _steps_left(plan: Plan, workflow: str, site_url: str | None, written: Sequen
     if _has_remote_source(plan):
         yield "If a Hub repository is private, add a read token as the repository secret HF_TOKEN."
     if DEFAULT_FILE not in written:
-        yield f"Give {DEFAULT_FILE} the line `archive: archive` if it has none, run `trainer-report archive`, and commit both."
+        yield f"Put `archive: archive` in {DEFAULT_FILE} if it has none, run `trainer-report archive`, and commit both."
 
     force = " -f" if _ignored_by_git([*written, *(f"{name}run.json" for name in written if name.endswith("/"))]) else ""
     yield f"Commit these alone, and no logs, which can hold tokens: git add{force} {shlex.join(written)}"

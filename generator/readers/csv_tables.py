@@ -63,7 +63,7 @@ def read(files: FileGroup) -> list[Record]:
     if header.is_download:
         return records_of(_downloaded_sheet(files.main))
     if charted_runs := _charted_runs(header.names):
-        return _charted_records(files.main, header, charted_runs)
+        return _records_from_chart_export(files.main, header, charted_runs)
 
     found = log_sheet(_read_sheet(files.main, header, column_keys(header.names)))
     if found is None:
@@ -289,7 +289,7 @@ def _charted_runs(names: list[str]) -> dict[str, dict[str, str]]:
     }
 
 
-def _charted_records(path: Path, header: _Header, runs: dict[str, dict[str, str]]) -> list[Record]:
+def _records_from_chart_export(path: Path, header: _Header, runs: dict[str, dict[str, str]]) -> list[Record]:
     if len(runs) > MOST_CHARTED_RUNS:
         raise UnreadableError(f"it has columns for more than {MOST_CHARTED_RUNS} runs; export fewer at a time")
     axis = header.names[0]

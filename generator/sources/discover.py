@@ -362,7 +362,7 @@ def _short_names(sources: Sequence[Source]) -> list[str]:
 
 
 def _without_general_parts(paths: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
-    """Drop the parts of logs' paths that any project has, such as `metrics`, unless a name would be lost or repeated."""
+    """Drop the parts of paths that any project has, such as `metrics`, unless a name would be lost or repeated."""
     shortened = [tuple(part for part in path if not _GENERAL_NAME.fullmatch(part)) or path for path in paths]
     counts = Counter(shortened)
     return [short if counts[short] == 1 else path for short, path in zip(shortened, paths, strict=True)]

@@ -21,6 +21,7 @@ from generator.sources.fingerprints import EXCERPT_ROWS, MOST_CANDIDATES, Excerp
 from generator.sources.source import Source
 
 SUFFIX_LENGTH = 6
+LONGEST_STEM = slugs.MAX_LENGTH - 10  # leaves room for the suffix, and for a number after it
 LEAST_TELLING_VALUES = 2  # that must be found for a run to be known in another place
 MOST_PINS_SHOWN = 20
 PARTS_OF_AN_OUTSIDE_PATH = 2
@@ -146,7 +147,7 @@ def _likely_pairs(
             is_in_place = run.place == key.place or (key.place is None and run.id == key.id)
             opens_alike = _opens_alike(key, records_of(index))
             is_shown = len(found_values[index]) >= LEAST_TELLING_VALUES
-            is_plausible = opens_alike or index in found_values and bool(found_values[index]) or not key.excerpts
+            is_plausible = opens_alike or bool(found_values[index]) or not key.excerpts
             if opens_alike is not False and (is_shown or (is_in_place and is_plausible)):
                 yield (-len(found_values[index]), not is_in_place, run.id != key.id), known_index, index
 
@@ -189,23 +190,30 @@ def settle_ids(
         if _wanted_id(source, identity).lower() not in archived:
             take(index, identity.id)
 
-    identities = []
     for index, (source, identity) in enumerate(runs):
-        wanted = _wanted_id(source, identity)
-        if index not in ids and wanted.lower() in archived:
-            # A number could be one that someone else gives another run, in a clone that is merged later.
-            ids[index] = slugs.claim(
-                f"{wanted[: slugs.MAX_LENGTH - 10]}-{digest(repr(excerpts[index]))[:SUFFIX_LENGTH]}", taken
-            )
-        elif index not in ids:
+        if index not in ids:
+            wanted = _wanted_id(source, identity)
+            if wanted.lower() in archived:
+                wanted = _with_digest(wanted, excerpts[index])
             ids[index] = slugs.claim(wanted, taken)
-        name = identity.name
-        suffix = ids[index].removeprefix(f"{wanted}-")
-        if wanted.lower() in archived and len(suffix) == SUFFIX_LENGTH and not name.endswith(f"({suffix})"):
-            name = f"{name} ({suffix})"
-        is_settled = identity.archived_files or wanted.lower() in archived or identity.id != source.identity.id
-        identities.append(replace(identity, id=ids[index], name=name, wanted_id="" if is_settled else wanted))
-    return identities
+    return [_with_id(source, identity, ids[index], archived) for index, (source, identity) in enumerate(runs)]
+
+
+def _with_digest(wanted_id: str, excerpts: object) -> str:
+    """Add a digest of the run's values. A number could go to another run too, in a clone that is merged later."""
+    return f"{wanted_id[:LONGEST_STEM]}-{digest(repr(excerpts))[:SUFFIX_LENGTH]}"
+
+
+def _with_id(source: Source, identity: Identity, run_id: str, archived_ids: Collection[str]) -> Identity:
+    """Give the identity its settled id. An archived run's namesake shows the id's digest in its name too."""
+    wanted = _wanted_id(source, identity)
+    has_archived_namesake = wanted.lower() in archived_ids
+    name = identity.name
+    suffix = run_id.removeprefix(f"{wanted[:LONGEST_STEM]}-")
+    if has_archived_namesake and suffix != run_id and len(suffix) == SUFFIX_LENGTH and not name.endswith(f"({suffix})"):
+        name = f"{name} ({suffix})"
+    is_settled = identity.archived_files or has_archived_namesake or identity.id != source.identity.id
+    return replace(identity, id=run_id, name=name, wanted_id="" if is_settled else wanted)
 
 
 def _wanted_id(source: Source, identity: Identity) -> str:

@@ -314,7 +314,10 @@ def _notices(records: list[Record], step: int) -> tuple[str, ...]:
 
 
 def _trainer_notes(runs: list[Run], history: History) -> TrainerNotes | None:
-    """Return the most exact record's notes. Its choice of the best step holds only if no later evaluation beat it."""
+    """Return the notes of the first run that has any; `runs` has the most exact first.
+
+    Its choice of the best step holds only if no later evaluation beat it.
+    """
     for run in runs:
         if run.trainer is None:
             continue

@@ -53,3 +53,12 @@ def test_the_trainers_own_result_names_the_dataset_even_beside_a_benchmark(cli, 
     front_matter = BY_TRAINER | index_of(result_on("openai/gsm8k", 0.41), result_on("owner/news", 0.5))
     (result,) = our_results(cli, write(tmp_path / "run", scored(0.5)), model, front_matter)
     assert (result["task"]["type"], result["dataset"]["type"]) == ("summarization", "owner/news")
+
+
+def test_a_card_has_the_metric_that_the_site_ranks_its_run_on(cli, tmp_path, model):
+    for name in "ab":
+        write(tmp_path / "runs" / name, scored(0.8, "eval_accuracy", evals={"eval_f1": [0.1, 0.2, 0.3, 0.4]}))
+    write(tmp_path / "runs/c", scored(0.6, "eval_f1", evals={"eval_accuracy": [0.1, 0.2, 0.3, 0.9]}))
+    put(tmp_path / "site_config.yaml", {"runs": [{"path": "runs", "dataset": {"type": "owner/news"}}]})
+    (result,) = our_results(cli, "c", model, {})
+    assert result["metrics"][0]["type"] == "accuracy"

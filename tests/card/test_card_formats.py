@@ -26,7 +26,7 @@ def test_a_log_that_does_not_tell_which_weights_were_kept_is_not_guessed_at(cli,
     done = cli("card", LOGS / "early-stopped" / form, "--into", model)
     assert done.status == 1
     assert "may be the last (step 240)" in done.err
-    assert "accuracy was best at step 120: 0.6422" in done.err
+    assert "eval loss was best at step 120: 1.176" in done.err
     assert snapshot(model) == {}
 
 

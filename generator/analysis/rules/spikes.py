@@ -211,13 +211,14 @@ def _local_peaks(norms: Floats) -> list[int]:
     """Return the rows that stand far above their own neighbourhood."""
     excursions = find_excursions(robust.log_scale(norms), SPIKE_RATIO)
     peaks = [excursion.peak for excursion in excursions]
+    # An excursion must also stand clear of the noise around it. The highest norm needn't, if it is large enough.
     highest = int(norms.argmax())
-    if highest not in peaks and _is_explosion(norms, highest):
+    if highest not in peaks and _dwarfs_neighbours(norms, highest):
         peaks.append(highest)
     return peaks
 
 
-def _is_explosion(norms: Floats, row: int) -> bool:
+def _dwarfs_neighbours(norms: Floats, row: int) -> bool:
     """Tell whether this norm dwarfs those on both sides of it."""
     before = norms[max(0, row - NEIGHBOURHOOD) : row]
     after = norms[row + 1 : row + NEIGHBOURHOOD]

@@ -65,23 +65,23 @@ class Excursion:
         return any(self.start < other.end and other.start < self.end for other in others)
 
 
-def find_excursions(logs: Floats, ratio: float) -> list[Excursion]:
+def find_excursions(log_values: Floats, ratio: float) -> list[Excursion]:
     """Return the excursions to at least `ratio` times the level before them, tallest first."""
-    block_size = min(LARGEST_BLOCK, max(LEAD_IN, len(logs) // SCREEN_BLOCKS))
-    if len(logs) < 2 * block_size + 2:
+    block_size = min(LARGEST_BLOCK, max(LEAD_IN, len(log_values) // SCREEN_BLOCKS))
+    if len(log_values) < 2 * block_size + 2:
         return []
     least_rise = math.log(ratio)
     found: list[Excursion] = []
     bumps = None  # few series need them
-    for peak in _suspect_peaks(logs, block_size, least_rise):
+    for peak in _suspect_peaks(log_values, block_size, least_rise):
         if any(excursion.start <= peak < excursion.end for excursion in found):
             continue
-        excursion = _measure(logs, peak, block_size, least_rise)
+        excursion = _measure(log_values, peak, block_size, least_rise)
         if excursion is None or excursion.overlaps_any(found):
             continue
         if bumps is None:
-            bumps = _heights_above_block(logs, block_size)
-        height = logs[excursion.peak] - level_before(logs, excursion.start)
+            bumps = _heights_above_block(log_values, block_size)
+        height = log_values[excursion.peak] - level_before(log_values, excursion.start)
         if height >= PEER_FACTOR * _usual_bump(bumps, excursion, block_size):
             found.append(excursion)
     return found
@@ -93,9 +93,9 @@ def level_before(values: Floats, start: int) -> float:
     return robust.median(values[max(0, start - rows) : start])
 
 
-def _suspect_peaks(logs: Floats, block_size: int, least_rise: float) -> list[int]:
+def _suspect_peaks(log_values: Floats, block_size: int, least_rise: float) -> list[int]:
     """Return the rows worth measuring, tallest first. Whole blocks are screened, so a calm series costs no loop."""
-    blocks = robust.blocks(logs, block_size)
+    blocks = robust.blocks(log_values, block_size)
     heights = blocks[1:].max(axis=1) - robust.row_medians(blocks)[:-1]
     scatters = robust.row_medians(np.abs(blocks[:, 1:] - blocks[:, :-1]))
     bars = SCREEN_SIGMAS * np.minimum(scatters[:-1], robust.median(scatters))
@@ -104,52 +104,52 @@ def _suspect_peaks(logs: Floats, block_size: int, least_rise: float) -> list[int
     suspects = np.flatnonzero(heights > bars)
     tallest_first = suspects[np.argsort(-heights[suspects])]
 
-    left_out = len(logs) % block_size
+    left_out = len(log_values) % block_size
     peaks = []
     for block in tallest_first[:MOST_SUSPECTS] + 1:  # the first block has no height
         peaks.append(left_out + int(block) * block_size + int(blocks[block].argmax()))
     if block_size <= SMALL_BLOCK:
-        leaps = np.flatnonzero(logs[1:] - logs[:-1] > least_rise) + 1
+        leaps = np.flatnonzero(log_values[1:] - log_values[:-1] > least_rise) + 1
         peaks += leaps[:MOST_SUSPECTS].tolist()
     return list(dict.fromkeys(peaks))
 
 
-def _measure(logs: Floats, peak: int, block_size: int, least_rise: float) -> Excursion | None:
+def _measure(log_values: Floats, peak: int, block_size: int, least_rise: float) -> Excursion | None:
     """Return the excursion around this peak, if it rises far enough above the level and the noise before it."""
     if peak < LEAD_IN:
         return None
-    start = _start_of_climb(logs, peak, block_size)
+    start = _start_of_climb(log_values, peak, block_size)
     if start < LEAD_IN:
         return None
-    level = level_before(logs, start)
-    rise = logs[peak] - level
+    level = level_before(log_values, start)
+    rise = log_values[peak] - level
     if rise < least_rise:
         return None
 
     # The rows just before may have been a lucky dip, so the peak must clear a longer stretch too.
-    recent = logs[start - min(RECENT, start // RECENT_SHARE_DIVISOR) : start]
-    if logs[peak] - robust.quantile(recent, RECENT_HIGH_QUANTILE) < RECENT_CLEARANCE * least_rise:
+    recent = log_values[start - min(RECENT, start // RECENT_SHARE_DIVISOR) : start]
+    if log_values[peak] - robust.quantile(recent, RECENT_HIGH_QUANTILE) < RECENT_CLEARANCE * least_rise:
         return None
 
-    around = logs[max(0, peak - NEIGHBOURHOOD) : peak + NEIGHBOURHOOD]
-    sigma = _largest_noise(around, before=logs[max(0, start - NEIGHBOURHOOD) : start])
+    around = log_values[max(0, peak - NEIGHBOURHOOD) : peak + NEIGHBOURHOOD]
+    sigma = _largest_noise(around, before=log_values[max(0, start - NEIGHBOURHOOD) : start])
     if rise < SIGMAS * (1 + SHORT_SERIES_ROWS / len(around)) * sigma:
         return None
 
     back_level = level + max(math.log(BACK_WITHIN_RATIO), BACK_WITHIN_SIGMAS * sigma)
-    end = peak + robust.leading(logs[peak:] > back_level)
-    highest = start + int(logs[start:end].argmax())
+    end = peak + robust.leading(log_values[peak:] > back_level)
+    highest = start + int(log_values[start:end].argmax())
     return Excursion(start, highest, end, rise / max(sigma, LEAST_SIGMA))
 
 
-def _start_of_climb(logs: Floats, peak: int, block_size: int) -> int:
+def _start_of_climb(log_values: Floats, peak: int, block_size: int) -> int:
     """Return the first of the raised rows that lead up to the peak."""
-    lead_in = logs[max(0, peak - CLIMB_BLOCKS * block_size) : peak]
+    lead_in = log_values[max(0, peak - CLIMB_BLOCKS * block_size) : peak]
     ground = robust.quantile(lead_in, GROUND_QUANTILE)
-    foot = ground + FOOT_SHARE * (logs[peak] - ground)
+    foot = ground + FOOT_SHARE * (log_values[peak] - ground)
     start = peak - robust.trailing(lead_in > foot)
     # In a falling curve the rows before a spike are high too, but they don't lead up to it.
-    while start < peak and (start == 0 or logs[start] <= logs[start - 1]):
+    while start < peak and (start == 0 or log_values[start] <= log_values[start - 1]):
         start += 1
     return start
 
@@ -163,11 +163,11 @@ def _largest_noise(around: Floats, before: Floats) -> float:
     return sigma
 
 
-def _heights_above_block(logs: Floats, block_size: int) -> Floats:
+def _heights_above_block(log_values: Floats, block_size: int) -> Floats:
     """Return how far each row lies above the median of its block; 0 for the first rows, which are in none."""
-    blocks = robust.blocks(logs, block_size)
+    blocks = robust.blocks(log_values, block_size)
     heights = blocks - robust.row_medians(blocks)[:, np.newaxis]
-    return np.concatenate((np.zeros(len(logs) % block_size), heights.ravel()))
+    return np.concatenate((np.zeros(len(log_values) % block_size), heights.ravel()))
 
 
 def _usual_bump(bumps: Floats, excursion: Excursion, block_size: int) -> float:

@@ -132,7 +132,9 @@ def _find_layout(headings: Sequence[str]) -> _Layout:
     if prediction is None and (label or grade):
         prediction = first(*_OUTPUT)
     if prediction is None and (grade is None or not matching(*_ID, *_INPUT)):
-        raise NoPredictionsError("its first line names no column of predictions; call one `prediction`, and the truth `label`")
+        raise NoPredictionsError(
+            "its first line names no column of predictions; call one `prediction`, and the truth `label`"
+        )
     is_generated = label in matching(*_REFERENCE) or prediction in matching(*_GENERATED, *_OUTPUT)
     if label or is_generated:
         grade = grade or first(*_SCORE)
