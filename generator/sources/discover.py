@@ -13,6 +13,7 @@ from generator.model import slugs
 from generator.model.errors import BadSourceError, EmptySourceError, NoRunsError, ReportError, UnreadableError
 from generator.model.run import Dataset, Skipped
 from generator.readers.scrub import without_credentials
+from generator.readers.sidecars import is_sidecar
 from generator.sources.archive import Entries, covers, spelling
 from generator.sources.paths import expand, natural_order, public_folder, readable, without_host
 from generator.sources.remote.download import is_url
@@ -357,15 +358,21 @@ def _short_names(sources: Sequence[Source]) -> list[str]:
     Sources with states, which come first, are named among themselves, so that a new log changes no name of theirs.
     """
     with_states = [source.name_parts for source in sources if source.states]
-    without_states = [source.name_parts for source in sources if not source.states]
+    without_states = [source for source in sources if not source.states]
     return _without_shared_parts(with_states) + _without_shared_parts(_without_general_parts(without_states))
 
 
-def _without_general_parts(paths: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+def _without_general_parts(sources: Sequence[Source]) -> list[tuple[str, ...]]:
     """Drop the parts of paths that any project has, such as `metrics`, unless a name would be lost or repeated."""
+    paths = [source.name_parts for source in sources]
     shortened = [tuple(part for part in path if not _GENERAL_NAME.fullmatch(part)) or path for path in paths]
-    counts = Counter(shortened)
-    return [short if counts[short] == 1 else path for short, path in zip(shortened, paths, strict=True)]
+    counts = Counter(short for short, source in zip(shortened, sources, strict=True) if not _has_only_scores(source))
+    return [short if counts[short] <= 1 else path for short, path in zip(shortened, paths, strict=True)]
+
+
+def _has_only_scores(source: Source) -> bool:
+    """Tell whether the source is a folder of final scores. Beside a log it gives no run, so it needs no other name."""
+    return not source.states and all(is_sidecar(log.name) for log in source.logs)
 
 
 def _without_shared_parts(paths: list[tuple[str, ...]]) -> list[str]:
@@ -381,8 +388,9 @@ def _distinct_names(hits: Sequence[_Hit]) -> list[str]:
     So the runs in `a/output` and `b/output` are not both called `output`. A log never changes the name of a state.
     """
     namesakes: dict[str, list[Source]] = defaultdict(list)
+    folders_of_logs = {source.folder for _, source in hits if source.is_lone_file}
     for entry, source in hits:
-        if not entry.name:
+        if not entry.name and not (source.path in folders_of_logs and _has_only_scores(source)):
             namesakes[source.identity.name].append(source)
 
     shared_by_all = {name: _shared_origin(sources) for name, sources in namesakes.items()}

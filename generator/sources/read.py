@@ -49,6 +49,7 @@ class Candidate:
     notices: tuple[str, ...] = ()
     only_if_alone: bool = False  # see Record
     has_trackers_name: bool = False
+    score_files: tuple[Path, ...] = ()  # beside a lone log whose run is the only one in their folder
     is_duplicate: bool = False
     pickled_archive: bytes | None = None  # the record of its archived copy
 
@@ -105,7 +106,8 @@ def make_runs(source: Source, candidates: Sequence[Candidate]) -> list[tuple[Ide
         top_weights = None
         if run.owns_folder or not folder_has_owner:
             top_weights = _top_weights(candidate, _state_of(records), run)
-        run = with_result_files(_with_configured_settings(run, source), source, found, top_weights)
+        run = _with_configured_settings(run, source)
+        run = with_result_files(run, source, [*found, *candidate.score_files], top_weights)
         run = with_predictions(run, source, found, top_weights, is_only_run=len(runs) == 1)
         run = replace(run, notices=(*run.notices, *candidate.notices))
         if candidate.pickled_archive:

@@ -314,17 +314,17 @@ def _read_files(source: Source, run: Run, found: Sequence[Path]) -> tuple[list[_
         if not is_meant and not sheet.is_from_harness:
             continue
 
-        file = _as_file(path, sheet, source, run)
+        file = _as_file(path, sheet, source, run, was_found=path in found)
         if file.model or file.is_inside or is_meant_for_run(file.path, source):
             files.append(file)
     return files, notices
 
 
-def _as_file(path: Path, sheet: ResultSheet, source: Source, run: Run) -> _File:
+def _as_file(path: Path, sheet: ResultSheet, source: Source, run: Run, *, was_found: bool) -> _File:
     model = None
     if sheet.model:
         model = _identify_model(sheet.model, path, source, run)
-    is_inside = not source.is_lone_file and path.is_relative_to(source.path)
+    is_inside = was_found or (not source.is_lone_file and path.is_relative_to(source.path))
     return _File(Path(os.path.relpath(path, source.folder)), sheet, model, is_inside)
 
 

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import IO
 
 from generator.config.schema import Config
@@ -60,7 +61,9 @@ class RecordStore:
                 self._duplicates[live[target]].append(live[duplicate])
                 self._dropped.add(live[duplicate])
                 self._name_after_both(live[target], live[duplicate])
-        self._dropped.update(self._results_of_other_runs())
+        final_scores = self._results_of_other_runs()
+        self._dropped.update(final_scores)
+        self._give_to_lone_logs(final_scores)
 
         archived = [number for number in numbers if self._source(number).is_archived]
         if archived:
@@ -163,6 +166,23 @@ class RecordStore:
             or not with_states.isdisjoint(source.folder.parents)
             or not named_files.isdisjoint(source.logs)
         ]
+
+    def _give_to_lone_logs(self, final_scores: Sequence[int]) -> None:
+        """Give each file of scores to the log beside it, if that has the only run in or below their folder."""
+        runs_within: dict[Path, list[int]] = {self._source(number).folder: [] for number in final_scores}
+        for number in range(len(self._candidates)) if final_scores else ():
+            source = self._source(number)
+            if number not in self._dropped and not source.is_archived:
+                for folder in runs_within.keys() & {source.folder, *source.folder.parents}:
+                    runs_within[folder].append(number)
+
+        for number in final_scores:
+            folder = self._source(number).folder
+            if len(runs_within[folder]) == 1:
+                (owner,) = runs_within[folder]
+                source = self._source(owner)
+                if source.is_lone_file and source.folder == folder:
+                    self._candidates[owner] = replace(self._candidates[owner], score_files=self._source(number).logs)
 
     def _key(self, number: int, place: str) -> RunKey:
         members = (number, *self._duplicates.get(number, ()))

@@ -174,3 +174,26 @@ def test_no_path_of_a_model_is_published(tmp_path, run, build):
     build()
     pages = [path.read_bytes() for path in (tmp_path / "site").rglob("*") if path.is_file()]
     assert not any(b"secret-project" in page for page in pages)
+
+
+def write_table(path, accuracy):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    rows = [f"{epoch},{accuracy / epoch},{accuracy - 0.1 / epoch}\n" for epoch in range(1, 6)]
+    path.write_text("epoch,train_loss,val_acc\n" + "".join(rows))
+
+
+def test_scores_beside_a_lone_table_are_its_runs_results(tmp_path):
+    write_table(tmp_path / "runs/a/metrics.csv", 0.8)
+    write_table(tmp_path / "runs/b/metrics.csv", 0.9)
+    put(tmp_path / "runs/b/test_results.json", {"test_accuracy": 0.83})
+    runs = generator.build_site({"runs": [tmp_path / "runs"]}, output=tmp_path / "site")["runs"]
+    assert {run["name"]: run["results"] for run in runs} == {"a": {}, "b": {"test_accuracy": 0.83}}
+
+
+@pytest.mark.parametrize("other", ["runs/wide.csv", "runs/wide/metrics.csv"])
+def test_scores_beside_several_runs_go_to_none(tmp_path, other):
+    write_table(tmp_path / "runs/narrow.csv", 0.8)
+    write_table(tmp_path / other, 0.9)
+    put(tmp_path / "runs/test_results.json", {"test_accuracy": 0.83})
+    runs = generator.build_site({"runs": [tmp_path / "runs"]}, output=tmp_path / "site")["runs"]
+    assert [run["results"] for run in runs] == [{}, {}]
