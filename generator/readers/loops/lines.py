@@ -7,6 +7,7 @@ layout, their numbers are converted column by column.
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from io import BytesIO
 from itertools import groupby
 from typing import NamedTuple
 
@@ -125,7 +126,7 @@ def _parse(text: str) -> Line | None:
 SHORTEST_STRETCH = 40
 LINES_BEFORE_STRETCH = 10  # these are read one by one, and show how the figures are rounded
 
-_OTHER_BYTES_TO_SPACE = bytes(byte if byte in _NUMBER_BYTES else ord(" ") for byte in range(256))
+_OTHER_BYTES_TO_SPACE = bytes(byte if byte in b"\n" + _NUMBER_BYTES else ord(" ") for byte in range(256))
 _TOKEN = re.compile(r"[0-9.e+-]+")
 
 
@@ -152,17 +153,14 @@ def _stretch(lines: list[bytes]) -> Stretch | None:
 
     token_by_span = {token.span(): position for position, token in enumerate(_TOKEN.finditer(text))}
     spans = [number.span() for number in _NUMBER.finditer(text)]
-    tokens = b" ".join(lines).translate(_OTHER_BYTES_TO_SPACE).split()
-    width = len(token_by_span)
-    if len(tokens) != width * len(lines):
+    table = b"\n".join(lines).translate(_OTHER_BYTES_TO_SPACE)
+    if _token_count(table) != len(token_by_span) * len(lines):
         return None
-    slots = {*layout.step, *(layout.epoch or ()), *(figure.slot for figure in layout.figures)}
+    wanted = {*layout.step, *(layout.epoch or ()), *(figure.slot for figure in layout.figures)}
+    slots = [slot for slot in wanted if slot is not None]
     try:
-        columns = {
-            slot: np.fromiter(map(float, tokens[token_by_span[spans[slot]] :: width]), float)
-            for slot in slots
-            if slot is not None
-        }
+        positions = [token_by_span[spans[slot]] for slot in slots]
+        columns = dict(zip(slots, np.loadtxt(BytesIO(table), usecols=positions, ndmin=2).T, strict=True))
     except (KeyError, ValueError):  # a number such as `nan` or `1,000` is not one token
         return None
 
@@ -173,3 +171,9 @@ def _stretch(lines: list[bytes]) -> Stretch | None:
         return None
     is_rising = (np.diff(epochs) > 0) | ((np.diff(epochs) == 0) & (np.diff(steps) > 0))
     return Stretch(layout, columns) if is_rising.all() else None
+
+
+def _token_count(table: bytes) -> int:
+    """Return how many pieces `split` would give, without making them."""
+    is_in_token = np.frombuffer(b" " + table, dtype=np.uint8) > ord(" ")
+    return int(np.count_nonzero(is_in_token[1:] > is_in_token[:-1]))
