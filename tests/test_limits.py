@@ -2,6 +2,8 @@
 
 import errno
 import sqlite3
+import subprocess
+import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
@@ -13,7 +15,8 @@ import generator
 from benchmarks.inputs import trackers
 from generator import pipeline, workers
 from generator.config.aliases import AliasError, load_yaml
-from tests.runs import write
+from generator.model.errors import OUT_OF_MEMORY
+from tests.runs import ROOT, write
 
 # Each level repeats the one before it ten times.
 ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 10)}]\n" for n in range(1, 10))
@@ -83,6 +86,25 @@ def test_a_worker_that_runs_out_of_memory_gives_the_same_message(tmp_path, monke
     with ProcessPoolExecutor(1) as pool, pytest.raises(generator.ReportError, match="ran out of memory"):
         generator.build_site(config, output=tmp_path / "site", executor=pool)
     assert not (tmp_path / "site").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces `ulimit -v`")
+def test_json_that_does_not_fit_in_memory_gives_the_message_and_no_abort(tmp_path):
+    (tmp_path / "trainer_state.json").write_text(
+        '{"log_history": [' + '{"loss": 0.5, "step": 1000},' * 500_000 + "{}]}"
+    )
+    program = """
+import os, resource, sys
+import generator.cli.check
+from generator.__main__ import main
+in_use = int(open("/proc/self/statm").read().split()[0]) * os.sysconf("SC_PAGESIZE")
+resource.setrlimit(resource.RLIMIT_AS, (in_use + 60_000_000, in_use + 60_000_000))
+sys.exit(main(["check", sys.argv[1]]))
+"""
+    done = subprocess.run([sys.executable, "-c", program, tmp_path], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert done.stderr.endswith(f"error: {OUT_OF_MEMORY}\n")
+    assert "Traceback" not in done.stderr
 
 
 # The temporary folder

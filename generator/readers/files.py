@@ -1,9 +1,11 @@
 """Read a file as bytes, text or JSON, or say why that fails."""
 
 import json
+import mmap
 import os
 import re
 import stat
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -84,11 +86,31 @@ def read_json(path: Path, limit: int) -> Any:
     """Parse the file as JSON. Bare NaN and Infinity are accepted, since the Trainer writes them."""
     content = read_bytes(path, limit)
     try:
-        return from_json(content, cache_strings="keys")
+        return _parsed(content)
     except ValueError as error:
         if content.startswith(b"{") and str(error).startswith(("EOF", "recursion")):
             raise _invalid(error) from None
     return _resaved_json(content)
+
+
+LARGE_JSON_BYTES = 1_000_000
+PARSED_BYTES_PER_BYTE = 15  # at the most, for a log
+
+
+def _parsed(content: bytes) -> Any:
+    """Parse JSON. The fast parser aborts the process if memory runs out, so it is used only if there is enough."""
+    if len(content) > LARGE_JSON_BYTES and not _can_allocate(PARSED_BYTES_PER_BYTE * len(content)):
+        with suppress(ValueError, RecursionError):  # the fast parser words the error
+            return json.loads(content)
+    return from_json(content, cache_strings="keys")
+
+
+def _can_allocate(size: int) -> bool:
+    try:
+        mmap.mmap(-1, size).close()  # the memory is never touched, so this costs nothing
+    except OSError:
+        return False
+    return True
 
 
 def _resaved_json(content: bytes) -> Any:
