@@ -74,8 +74,7 @@ class RunPair:
         paired = self.paired
         if paired.fixed == paired.broken == 0:
             return "Every example has the same outcome in both runs."
-        p_value = f"p < {SMALLEST_STATED_P}" if paired.p_value < SMALLEST_STATED_P else f"p = {_p_text(paired.p_value)}"
-        test = f"({paired.test}, {p_value})"
+        test = f"({paired.test}, {_p_text(paired.p_value)})"
         if paired.difference == 0:
             return f"The {paired.metric} is the same {test}."
         side = "higher" if paired.difference > 0 else "lower"
@@ -88,10 +87,12 @@ class RunPair:
 
 
 def _p_text(p_value: float) -> str:
-    """Round the p-value, but never onto the threshold that it misses."""
+    """Format as `p = 0.012`. A value is never rounded onto the threshold that it misses."""
+    if p_value < SMALLEST_STATED_P:
+        return f"p under {SMALLEST_STATED_P}"
     if float(words.rough(p_value)) == SIGNIFICANT:
-        return words.apart(p_value, SIGNIFICANT)[0]
-    return words.rough(p_value)
+        return f"p = {words.apart(p_value, SIGNIFICANT)[0]}"
+    return f"p = {words.rough(p_value)}"
 
 
 def refuse_unused_options(options: Mapping[str, Any], prefix: str = "") -> None:

@@ -162,7 +162,7 @@ def _shown_comparison(found: Paired | Unpaired, reference: Reference) -> ShownCo
 
 def _shown_completions(completions: Completions) -> ShownCompletions:
     steps = completions.steps
-    lead = f"The run logged {words.count(completions.examples, 'completion')} at {words.count(len(steps), 'step')}."
+    lead = f"These charts cover {words.count(completions.examples, 'completion')} at {words.count(len(steps), 'step')}."
     groups = sum(step.groups for step in steps)
     equal = sum(step.equal_groups for step in steps)
     if equal:

@@ -114,3 +114,23 @@ def test_a_run_with_only_final_scores_has_no_charts_and_its_results_can_be_compa
     report = with_readings(run_from_results({"eval_f1": 0.8, "eval_runtime": 3.0}, "table"), ["CPU utilisation (%)"])
     assert report.layout.panels == ()
     assert chart_data(report)["results"] == [{"key": "eval_f1", "title": "F1", "direction": "max", "value": 0.8}]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "title"),
+    [
+        ("eval_f1_class_{}", "F1 by class"),
+        ("eval_TAG{}_recall", "Recall, broken down"),
+        ("eval_iou/{}", "IoU, broken down"),
+    ],
+)
+def test_a_metric_of_each_class_has_one_chart(pattern, title):
+    keys = tuple(pattern.format(number) for number in range(10))
+    panels = laid_out(evals=("eval_accuracy", "eval_f1_macro", *keys)).layout.panels
+    assert [(panel.title, panel.keys) for panel in panels if set(panel.keys) & set(keys)] == [(title, keys)]
+    assert len(set(panels[-1].look_indices)) == len(panels[-1].keys)
+
+
+def test_averages_and_cut_offs_are_no_classes():
+    keys = ["eval_f1_macro", "eval_f1_micro", "eval_f1_weighted", *(f"eval_recall_at_{k}" for k in (1, 5, 10))]
+    assert {len(panel.keys) for panel in laid_out(evals=keys).layout.panels} == {1}

@@ -139,7 +139,7 @@ function watchCompletions(fold) {
     const share = completions.length === count ? "All" : `The first ${completions.length} of the`;
     let status = `${share} ${thousands(count)} completions of this step.`;
     if (steps.length < stepCount) {
-      status += ` The page holds ${steps.length} of the ${thousands(stepCount)} logged steps, evenly spaced.`;
+      status += ` The page holds ${steps.length} of the charts' ${thousands(stepCount)} steps, evenly spaced.`;
     }
     list.show(status, completionColumns(rewards, completions), completions, {
       atFirst: completions.length,
