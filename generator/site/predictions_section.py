@@ -129,7 +129,8 @@ def _lead(one: PredictionSet) -> str:
         return f"Predictions for {examples}. Nothing in the file says which are right, so they are not scored."
     if one.is_graded:
         return f"Mean {one.metric} {words.number(one.score)} on {examples}."
-    scores = f"{words.capital(one.metric)} {words.number(one.score)}"
+    metric = one.metric if "_" in one.metric else words.capital(one.metric)  # a key keeps its spelling
+    scores = f"{metric} {words.number(one.score)}"
     if one.confusion:
         scores += f" and macro F1 {words.number(one.confusion.macro_f1())}"
     errors = round(one.examples * (1 - one.score))

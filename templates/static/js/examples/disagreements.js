@@ -108,7 +108,7 @@ function pairedSets(ownSets, otherSets) {
 function statement(found, changedCount, count) {
   const listed = found.filter(({ answers }) => answers[0].score !== answers[1].score).length;
   if (changedCount === undefined) {
-    return `The runs score differently on ${thousands(listed)} of the examples that are in the samples of both.`;
+    return `Of ${thousands(count)} examples, both runs' samples hold ${thousands(listed)} on which they score differently.`;
   }
   const sentences = [`Only one of the runs is right on ${thousands(changedCount)} of ${thousands(count)} examples.`];
   if (listed < changedCount) sentences.push(`The runs' samples hold ${thousands(listed)} of those.`);
