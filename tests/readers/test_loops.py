@@ -347,3 +347,9 @@ def test_any_text_gives_orderly_runs_or_none():
             assert series.steps[0] >= 0
             assert series.steps[-1] <= run.step
             assert (series.steps[1:] > series.steps[:-1]).all()
+
+
+def test_no_break_spaces_from_a_web_page_are_spaces():
+    log = "".join(f"step\xa0{step} | loss\xa0{1 / step:.3f}\n" for step in range(1, 61))
+    (record,) = loop_records(log.encode(), "console")
+    assert record.run.history.series("loss").steps.tolist() == list(range(1, 61))

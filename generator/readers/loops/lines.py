@@ -112,7 +112,7 @@ def _drawings(line: bytes) -> list[bytes]:
 
 
 def _text(drawing: bytes) -> str:
-    return _ESCAPE_CODE.sub("", drawing.decode("utf-8-sig", errors="replace"))
+    return _ESCAPE_CODE.sub("", drawing.decode("utf-8-sig", errors="replace")).replace("\xa0", " ")
 
 
 def _parse(text: str) -> Line | None:
