@@ -11,6 +11,7 @@ import numpy as np
 from generator.analysis.stats.paired import mcnemar_p_value, paired_t_p_value
 from generator.analysis.timing import evaluation_size
 from generator.model import words
+from generator.model.board import Standings
 from generator.model.predictions import ClassChange, Outcomes, Paired, Predictions, PredictionSet, Unpaired
 from generator.model.report import Report
 from generator.model.run import Run
@@ -148,7 +149,7 @@ def set_behind_score(report: Report) -> PredictionSet | None:
     if scoring.headline is None or scoring.score is None:
         return None
     for one in report.predictions.sets:
-        is_same_result = scoring.result is None or scoring.result.weights == one.weights
+        is_same_result = scoring.result is None or scoring.result.weights.name == one.weights.name
         if one.measures == scoring.headline.key and is_same_result and _reproduces(one, scoring.score.value):
             return one
     return None
@@ -217,3 +218,47 @@ def _by_class(one: PredictionSet, gains: Floats) -> Iterator[ClassChange]:
         of_class = gains[start : start + support]
         start += support
         yield ClassChange(name, support, int((of_class > 0).sum()), int((of_class < 0).sum()))
+
+
+# Sentences for `check`.
+
+
+MOST_DESCRIBED_SETS = 5  # of one run; a benchmark can have dozens
+
+
+def describe_predictions(predictions: Predictions) -> list[str]:
+    """Return a sentence for each of a run's first sets, and one for its completions."""
+    sentences = []
+    for one in predictions.sets[:MOST_DESCRIBED_SETS]:
+        examples = words.count(one.examples, "example")
+        if one.score is None:
+            sentences.append(f"{one.name}: {examples}, not scored.")
+            continue
+        sentence = f"{one.name}: {one.metric} {words.number(one.score)} on {examples}"
+        for cell in one.confusion.commonest(1) if one.confusion else ():
+            sentence += f"; the commonest error takes {cell.label} for {cell.prediction} ({cell.count:,})"
+        sentences.append(f"{sentence}.")
+    if len(predictions.sets) > MOST_DESCRIBED_SETS:
+        sentences.append(f"Not shown: {words.count(len(predictions.sets) - MOST_DESCRIBED_SETS, 'more set')}.")
+    if completions := predictions.completions:
+        steps = words.count(len(completions.steps), "step")
+        sentences.append(f"It logged {words.count(completions.examples, 'completion')} at {steps}.")
+    return sentences
+
+
+def describe_pairs(standings: Standings) -> list[tuple[str, str]]:
+    """Return a run's name with a clause, for each set that was compared with a baseline's. The clearest come first."""
+    clauses = []
+    for report in standings.in_order:
+        comparison = standings.comparisons.get(report.identity.id)
+        by_example = sorted(comparison.by_example if comparison else (), key=lambda it: getattr(it, "p_value", 1))
+        said = [
+            f"{found.changes} in {found.name} ({found.evidence})"
+            if isinstance(found, Paired)
+            else f"is not paired on {found.name}: {found.reason}"
+            for found in by_example[:MOST_DESCRIBED_SETS]
+        ]
+        if len(by_example) > len(said):
+            said.append(f"has {words.count(len(by_example) - len(said), 'more set')}, which `--json` lists")
+        clauses += [(report.identity.name, clause) for clause in said]
+    return clauses

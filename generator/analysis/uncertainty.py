@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from generator.analysis.pairing import paired_on_score
 from generator.analysis.stats.significance import (
     NORMAL_CRITICAL_VALUE,
     Estimate,
@@ -17,6 +18,7 @@ from generator.analysis.stats.significance import (
     wilson_interval,
 )
 from generator.model.board import SeedGroup
+from generator.model.predictions import Paired
 from generator.model.report import Report
 from generator.model.results import Result
 
@@ -99,6 +101,7 @@ class Noise:
 
     source: Literal["seeds", "examples"]
     explains_gap: bool
+    paired: Paired | None = None  # the test of two single runs, example by example, if that is the measurement
 
 
 def measure_noise(first: SeedGroup, second: SeedGroup) -> Noise | None:
@@ -106,6 +109,8 @@ def measure_noise(first: SeedGroup, second: SeedGroup) -> Noise | None:
     if first.spread is not None and second.spread is not None and not have_too_few_seeds(first, second):
         return Noise("seeds", explains_gap=_gap(first, second) <= _seed_margin(first, second))
 
+    if len(first.ranked) == len(second.ranked) == 1 and (paired := paired_on_score(first.best_run, second.best_run)):
+        return Noise("examples", explains_gap=not paired.is_clear, paired=paired)
     margin = sampling_noise(first.reports, second.reports, first.scales | second.scales)
     if margin is None:
         return None

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from generator.analysis.pairing import compare_predictions
-from generator.analysis.stats.paired import SIGNIFICANT
 from generator.charts.figure_options import find_run
 from generator.model import words
 from generator.model.board import Standings
 from generator.model.errors import ReportError, suggestion
-from generator.model.predictions import Paired, PredictionSet
+from generator.model.predictions import SIGNIFICANT, Paired, PredictionSet
 from generator.model.report import Report
 
 SMALLEST_STATED_P = 0.001

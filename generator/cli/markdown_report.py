@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from generator.analysis.gate import Gate
+from generator.analysis.pairing import describe_pairs
 from generator.model import words
 from generator.model.board import Standings
+from generator.model.predictions import SCOPE_OF_TEST
 from generator.model.report import LEVELS, Finding
 from generator.tables import markdown, selections
 from generator.tables.export import table_for_people
@@ -27,6 +29,9 @@ def markdown_report(standings: Standings, gate: Gate) -> str:
     else:
         blocks += _leaderboards(standings)
     blocks += _section("Why it failed", _failures(gate))
+    blocks += _section("Example by example", _predictions(standings))
+    if standings.has_paired_tests:
+        blocks.append(SCOPE_OF_TEST)
     blocks += _section("Could not be read", _unread_inputs(standings))
     blocks += _section("Findings", _findings(standings))
     return "\n\n".join(blocks) + "\n"
@@ -86,6 +91,13 @@ def _table(table: Table) -> str:
 
 def _failures(gate: Gate) -> list[str]:
     return [f"**{as_markdown(failure.name)}**: {with_code(failure.reason)}." for failure in gate.failures]
+
+
+def _predictions(standings: Standings) -> list[str]:
+    """List what is wrong with any run's predictions, and then the comparisons with the baseline's."""
+    notices = [(report.identity.name, notice) for report in standings.in_order for notice in report.predictions.notices]
+    items = [f"**{as_markdown(name)}**: {with_code(notice)}" for name, notice in notices]
+    return items + [f"**{as_markdown(name)}** {with_code(clause)}." for name, clause in describe_pairs(standings)]
 
 
 def _unread_inputs(standings: Standings) -> list[str]:

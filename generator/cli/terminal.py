@@ -13,9 +13,11 @@ from rich.padding import Padding
 from rich.text import Text
 
 from generator.analysis.gate import Gate
+from generator.analysis.pairing import describe_pairs, describe_predictions
 from generator.cli.messages import printable
 from generator.model import words
 from generator.model.board import Board, Standings
+from generator.model.predictions import SCOPE_OF_TEST
 from generator.model.progress import Timing
 from generator.model.report import Finding, Report
 from generator.tables import selections
@@ -87,7 +89,7 @@ def _general_remarks(reports: Sequence[Report]) -> dict[str, list[str]]:
 def _needs_attention(report: Report, general_remarks: Container[str]) -> bool:
     has_own_notice = any(notice not in general_remarks for notice in report.origin.notices)
     has_failed = report.has_diverged or report.is_dead
-    return has_failed or has_own_notice or report.diagnosis.has_warning_or_error
+    return has_failed or has_own_notice or bool(report.predictions.notices) or report.diagnosis.has_warning_or_error
 
 
 def _print_footnotes(console: Console, remarks: Mapping[str, list[str]], run_count: int, described_count: int) -> None:
@@ -132,6 +134,12 @@ def _print_board(console: Console, board: Board) -> None:
 def _print_comparison(console: Console, standings: Standings) -> None:
     console.print(_text("Against the baseline", "bold"))
     _print_table(console, selections.comparison_in_terminal(standings), compared_runs(standings))
+    if pairs := describe_pairs(standings):
+        for name, clause in pairs:
+            _print_paragraph(console, _text(f"{name} {clause}."))
+        if standings.has_paired_tests:
+            _print_paragraph(console, _text(SCOPE_OF_TEST, "dim"))
+        console.print()
 
 
 def _print_other_runs(console: Console, standings: Standings) -> None:
@@ -146,6 +154,8 @@ def _print_run(console: Console, report: Report, general_remarks: Container[str]
     for remark in report.origin.remarks:
         if remark not in general_remarks:
             _print_paragraph(console, _text(remark))
+    for sentence in (*describe_predictions(report.predictions), *report.predictions.notices):
+        _print_paragraph(console, _text(sentence))
     if report.cost.timing.is_misreported:
         _print_paragraph(console, _text(_real_speed(report.cost.timing)))
     for finding in report.diagnosis.findings:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from generator.model.metrics import Metric
+from generator.model.predictions import Paired, Unpaired
 from generator.model.report import Finding, Report
 from generator.model.run import Skipped
 
@@ -25,6 +26,7 @@ class Comparison:
     difference: float | None
     reason: str
     has_tolerance: bool = False
+    by_example: tuple[Paired | Unpaired, ...] = ()  # for each set of predictions that both runs have
 
     @property
     def label(self) -> str:
@@ -227,6 +229,11 @@ class Standings:
         """Return the runs that others are compared with."""
         ids = {comparison.baseline_id for comparison in self.comparisons.values()}
         return [report for report in self.reports if report.identity.id in ids]
+
+    @property
+    def has_paired_tests(self) -> bool:
+        """Return whether any run was tested against its baseline example by example."""
+        return any(isinstance(found, Paired) for each in self.comparisons.values() for found in each.by_example)
 
     def board_of(self, report: Report) -> Board | None:
         """Return the run's board. A diverged run has a board too, but no rank."""

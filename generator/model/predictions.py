@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from generator.model import words
 from generator.model.results import FINAL, TestedWeights
 
 SAMPLED_EXAMPLES = 500  # whatever their outcome
@@ -297,6 +298,12 @@ class Predictions:
     def __bool__(self) -> bool:
         return bool(self.sets or self.completions or self.unused)
 
+    @property
+    def notices(self) -> list[str]:
+        """Every sentence on what is wrong with a file, or was left out."""
+        notices = [notice for one in self.sets for notice in one.notices]
+        return [*notices, *(file.notice for file in self.unused)]
+
     def completed_by(self, earlier: "Predictions") -> "Predictions":
         """Return these, with what was read earlier from files that are now gone."""
         files = {one.file for one in self.sets}
@@ -316,6 +323,11 @@ NO_PREDICTIONS = Predictions()
 
 
 # Two runs on the same examples. `analysis.pairing` makes these.
+
+
+SIGNIFICANT = 0.05  # a p-value below this is a clear difference
+SMALLEST_STATED_P = 0.001
+SCOPE_OF_TEST = "The test covers the choice of examples, not of seed."
 
 
 @dataclass(frozen=True, slots=True)
@@ -347,6 +359,29 @@ class Paired:
     test: Literal["exact McNemar test", "paired t-test"]
     p_value: float
     by_class: tuple[ClassChange, ...] = ()  # every true class; empty without classes
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether the difference is more than the choice of examples explains."""
+        return self.p_value < SIGNIFICANT
+
+    @property
+    def changes(self) -> str:
+        """What the run does to the examples, as words that follow its name."""
+        examples = words.count(self.examples, "example")
+        if self.test == "paired t-test":
+            return f"scores higher on {self.fixed:,} and lower on {self.broken:,} of {examples}"
+        return f"fixes {self.fixed:,} and breaks {self.broken:,} of {examples}"
+
+    @property
+    def evidence(self) -> str:
+        """The test with its p-value, which is never rounded onto the threshold."""
+        if self.p_value < SMALLEST_STATED_P:
+            return f"{self.test}, p < {SMALLEST_STATED_P}"
+        text = words.rough(self.p_value)
+        if float(text) == SIGNIFICANT:
+            text = words.apart(self.p_value, SIGNIFICANT)[0]
+        return f"{self.test}, p = {text}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,10 +34,24 @@ class LossSummary(TypedDict):
     step: int | None
 
 
+class PredictionsSummary(TypedDict):
+    name: str
+    examples: int
+    accuracy: float | None
+
+
+class PairedSummary(TypedDict):
+    name: str
+    fixed: int
+    broken: int
+    p_value: float
+
+
 class BaselineSummary(TypedDict):
     id: str
     difference: float | None
     verdict: BaselineVerdict
+    paired: list[PairedSummary]
 
 
 class FindingSummary(TypedDict):
@@ -71,6 +85,7 @@ class RunSummary(TypedDict):
     results: dict[str, float]
     baseline: BaselineSummary | None
     parent: str | None
+    predictions: list[PredictionsSummary]
 
 
 class SeedGroupSummary(TypedDict):

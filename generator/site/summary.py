@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from generator.model.board import Board, Comparison, SeedGroup, Standings
 from generator.model.history import Timeline
+from generator.model.predictions import Paired, Predictions
 from generator.model.report import Finding, Report
 from generator.model.summary import (
     BaselineSummary,
@@ -12,6 +13,8 @@ from generator.model.summary import (
     CheckpointSummary,
     FindingSummary,
     LossSummary,
+    PairedSummary,
+    PredictionsSummary,
     RunSummary,
     ScoreSummary,
     SeedGroupSummary,
@@ -85,6 +88,7 @@ def _run(report: Report, standings: Standings) -> RunSummary:
         "results": _finite(report.results.values),
         "baseline": _baseline(standings.comparisons.get(report.identity.id)),
         "parent": report.parent.run.id if report.parent else None,
+        "predictions": _predictions(report.predictions),
     }
 
 
@@ -127,7 +131,23 @@ def _finite(values: Mapping[str, float]) -> dict[str, float]:
 def _baseline(comparison: Comparison | None) -> BaselineSummary | None:
     if comparison is None:
         return None
-    return {"id": comparison.baseline_id, "difference": comparison.difference, "verdict": comparison.verdict}
+    return {
+        "id": comparison.baseline_id,
+        "difference": comparison.difference,
+        "verdict": comparison.verdict,
+        "paired": [_paired(found) for found in comparison.by_example if isinstance(found, Paired)],
+    }
+
+
+def _paired(paired: Paired) -> PairedSummary:
+    return {"name": paired.name, "fixed": paired.fixed, "broken": paired.broken, "p_value": paired.p_value}
+
+
+def _predictions(predictions: Predictions) -> list[PredictionsSummary]:
+    sets = [(one.name, one.examples, one.accuracy) for one in predictions.sets]
+    if predictions.completions:
+        sets.append((predictions.completions.name, predictions.completions.examples, None))
+    return [{"name": name, "examples": examples, "accuracy": accuracy} for name, examples, accuracy in sets]
 
 
 def _finding(finding: Finding, timeline: Timeline) -> FindingSummary:

@@ -1,3 +1,4 @@
+import json
 import math
 import random
 
@@ -8,6 +9,7 @@ from generator.analysis.pairing import compare_predictions
 from generator.analysis.stats.paired import mcnemar_p_value, paired_t_p_value
 from generator.model.predictions import ClassChange
 from tests.predictions.files import HARNESS, HEADINGS, TICKETS, report_of, rows, write_table
+from tests.runs import falling, state, write
 
 
 @pytest.mark.parametrize(
@@ -83,3 +85,56 @@ def test_graded_scores_get_a_t_test(tmp_path):
     (paired,) = compare_predictions(report_of(first), report_of(second))
     assert (paired.test, paired.metric, paired.fixed, paired.broken) == ("paired t-test", "f1", 2, 1)
     assert paired.p_value == pytest.approx(paired_t_p_value(np.array([-0.5, 0.75, 0.25])))
+
+
+def write_tested(folder, wrong, arguments=None):
+    """Writes a run that was tested on 400 examples, with its predictions and the accuracy that they give."""
+    write(folder, state(falling(seed=len(wrong)), summary=True), arguments)
+    write_table(folder, rows(wrong, count=400), name="test_predictions.csv")
+    result = {"test_accuracy": 1 - len(wrong) / 400, "test_samples": 400}
+    (folder / "test_results.json").write_text(json.dumps(result))
+
+
+def gate(cli, *options):
+    done = cli("check", "runs", "--rank-by", "test_accuracy", "--baseline", "main", "--fail-on", "regression", *options)
+    return done.status, done.out
+
+
+def test_a_paired_test_finds_a_regression_that_the_unpaired_one_misses(tmp_path, cli):
+    write_tested(tmp_path / "runs" / "main", range(80), {"learning_rate": 1e-3})
+    write_tested(tmp_path / "runs" / "new", range(90), {"learning_rate": 2e-3})
+    status, out = gate(cli, "--json")
+    summary = json.loads(out)
+    new = next(run for run in summary["runs"] if run["id"] == "new")
+    assert (status, new["baseline"]["verdict"]) == (1, "worse")
+    assert new["predictions"] == [{"name": "test_predictions", "examples": 400, "accuracy": 0.775}]
+    paired = {"name": "test_predictions", "fixed": 0, "broken": 10, "p_value": pytest.approx(2 / 2**10)}
+    assert new["baseline"]["paired"] == [paired]
+    (board,) = summary["boards"]
+    assert [row["tied"] for row in board["settings"]] == [True, False]
+    assert "not of seed" in board["verdict"]
+    for options in ((), ("--format", "markdown")):
+        assert "fixes 0 and breaks 10 of 400 examples in " in gate(cli, *options)[1]
+    assert gate(cli, "--tolerance", 0.05)[0] == 0
+
+    (tmp_path / "runs" / "new" / "test_predictions.csv").unlink()
+    assert gate(cli)[0] == 0
+
+
+def test_stale_predictions_decide_nothing(tmp_path, cli):
+    write_tested(tmp_path / "runs" / "main", range(80))
+    write_tested(tmp_path / "runs" / "new", range(82))
+    write_table(tmp_path / "runs" / "new", rows(range(200), count=400), name="test_predictions.csv")
+    status, out = gate(cli)
+    assert status == 0
+    assert "gives accuracy 0.5000 on 400 examples, but the run reports `test_accuracy` 0.7950" in out
+
+
+def test_seeds_decide_where_there_are_any(tmp_path, cli):
+    for seed, (name, errors) in enumerate({"main": 80, "second": 60, "third": 100}.items()):
+        write_tested(tmp_path / "runs" / name, range(errors), {"learning_rate": 1e-3, "seed": seed})
+    write_tested(tmp_path / "runs" / "new", range(90), {"learning_rate": 2e-3, "seed": 0})
+    _, out = gate(cli, "--json")
+    new = next(run for run in json.loads(out)["runs"] if run["id"] == "new")
+    assert new["baseline"]["paired"][0]["p_value"] < 0.05
+    assert new["baseline"]["verdict"] == "same"

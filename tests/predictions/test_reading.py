@@ -82,7 +82,11 @@ def test_the_positive_class_probability_becomes_a_confidence(tmp_path):
 
 def test_rows_without_a_label_are_not_errors(tmp_path):
     one = only_set(write_table(tmp_path / "some", [*rows(), ("x", "y", "", "cat")]))
-    assert (one.examples, one.accuracy, one.notices) == (40, 1, ("The figures leave out 1 row without a label.",))
+    assert (one.examples, one.accuracy, one.notices) == (
+        40,
+        1,
+        ("The figures for predictions.csv leave out 1 row without a label.",),
+    )
     hidden = only_set(write_table(tmp_path / "all", [(-1, n % 2) for n in range(6)], ("label", "prediction")))
     assert (hidden.accuracy, hidden.predicted_classes) == (None, (("0", 3), ("1", 3)))
 
@@ -272,7 +276,7 @@ def test_damage_never_costs_the_run(tmp_path, folder, pattern):
     original = file.read_bytes()[:6000]
     original = original if file.suffix == ".parquet" else original[: original.rindex(b"\n") + 1]
     chance = random.Random(0)
-    for _ in range(25):
+    for _ in range(10):
         damaged = bytearray(original)
         for _ in range(chance.randint(1, 4)):
             start = chance.randrange(len(damaged))

@@ -38,7 +38,7 @@ def test_a_run_gives_its_difference_from_the_baseline(tmp_path, build):
     write(tmp_path / "runs" / "tonight", scored(0.75))
     site = build(runs=[{"path": tmp_path / "runs", "board": "x"}], boards={"x": {"baseline": "main"}})
     assert site.by_id["main"]["baseline"] is None
-    assert site.by_id["tonight"]["baseline"] == {"id": "main", "difference": 0.25, "verdict": "worse"}
+    assert site.by_id["tonight"]["baseline"] == {"id": "main", "difference": 0.25, "verdict": "worse", "paired": []}
 
 
 def test_a_board_gives_its_rows_and_findings(example_site):

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from generator.analysis.boards import signs
 from generator.analysis.boards.members import describe_objective, objective, scales_of, score_of
 from generator.analysis.boards.seeds import fold_of
+from generator.analysis.pairing import compare_predictions, paired_on_score
 from generator.analysis.stats.significance import NORMAL_CRITICAL_VALUE, Sample, without_value
 from generator.analysis.uncertainty import EVALUATION_NOISE, FEWEST_SEEDS, RESULT_NOISE, sampling_noise
 from generator.config.schema import Config
@@ -15,6 +16,7 @@ from generator.model.board import BaselineVerdict, Board, Comparison, SeedGroup
 from generator.model.errors import ReportError, suggestion
 from generator.model.main_metrics import canonical_name
 from generator.model.metrics import Metric
+from generator.model.predictions import Paired
 from generator.model.report import Report, by_name_and_id
 from generator.model.results import EARLIER_LAUNCH, are_measured_alike, describe_conditions
 from generator.model.rewards import parse_reward_key
@@ -86,15 +88,12 @@ def compare_with_baselines(
         if baseline is None or baseline is report:
             continue
         incomparable_reason = _incomparable_reason(report, baseline)
-        if incomparable_reason is not None:
-            comparisons[report.identity.id] = Comparison(
-                baseline.identity.id, "incomparable", None, incomparable_reason
-            )
-            continue
-        baseline_seeds = _seed_sample(
-            group_by_id.get(baseline.identity.id), report, group_by_id.get(report.identity.id)
-        )
-        comparisons[report.identity.id] = _compare(report, baseline, tolerance, baseline_seeds)
+        if incomparable_reason is None:
+            seeds = _seed_sample(group_by_id.get(baseline.identity.id), report, group_by_id.get(report.identity.id))
+            comparison = _compare(report, baseline, tolerance, seeds)
+        else:
+            comparison = Comparison(baseline.identity.id, "incomparable", None, incomparable_reason)
+        comparisons[report.identity.id] = replace(comparison, by_example=tuple(compare_predictions(report, baseline)))
     return comparisons
 
 
@@ -108,7 +107,8 @@ def _compare(report: Report, baseline: Report, tolerance: float | None, baseline
     limit = _find_tolerance(report, baseline, tolerance, baseline_seeds)
     verdict = _verdict(score, baseline_score, metric, limit)
     reason = _reason(score, baseline_score, metric, limit, verdict)
-    if (report.scoring.eval_samples is None) != (baseline.scoring.eval_samples is None):
+    has_one_size = (report.scoring.eval_samples is None) != (baseline.scoring.eval_samples is None)
+    if has_one_size and not isinstance(limit, Paired):
         reason += "; only one of the two shows its evaluation set's size"
     if tolerance is None and baseline_seeds is not None and baseline_seeds.size < FEWEST_SEEDS:
         reason += "; the baseline has too few seeds to measure the noise between them"
@@ -123,15 +123,19 @@ def _on_baselines_scale(report: Report, baseline: Report) -> dict[str, float]:
     return {run_id: scale / scales[baseline.identity.id] for run_id, scale in scales.items()}
 
 
-def _verdict(score: float, baseline_score: float, metric: Metric, tolerance: _Tolerance) -> BaselineVerdict:
+def _verdict(score: float, baseline_score: float, metric: Metric, tolerance: _Tolerance | Paired) -> BaselineVerdict:
     gain = metric.merit(score) - metric.merit(baseline_score)
-    if abs(gain) <= tolerance.amount + ROUNDING_ERROR * abs(baseline_score):
+    if isinstance(tolerance, Paired):
+        is_clear = tolerance.is_clear and gain != 0
+    else:
+        is_clear = abs(gain) > tolerance.amount + ROUNDING_ERROR * abs(baseline_score)
+    if not is_clear:
         return "same"
     return "better" if gain > 0 else "worse"
 
 
 def _reason(
-    score: float, baseline_score: float, metric: Metric, tolerance: _Tolerance, verdict: BaselineVerdict
+    score: float, baseline_score: float, metric: Metric, tolerance: _Tolerance | Paired, verdict: BaselineVerdict
 ) -> str:
     if score == baseline_score:
         return f"{metric.label} {words.number(score)} equals the baseline's"
@@ -141,14 +145,17 @@ def _reason(
     extent = "within" if verdict == "same" else "more than"
     # To three digits, so that a gap doesn't read the same as the tolerance that it exceeds.
     gap = words.brief(abs(score - baseline_score))
-    return (
-        f"{metric.label} {score_text} is {gap} {side} the baseline's {baseline_text}, "
-        f"which is {extent} {tolerance.name} ({words.brief(tolerance.amount)})"
-    )
+    difference = f"{metric.label} {score_text} is {gap} {side} the baseline's {baseline_text}"
+    if isinstance(tolerance, Paired):
+        test = f"it {tolerance.changes}; {tolerance.evidence}"
+        return f"{difference}, which is {extent} the noise from the choice of examples ({test}; seeds are not covered)"
+    return f"{difference}, which is {extent} {tolerance.name} ({words.brief(tolerance.amount)})"
 
 
-def _find_tolerance(report: Report, baseline: Report, given: float | None, baseline_seeds: Sample | None) -> _Tolerance:
-    """Return the given tolerance, else the noise where that is measured, else a share of the baseline's score."""
+def _find_tolerance(
+    report: Report, baseline: Report, given: float | None, baseline_seeds: Sample | None
+) -> _Tolerance | Paired:
+    """Return the given tolerance, else the noise or a paired test of it, else a share of the baseline's score."""
     if given is not None:
         return _Tolerance(given, "the tolerance")
 
@@ -157,6 +164,8 @@ def _find_tolerance(report: Report, baseline: Report, given: float | None, basel
         deviation_of_gap = math.sqrt(2) * baseline_seeds.deviation
         return _Tolerance(NORMAL_CRITICAL_VALUE * deviation_of_gap, "the noise between the baseline's seeds")
 
+    if paired := paired_on_score(report, baseline):
+        return paired
     margin = sampling_noise([report], [baseline], _on_baselines_scale(report, baseline))
     if margin is not None:
         return _Tolerance(margin, RESULT_NOISE if report.scoring.result else EVALUATION_NOISE)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from generator.analysis.boards.members import BoardMembers, score_of
 from generator.analysis.boards.seeds import is_fold
+from generator.analysis.pairing import paired_on_score
 from generator.analysis.uncertainty import (
     EVALUATION_NOISE,
     RESULT_NOISE,
@@ -20,6 +21,7 @@ from generator.analysis.uncertainty import (
 from generator.model import words
 from generator.model.board import RankedRun, RankSoFar, SeedGroup
 from generator.model.metrics import Metric
+from generator.model.predictions import SCOPE_OF_TEST
 from generator.model.report import Report
 
 ROUNDING_ERROR = 1e-7  # scores that differ by no more than this share are equal, since event files hold 32-bit floats
@@ -42,12 +44,20 @@ def rank_runs(members: BoardMembers, repeat_sets: Sequence[Sequence[Report]]) ->
     ranked = []
     for report, rank in zip(best_first, ranks, strict=True):
         score, scale = scores[report.identity.id], scales[report.identity.id]
-        margin = None if report is leader else sampling_noise([leader], [report], scales)
-        tied_with_leader = margin is not None and abs(scores[leader.identity.id] - score) <= margin
+        gap = abs(scores[leader.identity.id] - score)
+        tied_with_leader = report is not leader and _examples_explain(gap, leader, report, scales)
         interval = score_interval(report)
         scaled_interval = None if interval is None else (interval.low * scale, interval.high * scale)
         ranked.append(RankedRun(report, score, rank, scaled_interval, tied_with_leader, scale))
     return tuple(ranked)
+
+
+def _examples_explain(gap: float, leader: Report, report: Report, scales: Mapping[str, float]) -> bool:
+    """Tell whether a test shows that the choice of examples could explain the gap between two runs."""
+    if paired := paired_on_score(leader, report):
+        return not paired.is_clear
+    margin = sampling_noise([leader], [report], scales)
+    return margin is not None and gap <= margin
 
 
 def rank_seed_groups(seed_groups: Sequence[SeedGroup], metric: Metric) -> tuple[SeedGroup, ...]:
@@ -173,6 +183,9 @@ def _noise_sentence(leader: SeedGroup, runner_up: SeedGroup) -> str:
     noise = measure_noise(leader, runner_up)
     if noise is None:
         return "It would take repeated seeds to show whether that is noise."
+    if paired := noise.paired:
+        verdict = "a clear difference" if paired.is_clear else "no clear difference"
+        return f"That is {verdict}: it {paired.changes} ({paired.evidence}). {SCOPE_OF_TEST}"
     noise_name = (
         RESULT_NOISE if leader.best_run.scoring.result and runner_up.best_run.scoring.result else EVALUATION_NOISE
     )

@@ -4,8 +4,6 @@ import math
 
 from generator.model.series import Floats
 
-SIGNIFICANT = 0.05  # a p-value below this is a clear difference
-
 _MOST_TERMS = 10_000
 _CONVERGED = 1e-15
 _TINY = 1e-300

@@ -217,9 +217,12 @@ def damaged_parquet_files(paths: Sequence[Path]) -> set[Path]:
     """Return the files that the library can't decode. One process tries them all, unless a file ends that process."""
     damaged = set()
     remaining = [path for path in paths if os.path.isfile(path)]
+    quiet = {**os.environ, "RUST_BACKTRACE": "0"}  # a backtrace is slow to make
     while remaining:
         request = json.dumps([sys.path, remaining], default=str).encode()
-        trial = subprocess.run([sys.executable, "-I", "-S", "-c", _TRY_FILES], input=request, capture_output=True)
+        trial = subprocess.run(
+            [sys.executable, "-I", "-S", "-c", _TRY_FILES], input=request, capture_output=True, env=quiet
+        )
         whole = trial.stdout.count(b"\n")
         damaged.update(remaining[whole : whole + 1])
         remaining = remaining[whole + 1 :]

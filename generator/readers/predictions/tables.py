@@ -34,7 +34,7 @@ def read_table(
     table = open_table(path)
     layout = _find_layout(table.headings)
     cells = _read_cells(table, layout)
-    summary = PredictionSet(name, file, len(cells.rows), notices=_notes_on_unlabelled(cells))
+    summary = PredictionSet(name, file, len(cells.rows), notices=_notes_on_unlabelled(cells, file))
     summary, examples, shown = _score(summary, cells, layout, class_names)
     examples = replace(examples, ids=cells.ids, inputs=cells.inputs)
     read_texts = partial(_read_texts, table, layout, cells.rows, shown) if show_examples else None
@@ -227,11 +227,11 @@ def _joined(columns: Batch) -> list[str]:
     return ["\n\n".join(filter(None, map(str.strip, parts))) for parts in zip(*columns, strict=True)]
 
 
-def _notes_on_unlabelled(cells: _Cells) -> tuple[str, ...]:
+def _notes_on_unlabelled(cells: _Cells, file: str) -> tuple[str, ...]:
     unlabelled = cells.total - len(cells.rows)
     if not unlabelled:
         return ()
-    return (f"The figures leave out {words.count(unlabelled, 'row')} without a label.",)
+    return (f"The figures for {file} leave out {words.count(unlabelled, 'row')} without a label.",)
 
 
 def _read_texts(
@@ -306,7 +306,7 @@ def _score_classes(summary: PredictionSet, cells: _Cells, labels: Coded, predict
 
     confidences = cells.confidences
     if confidences is not None and ((confidences < 0) | (confidences > 1)).any():
-        notice = "Its confidences are not all between 0 and 1, so its calibration is not shown."
+        notice = f"The confidences in {summary.file} are not all between 0 and 1, so there is no calibration chart."
         summary, confidences = replace(summary, notices=(*summary.notices, notice)), None
     if confidences is not None:
         confidences = classes.confidence_in_prediction(confidences, predicted, len(names))
