@@ -59,8 +59,8 @@ def test_a_higher_loss_is_the_regression(cli, tmp_path):
     write(tmp_path / "tonight" / "lower", scored(0.4))
     write(tmp_path / "tonight" / "higher", scored(0.6))
     compared = baselines(cli(*GATE, "--format", "json"))
-    assert compared["lower"] == {"id": "main", "difference": pytest.approx(-0.1), "verdict": "better"}
-    assert compared["higher"] == {"id": "main", "difference": pytest.approx(0.1), "verdict": "worse"}
+    assert compared["lower"] == {"id": "main", "difference": pytest.approx(-0.1), "verdict": "better", "paired": []}
+    assert compared["higher"] == {"id": "main", "difference": pytest.approx(0.1), "verdict": "worse", "paired": []}
     assert compared["main"] is None
 
 
@@ -129,7 +129,10 @@ def test_the_baseline_may_be_one_of_the_runs(cli, tonight, baseline):
     tonight("a", f1(0.9))
     tonight("b", f1(0.8))
     compared = baselines(cli("check", "tonight", "--baseline", baseline, "--json"))
-    assert compared == {"a": None, "b": {"id": "a", "difference": pytest.approx(-0.1), "verdict": "worse"}}
+    assert compared == {
+        "a": None,
+        "b": {"id": "a", "difference": pytest.approx(-0.1), "verdict": "worse", "paired": []},
+    }
 
 
 def test_a_word_that_is_both_an_id_and_another_runs_path_is_refused(cli, tonight):
@@ -160,7 +163,7 @@ def test_an_exact_repeat_of_the_baseline_passes(cli, tmp_path):
 def test_the_baseline_is_scored_on_the_metric_of_rank_by(cli, tonight):
     tonight("a", f1(0.5))
     compared = baselines(cli(*GATE, "--rank-by", "eval_loss", "--json"))
-    assert compared["a"] == {"id": "main", "difference": 0, "verdict": "same"}
+    assert compared["a"] == {"id": "main", "difference": 0, "verdict": "same", "paired": []}
 
 
 def test_the_configs_baseline_serves_the_gate_and_the_csv(cli, tonight, tmp_path):

@@ -79,6 +79,18 @@ def test_other_examples_are_never_paired(compare):
     assert "inputs" in compare(numbered, [(row[0], f"another {row[1]}", *row[2:]) for row in numbered]).reason
 
 
+@pytest.mark.parametrize(
+    ("headings", "row", "metric"),
+    [
+        (("label", "prediction", "score"), ("cat", "cat", 0.5), "exact match"),
+        (("label", "prediction", "score"), ("It is a cat.", "A cat.", 0.5), "score"),
+        (("prompt", "response", "score"), ("What is it?", "cat", 0.5), "score"),
+    ],
+)
+def test_a_score_grades_text_but_not_a_class(tmp_path, headings, row, metric):
+    assert report_of(write_table(tmp_path, [row], headings)).predictions.sets[0].metric == metric
+
+
 def test_graded_scores_get_a_t_test(tmp_path):
     first = write_table(tmp_path / "a", [("p", 0.5), ("q", 0.75), ("r", 0.25)], ("id", "f1"))
     second = write_table(tmp_path / "b", [("r", 0), ("q", 0), ("p", 1)], ("id", "f1"))
@@ -87,9 +99,10 @@ def test_graded_scores_get_a_t_test(tmp_path):
     assert paired.p_value == pytest.approx(paired_t_p_value(np.array([-0.5, 0.75, 0.25])))
 
 
-def write_tested(folder, wrong, arguments=None):
+def write_tested(folder, wrong, rate=1e-3, seed=0):
     """Writes a run that was tested on 400 examples, with its predictions and the accuracy that they give."""
-    write(folder, state(falling(seed=len(wrong)), summary=True), arguments)
+    content = state(falling(seed=len(wrong)), summary=True, train={"learning_rate": np.linspace(rate, 0, 40)})
+    write(folder, content, {"learning_rate": rate, "seed": seed})
     write_table(folder, rows(wrong, count=400), name="test_predictions.csv")
     result = {"test_accuracy": 1 - len(wrong) / 400, "test_samples": 400}
     (folder / "test_results.json").write_text(json.dumps(result))
@@ -101,12 +114,12 @@ def gate(cli, *options):
 
 
 def test_a_paired_test_finds_a_regression_that_the_unpaired_one_misses(tmp_path, cli):
-    write_tested(tmp_path / "runs" / "main", range(80), {"learning_rate": 1e-3})
-    write_tested(tmp_path / "runs" / "new", range(90), {"learning_rate": 2e-3})
+    write_tested(tmp_path / "runs" / "main", range(80))
+    write_tested(tmp_path / "runs" / "new", range(90), rate=2e-3)
     status, out = gate(cli, "--json")
     summary = json.loads(out)
     new = next(run for run in summary["runs"] if run["id"] == "new")
-    assert (status, new["baseline"]["verdict"]) == (1, "worse")
+    assert (status, new["baseline"]["verdict"]) == (3, "worse")
     assert new["predictions"] == [{"name": "test_predictions", "examples": 400, "accuracy": 0.775}]
     paired = {"name": "test_predictions", "fixed": 0, "broken": 10, "p_value": pytest.approx(2 / 2**10)}
     assert new["baseline"]["paired"] == [paired]
@@ -131,10 +144,10 @@ def test_stale_predictions_decide_nothing(tmp_path, cli):
 
 
 def test_seeds_decide_where_there_are_any(tmp_path, cli):
-    for seed, (name, errors) in enumerate({"main": 80, "second": 60, "third": 100}.items()):
-        write_tested(tmp_path / "runs" / name, range(errors), {"learning_rate": 1e-3, "seed": seed})
-    write_tested(tmp_path / "runs" / "new", range(90), {"learning_rate": 2e-3, "seed": 0})
-    _, out = gate(cli, "--json")
+    for seed, errors in enumerate((80, 60, 100)):
+        write_tested(tmp_path / "runs" / f"main-seed{seed}", range(errors), seed=seed)
+    write_tested(tmp_path / "runs" / "new", range(90), rate=2e-3)
+    _, out = gate(cli, "--json", "--baseline", "main-seed0")
     new = next(run for run in json.loads(out)["runs"] if run["id"] == "new")
     assert new["baseline"]["paired"][0]["p_value"] < 0.05
     assert new["baseline"]["verdict"] == "same"

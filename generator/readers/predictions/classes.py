@@ -126,10 +126,10 @@ def are_classes(column: Coded, class_names: Mapping[str, str]) -> bool:
     rows = len(column.codes)
     are_reused = len(column.texts) * LEAST_EXAMPLES_PER_CLASS <= rows
     has_few_lone = column.counts().count(1) <= MOST_LONE_EXAMPLES * rows
-    return are_reused and has_few_lone and all(map(_is_like_a_name, column.texts))
+    return are_reused and has_few_lone and all(map(is_like_a_name, column.texts))
 
 
-def _is_like_a_name(text: str) -> bool:
+def is_like_a_name(text: str) -> bool:
     word_count = len(text.split())
     is_sentence = word_count > 1 and text.endswith((".", "!", "?"))
     is_short = 0 < len(text) <= LONGEST_NAME and word_count <= MOST_WORDS_IN_NAME
@@ -152,7 +152,7 @@ def as_classes(predictions: Coded, labels: Coded, class_names: Mapping[str, str]
         if text.lower() in by_lower_case:
             return by_lower_case[text.lower()]
         is_number = are_numbered and _WHOLE_NUMBER.fullmatch(text)
-        is_common_word = count >= LEAST_USES_OF_UNSEEN_CLASS and " " not in text and _is_like_a_name(text)
+        is_common_word = count >= LEAST_USES_OF_UNSEEN_CLASS and " " not in text and is_like_a_name(text)
         return text if has_room and (is_number or is_common_word) else OTHER
 
     names = list(map(as_class, predictions.texts, predictions.counts()))

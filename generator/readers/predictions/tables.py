@@ -129,7 +129,7 @@ def _find_layout(headings: Sequence[str]) -> _Layout:
     label = first(*_LABEL, *_REFERENCE)
     grade = first(*_GRADE)
     prediction = first(*_PREDICTION, *_GENERATED)
-    if prediction is None and (label or grade):
+    if prediction is None and (label or grade or first(*_SCORE)):
         prediction = first(*_OUTPUT)
     if prediction is None and (grade is None or not matching(*_ID, *_INPUT)):
         raise NoPredictionsError(
@@ -270,7 +270,7 @@ def _score(summary: PredictionSet, cells: _Cells, layout: _Layout, class_names: 
     labels, predictions = cells.labels, cells.predictions
     if labels and predictions:
         problem = classes.why_incomparable(labels.texts, predictions.texts, are_generated=layout.is_generated)
-        if problem and cells.grades is None:
+        if problem and (cells.grades is None or layout.grade == layout.confidence):
             raise UnreadableError(problem)
         if labels.coded and predictions.coded and not problem and not layout.is_generated:
             true, predicted = classes.with_names([labels.coded, predictions.coded], class_names)
@@ -279,7 +279,9 @@ def _score(summary: PredictionSet, cells: _Cells, layout: _Layout, class_names: 
             labels, predictions = labels.as_named(true), predictions.as_named(predicted)
 
     examples = Examples(summary.examples, None, labels=labels.hashes if labels else None)
-    if layout.grade and cells.grades is not None:
+    may_be_confidence = layout.grade == layout.confidence and not layout.is_generated
+    is_confidence = may_be_confidence and labels and all(map(classes.is_like_a_name, labels.texts))
+    if layout.grade and cells.grades is not None and not is_confidence:
         if not np.isfinite(cells.grades).all():
             row = cells.rows[np.isnan(cells.grades).argmax()] + 1
             raise UnreadableError(f"row {row:,} has no number under `{_plain(layout.grade)}`; give every row one")
