@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.marks import chart, data, downloaded, marks, redrawn, ticks
-from tests.runs import ROOT, TRAINER, csv_rows, state, write
+from tests.browser.marks import chart, data, downloaded, drag, marks, redrawn, ticks
+from tests.runs import ROOT, TRAINER, csv_rows, falling, state, write
 
 MMS = "runs/mms-1b-bemba/index.html"
 
@@ -70,3 +70,38 @@ def test_what_is_called_constructor_is_drawn(visit_site, tmp_path):
     expect(marks(chart(page, "All settings at once"), "paths")).to_have_count(3)
     page.get_by_role("link", name="Compare runs").click()
     expect(marks(chart(page, "Constructor"), "lines")).to_have_count(3)
+
+
+def on_scale(figure, layer):
+    """Whether each point of a layer's lines is between the top and the bottom of the plot."""
+    points = """(paths) => paths.flatMap(({__data__: {mark}}) =>
+        mark.items.filter(({x}) => x >= 0 && x <= mark.group.width).map(({y}) => y >= 0 && y <= mark.group.height))"""
+    return set(marks(figure, layer).evaluate_all(points))
+
+
+def test_a_smoothed_line_stays_in_a_zoomed_chart(visit):
+    page = visit("runs/qwen2-7b-math-coder/index.html?smooth=0.9&zoom=100~200")
+    loss = chart(page, page.locator("figcaption b").first.text_content())
+    assert on_scale(loss, "lines") == on_scale(loss, "raw") == {True}
+
+
+def test_a_zoom_between_two_evaluations_shows_the_line_that_joins_them(visit):
+    wer = chart(visit(f"{MMS}?zoom=3620~3680"), "WER")
+    assert all(0.405 < float(tick) < 0.412 for tick in ticks(wer, "y"))
+    expect(wer).to_contain_text("A line joins the points on either side")
+
+
+def test_zooming_to_any_finding_fits_its_values(visit_run, tmp_path):
+    page = visit_run(write(tmp_path / "run", state([*falling(90), *[5000.0] * 10])))
+    loss = chart(page, "Training loss")
+    redrawn(loss, page.locator("[data-rule=divergence]").click)
+    expect(marks(loss, "clipped")).to_have_count(0)
+    assert on_scale(loss, "lines") == {True}
+
+
+def test_the_crosshair_follows_a_pointer_that_stands_still_while_the_zoom_changes(visit):
+    page = visit(MMS)
+    wer = chart(page, "WER")
+    redrawn(wer, lambda: drag(page, wer, 0.8, 0.9))
+    redrawn(wer, lambda: wer.locator(".plot").dblclick(position={"x": 57, "y": 80}))
+    expect(wer.locator(".tip > b")).to_have_text("step 100")

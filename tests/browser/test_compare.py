@@ -52,3 +52,12 @@ def test_runs_can_be_picked_and_their_settings_show_only_differences_at_first(vi
     expect(page.locator("#differences tbody tr")).to_have_text(["per_device_train_batch_size832"])
     page.get_by_label("Also those").check()
     expect(page.locator("#differences")).to_contain_text("learning_rate2e-32e-3")
+
+
+def test_on_a_phone_a_long_value_leaves_the_other_settings_in_sight(visit_site, tmp_path):
+    for name, rate in {"a": 1e-4, "b": 2e-4}.items():
+        write(tmp_path / "runs" / name, scored(0.5), {"learning_rate": rate, "optim_args": name * 120})
+    page = visit_site("compare.html?run=a&run=b")
+    page.set_viewport_size({"width": 375, "height": 4000})
+    for value in ("1e-4", "2e-4"):
+        expect(page.locator("#differences").get_by_text(value)).to_be_in_viewport(ratio=0.99)

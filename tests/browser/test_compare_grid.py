@@ -97,3 +97,48 @@ def test_the_smoothing_slider_is_live_only_where_it_does_something(visit, metric
     page = visit(f"{TWO_RUNS}&metric={metric}")
     expect(titles(page)).to_have_count(1)
     expect(page.get_by_label("Smoothing")).to_be_enabled(enabled=is_live)
+
+
+def test_a_double_click_zooms_out_and_enlarges_nothing(visit):
+    page = visit(f"{TWO_RUNS}&zoom=300~500")
+    page.clock.install()
+    figure = chart(page, "Eval loss")
+    redrawn(figure, figure.locator(".plot").dblclick)
+    page.clock.run_for(2000)
+    assert ticks(figure, "x")[0] == "0"
+    expect(titles(page)).to_have_count(6)
+
+
+def test_a_single_click_enlarges_a_zoomed_chart_too(visit):
+    page = visit(f"{TWO_RUNS}&zoom=300~500")
+    chart(page, "Eval loss").locator(".plot").click()
+    expect(titles(page)).to_have_text(["Eval loss"])
+
+
+@pytest.mark.parametrize("by_button", [True, False])
+def test_the_way_back_from_an_enlarged_chart_leads_to_where_the_reader_was(visit, by_button):
+    page = visit(TWO_RUNS, viewport={"width": 700, "height": 500})
+    plot = chart(page, "Gradient norm").locator(".plot")
+    top = page.evaluate("scrollY")
+    plot.press("Enter")
+    expect(titles(page)).to_have_count(1)
+    page.get_by_label("Log scale").check()
+    if by_button:
+        page.get_by_role("button", name="All metrics").click()
+    else:
+        page.go_back()
+    expect(page.locator("#grid figure", has_text="Gradient norm").locator(".plot")).to_be_focused()
+    assert page.evaluate("scrollY") == top > 0
+    page.wait_for_url(lambda url: "log=1" in url and "metric=" not in url)
+
+
+def test_a_change_of_axis_keeps_every_run_in_the_zoom(visit):
+    page = visit(f"{TWO_RUNS}&metric=eval_loss&zoom=400~600")
+    figure = chart(page, "Eval loss")
+    redrawn(figure, lambda: page.get_by_label("x axis").select_option("epoch"))
+    assert {row["key"] for row in data(figure, "dots")} == {"lr2e-3-bs32-seed1", "lr2e-3-bs8-seed1"}
+
+
+def test_a_run_that_ends_before_the_zoom_is_named(visit):
+    page = visit(f"{TWO_RUNS}&x=epoch&zoom=8~12")
+    expect(page.locator("#grid-remark")).to_have_text("Ended before this range: lr2e-3-bs8-seed1.")

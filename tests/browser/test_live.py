@@ -9,7 +9,8 @@ from playwright.sync_api import expect
 from generator.site.assets import TEMPLATES
 
 PAGE = """<script defer src="/preview/live.js" data-version="{version}"></script>
-<h1>{heading}</h1><p><time datetime="2026-01-01T12:00:00+00:00">noon</time> <small class="age"></small></p>"""
+<h1>{heading}</h1><p><time datetime="2026-01-01T12:00:00+00:00">noon</time> <small class="age"></small></p>
+<input type="search" name="q">"""
 
 
 @pytest.fixture
@@ -56,3 +57,15 @@ def test_the_page_of_a_vanished_run_says_so_and_recovers(preview):
 def test_a_time_is_followed_by_its_age(preview):
     preview.page.clock.set_fixed_time(datetime(2026, 1, 1, 12, 3, 20, tzinfo=UTC))
     expect(preview.page.locator(".age")).to_have_text("3 min ago")
+
+
+def test_a_reload_keeps_the_focus_the_text_and_the_caret(preview):
+    box = preview.page.locator("input")
+    box.fill("lr<4")
+    box.press("ArrowLeft")
+    preview.heading = "second"
+    preview.version = 2
+    expect(preview.page.locator("h1")).to_have_text("second")
+    expect(box).to_be_focused()
+    preview.page.keyboard.type("1e-")
+    expect(box).to_have_value("lr<1e-4")

@@ -30,3 +30,8 @@ test("a zoom is cut to the run, and is none if that leaves nothing or all", () =
   assert.equal(zoomWithin([200, 300], [0, 100]), undefined);
   assert.equal(zoomWithin([-5, 500], [0, 100]), undefined);
 });
+
+test("on another axis, a zoom still holds each run's stretch", () => {
+  const runs = [timed(600, "minutes", 60), timed(60, "minutes", 60)];
+  assert.deepEqual(convertRange([50, 80], axisFor("step"), axisFor("time", runs), runs), [0.5, 8]);
+});

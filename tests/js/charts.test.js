@@ -3,6 +3,7 @@ import { test } from "node:test";
 import { asCsv, chartAsCsv, valueCell } from "../../templates/static/js/charts/csv.js";
 import { nextLine, nextX } from "../../templates/static/js/charts/readout.js";
 import { freeTops, inView, yDomainOf } from "../../templates/static/js/charts/scene.js";
+import { simplified } from "../../templates/static/js/series/points.js";
 
 function line(key, xs, ys) {
   return { key, points: { xs, ys }, range: [0, 10] };
@@ -44,4 +45,22 @@ test("a log scale hides no value from the CSV", () => {
   const curves = { lines: [inView(reward, 0.6, true)], axis: { title: "step" }, smooth: 0.6 };
   const rows = chartAsCsv(curves, [0, 3]).trim().split("\r\n");
   assert.deepEqual(rows.slice(1), ['"reward",1,-1,-1', '"reward",2,1,0', '"reward",3,2,0.5']);
+});
+
+test("a smoothed line that lags far above the logged values stays in a zoomed chart", () => {
+  const xs = [1, 2, 3, 4, 5, 6];
+  const shown = inView({ ...line("loss", xs, [900, 1, 1, 1, 1, 1]), style: "noisy" }, 0.9, false);
+  const [low, high] = yDomainOf([shown], [3, 6], { drawsRaw: true });
+  assert.ok([1, ...shown.drawn.ys.slice(2)].every((y) => y > low && y < high));
+});
+
+test("a zoom between two points shows the line that joins them, on either scale", () => {
+  const shown = [inView(line("loss", [0, 100], [1, 9]), 0, false)];
+  const middleOf = ([low, high], log) => (log ? Math.sqrt(low * high) : (low + high) / 2).toFixed(6);
+  assert.equal(middleOf(yDomainOf(shown, [40, 60], {})), "5.000000");
+  assert.equal(middleOf(yDomainOf(shown, [40, 60], { log: true }), true), "3.000000");
+});
+
+test("a simplified line keeps its ends and a spike, and drops a wiggle", () => {
+  assert.deepEqual(simplified([0, 1, 2, 3, 4, 5, 6], [0, 0.3, 0, 9, 0, 0.2, 0], 0.5), [0, 2, 3, 4, 6]);
 });

@@ -3,6 +3,8 @@
   "use strict";
 
   const POLL_MILLISECONDS = 500;
+  const TYPING_PAUSE_MILLISECONDS = 1000; // a key that is pressed during a reload is lost
+  const FOCUSABLE = "a, button, input, select, summary, [tabindex]";
   const SERVER_STOPPED = "The preview server has stopped.";
   const PAGE_GONE = "This page is no longer part of the site. It will be reloaded if it comes back.";
   const VIEW_KEY = `preview:${location.pathname}`;
@@ -44,10 +46,53 @@
     return summary.replace(/[\d,]+/g, "");
   }
 
-  /** The controls are in the URL, which a reload keeps. What is unfolded, and the scroll position, are not. */
+  /**
+   * The elements that can take the focus and are called as this one is.
+   * @param {string} name
+   */
+  function namesakes(name) {
+    return [...document.querySelectorAll(FOCUSABLE)].filter((element) => nameOf(element) === name);
+  }
+
+  /** @param {Element} element */
+  function nameOf(element) {
+    const names = ["id", "name", "href"].map((attribute) => element.getAttribute(attribute));
+    return [element.tagName, ...names].join(" ");
+  }
+
+  /** @typedef {{name: string, index: number, typed?: {text: string, start: number, end: number}}} Focus */
+
+  /** @returns {Focus} */
+  function currentFocus() {
+    const element = document.activeElement ?? document.body;
+    const name = nameOf(element);
+    const index = namesakes(name).indexOf(element);
+    if (!(element instanceof HTMLInputElement) || element.selectionStart === null) return { name, index };
+    return {
+      name,
+      index,
+      typed: { text: element.value, start: element.selectionStart, end: element.selectionEnd ?? 0 },
+    };
+  }
+
+  /** @param {Focus} focus */
+  function restoreFocus({ name, index, typed }) {
+    const element = namesakes(name)[index];
+    if (!(element instanceof HTMLElement)) return;
+    element.closest(".menu > div")?.parentElement?.setAttribute("open", "");
+    element.focus({ preventScroll: true });
+    if (!typed || !(element instanceof HTMLInputElement)) return;
+    if (element.value !== typed.text) {
+      element.value = typed.text;
+      element.dispatchEvent(new Event("input"));
+    }
+    element.setSelectionRange(typed.start, typed.end);
+  }
+
+  /** The controls are in the URL, which a reload keeps. The folds, the scroll position and the focus are not. */
   function reloadKeepingView() {
     const open = folds.filter((fold) => fold.open).map(foldName);
-    sessionStorage.setItem(VIEW_KEY, JSON.stringify({ top: scrollY, open }));
+    sessionStorage.setItem(VIEW_KEY, JSON.stringify({ top: scrollY, open, focus: currentFocus() }));
     location.reload();
   }
 
@@ -57,7 +102,10 @@
     sessionStorage.removeItem(VIEW_KEY);
     const view = JSON.parse(stored);
     for (const fold of folds) fold.open = view.open.includes(foldName(fold));
-    addEventListener("load", () => scrollTo(0, view.top));
+    addEventListener("load", () => {
+      restoreFocus(view.focus);
+      scrollTo(0, view.top);
+    });
   }
 
   /** @param {number} seconds */
@@ -76,6 +124,11 @@
       if (age && age.textContent !== text) age.textContent = text;
     }
   }
+
+  let lastInputTime = -Infinity;
+  addEventListener("input", (event) => {
+    lastInputTime = event.timeStamp;
+  });
 
   let wasStopped = false;
   let versionWithoutPage = "";
@@ -103,7 +156,7 @@
   async function poll() {
     showAges();
     try {
-      if (await isOutdated()) {
+      if ((await isOutdated()) && performance.now() - lastInputTime > TYPING_PAUSE_MILLISECONDS) {
         reloadKeepingView();
         return;
       }

@@ -1,7 +1,7 @@
 // The site's one script, for every kind of page.
 import { startDrawings } from "./charts/drawing.js";
 import { receiveData } from "./core/data.js";
-import { printWideTablesInParts, watchMenus } from "./core/dom.js";
+import { keepFiguresWhole, printWideTablesInParts, watchMenus } from "./core/dom.js";
 import { keepUrlInStep } from "./core/url.js";
 import { startComparePage } from "./pages/compare.js";
 import { startIndexPage } from "./pages/index.js";
@@ -16,4 +16,5 @@ watchMenus();
 keepUrlInStep();
 document.addEventListener("DOMContentLoaded", () => PAGES[document.body.dataset.page ?? ""]?.());
 document.addEventListener("DOMContentLoaded", startDrawings);
+document.addEventListener("DOMContentLoaded", keepFiguresWhole);
 document.addEventListener("DOMContentLoaded", printWideTablesInParts);

@@ -141,6 +141,9 @@ export class Chart {
 
 // Filling a spec with a scene, and handing it to Vega.
 
+// These layers look at every row, to break a line at a gap and to pull in a value that is far off the plot.
+const GUARDED_LAYERS = ["raw", "lines", "bands"];
+
 /** @type {Map<string, Promise<any>>} Compiling Vega-Lite is slow, so charts of one structure share the result. */
 const compiledByStructure = new Map();
 
@@ -151,8 +154,8 @@ const compiledByStructure = new Map();
  * @param {Size} size
  */
 function structureOf(kind, scene, size) {
-  const { xTitle, yTitle, xScale, yScale, colours, datasets } = scene;
-  return JSON.stringify([kind, xTitle, yTitle, xScale, yScale, colours, Object.keys(datasets), size]);
+  const { xTitle, yTitle, xScale, yScale, colours, datasets, isPlain } = scene;
+  return JSON.stringify([kind, xTitle, yTitle, xScale, yScale, colours, Object.keys(datasets), isPlain, size]);
 }
 
 /**
@@ -168,7 +171,7 @@ async function drawScene(container, kind, scene, size) {
   const compiled = compiledByStructure.get(structure);
   if (compiled) return (await embed(container, refilled(await compiled, scene))).view;
 
-  const embedding = embed(container, filledSpec(kind, scene, size));
+  const embedding = embed(container, filledSpec(kind, scene, size), scene.isPlain ? withoutGapTests : undefined);
   const compiling = embedding.then(({ vgSpec }) => vgSpec);
   compiledByStructure.set(structure, compiling);
   return (await embedding).view;
@@ -189,6 +192,11 @@ function filledSpec(kind, scene, size) {
   // The first layer carries the scales and axes of all. Another takes time even if it is empty, so it needs a data set.
   const [first, ...others] = spec.layer;
   spec.layer = [first, ...others.filter((/** @type {any} */ layer) => Object.hasOwn(scene.datasets, layer.data.name))];
+  for (const layer of spec.layer) {
+    if (!scene.isPlain || !GUARDED_LAYERS.includes(layer.name)) continue;
+    layer.transform = [];
+    layer.data.format = { parse: { x: null } };
+  }
   const { x, y } = first.encoding;
   x.scale.type = scene.xScale ?? "linear";
   y.scale.type = scene.yScale ?? "linear";
@@ -209,6 +217,15 @@ function filledSpec(kind, scene, size) {
 function asTitle(text) {
   const isMistaken = text === "if" || text in Object.prototype;
   return isMistaken ? `${text} ` : text;
+}
+
+/**
+ * A compiled spec that takes every point of a line as valid, which Vega-Lite has no option for.
+ * @param {{marks: {marks?: any[]}[]}} compiled
+ */
+function withoutGapTests(compiled) {
+  for (const path of compiled.marks.flatMap((group) => group.marks ?? [])) delete path.encode.update.defined;
+  return compiled;
 }
 
 /**
@@ -241,12 +258,13 @@ function withValues(entries, field, values) {
  * Draws a Vega-Lite or Vega spec into an element.
  * @param {HTMLElement} container
  * @param {object} spec
+ * @param {(compiled: any) => object} [patch]
  * @returns {Promise<{view: VegaView, vgSpec: any}>}
  */
-function embed(container, spec) {
+function embed(container, spec, patch) {
   // `ast` interprets expressions, so that the page needs no `unsafe-eval`.
   const options = { ast: true, renderer: "svg", actions: false, tooltip: false, defaultStyle: false, hover: false };
-  return Reflect.get(window, "vegaEmbed")(container, spec, options);
+  return Reflect.get(window, "vegaEmbed")(container, spec, { ...options, patch });
 }
 
 /**

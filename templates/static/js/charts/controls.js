@@ -9,11 +9,22 @@ import { wholeDomain, zoomWithin } from "../series/points.js";
 
 const ZOOM_DIGITS = 7;
 
-/** @returns {Range | undefined} */
-function zoomInUrl() {
-  const ends = urlState.get("zoom").split("~").map(Number);
-  if (ends.length !== 2 || !ends.every(Number.isFinite)) return undefined;
+/**
+ * @param {string} key
+ * @returns {Range | undefined}
+ */
+export function zoomInUrl(key) {
+  const ends = urlState.get(key).split("~").map(Number);
+  if (ends.length !== 2 || !ends.every(Number.isFinite) || ends[0] >= ends[1]) return undefined;
   return [ends[0], ends[1]];
+}
+
+/**
+ * @param {string} key
+ * @param {Range | undefined} zoom
+ */
+export function rememberZoom(key, zoom) {
+  urlState.set(key, zoom?.map((x) => Number(x.toPrecision(ZOOM_DIGITS))).join("~") ?? "");
 }
 
 function smoothingInUrl() {
@@ -66,7 +77,7 @@ export class ChartControls {
     const chosen = names.includes(wanted) ? wanted : defaultAxisName(runs);
     if (isFirstOffer && chosen === wanted) {
       this.view.axis = axisFor(chosen, runs);
-      this.view.zoom = zoomInUrl();
+      this.view.zoom = zoomInUrl("zoom");
     }
     this.#changeAxis(chosen);
   }
@@ -111,7 +122,7 @@ export class ChartControls {
   #setZoom(range) {
     const zoom = zoomWithin(range, wholeDomain(endOf(this.#runs, this.view.axis)));
     this.view.zoom = zoom;
-    urlState.set("zoom", zoom?.map((x) => Number(x.toPrecision(ZOOM_DIGITS))).join("~") ?? "");
+    rememberZoom("zoom", zoom);
     this.#show();
   }
 

@@ -24,23 +24,30 @@ export function overlayScene({ entries, metric, isSmall = false }, view, size) {
   const scene = curveScene({ lines, marks, endX: endOf(dataOf(runs), view.axis), isSmall }, view, size);
   if (isSmall) return scene;
 
-  scene.remarks.push(...onRunsOffAxis(logging, view.axis));
+  scene.remarks.push(...onRunsOutOfView(logging, view));
   if (lines.some((line) => line.band)) scene.remarks.push(BAND_REMARK);
   scene.remarks.push(...sentences);
   return scene;
 }
 
 /**
- * A sentence on the runs that can't be drawn on an axis, if there are any.
+ * Sentences on the runs that can't be drawn on the view's axis, and on those that end before its zoom.
  * @param {ListedRun[]} runs
- * @param {Axis} axis
+ * @param {View} view
  */
-export function onRunsOffAxis(runs, axis) {
-  const offAxis = runs.filter((listed) =>
-    dataOf([listed]).some((run) => run.series.size > 0 && !hasAxis(run, axis.name)),
-  );
-  if (offAxis.length === 0) return [];
-  return [`Left out, for lack of ${AXES[axis.name].record}: ${listing(offAxis.map((run) => run.name))}.`];
+export function onRunsOutOfView(runs, { axis, zoom }) {
+  const offAxis = [];
+  const ended = [];
+  for (const { id, name } of runs) {
+    const run = data.runs.get(id);
+    if (!run || run.series.size === 0) continue;
+    if (!hasAxis(run, axis.name)) offAxis.push(name);
+    else if (zoom && endOf([run], axis) < zoom[0]) ended.push(name);
+  }
+  const sentences = [];
+  if (offAxis.length > 0) sentences.push(`Left out, for lack of ${AXES[axis.name].record}: ${listing(offAxis)}.`);
+  if (ended.length > 0) sentences.push(`Ended before this range: ${listing(ended)}.`);
+  return sentences;
 }
 
 /**

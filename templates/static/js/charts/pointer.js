@@ -3,6 +3,7 @@
 import { element } from "../core/dom.js";
 import { clamp, within, zoomWithin } from "../series/points.js";
 import { Chart } from "./chart.js";
+import { rememberZoom, zoomInUrl } from "./controls.js";
 import { closestLine, nextLine, nextX, readOut, Tip } from "./readout.js";
 
 /** @import { Range, Scene, Size, View } from "./types.js" */
@@ -15,6 +16,7 @@ import { closestLine, nextLine, nextX, readOut, Tip } from "./readout.js";
  */
 
 const DRAG_PIXELS = 8;
+const DOUBLE_CLICK_MILLISECONDS = 500; // the default of Windows and macOS
 /** @type {Record<string, number>} */
 const WALK_KEYS = { ArrowLeft: -1, ArrowRight: 1 };
 /** @type {Record<string, number>} */
@@ -28,6 +30,12 @@ export class CurvePointer {
   #dragStart;
   /** @type {{x: number, key: string} | undefined} What was last read. */
   #lastRead;
+  /** @type {(() => void) | undefined} Repeats the reading that is on show. */
+  #readAgain;
+  /** @type {number | undefined} */
+  #markedX;
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  #openingTimer;
 
   /**
    * @param {Chart} chart
@@ -44,13 +52,21 @@ export class CurvePointer {
     plot.addEventListener("pointerdown", (event) => this.#press(event));
     plot.addEventListener("pointermove", (event) => this.#move(event));
     plot.addEventListener("pointerup", (event) => this.#release(event));
-    plot.addEventListener("dblclick", () => actions.zoom(undefined));
+    plot.addEventListener("dblclick", () => {
+      clearTimeout(this.#openingTimer);
+      actions.zoom(undefined);
+    });
     plot.addEventListener("keydown", (event) => this.#pressKey(event));
     plot.addEventListener("pointercancel", () => this.#hide());
     plot.addEventListener("blur", () => this.#hide());
     plot.addEventListener("pointerleave", (event) => {
       // A finger leaves as soon as it is lifted, before the tip can be read.
       if (event.pointerType !== "touch") this.#hide();
+    });
+    // A new zoom moves every point, also under a pointer that stands still.
+    chart.figure.addEventListener("drawn", () => {
+      this.markAt(this.#markedX);
+      this.#readAgain?.();
     });
   }
 
@@ -60,6 +76,7 @@ export class CurvePointer {
    */
   markAt(x) {
     const { drawn } = this.chart;
+    this.#markedX = x;
     this.#crosshair.hidden = true;
     if (x === undefined || !drawn || !within(x, drawn.scene.params.xDomain)) return;
     this.#showCrosshair(drawn.view.scale("x")(x), 1);
@@ -90,6 +107,7 @@ export class CurvePointer {
   /** @param {PointerEvent} event */
   #press(event) {
     if (!this.chart.drawn || event.button !== 0) return;
+    clearTimeout(this.#openingTimer);
     this.#dragStart = this.#place(event).left;
     this.chart.plot.setPointerCapture(event.pointerId);
     this.#move(event);
@@ -107,6 +125,7 @@ export class CurvePointer {
       return;
     }
     const x = drawn.view.scale("x").invert(left);
+    this.#readAgain = () => this.#move(event);
     this.#read(x, closestLine(drawn.scene.curves, drawn.view, x, top));
   }
 
@@ -120,8 +139,16 @@ export class CurvePointer {
       this.#hide();
       this.actions.zoom([scaleX.invert(dragged[0]), scaleX.invert(dragged[1])]);
     } else if (event.pointerType !== "touch") {
-      this.actions.open?.();
+      this.#openUnlessDoubleClicked();
     }
+  }
+
+  /** On a zoomed chart, a click may be the first half of the double click that zooms out. */
+  #openUnlessDoubleClicked() {
+    const scene = this.chart.drawn?.scene;
+    const isZoomed = scene?.params.xDomain !== scene?.curves?.wholeX;
+    if (isZoomed) this.#openingTimer = setTimeout(() => this.actions.open?.(), DOUBLE_CLICK_MILLISECONDS);
+    else this.actions.open?.();
   }
 
   /**
@@ -163,6 +190,7 @@ export class CurvePointer {
   #walkTo(x, key) {
     this.#read(x, key);
     this.#lastRead = { x, key };
+    this.#readAgain = () => this.#walkTo(x, key);
   }
 
   /**
@@ -171,7 +199,7 @@ export class CurvePointer {
    */
   #read(x, key) {
     const { drawn, padding } = this.chart;
-    if (!drawn?.scene.curves) return;
+    if (!drawn?.scene.curves?.lines.length) return;
     const reading = readOut(drawn.scene.curves, x, key);
     this.#lastRead = { x: reading.x, key };
     this.markAt(reading.x);
@@ -197,18 +225,23 @@ export class CurvePointer {
 
   #hide() {
     this.#dragStart = undefined;
-    this.#crosshair.hidden = true;
+    this.#readAgain = undefined;
+    this.markAt(undefined);
     this.tip.hide();
     this.actions.point?.();
   }
 }
 
 /**
+ * A chart with a zoom of its own, which is kept in the URL.
  * @param {HTMLElement} figure
+ * @param {string} id Unique on the page.
  * @param {View} view Its zoom is set as the reader drags.
  * @param {(size: Size) => Scene} compose
  */
-export function addLoneChart(figure, view, compose) {
+export function addLoneChart(figure, id, view, compose) {
+  const urlKey = `${id}.zoom`;
+  view.zoom = zoomInUrl(urlKey);
   const chart = new Chart(figure, "curves", (size) => {
     const scene = compose(size);
     if (view.zoom) scene.hint = "Double-click to zoom out.";
@@ -217,6 +250,7 @@ export function addLoneChart(figure, view, compose) {
   new CurvePointer(chart, {
     zoom(range) {
       view.zoom = range;
+      rememberZoom(urlKey, range);
       chart.update();
     },
   });

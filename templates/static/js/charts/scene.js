@@ -14,12 +14,13 @@ import {
   padded,
   paddedForLog,
   shareOf,
+  simplified,
   wholeDomain,
   within,
 } from "../series/points.js";
 import { placeText } from "./readout.js";
 
-/** @import { Line, Mark, Points, Range, Row, Scene, ShownLine, Size, View } from "./types.js" */
+/** @import { Line, Mark, Points, Range, Row, Scene, ShownLine, Size, Values, View } from "./types.js" */
 
 /**
  * @typedef {object} Frame The plot's size in pixels, and what it shows.
@@ -27,14 +28,18 @@ import { placeText } from "./readout.js";
  * @property {Range} xDomain
  * @property {Range} yDomain
  * @property {boolean} log
+ * @property {boolean} isCrowded Whether it has many lines.
  */
 
 // Vega's time goes by the number of rows, so the lines of a chart share a budget.
 const BUCKETS_PER_PIXEL = 4;
-const FEWEST_BUCKETS = 40;
+const FEWEST_BUCKETS = 30;
 
 // The logged values are drawn faintly behind a smoothed line, unless there are so many lines that they would be a blur.
 const MOST_RAW_LINES_IF_SMALL = 2;
+
+// The spec pulls in a value that is further off the plot than this, since SVG can't draw to 1e35.
+const NEAR_HEIGHTS = 50;
 
 /**
  * The lines are in the order of the legend. The first is drawn on top.
@@ -50,7 +55,7 @@ export function curveScene({ lines, marks = [], rings = [], endX, isSmall = fals
   const xDomain = view.zoom ?? wholeX;
   const drawsRaw = lines.length <= (isSmall ? MOST_RAW_LINES_IF_SMALL : MANY_LINES);
   const yDomain = yDomainOf(shownLines, xDomain, { log, outliers: view.outliers, drawsRaw });
-  const frame = { size, xDomain, yDomain, log };
+  const frame = { size, xDomain, yDomain, log, isCrowded: lines.length > MANY_LINES };
 
   const shareOfBudget = (BUCKETS_PER_PIXEL * size.width) / lines.length;
   const bucketCount = Math.max(FEWEST_BUCKETS, Math.min(size.width, shareOfBudget));
@@ -71,12 +76,24 @@ export function curveScene({ lines, marks = [], rings = [], endX, isSmall = fals
   return {
     datasets,
     params: { xDomain, yDomain },
+    isPlain: isPlain(datasets, yDomain),
     colours: [...new Map(lines.map((line) => [line.label, line.look.colour]))],
     xTitle: view.axis.title,
     yScale: log ? "log" : "linear",
     remarks: remarksOn(lines, view, frame, offScale),
     curves: { lines: shownLines, axis: view.axis, wholeX, smooth: isSmoothed ? view.smooth : 0 },
   };
+}
+
+/**
+ * Whether the lines have no gap, and no value far off the plot.
+ * @param {Scene["datasets"]} datasets
+ * @param {Range} yDomain
+ */
+function isPlain({ raw, lines, bands = [] }, [low, high]) {
+  const reach = NEAR_HEIGHTS * (high - low);
+  const isNear = (/** @type {unknown} */ y) => typeof y === "number" && y >= low - reach && y <= high + reach;
+  return [raw, lines, bands].every((rows) => rows.every(({ y, y2 = y }) => isNear(y) && isNear(y2)));
 }
 
 /** @param {Line} line */
@@ -125,12 +142,9 @@ export function yDomainOf(lines, xDomain, view) {
   const wholeRanges = [];
   const usualRanges = [];
   for (const shown of lines) {
-    let values = valuesInView(shown, xDomain, view.drawsRaw);
-    if (view.log) values = values.filter((y) => y > 0);
-    const range = extent(values);
-    const isAllUsual = range.every((end) => isUsual(end, shown.line.range));
-    wholeRanges.push(range);
-    usualRanges.push(isAllUsual ? range : extent(values.filter((y) => isUsual(y, shown.line.range))));
+    const { whole, usual } = rangesInView(shown, xDomain, view);
+    wholeRanges.push(whole);
+    usualRanges.push(usual);
   }
   const whole = extent(wholeRanges.flat().filter(Number.isFinite));
   if (view.log) return paddedForLog(whole);
@@ -140,24 +154,59 @@ export function yDomainOf(lines, xDomain, view) {
 }
 
 /**
+ * The range of all that is drawn of a line, and the range without its outliers.
  * @param {ShownLine} shown
  * @param {Range} xDomain
- * @param {boolean} drawsRaw
+ * @param {{log: boolean, drawsRaw: boolean}} view
  */
-function valuesInView({ line, raw, drawn }, [from, to], drawsRaw) {
-  const { xs, ys } = drawsRaw && !line.band ? raw : drawn;
+function rangesInView({ line, raw, drawn }, xDomain, { log, drawsRaw }) {
+  const valuesOf = (/** @type {Points} */ points) => valuesInView(points, xDomain, log);
+  const usualOf = (/** @type {Values} */ values) => values.filter((y) => y !== null && isUsual(y, line.range));
+  const isSmoothed = drawn !== raw;
+  const lineValues = valuesOf(drawn);
+  let values = lineValues;
+  if (line.band) {
+    const edges = [line.band.lows, line.band.highs].map((ys) => ({ xs: drawn.xs, ys }));
+    values = values.concat(...edges.map((edge) => valuesOf(log ? positiveOnly(edge) : edge)));
+  } else if (drawsRaw && isSmoothed) {
+    values = values.concat(valuesOf(raw));
+  }
+  const whole = extent(values);
+  if (whole.every((end) => isUsual(end, line.range))) return { whole, usual: whole };
+
+  // A moving average lags behind a steep fall. Where most of it would be off the scale, it is no outlier.
+  const isMostly = (/** @type {Values} */ some) => 2 * usualOf(some).length > some.filter(Number.isFinite).length;
+  const lags = isSmoothed && !isMostly(lineValues) && isMostly(valuesOf(raw));
+  return { whole, usual: extent(usualOf(values).concat(lags ? lineValues : [])) };
+}
+
+/**
+ * The values of the points in view, and those at which the line crosses the view's edges.
+ * @param {Points} points
+ * @param {Range} xDomain
+ * @param {boolean} log
+ */
+function valuesInView({ xs, ys }, [from, to], log) {
   const start = bisect(xs, from);
   const end = bisect(xs, to * (1 + X_ROUNDING) + X_ROUNDING);
-  let values = ys.slice(start, end);
-  if (line.band) values = values.concat(line.band.lows.slice(start, end), line.band.highs.slice(start, end));
-  return values.filter((y) => y !== null);
+
+  /** The line is straight between two points on either scale. */
+  function crossing(/** @type {number} */ x, /** @type {number} */ after) {
+    const [yBefore = null, yAfter = null] = [ys[after - 1], ys[after]];
+    if (yBefore === null || yAfter === null) return null;
+    const share = shareOf(x, [xs[after - 1], xs[after]]);
+    return log ? yBefore * (yAfter / yBefore) ** share : yBefore + (yAfter - yBefore) * share;
+  }
+
+  const crossings = [crossing(from, start), crossing(to, end)].filter((y) => y !== null);
+  return ys.slice(start, end).concat(crossings);
 }
 
 /**
  * @param {number} y
  * @param {Range} usualRange
  */
-function isUsual(y, [low, high]) {
+export function isUsual(y, [low, high]) {
   const tolerance = SINGLE_PRECISION * Math.abs(y);
   return y >= low - tolerance && y <= high + tolerance;
 }
@@ -179,6 +228,8 @@ function typicalExtent(ranges) {
 const CROWDED_DOT_PIXELS = 8;
 const SMALL_DOT_SIZE = 14;
 const TRIANGLE_PIXELS = 7;
+// How far a thinned line may stray from its points. In a crowd of lines, a wiggle of about their width is not seen.
+const STRAY_PIXELS = { alone: 0.5, inCrowd: 2 };
 
 /**
  * The line's share of each data set, and the values that are off the scale.
@@ -193,7 +244,9 @@ function lineRows({ line, raw, drawn }, frame, bucketCount, drawsRaw) {
 
   /** @param {Points} points */
   function rowsOf(points) {
-    const indices = indicesToDraw(points, frame.xDomain, bucketCount);
+    let indices = indicesToDraw(points, frame.xDomain, bucketCount);
+    const isThinned = indices.length <= (indices.at(-1) ?? 0) - indices[0];
+    if ((isThinned && line.style !== "dots") || look.dotSize === 0) indices = corners(points, indices, frame);
     return indices.map((index) => ({ key, label, dash: look.dash, width, x: points.xs[index], y: points.ys[index] }));
   }
 
@@ -212,6 +265,21 @@ function lineRows({ line, raw, drawn }, frame, bucketCount, drawsRaw) {
     clipped: spacedOut(outside, frame),
     offScale: outside.length > 0 ? valuesOffScale(raw, frame) : [],
   };
+}
+
+/**
+ * Those of the indices at which the line bends enough to be seen. A line with a gap keeps them all.
+ * @param {Points} points
+ * @param {number[]} indices
+ * @param {Frame} frame
+ */
+function corners({ xs, ys }, indices, frame) {
+  if (indices.some((index) => ys[index] === null)) return indices;
+  const lefts = indices.map((index) => fromLeft(xs[index], frame));
+  const tops = indices.map((index) => fromTop(Number(ys[index]), frame));
+  return simplified(lefts, tops, frame.isCrowded ? STRAY_PIXELS.inCrowd : STRAY_PIXELS.alone).map(
+    (kept) => indices[kept],
+  );
 }
 
 /**
@@ -400,6 +468,8 @@ function remarksOn(lines, view, frame, offScale) {
   if (!isInView) return ["Nothing was logged in this range."];
 
   const remarks = lines.flatMap((line) => line.remark ?? []).slice(0, MOST_NAMED);
+  const hasPointInView = lines.some(({ points: { xs } }) => xs[bisect(xs, from)] <= to);
+  if (!hasPointInView) remarks.push("Nothing was logged in this range. A line joins the points on either side.");
   if (offScale.length > 0) {
     const furthest = offScale.reduce((far, y) => (Math.abs(y) > Math.abs(far) ? y : far));
     remarks.push(`Triangles mark values off the scale (as far as ${number(furthest, 3)}).`);

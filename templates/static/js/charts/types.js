@@ -59,6 +59,7 @@
  * @typedef {object} Scene What fills a spec.
  * @property {Record<string, Row[]>} datasets
  * @property {{xDomain: Range, yDomain: Range}} params
+ * @property {boolean} [isPlain] Whether every line can be drawn as it is, with no gap and no value pulled in.
  * @property {[string, string][]} colours Pairs of a label and its colour.
  * @property {string} xTitle
  * @property {string} [yTitle]

@@ -244,7 +244,7 @@ function unpackValues(packed, count) {
   const isSingle = bytes.length === count * Float32Array.BYTES_PER_ELEMENT;
   const floats = isSingle ? new Float32Array(bytes.buffer) : new Float64Array(bytes.buffer);
   const values = []; // a plain loop is several times as fast as `Array.from`
-  for (const value of floats) values.push(Number.isFinite(value) ? value : null);
+  for (let index = 0; index < count; index++) values.push(Number.isFinite(floats[index]) ? floats[index] : null);
   return values;
 }
 
@@ -261,10 +261,19 @@ function unpackRun(run) {
     return { xs, ys: unpackValues(packed.values, xs.length) };
   }
 
+  // A comparison may draw one series of each of a hundred runs, so a series is unpacked when it is first read.
   const series = new Map();
   for (const packed of run.series) {
-    const means = packed.means && unpackPoints(packed.means);
-    series.set(packed.key, { ...packed, points: unpackPoints(packed), means });
+    /** @type {Points | undefined} */
+    let points;
+    series.set(packed.key, {
+      ...packed,
+      means: packed.means && unpackPoints(packed.means),
+      get points() {
+        points ??= unpackPoints(packed);
+        return points;
+      },
+    });
   }
   return { ...run, steps: stepLists, series };
 }

@@ -136,6 +136,20 @@ export async function copy(text, button) {
   }, SHOW_COPIED_MILLISECONDS);
 }
 
+// A Markdown table scrolls sideways before it breaks a number. CSS alone would break `2e-5` and `0.91 ± 0.02`.
+
+const PROSE_TABLES = ":is(.write-up, .prose) table:not(.numbers)";
+const A_WORD = /\p{L}{2}/u;
+const LONGEST_UNBROKEN = 20; // letters of a cell that has words
+
+export function keepFiguresWhole() {
+  for (const cell of findAll(document, `${PROSE_TABLES} td`, HTMLElement)) {
+    const text = cell.textContent.trim();
+    const isSentence = text.length > LONGEST_UNBROKEN && A_WORD.test(text);
+    cell.classList.add(isSentence ? "sentence" : "unbroken");
+  }
+}
+
 // A table that is too wide for paper is printed in parts, each with the columns that name its rows.
 
 // About 690 pixels fit on A4 or Letter, where print.css makes a table about 60% as wide as on screen.
@@ -144,7 +158,7 @@ const WIDEST_ON_SCREEN = 1150;
 /** Call this last, so that whatever else prepares a table for print has run before it is copied. */
 export function printWideTablesInParts() {
   addEventListener("beforeprint", () => {
-    for (const table of findAll(document, "table.numbers", HTMLTableElement)) splitIfWide(table);
+    for (const table of findAll(document, `table.numbers, ${PROSE_TABLES}`, HTMLTableElement)) splitIfWide(table);
   });
   addEventListener("afterprint", () => {
     for (const part of document.querySelectorAll(".printed-part")) part.remove();

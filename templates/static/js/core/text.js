@@ -8,7 +8,7 @@ const EXACT_DECIMALS = 60; // enough to distinguish a true tie, such as 0.125, f
  * @param {number} count
  */
 export function thousands(count) {
-  return count.toLocaleString("en");
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ","); // the first call of `toLocaleString` takes tens of milliseconds
 }
 
 /**

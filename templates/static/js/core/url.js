@@ -6,10 +6,29 @@ const MILLISECONDS_BETWEEN_WRITES = 100;
 const query = new URLSearchParams(location.search);
 let isWaitingToWrite = false;
 
-function write() {
+/** @type {Map<string, () => void>} The keys that Back and Forward change, with what to do then. */
+const followersByKey = new Map();
+
+function currentUrl() {
   const url = new URL(location.href);
   url.search = query.toString();
-  if (url.href !== location.href) history.replaceState(null, "", url);
+  return url.href;
+}
+
+function write() {
+  if (currentUrl() !== location.href) history.replaceState(null, "", currentUrl());
+}
+
+/** Back brings up the URL of an older view. Only the followed keys are taken from it. */
+function followHistory() {
+  const older = new URLSearchParams(location.search);
+  for (const [key, follow] of followersByKey) {
+    const value = older.get(key) ?? "";
+    if (value === urlState.get(key)) continue;
+    urlState.set(key, value);
+    follow();
+  }
+  write();
 }
 
 function writeSoon() {
@@ -25,7 +44,7 @@ function writeSoon() {
 /** Sees to it that Back finds the URL and the page alike. */
 export function keepUrlInStep() {
   addEventListener("click", write, { capture: true }); // a link may be followed while a write is waiting
-  addEventListener("popstate", write); // going back from an anchor brings up the URL of an older view
+  addEventListener("popstate", followHistory);
 }
 
 export const urlState = {
@@ -67,5 +86,26 @@ export const urlState = {
       else if (value !== "" && value !== false) query.append(key, String(value));
     }
     writeSoon();
+  },
+
+  /**
+   * Sets a key in a new entry of the browser's history, so that Back undoes the change. See `follow`.
+   * @param {string} key
+   * @param {string} value
+   */
+  push(key, value) {
+    write();
+    history.pushState(null, "");
+    urlState.set(key, value);
+    write();
+  },
+
+  /**
+   * Lets Back and Forward change a key.
+   * @param {string} key
+   * @param {() => void} onChange
+   */
+  follow(key, onChange) {
+    followersByKey.set(key, onChange);
   },
 };

@@ -28,6 +28,8 @@ export class MetricGrid {
   /** @type {CurvePointer[]} */
   #shown = [];
   #enlargedMetric = "";
+  /** @type {number | undefined} How far the page was scrolled when the small charts were last on show. */
+  #gridScroll;
 
   /** @param {Actions} actions */
   constructor(actions) {
@@ -47,11 +49,20 @@ export class MetricGrid {
 
   /** @param {Metric} metric */
   showEnlarged(metric) {
+    if (this.#grid.hasChildNodes()) this.#gridScroll = scrollY;
     this.#enlargedMetric = metric.key;
     this.#shown = [this.enlarged];
     entitle(this.enlarged.chart, metric);
     this.enlarged.chart.figure.hidden = false;
     this.#grid.replaceChildren();
+  }
+
+  /** Gives the focus to the enlarged chart or, back among the small charts, returns to where the reader left them. */
+  focus() {
+    const isEnlarged = this.#shown.includes(this.enlarged);
+    if (!isEnlarged && this.#gridScroll !== undefined) scrollTo(0, this.#gridScroll);
+    const left = this.#shown.find((pointer) => pointer === this.#smallCharts.get(this.#enlargedMetric));
+    (left ?? this.#shown[0])?.chart.plot.focus();
   }
 
   update() {

@@ -183,6 +183,7 @@ function bestOf(values, direction) {
 
 const MOST_RUNS_AS_COLUMNS = 6;
 const FULL_SHARE = 0.5;
+const LONGEST_UNBROKEN = 12; // letters; a longer value may wrap, so that it leaves room for the other columns
 const NO_DIFFERENCE = "These runs agree on the settings that they all record. They may differ in others.";
 
 /**
@@ -252,7 +253,10 @@ function fillTable(table, corner, rowNames, columnNames, textAt) {
   const headings = columnNames.map((name) => element("th", { scope: "col" }, ...breakable(name)));
   const head = element("tr", {}, element("th", { scope: "col", className: "name" }, corner), ...headings);
   const body = rowNames.map((name, row) => {
-    const cells = columnNames.map((_, column) => element("td", {}, textAt(row, column) ?? "–"));
+    const cells = columnNames.map((_, column) => {
+      const text = textAt(row, column) ?? "–";
+      return element("td", { className: text.length > LONGEST_UNBROKEN ? "long" : "" }, text);
+    });
     return element("tr", {}, element("th", { scope: "row", className: "name" }, ...breakable(name)), ...cells);
   });
   table.replaceChildren(element("thead", {}, head), element("tbody", {}, ...body));

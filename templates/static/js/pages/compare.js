@@ -1,6 +1,6 @@
 // The compare page: which runs and metrics are shown. It keeps the charts, the legend and the tables in step.
 import { ChartControls } from "../charts/controls.js";
-import { BAND_REMARK, entriesOf, onRunsOffAxis, overlayScene } from "../charts/overlay.js";
+import { BAND_REMARK, entriesOf, onRunsOutOfView, overlayScene } from "../charts/overlay.js";
 import { MOST_LISTED } from "../charts/readout.js";
 import { listing } from "../charts/scene.js";
 import { data, dataOf, groupBy, listedRuns, loadRuns } from "../core/data.js";
@@ -34,7 +34,7 @@ class ComparePage {
     },
     zoom: (range) => this.#controls.zoom(range),
     point: (key) => this.#point(key, this.#entries.length > MOST_LISTED),
-    enlarge: (metric) => this.#enlarge(metric),
+    enlarge: (metric) => this.#goTo(metric),
   });
   /** @type {Entry[]} */
   #entries = [];
@@ -54,11 +54,18 @@ class ComparePage {
     this.#search.value = urlState.get("find");
     this.#search.addEventListener("input", () => {
       urlState.set("find", this.#search.value);
-      this.#change("metric", "");
+      this.#choose("");
     });
-    this.#metric.addEventListener("change", () => this.#change("metric", this.#metric.value));
-    this.#more.addEventListener("click", () => this.#change("more", true));
-    find(document, "#all-metrics", HTMLElement).addEventListener("click", () => this.#change("metric", ""));
+    this.#metric.addEventListener("change", () => this.#choose(this.#metric.value));
+    this.#more.addEventListener("click", () => {
+      urlState.set("more", true);
+      this.#showMetrics();
+    });
+    urlState.follow("metric", () => {
+      this.#showMetrics();
+      this.#grid.focus();
+    });
+    find(document, "#all-metrics", HTMLElement).addEventListener("click", () => this.#goTo(""));
     find(document, "#clear", HTMLElement).addEventListener("click", () => this.#remove(this.#choice.runs));
     addPicker(this.#choice, () => this.#refresh());
     this.#refresh();
@@ -71,19 +78,22 @@ class ComparePage {
   }
 
   /**
-   * Changes which metrics are shown.
-   * @param {string} name In the URL.
-   * @param {string | boolean} value
+   * Enlarges a metric, or with "" shows them all. Back undoes a change between the two.
+   * @param {string} metric
    */
-  #change(name, value) {
-    urlState.set(name, value);
+  #choose(metric) {
+    if (Boolean(metric) === urlState.has("metric")) urlState.set("metric", metric);
+    else urlState.push("metric", metric);
     this.#showMetrics();
   }
 
-  /** @param {string} metric */
-  #enlarge(metric) {
-    this.#change("metric", metric);
-    this.#grid.enlarged.chart.plot.focus();
+  /**
+   * Chooses a metric, and takes the keyboard's focus along.
+   * @param {string} metric
+   */
+  #goTo(metric) {
+    this.#choose(metric);
+    this.#grid.focus();
   }
 
   /** Loads the chosen runs, offers what they have, and draws them. */
@@ -112,22 +122,17 @@ class ComparePage {
     let shown = matching.slice(0, CHARTS_AT_ONCE);
     if (urlState.has("more")) shown = matching;
 
+    if (enlarged) this.#grid.showEnlarged(enlarged);
+    else this.#grid.showSmall(shown);
+    find(document, ".comparison", HTMLElement).classList.toggle("enlarged", enlarged !== undefined);
     this.#metric.value = enlarged?.key ?? "";
     this.#more.hidden = enlarged !== undefined || shown.length === matching.length;
     this.#more.textContent = `Show all ${matching.length} metrics`;
-    find(document, ".comparison", HTMLElement).classList.toggle("enlarged", enlarged !== undefined);
     this.#controls.bar.classList.toggle("idle", this.#metrics.length === 0);
     this.#notify(enlarged, matching);
 
-    if (enlarged) {
-      this.#grid.showEnlarged(enlarged);
-      this.#offerSmoothing([enlarged]);
-      showValues(this.#entries, [...new Set([enlarged, ...shown])]);
-    } else {
-      this.#grid.showSmall(shown);
-      this.#offerSmoothing(shown);
-      showValues(this.#entries, shown);
-    }
+    this.#offerSmoothing(enlarged ? [enlarged] : shown);
+    showValues(this.#entries, enlarged ? [...new Set([enlarged, ...shown])] : shown);
     this.#draw();
   }
 
@@ -170,7 +175,7 @@ class ComparePage {
     });
     this.#grid.update();
 
-    const remarks = onRunsOffAxis(this.#choice.runs, this.#controls.view.axis);
+    const remarks = onRunsOutOfView(this.#choice.runs, this.#controls.view);
     if (this.#entries.some(({ runs }) => runs.length > 1)) remarks.push(BAND_REMARK);
     const withoutCurves = this.#choice.runs.filter(({ id }) => data.runs.get(id)?.series.size === 0);
     if (withoutCurves.length > 0 && this.#metrics.length > 0) {

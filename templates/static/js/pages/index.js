@@ -192,7 +192,7 @@ function addCurves(figure, board, shipped) {
 
   /** @type {View} */
   const view = { axis: axisFor(shipped.unit), smooth: 0, log: false, outliers: false };
-  const chart = addLoneChart(figure, view, (size) => {
+  const chart = addLoneChart(figure, figure.closest(".board")?.id ?? "", view, (size) => {
     const matching = shipped.lines.filter(({ key }) => matchingIds === null || matchingIds.has(key));
     const seedGroups = [...groupBy(matching, (line) => String(line.group)).values()];
     const lines = seedGroups.map((seeds) => lineOfSeeds(seeds, shipped.style, board));

@@ -4,7 +4,7 @@ import { ChartControls } from "../charts/controls.js";
 import { runAsCsv } from "../charts/csv.js";
 import { CurvePointer } from "../charts/pointer.js";
 import { fillLegend } from "../charts/readout.js";
-import { curveScene } from "../charts/scene.js";
+import { curveScene, isUsual } from "../charts/scene.js";
 import { data, THIS_RUN } from "../core/data.js";
 import { copy, download, find, findAll } from "../core/dom.js";
 import { urlState } from "../core/url.js";
@@ -14,7 +14,7 @@ import { axisFor, curveOf, endOf, lastLoggedStep, position } from "../series/axe
 import { within } from "../series/points.js";
 
 /** @import { Axis, Line, Mark, Range } from "../charts/types.js" */
-/** @import { Run } from "../core/data.js" */
+/** @import { Run, Series } from "../core/data.js" */
 
 const ROWS_AT_ONCE = 100;
 
@@ -193,12 +193,33 @@ function zoomToFinding({ zoom = "", rule = "" }, run, controls, charts) {
   const { axis } = controls.view;
   controls.zoom([position(run, axis, firstStep - room), position(run, axis, endStep + room)]);
 
-  if (rule.endsWith("-spike")) {
+  const chartIndex = run.findings.find((found) => found.rule === rule && found.steps)?.chart ?? 0;
+  const series = run.charts[chartIndex].keys.flatMap((key) => run.series.get(key) ?? []);
+  const { hasOutlier, lacksLogarithm } = valuesBetween(series, [firstStep, endStep]);
+  if (hasOutlier || rule.endsWith("-spike")) {
     controls.set("outliers", true);
     controls.set("smooth", 0);
   }
-  const finding = run.findings.find((found) => found.rule === rule && found.steps);
-  const { figure } = charts[finding?.chart ?? 0];
+  if (lacksLogarithm) controls.set("log", false);
+
+  const { figure } = charts[chartIndex];
+  figure.hidden = false; // by the search among the other series
   figure.closest("details")?.setAttribute("open", "");
-  figure.scrollIntoView({ block: "nearest" });
+  figure.scrollIntoView({ block: "center" }); // clear of the controls, which stick to the top of the window
+}
+
+/**
+ * What may keep the values between two steps from being seen.
+ * @param {Series[]} series
+ * @param {Range} steps
+ */
+function valuesBetween(series, steps) {
+  const values = series.flatMap(({ points, range }) => {
+    const ys = points.ys.filter((_, index) => within(points.xs[index], steps));
+    return ys.flatMap((y) => (y === null ? [] : { y, range }));
+  });
+  return {
+    hasOutlier: values.some(({ y, range }) => !isUsual(y, range)),
+    lacksLogarithm: values.some(({ y }) => y <= 0),
+  };
 }

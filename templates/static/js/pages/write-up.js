@@ -9,6 +9,7 @@ import { axisFor, defaultAxisName } from "../series/axes.js";
 import { startTables } from "../tables/table.js";
 
 /** @import { ListedRun } from "../core/data.js" */
+/** @import { RunTable } from "../tables/table.js" */
 
 /**
  * @typedef {object} Options Those of the block. Its title is in the figure's caption.
@@ -57,7 +58,8 @@ async function addLiveChart(figure) {
     log: options.log ?? false,
     outliers: false,
   };
-  const chart = addLoneChart(figure, view, (size) => {
+  const id = figure.closest(".exhibit")?.id ?? metric;
+  const chart = addLoneChart(figure, id, view, (size) => {
     const scene = overlayScene({ entries, metric }, view, size);
     if (scene.curves?.smooth) scene.hint = `Smoothing ${scene.curves.smooth}.`;
     return { ...scene, xTitle: options.xlabel ?? scene.xTitle, yTitle: options.ylabel ?? undefined };
@@ -65,7 +67,26 @@ async function addLiveChart(figure) {
   if (options.ylabel) chart.padding.left += Y_TITLE_PIXELS;
 }
 
+/**
+ * Scrolls a table sideways if its score, or else its first metric, would be out of sight. The names stay in place.
+ * @param {RunTable} table
+ */
+function scrollToScore({ data: { columns }, headings, section }) {
+  const kinds = columns.map(({ kind }) => kind);
+  const heading = headings[kinds.indexOf("score")] ?? headings[kinds.indexOf("metric")];
+  const box = find(section, ".scroll", HTMLElement);
+  const endOf = (/** @type {HTMLElement} */ cell) => cell.offsetLeft + cell.offsetWidth;
+  if (!heading || endOf(heading) <= box.clientWidth) return;
+
+  // The names must hide whole columns, since the last digits of a number would read as another number.
+  const namesWidth = headings[kinds.indexOf("name")].offsetWidth;
+  const first = headings.find((cell) => endOf(heading) - cell.offsetLeft <= box.clientWidth - namesWidth) ?? heading;
+  const left = first.offsetLeft - namesWidth;
+  box.style.paddingRight = `${Math.max(0, left + box.clientWidth - box.scrollWidth)}px`;
+  box.scrollLeft = left;
+}
+
 export function startWriteUpPage() {
-  startTables();
+  for (const table of startTables()) scrollToScore(table);
   for (const figure of findAll(document, "figure[data-chart]", HTMLElement)) addLiveChart(figure);
 }

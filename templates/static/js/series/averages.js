@@ -16,15 +16,17 @@ export function movingAverage(ys, weight, [low, high]) {
   const reach = ABSURD_HEIGHTS * (high - low || Infinity);
   let mean = 0;
   let mass = 0;
-  return ys.map((y) => {
-    if (y === null) return null;
+  const means = ys.slice();
+  for (let index = 0; index < ys.length; index++) {
+    const y = ys[index];
+    if (y === null) continue;
     if (y >= low - reach && y <= high + reach) {
       mass = weight * mass + (1 - weight);
       mean += ((y - mean) * (1 - weight)) / mass;
     }
-    if (mass === 0) return y;
-    return mean;
-  });
+    if (mass > 0) means[index] = mean;
+  }
+  return means;
 }
 
 /**
@@ -37,6 +39,7 @@ export function smoothed(curve, weight) {
   const { xs, ys } = curve.means ?? curve.points;
   if (curve.style !== "noisy" || weight === 0) return { xs, ys };
   const end = bisect(xs, curve.brokeAt ?? Infinity);
+  if (end === xs.length) return { xs, ys: movingAverage(ys, weight, curve.range) };
   return { xs, ys: movingAverage(ys.slice(0, end), weight, curve.range).concat(ys.slice(end)) };
 }
 

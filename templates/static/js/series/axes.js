@@ -1,5 +1,5 @@
 // The x axes that a run can be drawn on.
-import { interpolate } from "./points.js";
+import { extent, interpolate } from "./points.js";
 
 /** @import { Axis, Curve, Points, Range } from "../charts/types.js" */
 /** @import { Run } from "../core/data.js" */
@@ -76,7 +76,7 @@ export function endOf(runs, axis) {
 }
 
 /**
- * The same stretch of training on another axis, by the longest run that has both. Undefined if none has.
+ * The same stretch of training on another axis, with what each run showed of it. Undefined if no run has both.
  * @param {Range} range
  * @param {Axis} from
  * @param {Axis} to
@@ -86,17 +86,16 @@ export function endOf(runs, axis) {
 export function convertRange(range, from, to, runs) {
   if (from.title === to.title) return range;
   const withBoth = runs.filter((run) => hasAxis(run, from.name) && hasAxis(run, to.name));
-  if (withBoth.length === 0) return undefined;
-  const [longest] = withBoth.sort((a, b) => endOf([b], from) - endOf([a], from));
-  const { xs: steps, ys: places } = longest.axes[from.name];
-
-  /** @param {number} x */
-  function convert(x) {
-    const step = Number(interpolate({ xs: places, ys: steps }, x * from.unitSize));
-    return position(longest, to, step);
-  }
-
-  return [convert(range[0]), convert(range[1])];
+  const inView = withBoth.filter((run) => endOf([run], from) >= range[0]);
+  if (inView.length === 0) return undefined;
+  const ends = inView.flatMap((run) => {
+    const { xs: steps, ys: places } = run.axes[from.name];
+    return range.map((x) => {
+      const step = Number(interpolate({ xs: places, ys: steps }, x * from.unitSize));
+      return position(run, to, Math.min(step, lastLoggedStep(run)));
+    });
+  });
+  return extent(ends);
 }
 
 /**

@@ -82,6 +82,33 @@ export function indicesToDraw({ xs, ys }, [from, to], bucketCount) {
   return [...kept].sort((a, b) => a - b);
 }
 
+/**
+ * The indices of the points that keep a line within `tolerance` of its course, by Douglas and Peucker's method.
+ * @param {number[]} xs
+ * @param {number[]} ys
+ * @param {number} tolerance Measured along y.
+ */
+export function simplified(xs, ys, tolerance) {
+  const kept = [0];
+  const ends = [xs.length - 1];
+  while (ends.length > 0) {
+    const start = kept[kept.length - 1];
+    const end = ends[ends.length - 1];
+    const slope = (ys[end] - ys[start]) / (xs[end] - xs[start] || 1);
+    let furthest = end;
+    let largest = tolerance;
+    for (let index = start + 1; index < end; index++) {
+      const distance = Math.abs(ys[index] - ys[start] - slope * (xs[index] - xs[start]));
+      if (distance <= largest) continue;
+      furthest = index;
+      largest = distance;
+    }
+    if (furthest === end) kept.push(...ends.splice(-1));
+    else ends.push(furthest);
+  }
+  return kept;
+}
+
 // Ranges, and the domains of axes. generator/charts/series.py pads an exported chart in the same way.
 
 const X_ROOM = 1.01;
@@ -98,7 +125,8 @@ const BELOW_ZERO_SHARE = 0.05; // of the margin: enough to show a line at zero, 
 export function extent(values) {
   let low = Infinity;
   let high = -Infinity;
-  for (const value of values) {
+  for (let index = 0; index < values.length; index++) {
+    const value = values[index]; // several times as fast as `for … of`, until the code has warmed up
     if (value === null) continue;
     if (value < low) low = value;
     if (value > high) high = value;
