@@ -44,6 +44,12 @@ def index_page_values(standings: Standings, description: str) -> dict[str, Any]:
     }
 
 
+def search_data(page_values: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return what the filter knows of each table in `index_page_values`, for the compare page to search."""
+    tables = [view.table for view in page_values["board_views"].values()]
+    return [table.search for table in [*tables, page_values["other_runs"]] if table]
+
+
 def _summary(standings: Standings, description: str) -> str:
     """Return the page in a sentence, for search engines and link previews."""
     described = plain_text(description)

@@ -26,7 +26,7 @@ from generator.model.summary import LEADERBOARD, SUMMARY
 from generator.site.assets import shared_files
 from generator.site.board_charts import board_charts, board_data
 from generator.site.images import Gallery
-from generator.site.index_page import catalogue, index_page_values
+from generator.site.index_page import catalogue, index_page_values, search_data
 from generator.site.markup import PageImages
 from generator.site.run_page import run_page_values
 from generator.site.summary import summarise
@@ -88,6 +88,7 @@ def _index_page(build: Build) -> Files:
     yield "assets/boards.js", script("addBoards", chart_data)
 
     values = index_page_values(build.standings, build.config.description)
+    yield "assets/search.js", script("addSearch", search_data(values))
     values["charts"] = charts
     yield "index.html", build.render_in_pieces("index.html", build.frame(root=""), values)
 

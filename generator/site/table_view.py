@@ -10,14 +10,14 @@ from typing import Any
 from markupsafe import Markup
 from pydantic_core import to_json
 
-from generator.model.board import Standings
+from generator.model.board import RankedRun, SeedGroup, Standings
 from generator.model.report import Report, known_settings, likely_rate
 from generator.model.settings import PEAK_RATE, STATE_BATCH_SIZE, Value, aliases
 from generator.tables import latex, markdown, spreadsheet
 from generator.tables.export import select_table, with_best_marked
 from generator.tables.metric_columns import measured, measured_metrics
-from generator.tables.run_columns import RUN_RANK
-from generator.tables.score_columns import DEAD_RUN
+from generator.tables.run_columns import BETWEEN_VALUES, RUN_RANK
+from generator.tables.score_columns import DEAD_RUN, whole_time
 from generator.tables.selections import arrow_key, key_of
 from generator.tables.table import Cell, Column, Entry, Heading, Table, tabulate
 
@@ -36,13 +36,17 @@ class RowView:
 
 @dataclass(frozen=True)
 class TableView:
-    """A table of runs on a page. `data` is the JSON by which the page's script sorts, filters and copies the rows."""
+    """A table of runs on a page. `data` is the JSON by which the page's script sorts, filters and copies the rows.
+
+    `search` is the part of that data which the filter needs. The compare page searches it too.
+    """
 
     headings: Sequence[Heading]
     rows: Sequence[RowView]
     key: Sequence[str]
     has_more: bool
     data: Markup
+    search: dict[str, Any]
 
 
 def table_view(columns: Sequence[Column[Entry]], entries: Sequence[Entry], notes: Sequence[str] = ()) -> TableView:
@@ -69,8 +73,9 @@ def _view(table: Table, entries: Sequence[Entry], notes: Sequence[str], *, shows
             cells = [cell._replace(text=cell.for_copying) for cell in cells]
         classes = _classes(entry, is_later=top_row_count > ROWS_AT_ONCE)
         rows.append(RowView(entry, _name(entry), classes, list(zip(table.headings, cells, strict=True))))
-    data = _table_data(table, entries, ROWS_AT_ONCE)
-    return TableView(table.headings, rows, table.key, has_more=top_row_count > ROWS_AT_ONCE, data=data)
+    search = _search_data(table, entries)
+    data = _table_data(table, entries, search)
+    return TableView(table.headings, rows, table.key, top_row_count > ROWS_AT_ONCE, data, search)
 
 
 def _name(entry: Entry) -> str:
@@ -99,23 +104,55 @@ _SEARCHED_KINDS = ("setting", "status", "finding", "text")  # no measurements
 _BETWEEN_WORDS = re.compile(r"[/,()]|(?<=[a-z]{2})[-_]")  # the hyphen of 1e-4 parts no words
 
 
-def _table_data(table: Table, entries: Sequence[Entry], rows_at_once: int) -> Markup:
+def _table_data(table: Table, entries: Sequence[Entry], search: dict[str, Any]) -> Markup:
     """Return JSON that is safe within a script element. Each list has an item for each of the table's rows."""
     columns = []
     for index, heading in enumerate(table.headings):
         columns.append(_column(heading, [row[index] for row in table.rows]))
-    key = [*table.key, *arrow_key(table)]
+        if heading.kind == "rank":
+            _add_ties(columns[-1], [None if entry.is_seed else entry.group for entry in entries])
+    label = _ranking_label(table, entries)
+    key = [sentence for sentence in [*table.key, *arrow_key(table)] if sentence != f"Ranked by {label}."]
     data = {
-        "rowsAtOnce": rows_at_once,
+        "rowsAtOnce": ROWS_AT_ONCE,
         "columns": columns,
         "runRanks": _run_ranks(entries),
-        "ids": [_run_id(entry) for entry in entries],
-        "groups": _group_numbers(entries),
-        "keys": {"markdown": markdown.key_lines(key), "latex": latex.key_lines(key)},
-        "fields": _filter_fields(entries),
-        "words": [_searched_words(entry, table.headings, row) for entry, row in zip(entries, table.rows, strict=True)],
+        "rankedBy": label and _ranked_by(label),
+        "keys": _key_lines(key),
+        "search": search,
     }
     return Markup(to_json(data).decode().replace("<", r"\u003c"))
+
+
+def _search_data(table: Table, entries: Sequence[Entry]) -> dict[str, Any]:
+    return {
+        "ids": [_run_id(entry) for entry in entries],
+        "groups": _group_numbers(entries),
+        "fields": _filter_fields(table, entries),
+        "words": [_searched_words(entry, table.headings, row) for entry, row in zip(entries, table.rows, strict=True)],
+    }
+
+
+def _key_lines(key: Sequence[str]) -> dict[str, Any]:
+    return {"markdown": markdown.key_lines(key), "latex": latex.key_lines(key)}
+
+
+def _ranking_label(table: Table, entries: Sequence[Entry]) -> str | None:
+    """Return the metric that the table is ranked by. Only a table of one board opens with its ranks."""
+    if table.headings[0].kind != "rank" or entries[0].board is None:
+        return None
+    return entries[0].board.metric.label
+
+
+def _ranked_by(label: str) -> dict[str, Any]:
+    return {"label": spreadsheet.inert(label), **_key_lines([f"Ranked by {label}."])}
+
+
+def _add_ties(ranks: dict[str, Any], ranked: Sequence[RankedRun | SeedGroup | None]) -> None:
+    """Give the CSV a column for the sign that follows a tied rank, so that the ranks stay numbers."""
+    if any(row and row.tied_with_leader for row in ranked):
+        ties = [row and str(bool(row.tied_with_leader)).lower() for row in ranked]
+        ranks["csv"].append({"heading": "Tied with leader", "values": ties})
 
 
 def _run_id(entry: Entry) -> str | None:
@@ -139,7 +176,9 @@ def _run_ranks(entries: Sequence[Entry]) -> dict[str, Any] | None:
     """Return the column of ranks for the view of single runs, or None if there are no seeds and so no such view."""
     if not any(entry.seeds for entry in entries):
         return None
-    return _column(RUN_RANK.heading, [RUN_RANK.cell(entry) for entry in entries])
+    ranks = _column(RUN_RANK.heading, [RUN_RANK.cell(entry) for entry in entries])
+    _add_ties(ranks, [entry.ranked_run for entry in entries])
+    return ranks
 
 
 def _column(heading: Heading, cells: Sequence[Cell]) -> dict[str, Any]:
@@ -153,6 +192,8 @@ def _column(heading: Heading, cells: Sequence[Cell]) -> dict[str, Any]:
         column["order"] = [_json_value(cell.order) for cell in cells]
     if any(cell.within for cell in cells):
         column["within"] = [cell.within for cell in cells]
+    if heading.kind == "metric" and heading.metric:
+        column["rankedBy"] = _ranked_by(heading.metric.label)
     column["formats"] = _copied_forms(heading, cells)
     column["csv"] = _csv_columns(heading, cells, column.get("order"))
     return column
@@ -218,13 +259,15 @@ def _searched_words(entry: Entry, headings: Sequence[Heading], row: Sequence[Cel
 MOST_METRICS = 24
 KEPT_DIGITS = 7  # of a measurement; all of them would double its size on the page
 
+_MEAN_BEFORE_SPREAD = re.compile(r"-?\d[\d,.]*(?= ±)")
+
 # A field's names, the main one first.
 Names = tuple[str, ...]
 # A run that has several values, such as its tags, equals each of them. `<` and `>` go by the first.
 Fact = Value | Sequence[Value] | None
 
 
-def _filter_fields(entries: Sequence[Entry]) -> list[dict[str, Any]]:
+def _filter_fields(table: Table, entries: Sequence[Entry]) -> list[dict[str, Any]]:
     """Return each field's `names`, and its `values` for the rows or else the one `value` that they all have."""
     reports = [entry.report for entry in entries]
     facts_by_names: dict[Names, list[Fact]] = defaultdict(lambda: [None] * len(entries))
@@ -232,9 +275,41 @@ def _filter_fields(entries: Sequence[Entry]) -> list[dict[str, Any]]:
         for names, fact in _facts(entry).items():
             facts_by_names[names][row] = fact
     for metric in measured_metrics(reports)[:MOST_METRICS]:
+        if any(heading.metric == metric for heading in table.headings):
+            continue
         names = (metric.key, metric.key.removeprefix("eval_"), metric.label)
         facts_by_names[names] = [_rounded(measured(report, metric.key)) for report in reports]
-    return [_field(names, facts) for names, facts in facts_by_names.items()]
+    fields = [_field(names, facts) for names, facts in facts_by_names.items()]
+
+    # Of two fields with one name, the first has it. A column's measurements are on the board's scale, so they lead.
+    figures = []
+    for index, heading in enumerate(table.headings):
+        cells = [row[index] for row in table.rows]
+        if heading.kind in ("score", "metric", "figure"):
+            names = (heading.label, heading.key)
+            if heading.metric:
+                names += (heading.metric.key, heading.metric.key.removeprefix("eval_"))
+            figures.append(_field(names, _shown_figures(cells, entries)) | {"isFigure": True})
+        elif heading.kind == "rank":
+            ranks = [entry.group.rank if entry.group and entry.is_ranked else None for entry in entries]
+            fields.append(_field((heading.label, heading.key), ranks))
+        elif heading.kind == "text" or BETWEEN_VALUES in heading.label:
+            fields.append(_field((heading.label,), [cell.text or None for cell in cells]))
+    return figures + fields
+
+
+def _shown_figures(cells: Sequence[Cell], entries: Sequence[Entry]) -> list[Fact]:
+    """Return each row's value. A seed also has its group's mean as the page shows it, so that typing it finds them."""
+    facts: list[Fact] = []
+    means: list[float] = []
+    for cell, entry in zip(cells, entries, strict=True):
+        value = _rounded(cell.value) if isinstance(cell.value, int | float) else None
+        if not entry.is_seed:
+            means = [] if value is None else [value]
+            if shown := _MEAN_BEFORE_SPREAD.match(cell.text):
+                means = [float(shown[0].replace(",", ""))]
+        facts.append([value, *means] if entry.is_seed and value is not None else value)
+    return facts
 
 
 def _field(names: Names, facts: Sequence[Fact]) -> dict[str, Any]:
@@ -247,11 +322,11 @@ def _field(names: Names, facts: Sequence[Fact]) -> dict[str, Any]:
 def _facts(entry: Entry) -> dict[Names, Fact]:
     report = entry.report
     facts: dict[Names, Fact] = {
-        ("name", "run"): _names(entry),
+        ("name", "run", "setting or run"): _names(entry),
         ("status",): _statuses(report),
         ("tag", "tags"): report.identity.tags,
-        ("finding", "findings"): [finding.rule for finding in report.diagnosis.findings] or ["none"],
-        ("score",): _score(report),
+        ("finding", "findings", "worst finding"): [finding.rule for finding in report.diagnosis.findings] or ["none"],
+        ("time",): _rounded(whole_time(report)),
     }
     for key, value in _settings(report).items():
         facts[aliases(key)] = _json_safe(value)
@@ -275,12 +350,6 @@ def _statuses(report: Report) -> list[str]:
     if report.is_dead:
         return [report.progress.status, "dead"]
     return [report.progress.status]
-
-
-def _score(report: Report) -> float | None:
-    if report.scoring.score is None:
-        return None
-    return _rounded(report.scoring.score.value)
 
 
 def _settings(report: Report) -> dict[str, Value]:

@@ -6,7 +6,7 @@ expect.set_options(timeout=20_000)
 
 
 def chart(page, title):
-    figure = page.locator("figure").filter(has=page.locator("figcaption b").get_by_text(title, exact=True))
+    figure = page.locator("figure").filter(has=page.locator("figcaption b").get_by_text(title, exact=True)).first
     figure.scroll_into_view_if_needed()
     expect(figure.locator(".role-axis, .axes_marks").first).to_be_attached()
     return figure

@@ -30,3 +30,12 @@ def test_a_boards_curves_are_means_of_the_seeds_that_the_filter_leaves(visit):
     expect(marks(figure, "lines")).to_have_count(1)
     expect(marks(figure, "bands")).to_have_count(0)
     expect(figure).to_contain_text("The filter leaves 1 of 12 runs.")
+
+
+def test_a_settings_chart_shows_the_runs_that_the_filter_leaves(visit):
+    page = visit("index.html?q=bs8")
+    figure = chart(page, "Accuracy by lr")
+    expect(marks(figure, "points")).to_have_count(3)
+    page.get_by_label("Filter runs").fill("")
+    figure.scroll_into_view_if_needed()
+    expect(marks(figure, "points")).to_have_count(12)

@@ -61,3 +61,12 @@ def test_on_a_phone_a_long_value_leaves_the_other_settings_in_sight(visit_site, 
     page.set_viewport_size({"width": 375, "height": 4000})
     for value in ("1e-4", "2e-4"):
         expect(page.locator("#differences").get_by_text(value)).to_be_in_viewport(ratio=0.99)
+
+
+def test_runs_are_found_as_by_the_filter_of_the_index(visit):
+    page = visit("compare.html")
+    page.get_by_text("Add runs").click()
+    page.get_by_label("Find runs").fill("batch=8 accuracy>90%")
+    expect(page.locator("[data-role=choices] label")).to_have_count(3)
+    page.get_by_label("Find runs").fill("epoks=5")
+    expect(page.locator("#picker output")).to_contain_text("named “epoks”")

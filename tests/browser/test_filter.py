@@ -95,3 +95,22 @@ def test_back_keeps_the_filter_and_the_rows_that_were_shown(visit, build, tmp_pa
 
     expect(page.get_by_placeholder("Filter")).to_have_value("score>1.095")
     expect(run_names(page)).to_have_count(120)
+
+
+def test_a_filter_opens_the_group_that_holds_its_match_whatever_was_open_before(visit):
+    page = visit("index.html")
+    group = page.get_by_role("button", name="lr 2e-3, batch 8")
+    for query, seed in {"bs8-seed1": 1, "bs8-seed2": 2}.items():
+        group.click()  # opens the group, and the second time closes it
+        page.get_by_placeholder("Filter").fill(query)
+        expect(run_names(page)).to_have_text([f"lr2e-3-bs8-seed{seed}"])
+
+
+def test_the_figures_of_a_row_find_its_runs(visit):
+    page = visit("index.html")
+    row = page.locator(".board tbody tr").first
+    for label in ("Accuracy", "Last", "F1", "Time"):
+        index = page.locator(".board thead th", has_text=label).first.evaluate("(heading) => heading.cellIndex")
+        shown = row.locator("> *").nth(index).text_content().split("n =")[0].strip()
+        page.get_by_placeholder("Filter").fill(f"{label}={shown}")
+        expect(run_names(page)).to_contain_text([f"lr2e-3-bs32-seed{seed}" for seed in (1, 2, 3)])

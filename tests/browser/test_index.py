@@ -7,12 +7,16 @@ from tests.runs import csv_rows, scored, write
 SETTINGS = ["lr 2e-3, batch 32", "lr 2e-3, batch 8", "lr 5e-2, batch 32", "lr 1e-4, batch 32"]
 
 
+def board(page):
+    return page.locator(".board").first
+
+
 def names(page):
-    return page.locator(".board tbody .name > :first-child")
+    return board(page).locator("tbody .name > :first-child")
 
 
 def copied(page, format_name):
-    button = page.locator(f".board [name={format_name.lower()}]")
+    button = board(page).locator(f"[name={format_name.lower()}]")
     button.click()
     expect(button).to_have_text("Copied")
     return page.evaluate("navigator.clipboard.readText()")
@@ -24,24 +28,24 @@ def test_the_sweep_shows_four_settings_that_open_to_their_seeds(visit):
     expect(page.locator(".board tbody .score").first).to_have_text("0.981 ± 0.003 n = 3")
     page.get_by_role("button", name=SETTINGS[0]).press("Enter")
     expect(names(page)).to_have_text([SETTINGS[0], *(f"lr2e-3-bs32-seed{n}" for n in (1, 2, 3)), *SETTINGS[1:]])
-    page.get_by_label("Show").select_option("single runs")
+    board(page).get_by_label("Show").select_option("single runs")
     expect(page.locator(".board td.rank").nth(2)).to_have_text("3≈")
     expect(names(page)).to_have_count(12)
 
 
 def test_a_column_sorts_best_first_and_the_url_keeps_the_view(visit):
     page = visit("index.html")
-    page.get_by_role("button", name="Eval loss").click()
+    board(page).get_by_role("button", name="Eval loss").click()
     expect(names(page)).to_have_text(SETTINGS)
-    page.get_by_role("button", name="F1").click()
-    page.get_by_role("button", name="F1").click()
+    board(page).get_by_role("button", name="F1").click()
+    board(page).get_by_role("button", name="F1").click()
     expect(names(page)).to_have_text(SETTINGS[::-1])
-    page.get_by_text("Columns").click()
-    page.get_by_label("Time", exact=True).uncheck()
+    board(page).get_by_text("Columns").click()
+    board(page).get_by_label("Time", exact=True).uncheck()
     page.wait_for_url("**/*column*")
     again = visit(page.url)
     expect(names(again)).to_have_text(SETTINGS[::-1])
-    expect(again.get_by_role("button", name="Time")).to_be_hidden()
+    expect(board(again).get_by_role("button", name="Time")).to_be_hidden()
 
 
 def test_runs_are_filtered_by_text_tag_and_status(visit):
@@ -122,7 +126,7 @@ def test_ticking_a_setting_chooses_its_seeds(visit):
 
 
 def downloaded_rows(page, section):
-    button = page.locator(section).get_by_role("button", name="Download CSV")
+    button = page.locator(section).first.get_by_role("button", name="Download CSV")
     return csv_rows(downloaded(page, button).decode())
 
 
@@ -143,3 +147,14 @@ def test_the_other_runs_csv_follows_the_filter_and_holds_only_text(visit, build,
     build(runs=runs)
     (row,) = downloaded_rows(visit(f"{tmp_path.as_uri()}/site/index.html?tag=kept"), "#other-runs")
     assert (row["Run"], row["Score"], row["Score metric"]) == ("'=a [2J, b", "0.5", "eval_loss")
+
+
+def test_exports_say_what_they_are_ranked_by_and_the_csv_keeps_ties(visit):
+    page = visit("index.html?digits.view=runs", permissions=["clipboard-read", "clipboard-write"])
+    rows = downloaded_rows(page, ".board")
+    assert [rows[2][name] for name in ("#", "Tied with leader", "Ranked by")] == ["3", "true", "accuracy"]
+    assert rows[-1]["Tied with leader"] == "false"
+    assert "Ranked by accuracy." in copied(page, "LaTeX")
+    board(page).get_by_label("Rank by").select_option("F1")
+    assert "Ranked by F1." in copied(page, "Markdown")
+    assert "Tied with leader" not in downloaded_rows(page, ".board")[0]

@@ -65,3 +65,19 @@ def test_on_a_phone_a_name_stays_beside_its_figures(visit):
     last_cell.scroll_into_view_if_needed()
     expect(last_cell).to_be_in_viewport()
     expect(row.locator(".name")).to_be_in_viewport(ratio=0.99)
+
+
+def test_on_a_laptop_no_column_is_cut_off_and_no_word_of_a_name_is_broken(visit_site, tmp_path):
+    for number in (1, 2):
+        settings = {f"a_rather_long_setting_{name}": f"{name * 30}{number}" for name in "abc"}
+        metrics = {f"eval_{name}": [number / 4] * 4 for name in ("f1", "precision", "recall")}
+        write(tmp_path / "runs" / f"multilingualdistilbertuncased{number}", scored(number, evals=metrics), settings)
+    page = visit_site("index.html")
+    expect(page.locator("table.ready")).to_be_visible()
+    assert page.locator(".board .scroll").evaluate("(box) => box.scrollWidth - box.clientWidth") == 0
+    line_count = """(name) => {
+        const text = new Range();
+        text.selectNode(name.firstChild);
+        return text.getClientRects().length;
+    }"""
+    assert page.locator("tbody").get_by_text("multilingualdistilbertuncased1").last.evaluate(line_count) == 1

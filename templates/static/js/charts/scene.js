@@ -274,7 +274,7 @@ function lineRows({ line, raw, drawn }, frame, bucketCount, drawsRaw) {
  * @param {Frame} frame
  */
 function corners({ xs, ys }, indices, frame) {
-  if (indices.some((index) => ys[index] === null)) return indices;
+  if (indices.length <= 2 || indices.some((index) => ys[index] === null)) return indices;
   const lefts = indices.map((index) => fromLeft(xs[index], frame));
   const tops = indices.map((index) => fromTop(Number(ys[index]), frame));
   return simplified(lefts, tops, frame.isCrowded ? STRAY_PIXELS.inCrowd : STRAY_PIXELS.alone).map(

@@ -4,6 +4,7 @@ import { element } from "./dom.js";
 
 /** @import { Look, Points, Range, Row, Scene, Style, Values } from "../charts/types.js" */
 /** @import { Examples } from "../examples/data.js" */
+/** @import { SearchData } from "../tables/rows.js" */
 
 /**
  * @typedef {object} Styles
@@ -63,6 +64,8 @@ export const data = {
   styles: /** @type {Styles} */ ({}),
   boards: /** @type {Record<string, Board>} */ ({}),
   catalogue: /** @type {ListedRun[]} */ ([]),
+  /** For each of the index's tables. */
+  search: /** @type {SearchData[]} */ ([]),
   runs: /** @type {Map<string, Run>} */ (new Map()),
   examples: /** @type {Map<string, Examples>} */ (new Map()),
 };
@@ -83,6 +86,10 @@ const receiver = {
   /** @param {ListedRun[]} runs */
   addCatalogue(runs) {
     data.catalogue = runs;
+  },
+  /** @param {SearchData[]} search */
+  addSearch(search) {
+    data.search = search;
   },
   /** @param {PackedRun} run */
   addRun(run) {
@@ -139,9 +146,22 @@ export function listedRuns(ids) {
  */
 export function loadScript(id, file) {
   const folder = id === THIS_RUN ? "" : `${document.body.dataset.root ?? ""}runs/${id}/`;
+  return addScript(folder + file, id);
+}
+
+/** Resolves when `data.search` has come, or has failed to. */
+export function loadSearch() {
+  return addScript(`${document.body.dataset.root ?? ""}assets/search.js`);
+}
+
+/**
+ * @param {string} src
+ * @param {string} [runId]
+ */
+function addScript(src, runId) {
   return new Promise((done) => {
-    const script = element("script", { src: folder + file, onload: done, onerror: done });
-    script.dataset.run = id;
+    const script = element("script", { src, onload: done, onerror: done });
+    if (runId !== undefined) script.dataset.run = runId;
     document.head.append(script);
   });
 }

@@ -3,17 +3,19 @@ import { ChartControls } from "../charts/controls.js";
 import { BAND_REMARK, entriesOf, onRunsOutOfView, overlayScene } from "../charts/overlay.js";
 import { MOST_LISTED } from "../charts/readout.js";
 import { listing } from "../charts/scene.js";
-import { data, dataOf, groupBy, listedRuns, loadRuns } from "../core/data.js";
+import { data, dataOf, groupBy, listedRuns, loadRuns, loadSearch } from "../core/data.js";
 import { element, find } from "../core/dom.js";
-import { hasEveryWord } from "../core/text.js";
 import { urlState } from "../core/url.js";
 import { Disagreements } from "../examples/disagreements.js";
 import { defaultWeight } from "../series/averages.js";
+import { readQuery } from "../tables/query.js";
+import { isSetting, rowsOf } from "../tables/rows.js";
 import { lightLegend, MetricGrid, showLegend } from "./compare-charts.js";
 import { matchingMetrics, metricsOf, showSettings, showValues } from "./compare-tables.js";
 
 /** @import { Entry } from "../charts/overlay.js" */
 /** @import { ListedRun } from "../core/data.js" */
+/** @import { Row } from "../tables/rows.js" */
 /** @import { Metric } from "./compare-tables.js" */
 
 const CHARTS_AT_ONCE = 12;
@@ -253,13 +255,25 @@ class Choice {
 
 const MOST_CHOICES = 100;
 
+/** The runs as the index's filter knows them. Here, the words of a board's title find its runs too. */
+async function loadSearchedRows() {
+  await loadSearch();
+  const rows = data.search.flatMap(rowsOf).filter((row) => !isSetting(row));
+  const listed = listedRuns(rows.map((row) => row.id ?? ""));
+  for (const [index, row] of rows.entries()) row.words += `${listed[index]?.board ?? ""} `.toLowerCase();
+  return rows;
+}
+
 /**
- * The first runs whose name or board has every word of the query.
+ * The first runs that match a query of the index's filter, and any hint on the query.
  * @param {string} query
+ * @param {Row[]} rows
  */
-function matchingRuns(query) {
-  const matching = data.catalogue.filter((run) => hasEveryWord(`${run.name} ${run.board ?? ""}`, query));
-  return matching.slice(0, MOST_CHOICES);
+function matchingRuns(query, rows) {
+  const { tests, hint } = readQuery(query, rows);
+  const ids = new Set(rows.filter((row) => tests.every((test) => test(row))).map((row) => row.id));
+  const matching = data.catalogue.filter(({ id }) => tests.length === 0 || ids.has(id));
+  return { runs: matching.slice(0, MOST_CHOICES), hint };
 }
 
 /**
@@ -271,6 +285,15 @@ function addPicker(choice, onChange) {
   const search = find(menu, "input", HTMLInputElement);
   const addAll = find(menu, "button", HTMLButtonElement);
   const list = find(menu, "[data-role=choices]", HTMLElement);
+  const remark = find(menu, "output", HTMLOutputElement);
+  /** @type {Promise<Row[]> | undefined} */
+  let searchedRows;
+
+  async function findMatches() {
+    searchedRows ??= loadSearchedRows();
+    const rows = await searchedRows;
+    return matchingRuns(search.value, rows);
+  }
 
   /** @param {ListedRun} run */
   function tickBox(run) {
@@ -283,20 +306,21 @@ function addPicker(choice, onChange) {
     return element("label", {}, box, run.name);
   }
 
-  function showMatches() {
-    const runs = matchingRuns(search.value);
+  async function showMatches() {
+    const { runs, hint } = await findMatches();
+    remark.value = hint;
     list.replaceChildren(...runs.map(tickBox));
     addAll.disabled = runs.length === 0;
     addAll.textContent = addAll.disabled ? "No run matches" : `Add these ${runs.length}`;
   }
 
   search.addEventListener("input", showMatches);
-  menu.addEventListener("toggle", () => {
-    showMatches();
+  menu.addEventListener("toggle", async () => {
+    await showMatches();
     if (menu.open) menu.lastElementChild?.scrollIntoView({ block: "nearest" });
   });
-  addAll.addEventListener("click", () => {
-    choice.add(matchingRuns(search.value));
+  addAll.addEventListener("click", async () => {
+    choice.add((await findMatches()).runs);
     onChange();
     showMatches();
   });

@@ -10,12 +10,11 @@ import { number, thousands } from "../core/text.js";
 import { urlState } from "../core/url.js";
 import { averaged } from "../series/averages.js";
 import { axisFor } from "../series/axes.js";
-import { parseQuery, testOf } from "../tables/query.js";
+import { readQuery } from "../tables/query.js";
 import { startTables } from "../tables/table.js";
 
 /** @import { Line, Style, View } from "../charts/types.js" */
 /** @import { Board, BoardCurves, BoardLine, SettingChart } from "../core/data.js" */
-/** @import { Term } from "../tables/query.js" */
 /** @import { Row } from "../tables/rows.js" */
 /** @import { RunTable } from "../tables/table.js" */
 
@@ -40,17 +39,15 @@ function watchFilter(tables) {
   const controls = [...findAll(bar, "input", HTMLInputElement), ...findAll(bar, "select", HTMLSelectElement)];
   const output = find(bar, "output", HTMLOutputElement);
   const allRuns = tables.flatMap((table) => table.runs);
-  const isField = (/** @type {string} */ name) => tables.some((table) => table.data.hasField(name));
 
   function applyFilter() {
     const { q: query, status, tag } = Object.fromEntries(controls.map((control) => [control.name, control.value]));
-    const terms = parseQuery(query, isField);
-    const tests = terms.map((term) => testOf(term, allRuns));
+    const { tests, hint } = readQuery(query, allRuns);
     if (status) tests.push((run) => run.valuesOf("status").includes(status));
     if (tag) tests.push((run) => run.valuesOf("tag").includes(tag));
 
-    const ids = showMatches(tables, tests);
-    output.value = ids ? outcome(ids.size, terms, isField) : "";
+    const ids = keepMatches(tables, tests);
+    output.value = ids ? outcome(ids.size, hint) : "";
     document.dispatchEvent(new CustomEvent("runs-filtered", { detail: ids })); // for the charts
   }
 
@@ -59,17 +56,22 @@ function watchFilter(tables) {
     control.addEventListener("input", () => {
       urlState.set(control.name, control.value);
       applyFilter();
+      for (const table of tables) {
+        table.choices.forgetClosedGroups();
+        table.showTopFirst();
+      }
     });
   }
   applyFilter();
+  for (const table of tables) table.show();
 }
 
 /**
- * Shows the runs that pass every test, and gives their ids. With no test it lifts the filter, and gives null.
+ * Keeps the runs that pass every test, and gives their ids. With no test it lifts the filter, and gives null.
  * @param {RunTable[]} tables
  * @param {((run: Row) => boolean)[]} tests
  */
-function showMatches(tables, tests) {
+function keepMatches(tables, tests) {
   if (tests.length === 0) {
     for (const table of tables) table.filter(null);
     return null;
@@ -79,17 +81,13 @@ function showMatches(tables, tests) {
 }
 
 /**
- * How many runs match. If none does because a field is mistyped, that is said too.
- * @param {number} count
- * @param {Term[]} terms
- * @param {(name: string) => boolean} isField
+ * @param {number} count Of the runs that match.
+ * @param {string} hint
  */
-function outcome(count, terms, isField) {
-  if (count === 1) return "1 run matches";
-  if (count > 1) return `${thousands(count)} runs match`;
-  const mistyped = terms.find((term) => term.operator && !isField(term.field));
-  if (mistyped) return `No run has a setting or metric named “${mistyped.field}”`;
-  return "No runs match";
+function outcome(count, hint) {
+  if (count === 0) return hint || "No runs match";
+  const matches = count === 1 ? "1 run matches" : `${thousands(count)} runs match`;
+  return hint ? `${matches}. ${hint}` : matches;
 }
 
 // Ticking runs in the tables, to compare them.
@@ -159,7 +157,7 @@ function comparisonUrl(ids) {
   return `compare.html?${query}`;
 }
 
-// A board's curves follow the filter. In the charts of its hyperparameters, each mark links to its run.
+// A board's charts follow the filter. In those of its hyperparameters, each mark links to its run.
 
 /**
  * @param {ParentNode} section
@@ -199,12 +197,36 @@ function addCurves(figure, board, shipped) {
     const scene = curveScene({ lines }, view, size);
     if (lines.some((line) => line.band)) scene.remarks.push(BAND_REMARK);
     if (shipped.remark) scene.remarks.push(shipped.remark);
-    if (matching.length < shipped.lines.length) {
-      scene.remarks.push(`The filter leaves ${thousands(matching.length)} of ${thousands(shipped.lines.length)} runs.`);
-    }
+    scene.remarks.push(...onFilter(matching.length, shipped.lines.length));
     return scene;
   });
   document.addEventListener("runs-filtered", () => chart.update());
+}
+
+/**
+ * @param {number} shownCount
+ * @param {number} count
+ */
+function onFilter(shownCount, count) {
+  return shownCount < count ? [`The filter leaves ${thousands(shownCount)} of ${thousands(count)} runs.`] : [];
+}
+
+/**
+ * The scene of a chart of hyperparameters. A run that the filter leaves out has no place, and the axes stay.
+ * @param {Board} board
+ * @param {SettingChart} shipped
+ */
+function settingScene(board, shipped) {
+  /** @type {Record<string, any[]>} Vega writes into the rows that it is given. */
+  const datasets = structuredClone({ ...shipped.scene.datasets, runs: board.runs });
+  const pages = matchingIds && new Set([...matchingIds].map((id) => `runs/${id}/index.html`));
+  const isShown = board.runs.map(({ page }) => pages?.has(page) ?? true);
+  const shownOf = (/** @type {unknown[]} */ places) => places.map((place, run) => (isShown[run] ? place : null));
+  for (const row of datasets.points ?? []) row.x = shownOf(row.x);
+  for (const row of datasets.paths ?? []) row.y = shownOf(row.y);
+  if (datasets.frontier && isShown.includes(false)) datasets.frontier = []; // it is that of all runs
+  const remarks = [shipped.remark, ...onFilter(isShown.filter(Boolean).length, isShown.length)];
+  return { ...shipped.scene, datasets, remarks: remarks.filter(Boolean) };
 }
 
 /**
@@ -231,11 +253,9 @@ function lineOfSeeds(seeds, style, board) {
  * @param {SettingChart} shipped
  */
 function addSettingChart(figure, board, shipped) {
-  const { plot } = new Chart(figure, shipped.kind, () => {
-    // Vega writes into the rows that it is given.
-    const datasets = structuredClone({ ...shipped.scene.datasets, runs: board.runs });
-    return { ...shipped.scene, datasets, remarks: shipped.remark ? [shipped.remark] : [] };
-  });
+  const chart = new Chart(figure, shipped.kind, () => settingScene(board, shipped));
+  document.addEventListener("runs-filtered", () => chart.update());
+  const { plot } = chart;
   const tip = new Tip(plot);
   /** @type {number | undefined} The run whose tip is shown. */
   let shownIndex;

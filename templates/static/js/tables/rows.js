@@ -1,5 +1,5 @@
 // A table's rows as data: parsed, ranked, sorted and exported. generator/site/table_view.py writes the data.
-import { normalName } from "./query.js";
+import { medianOf, normalName } from "./query.js";
 
 /** @import { Value } from "./query.js" */
 
@@ -25,6 +25,12 @@ import { normalName } from "./query.js";
  * @property {string[]} [texts] What a column of ranks shows.
  * @property {{markdown: CopiedColumn, latex: CopiedColumn}} [formats] A column of images has none.
  * @property {CsvColumn[]} [csv] Its values, and then what is said beside them, such as their spread.
+ * @property {RankedBy} [rankedBy] Set if a reader may rank by the column.
+ */
+
+/**
+ * How an export says what it is ranked by: a label for CSV, and lines for the other formats.
+ * @typedef {{label: string, markdown: string[], latex: string[]}} RankedBy
  */
 
 /**
@@ -41,6 +47,8 @@ import { normalName } from "./query.js";
  * @property {string} name The run's name, in lower case.
  * @property {string} words What else the filter looks through, in lower case, with a space around each word.
  * @property {(field: string) => Value[]} valuesOf Empty if the run has none for the field.
+ * @property {(field: string) => boolean} holdsFractions Whether the table's values of a field are mostly 1 or less.
+ * @property {() => number[]} figures The run's measurements.
  * @property {boolean} isSeed
  * @property {Row[]} seeds Empty for a run.
  */
@@ -52,17 +60,39 @@ import { normalName } from "./query.js";
  * @property {Column | null} runRanks Replaces the column of ranks when single runs are shown.
  * @property {{markdown: string[], latex: string[]}} keys The lines that follow a copied table to explain it.
  * @property {Row[]} rows
- * @property {(name: string) => boolean} hasField
+ * @property {RankedBy | null} rankedBy The board's own metric.
  */
 
 /**
- * The table's data, with each row's facts gathered and each seed listed under its setting.
+ * All that the filter needs of a table. `isFigure` marks a field of measurements.
+ * @typedef {{ids: (string | null)[], groups: number[], fields: (Field & {isFigure?: boolean})[], words: string[]}} SearchData
+ */
+
+/**
  * @param {string} json
  * @returns {TableData}
  */
 export function parseTable(json) {
-  const { rowsAtOnce, columns, runRanks, keys, ids, groups, fields, words } = JSON.parse(json);
+  const { search, ...table } = JSON.parse(json);
+  return { ...table, rows: rowsOf(search) };
+}
+
+/**
+ * The rows, with each one's facts gathered and each seed listed under its setting.
+ * @param {SearchData} search
+ */
+export function rowsOf({ ids, groups, fields, words }) {
   const fieldByName = fieldsByName(fields);
+  const figureFields = fields.filter((field) => field.isFigure);
+  /** @type {Map<string, boolean>} */
+  const fractionsByField = new Map();
+
+  /** @param {string} field */
+  function holdsFractions(field) {
+    if (!fractionsByField.has(field)) fractionsByField.set(field, medianOf(rows, field) <= 1);
+    return Boolean(fractionsByField.get(field));
+  }
+
   /** @type {Row[]} */
   const rows = [];
   /** @type {Row | undefined} */
@@ -78,6 +108,8 @@ export function parseTable(json) {
       name: String(valuesOf("name")[0]).toLowerCase(),
       words: ` ${words[index]} `.toLowerCase(),
       valuesOf,
+      holdsFractions,
+      figures: () => figureFields.flatMap((field) => valuesInRow(field, index).map(Number)),
       isSeed: setting?.group === group,
       seeds: [],
     };
@@ -85,7 +117,7 @@ export function parseTable(json) {
     if (isSetting(row)) setting = row;
     rows.push(row);
   }
-  return { rowsAtOnce, columns, runRanks, keys, rows, hasField: (name) => fieldByName.has(normalName(name)) };
+  return rows;
 }
 
 /** @param {Row} row */
@@ -180,13 +212,24 @@ function withTexts(ranks, texts) {
   if (!ranks.formats) return { ...ranks, texts };
   const markdown = { ...ranks.formats.markdown, cells: texts };
   const latex = { ...ranks.formats.latex, cells: texts };
-  const csv = ranks.csv?.map((column) => ({ ...column, values: texts }));
+  // Ties with the leader are known only for the board's own metric, so their column goes.
+  const csv = ranks.csv?.slice(0, 1).map((column) => ({ ...column, values: texts }));
   return { ...ranks, texts, formats: { markdown, latex }, csv };
 }
 
 // Sorting by a column.
 
-const collator = new Intl.Collator("en", { numeric: true });
+/** @type {Intl.Collator | undefined} Made on first use, since that takes as long as the rest of the script's start. */
+let collator;
+
+/**
+ * @param {string} first
+ * @param {string} second
+ */
+function compareTexts(first, second) {
+  collator ??= new Intl.Collator("en", { numeric: true });
+  return collator.compare(first, second);
+}
 
 /**
  * Whether the smallest value comes first. A column sorts best first, unless it is reversed.
@@ -216,7 +259,7 @@ export function sortRows(rows, column, isReversed = false) {
     if (firstValue === null) return 1;
     if (secondValue === null) return -1;
     if (within && within[first.index] !== within[second.index]) {
-      return collator.compare(within[first.index], within[second.index]);
+      return compareTexts(within[first.index], within[second.index]);
     }
     return sign * compareValues(firstValue, secondValue);
   });
@@ -228,12 +271,12 @@ export function sortRows(rows, column, isReversed = false) {
  */
 function compareValues(first, second) {
   if (typeof first === "number" && typeof second === "number") return first - second;
-  return collator.compare(String(first), String(second));
+  return compareTexts(String(first), String(second));
 }
 
 // Exporting as Markdown, LaTeX or CSV. Cells arrive escaped, and are only joined here.
 
-/** @typedef {{columns: Column[], rows: Row[], keys: TableData["keys"]}} Selection */
+/** @typedef {{columns: Column[], rows: Row[], keys: TableData["keys"], rankedBy: RankedBy | null}} Selection */
 
 /**
  * @param {Selection} selection
@@ -249,23 +292,24 @@ function partsOf(selection, format) {
   return {
     headings: columns.map((column) => column.heading),
     alignments: columns.map((column) => column.alignment),
+    key: [...(selection.rankedBy?.[format] ?? []), ...selection.keys[format]],
     body: selection.rows.map((row) => columns.map((column) => column.cells[row.index])),
   };
 }
 
 /** @param {Selection} selection */
 export function asMarkdown(selection) {
-  const { headings, alignments, body } = partsOf(selection, "markdown");
+  const { headings, alignments, body, key } = partsOf(selection, "markdown");
   const line = (/** @type {string[]} */ cells) => `| ${cells.join(" | ")} |`;
-  return [line(headings), `|${alignments.join("|")}|`, ...body.map(line), ...selection.keys.markdown, ""].join("\n");
+  return [line(headings), `|${alignments.join("|")}|`, ...body.map(line), ...key, ""].join("\n");
 }
 
 /** @param {Selection} selection */
 export function asLatex(selection) {
-  const { headings, alignments, body } = partsOf(selection, "latex");
+  const { headings, alignments, body, key } = partsOf(selection, "latex");
   const line = (/** @type {string[]} */ cells) => `${cells.join(" & ")} \\\\`;
   const head = [`\\begin{tabular}{${alignments.join("")}}`, "\\toprule", line(headings), "\\midrule"];
-  const foot = ["\\bottomrule", "\\end{tabular}", ...selection.keys.latex];
+  const foot = ["\\bottomrule", "\\end{tabular}", ...key];
   return [...head, ...body.map(line), ...foot, ""].join("\n");
 }
 
@@ -278,6 +322,10 @@ export function asCsv(selection) {
   const lines = [columns.map((column) => csvField(column.heading))];
   for (const row of selection.rows) {
     lines.push(columns.map((column) => csvField(column.values[row.index])));
+  }
+  const { rankedBy } = selection;
+  if (rankedBy) {
+    for (const [index, line] of lines.entries()) line.push(csvField(index === 0 ? "Ranked by" : rankedBy.label));
   }
   return lines.map((fields) => `${fields.join(",")}\r\n`).join("");
 }

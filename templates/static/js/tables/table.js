@@ -6,6 +6,13 @@ import { asCsv, asLatex, asMarkdown, isAscending, isSetting, parseTable, rankRow
 
 /** @import { Ranking, Row, Selection } from "./rows.js" */
 
+const ROW_PIXELS = 50; // at least
+const PAUSE_MILLISECONDS = 250; // longer than that between two keys that are typed
+
+// In a narrower window, a table scrolls sideways and keeps its columns.
+const NARROWEST_FITTED_WINDOW = 1100;
+const LEAST_NEEDED_KEYS = ["time", "last"];
+
 /** Makes the page's tables sort, open their seeds, copy and print whole, and gives them. */
 export function startTables() {
   const tables = findAll(document, "[data-table]", HTMLElement).map((section) => new RunTable(section));
@@ -28,6 +35,9 @@ function watchExportButtons(table) {
 }
 
 export class RunTable {
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  #restTimer;
+
   /** @param {HTMLElement} section */
   constructor(section) {
     this.section = section;
@@ -54,11 +64,14 @@ export class RunTable {
     }
     for (const [index, column] of this.data.columns.entries()) {
       const button = this.headings[index].querySelector("button");
-      if (button) this.showAfter(button, "click", () => this.choices.sortBy(column.key));
+      button?.addEventListener("click", () => {
+        this.choices.sortBy(column.key);
+        this.showTopFirst();
+      });
     }
     for (const setting of this.data.rows.filter(isSetting)) {
       const button = this.openingButton(setting);
-      this.showAfter(button, "click", () => this.choices.toggleGroup(setting.group));
+      this.showAfter(button, "click", () => this.choices.toggleGroup(setting.group, this.isFiltered));
       button.addEventListener("click", () => button.focus()); // showing the rows anew takes the focus away
     }
     this.showAfter(find(this.section, '[name="more"]', HTMLButtonElement), "click", () => this.choices.extend());
@@ -91,14 +104,13 @@ export class RunTable {
   }
 
   /**
-   * Shows only the runs that match, and gives them.
+   * Keeps only the runs that match, and gives them. The page is not changed until the table is shown.
    * @param {((run: Row) => boolean) | null} matches null lifts the filter.
    */
   filter(matches) {
     const runs = matches ? this.runs.filter(matches) : this.runs;
     this.matchingRuns = new Set(runs);
     this.isFiltered = matches !== null;
-    this.show();
     return runs;
   }
 
@@ -107,14 +119,20 @@ export class RunTable {
    * @returns {Selection}
    */
   selection() {
-    const ranking = rankRows(this.data, this.choices.showsSingleRuns, this.column(this.choices.rankKey));
+    const metric = this.column(this.choices.rankKey);
+    const ranking = rankRows(this.data, this.choices.showsSingleRuns, metric);
     const hiddenKeys = this.choices.hiddenKeys;
     const columns = [];
     for (const column of this.data.columns) {
       if (column.kind === "rank" && ranking.ranks) columns.push(ranking.ranks);
       else if (!hiddenKeys.has(column.key)) columns.push(column);
     }
-    return { columns, rows: this.listedRows(ranking), keys: this.data.keys };
+    return {
+      columns,
+      rows: this.listedRows(ranking),
+      keys: this.data.keys,
+      rankedBy: metric?.rankedBy ?? this.data.rankedBy,
+    };
   }
 
   /** @param {Ranking} ranking */
@@ -124,7 +142,7 @@ export class RunTable {
     let topRows = sortRows(ranking.rows, sortColumn, isReversed);
     if (sortColumn?.kind === "rank" && isReversed) topRows = [...ranking.rows].reverse();
 
-    const toggledGroups = this.choices.toggledGroups;
+    const toggledGroups = this.choices.toggledGroups(this.isFiltered);
     const listed = [];
     for (const row of topRows) {
       if (this.matchingRuns.has(row)) listed.push(row);
@@ -146,11 +164,18 @@ export class RunTable {
     return this.isFiltered;
   }
 
+  /** Shows the rows that fill a window at once, and the rest after a pause. Laying out rows is most of the work. */
+  showTopFirst() {
+    this.show(Math.min(this.rowLimit, Math.ceil(innerHeight / ROW_PIXELS)));
+    this.#restTimer = setTimeout(() => this.show(), PAUSE_MILLISECONDS);
+  }
+
   /** Brings the page up to date. Only the rows on show are touched, which keeps a long table quick. */
   show(rowLimit = this.rowLimit) {
+    clearTimeout(this.#restTimer);
     const { columns, rows } = this.selection();
     const ranks = columns.find((column) => column.kind === "rank")?.texts;
-    const toggledGroups = this.choices.toggledGroups;
+    const toggledGroups = this.choices.toggledGroups(this.isFiltered);
     this.showHeadings();
     const shownRows = rows.slice(0, rowLimit);
     for (const row of shownRows) {
@@ -158,11 +183,37 @@ export class RunTable {
       if (!isSetting(row)) continue;
       this.openingButton(row).setAttribute("aria-expanded", String(this.isOpen(row, toggledGroups)));
     }
-    this.element.tBodies[0].replaceChildren(...shownRows.map((row) => this.rowElements[row.index]));
+    this.showRows(shownRows.map((row) => this.rowElements[row.index]));
     this.element.classList.toggle("flat", this.choices.showsSingleRuns);
     this.showRowsLeft(rows.length - shownRows.length);
     this.showRankingNote();
     this.section.hidden = rows.length === 0;
+    if (rowLimit === this.rowLimit && this.hideColumnIfTooWide()) this.show();
+  }
+
+  /**
+   * Leaves alone the leading rows that are in place already.
+   * @param {HTMLTableRowElement[]} wanted
+   */
+  showRows(wanted) {
+    const [body] = this.element.tBodies;
+    const present = [...body.rows];
+    let keptCount = 0;
+    while (keptCount < wanted.length && wanted[keptCount] === present[keptCount]) keptCount += 1;
+    for (const row of present.slice(keptCount)) row.remove();
+    body.append(...wanted.slice(keptCount));
+  }
+
+  /** Until the reader chooses the columns, optional ones make way so that none is cut off. Tells whether one did. */
+  hideColumnIfTooWide() {
+    const { columnBoxes, hasChosenColumns, sort } = this.choices;
+    const shown = columnBoxes.filter((box) => box.checked && box.value !== sort.key);
+    if (hasChosenColumns || shown.length === 0 || innerWidth < NARROWEST_FITTED_WINDOW) return false;
+    const scroller = find(this.section, ".scroll", HTMLElement);
+    if (scroller.scrollWidth <= scroller.clientWidth) return false;
+    const leastNeeded = LEAST_NEEDED_KEYS.flatMap((key) => shown.filter((box) => box.value === key));
+    (leastNeeded[0] ?? shown[shown.length - 1]).checked = false;
+    return true;
   }
 
   showHeadings() {
@@ -184,7 +235,7 @@ export class RunTable {
     for (const [index, column] of this.data.columns.entries()) {
       const cell = cells[this.headings[index].cellIndex];
       cell.toggleAttribute("hidden", this.headings[index].hasAttribute("hidden"));
-      if (column.kind === "rank" && ranks) cell.textContent = ranks[row.index];
+      if (column.kind === "rank" && ranks && cell.textContent !== ranks[row.index]) cell.textContent = ranks[row.index];
     }
   }
 
@@ -270,9 +321,21 @@ class TableChoices {
     urlState.set(this.urlKey("more"), this.timesExtended + 1);
   }
 
-  /** The settings that the reader opened or, while a filter opens them all, closed. */
-  get toggledGroups() {
-    return new Set(urlState.all(this.urlKey("open")));
+  get hasChosenColumns() {
+    return urlState.has(this.urlKey("column"));
+  }
+
+  /**
+   * The settings that the reader opened or, while a filter opens them all, closed.
+   * @param {boolean} isFiltered
+   */
+  toggledGroups(isFiltered) {
+    return new Set(urlState.all(this.urlKey(isFiltered ? "closed" : "open")));
+  }
+
+  /** A new filter opens every setting again. */
+  forgetClosedGroups() {
+    urlState.set(this.urlKey("closed"), "");
   }
 
   /**
@@ -284,12 +347,15 @@ class TableChoices {
     urlState.set(this.urlKey("sort"), isBestFirst ? REVERSED + key : key);
   }
 
-  /** @param {string} group */
-  toggleGroup(group) {
-    const groups = this.toggledGroups;
+  /**
+   * @param {string} group
+   * @param {boolean} isFiltered
+   */
+  toggleGroup(group, isFiltered) {
+    const groups = this.toggledGroups(isFiltered);
     if (groups.has(group)) groups.delete(group);
     else groups.add(group);
-    urlState.set(this.urlKey("open"), [...groups]);
+    urlState.set(this.urlKey(isFiltered ? "closed" : "open"), [...groups]);
   }
 
   /**
