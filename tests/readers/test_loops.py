@@ -353,3 +353,33 @@ def test_no_break_spaces_from_a_web_page_are_spaces():
     log = "".join(f"step\xa0{step} | loss\xa0{1 / step:.3f}\n" for step in range(1, 61))
     (record,) = loop_records(log.encode(), "console")
     assert record.run.history.series("loss").steps.tolist() == list(range(1, 61))
+
+
+def test_an_evaluation_printed_after_the_next_epochs_heading_starts_no_run():
+    lines = "Starting epoch {next}\nstep {n}0 | loss: {t}\nStep {n}0 | Epoch {n} | Val Loss: {v}\nstep {n}5 | loss: {t}"
+    log = "\n".join(lines.format(n=n, next=n + 1, t=t, v=v) for n, t, v in ((1, 0.9, 0.8), (2, 0.5, 0.6)))
+    (run,) = runs_in(log + "\nwandb: Run summary:\nwandb:  epoch 2\nwandb:  train/loss 0.5\n")
+    assert curves(run)["eval_loss"] == {10: 0.8, 20: 0.6}
+
+
+def test_a_bar_without_a_total_counts_no_steps():
+    (run,) = runs_in(twice("Epoch {n}/2: 750it [02:30,  5.00it/s]\nEpoch {n}: Train Loss: {t}, Val Loss: {v}"))
+    assert curves(run) == {"loss": LOSS, "eval_loss": EVAL_LOSS}
+
+
+def test_a_closing_summary_adds_only_its_test_result():
+    summary = "Best val accuracy: 0.80 (epoch 1)\nDone! Val accuracy: 0.60\nTest accuracy: 0.7\nTest acc: 0.7\n"
+    (run,) = runs_in(twice("Epoch {n}/2 loss {t} val acc {v}") + summary)
+    assert curves(run) == {"loss": LOSS, "eval_accuracy": {1: 0.8, 2: 0.6}}
+    assert run.history.after_training == {"test_accuracy": 0.7}
+
+
+def test_a_later_cells_result_goes_to_none_of_several_models():
+    training = twice("Epoch {n}/2 loss {t}")
+    records = records_of(cell(training * 2), cell("Test accuracy: 0.7\n"))
+    assert [record.run.history.after_training for record in records] == [{}, {}]
+
+
+def test_an_early_stop_may_give_its_reason():
+    (run,) = runs_in(twice("Epoch {n}/9 loss {t}") + "Early stopping after 1 epoch with no improvement\n")
+    assert run.ended

@@ -16,7 +16,7 @@ from generator.readers.history import Column
 from generator.readers.loops.launches import Launch, Name, Place, Printed, split_launches
 from generator.readers.loops.layouts import is_quality
 from generator.readers.loops.lines import parse_lines
-from generator.readers.names import trainer_keys
+from generator.readers.names import parse_name, trainer_keys
 from generator.readers.rows import Mask
 
 COUNTED_FROM_ZERO = "The output counts epochs from 0. Here they are counted from 1, so each is one higher."
@@ -174,12 +174,15 @@ class _Curve(NamedTuple):
 def _columns_and_results(launch: Launch, axis: _Axis) -> tuple[dict[str, Column], dict[str, float]]:
     """Return the curves and the results, under names for `trainer_keys`."""
     curves = {}
-    results = _agreed_results(launch.later_figures)
+    # After a cell that trained several models, a later cell may have measured any of them.
+    results = {} if launch.shares_output else _agreed_results(launch.later_figures)
     for name, printed in launch.figures.items():
         places = np.frombuffer(printed.places, dtype=np.int64)
         if name[0] == "test" and (axis.steps[places] == axis.steps.max()).all():
             results |= _agreed_results({name: printed})
-        elif not _is_stray(name, printed, launch) and not _is_rate_rounded_to_zero(name, printed):
+        elif _is_stray(name, printed, launch) or _restates_a_curve(name, printed, launch):
+            continue
+        elif not _is_rate_rounded_to_zero(name, printed):
             curves[name] = _curve(name, printed, axis)
     return _with_batches_apart(curves), results
 
@@ -191,6 +194,13 @@ def _is_stray(name: Name, printed: Printed, launch: Launch) -> bool:
         return False
     least_places = 2 if is_quality(metric) else 3
     return printed.place_count < min(least_places, launch.place_count)
+
+
+def _restates_a_curve(name: Name, printed: Printed, launch: Launch) -> bool:
+    """Tell whether a summary printed a curve's figure once more in other words, as `accuracy` after `acc`."""
+    if printed.has_own_counter or printed.place_count > 1:
+        return False
+    return any(_key(other) == _key(name) and curve.place_count > 1 for other, curve in launch.figures.items())
 
 
 def _is_rate_rounded_to_zero(name: Name, printed: Printed) -> bool:
@@ -240,13 +250,17 @@ def _agreed_results(figures: dict[Name, Printed]) -> dict[str, float]:
             continue
         if len(set(printed.values)) > 1:
             return {}
-        results[_logged_name(name)] = printed.values[0]
+        results[_key(name)] = printed.values[0]
     return results
 
 
 def _logged_name(name: Name) -> str:
     split, metric = name
     return f"{split}_{metric}" if split else metric
+
+
+def _key(name: Name) -> str:
+    return parse_name(_logged_name(name)).key
 
 
 def _rounding(launch: Launch) -> Rounding:

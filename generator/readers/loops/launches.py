@@ -59,6 +59,7 @@ class Launch:
     is_keras: bool = False
     event: Event | None = None  # the first that was announced after the last training figure
     has_begun_more: bool = False  # an epoch or a bar was started after the last figure
+    shares_output: bool = False  # other launches were printed in the same log or cell
     later_figures: dict[Name, Printed] = field(default_factory=lambda: defaultdict(Printed))  # from later cells
 
     @property
@@ -92,7 +93,10 @@ def split_launches(lines: Iterable[Line | Stretch]) -> Output:
             printed.take(layout, numbers)
         if layout.bar == "tqdm" or not layout.figures:
             drawn.take(layout, numbers)
-    return Output(printed.launches or drawn.launches, printed.loose_figures)
+    launches = printed.launches or drawn.launches
+    for launch in launches:
+        launch.shares_output = len(launches) > 1
+    return Output(launches, printed.loose_figures)
 
 
 class _Splitter:
@@ -197,7 +201,7 @@ class _Splitter:
         elif self._split in ("val", "test") and figures[0].is_running:
             return  # the rest of an evaluation's batch, on a line of its own
 
-        place = self._place(epoch, step, total)
+        place = self._place_of_late_evaluation(layout, epoch, step) or self._place(epoch, step, total)
         if place is None:
             _add_values(self.loose_figures, 0, figures, numbers, self._split, has_own_counter=False)
             return
@@ -217,6 +221,12 @@ class _Splitter:
         if layout.counts_batches:
             return step != trained.step if math.isnan(total) else total != trained.total
         return step < trained.step and total != trained.total and (step > 0 or not math.isnan(total))
+
+    def _place_of_late_evaluation(self, layout: Layout, epoch: float, step: float) -> Place | None:
+        """Return the last place, if the line evaluates that step but the next epoch was already announced."""
+        last = self.launches[-1].last if self.launches else NOWHERE
+        is_late = layout.split in ("val", "test") and step == last.step and epoch == last.epoch - 1
+        return last if is_late else None
 
     def _place(self, epoch: float, step: float, total: float) -> Place | None:
         """Return the place of a line with these counters. A line without any belongs to the last counter."""

@@ -77,7 +77,8 @@ _EVENTS: dict[Event, re.Pattern[str]] = {
 }
 # These only count towards an early stop, or announce that one is possible.
 _NO_STOP_YET = re.compile(
-    rf"count|enabled|\bwith\b|\bif\b|\bwill\b|\busing\b|\bnot? early|stop\w*+['\"]? ?[:=] ?(?:{_N}|true|false|none)"
+    rf"count|enabled|\bwith\b(?! no\b)|\bif\b|\bwill\b|\busing\b|\bnot? early"
+    rf"|stop\w*+['\"]? ?[:=] ?(?:{_N}|true|false|none)"
     rf"|stop\w*+:? (?:patience|in {_N})|{_N} ?(?:/|out of) ?{_N}\W*+$"
 )
 
@@ -91,6 +92,8 @@ def layout_of(texts: tuple[str, ...]) -> Layout | None:
     line = line[:-1].strip().lower()
     if line.startswith(("# ", ">>> print", "print(")):
         return None  # a script's source
+    if line.startswith("wandb:"):
+        return None  # W&B's closing summary repeats the last counters and figures
     layout = _keras_layout(line) or _loop_layout(line)
     event = _event(line)
     if event == "end" and layout is not None and layout.epoch:
@@ -173,7 +176,7 @@ _UNIT = re.compile(r"^(?:[a-z]++\b| (?:s|ms|secs?|seconds|min|[gm]i?b)\b)")
 _NO_FIGURE = re.compile(rf": *+{_N}| ?m?s\b(?! ?[:=/])")
 _RUNNING_MEAN = re.compile(rf" \( *+{_N}\)")
 _WRAPPER = re.compile(r"(?:tensor|np\.float\d\d|array)\(\[?$")
-_CLAUSE_END = re.compile(r"[,;|:=\t\[\]{}<>*—–]| -++ |\. | {3}")
+_CLAUSE_END = re.compile(r"[,;!|:=\t\[\]{}<>*—–]| -++ |\. | {3}")
 _NAME_WORD = re.compile(r"[a-z][a-z\d@./_-]*+|(?<=top )\d++")
 _FILLER = re.compile(
     r"info|debug|root|the|of|on|is|was|and|with|for|this|set|data|dataset|images|samples|examples|model|network|epoch"
@@ -199,7 +202,7 @@ def _loop_layout(line: str) -> Layout | None:
     first_slot = min((_slot(counter["count"]) for counter in counters), default=0)
     # An unknown name before the counter is a logger's, as in `trainer:after_iter:246`.
     figures = tuple(figure for figure in _figures(rest) if figure.slot > first_slot or is_known_name(figure.metric))
-    if not figures and not _is_heading(rest, counters):
+    if not figures and (_looks_back(line, counters) or not _is_heading(rest, counters)):
         return None
     opening = rest[: rest.find(chr(_FIRST_MARK + figures[0].slot))] if figures else rest
     layout = Layout(_counter(epoch), _counter(step or batch), batch is not None, figures, _split_in(opening))
@@ -232,6 +235,13 @@ def _counter(match: re.Match[str] | None) -> Counter | None:
     if match is None:
         return None
     return Counter(_slot(match["count"]), _slot(match["total"]) if match["total"] else None)
+
+
+def _looks_back(line: str, counters: list[re.Match[str]]) -> bool:
+    """Tell whether a counter only dates an earlier figure, as in `Best accuracy: 0.9 (epoch 8)`."""
+    aside = _ASIDE.search(line)
+    figure = _MARK.search(line, aside.end()) if aside else None
+    return figure is not None and any(figure.end() <= counter.start() and not counter["total"] for counter in counters)
 
 
 def _is_heading(rest: str, counters: list[re.Match[str]]) -> bool:

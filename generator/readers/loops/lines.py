@@ -37,8 +37,9 @@ class Stretch(NamedTuple):
 
 _ESCAPE_CODE = re.compile(r"\x1b\[[\d;?]{0,30}[A-Za-z]")
 _SIGNS_OF_A_BAR = (b"%|", b"/step", b"ETA", b"it/s", b"\b")
+# Where tqdm doesn't know the total, it only counts: `4590it [20:53, 3.66it/s]`.
 _TQDM_BAR = re.compile(
-    r"(?<!\d)\d{1,3}%(?:\|[^|]{0,1500}+\|)? *+(?P<done>[\d.]++\w?)/(?P<total>[\d.]++\w?) "
+    r"(?<!\d)(?:\d{1,3}%(?:\|[^|]{0,1500}+\|)? *+(?P<done>[\d.]++\w?)/(?P<total>[\d.]++\w?)|\d++it) "
     r"\[[^,\]]*+,[^,\]]*+(?P<postfix>[^\]]*+)\]"
 )
 # Digits that follow a letter are part of a name: `f1`, `top-5`, `top 5`, `mAP@0.5`.
@@ -93,11 +94,12 @@ def _without_cut_number(block: bytes) -> bytes:
 
 def _one_by_one(lines: list[bytes]) -> Iterator[Line]:
     for text in (_text(drawing) for line in lines for drawing in _drawings(line)):
-        bar = _TQDM_BAR.search(text) if "%" in text else None
+        bar = _TQDM_BAR.search(text) if "%" in text or "it [" in text else None
         if bar is not None:
             line = _parse(f"{text[: bar.start()]} {bar['postfix']}")
             if line and (line.layout.epoch or line.layout.figures):
-                yield Line(replace(line.layout, bar="tqdm", is_running=bar["done"] != bar["total"]), line.numbers)
+                is_running = bar["total"] is None or bar["done"] != bar["total"]
+                yield Line(replace(line.layout, bar="tqdm", is_running=is_running), line.numbers)
             text = text[bar.end() :]
         if line := _parse(text):
             yield line
