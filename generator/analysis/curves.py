@@ -92,6 +92,7 @@ def unplaced_keys(run: Run, metrics: Mapping[str, Metric]) -> tuple[str, ...]:
     return tuple(keys)
 
 
+_INTERVAL = re.compile(r"_(?:epoch|step)$")
 _TRAINING_WORD = re.compile(r"(?<![a-z])train", re.IGNORECASE)  # not as in `constraint`
 
 
@@ -99,6 +100,8 @@ def _may_be_evaluation(run: Run, metric: Metric) -> bool:
     """Tell whether a series has its own steps or, outside the Trainer, a name that is not known in full."""
     if not metric.is_quality or metric.key in ("loss", run.reward_key) or _TRAINING_WORD.search(metric.key):
         return False
+    if (stem := _INTERVAL.sub("", metric.key)) != metric.key and stem in run.history.training:
+        return False  # Lightning logs a training metric for each step and for each epoch
     training = run.history.series(run.training_key)
     if len(run.history.training[metric.key]) < len(training) or not training:
         return True

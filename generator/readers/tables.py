@@ -446,8 +446,10 @@ def _final_test(launch: Sheet) -> Mapping[str, float]:
 
 
 def _rounding(launch: Sheet) -> Rounding:
-    """Return the rounding of the more coarsely written loss."""
-    losses = [launch.numbers[key].values for key in ("loss", "eval_loss") if key in launch.numbers]
+    """Return the rounding of the most coarsely written loss. A table with no total loss may have its parts."""
+    keys = [key for key in ("loss", "eval_loss") if key in launch.numbers]
+    keys = keys or [key for key in launch.numbers if key.endswith("_loss")]
+    losses = [launch.numbers[key].values for key in keys]
     decimals = min(map(_decimals, losses), default=MOST_DECIMALS)
     return EXACT if decimals == MOST_DECIMALS else Rounding(decimals=decimals)
 

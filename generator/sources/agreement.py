@@ -15,6 +15,8 @@ SHORTEST_SHIFTED_OVERLAP = 3  # fewer values could agree somewhere in a long log
 MOST_SHIFTS_TRIED = 20
 SHORTEST_FLAT_OVERLAP = 3
 ROWS_SEARCHED_AROUND = 2
+DECISIVE_EPOCH_VALUES = 5  # so many equal figures of whole epochs outweigh a different training loss
+EPOCH_LOSS = "loss_epoch"  # Lightning's mean of an epoch's losses
 
 Rows = NDArray[np.intp]
 
@@ -43,11 +45,24 @@ def compare(first: Record, second: Record) -> Agreement:
     In a dead run those may never change. Then the rest of the training log decides, such as the learning rate.
     """
     agreement = _compare_keys(first, second, _comparable_keys(first, second))
+    if agreement.conflict and first.reader != second.reader and not (first.run.trainer or second.run.trainer):
+        return _agreement_on_epochs(first, second) or agreement
     if not agreement.is_flat or first.reader == second.reader:
         return agreement
     shared_keys = first.run.history.training.keys() & second.run.history.training.keys()
     rest = _compare_keys(first, second, sorted(shared_keys - {"loss"}))
     return Agreement(agreement.values | rest.values, agreement.steps, rest.conflict)
+
+
+def _agreement_on_epochs(first: Record, second: Record) -> Agreement | None:
+    """Compare only the figures of whole epochs, and return None unless they show one run.
+
+    Two records of a loop can average its training loss differently, as Keras 3's progress bar and its history do.
+    """
+    ours, theirs = first.run.history, second.run.history
+    keys = [key for key in (*ours.evaluation, EPOCH_LOSS) if ours.series(key) and theirs.series(key)]
+    agreement = _compare_keys(first, second, keys)
+    return agreement if not agreement.conflict and len(agreement.values) >= DECISIVE_EPOCH_VALUES else None
 
 
 def have_same_timings(first: Record, second: Record) -> bool | None:
@@ -123,6 +138,8 @@ def _paired_rows(first: Record, second: Record, ours: Series, theirs: Series) ->
     if first.knows_steps and second.knows_steps:
         _, our_rows, their_rows = np.intersect1d(ours.steps, theirs.steps, assume_unique=True, return_indices=True)
         return our_rows, their_rows
+    if ours and theirs and (sums_up(first, second) or sums_up(second, first)):
+        return np.array([len(ours) - 1]), np.array([len(theirs) - 1])
     our_start: int | None = 0
     their_start: int | None = 0
     if first.start() > 0:
@@ -133,6 +150,12 @@ def _paired_rows(first: Record, second: Record, ours: Series, theirs: Series) ->
         return np.arange(0), np.arange(0)
     rows = np.arange(min(len(ours) - our_start, len(theirs) - their_start))
     return our_start + rows, their_start + rows
+
+
+def sums_up(summary: Record, other: Record) -> bool:
+    """Tell whether a record is one row at the other's last step, as in a tracker's exported table of runs."""
+    is_one_row = summary.knows_steps and len(summary.densest_series) == 1
+    return is_one_row and other.run.timeline.has_steps and summary.run.step == other.run.step
 
 
 def _paired_across_gaps(first: Record, second: Record, ours: Series, theirs: Series) -> tuple[Rows, Rows] | None:

@@ -16,6 +16,7 @@ import numpy as np
 from generator import readers
 from generator.model.series import Floats
 from generator.readers.base import Record, Rounding
+from generator.sources.agreement import EPOCH_LOSS
 from generator.sources.links import links_of
 
 EXCERPT_ROWS = 8
@@ -104,7 +105,7 @@ def likely_matches(fingerprints: Sequence[Fingerprint], records_of: RecordsOf) -
 def _excerpts(record: Record) -> Iterator[Excerpt]:
     history = record.run.history
     evaluation_keys = sorted(history.evaluation, key=lambda key: key != "eval_loss")[:MOST_EVALUATION_KEYS]
-    for key in (record.run.training_key, *evaluation_keys):
+    for key in (record.run.training_key, EPOCH_LOSS, *evaluation_keys):
         values = _comparable_values(record, key)
         for rows, is_opening in ((values[:EXCERPT_ROWS], _has_opening(record, key)), (values[-EXCERPT_ROWS:], False)):
             if len(rows):

@@ -13,7 +13,7 @@ from generator.model.run import Run, Selection, TrainerNotes
 from generator.model.series import EMPTY, Series, Steps
 from generator.model.settings import Value
 from generator.readers.base import Record
-from generator.sources.agreement import compare
+from generator.sources.agreement import compare, sums_up
 from generator.sources.links import are_processes_of_one_run
 from generator.sources.paths import natural_order
 from generator.sources.resumes import with_resumes_joined
@@ -36,7 +36,8 @@ def merge(group: Sequence[Record]) -> Run:
 
 
 def _merge_several(group: Sequence[Record]) -> Run:
-    records = _on_one_timeline(sorted(with_resumes_joined(_first_processes(group)), key=_inexactness))
+    launches = with_resumes_joined(_first_processes(_without_summaries(group)))
+    records = _on_one_timeline(sorted(launches, key=_inexactness))
     runs = [record.run for record in records]
     max_steps = _first_known(run.max_steps for run in sorted(runs, key=lambda run: -run.step))
     step, ended = _how_far(records, max_steps)
@@ -64,6 +65,12 @@ def _merge_several(group: Sequence[Record]) -> Run:
         settings=all_settings,
         notices=_notices(records, step),
     )
+
+
+def _without_summaries(records: Sequence[Record]) -> list[Record]:
+    """Drop a row that only repeats the end of a log with estimated steps. Being exact, it would displace that log."""
+    logs = [record for record in records if not record.knows_steps and len(record.densest_series) > 1]
+    return [record for record in records if record.is_cumulative or not any(sums_up(record, log) for log in logs)]
 
 
 def _first_processes(records: Sequence[Record]) -> list[Record]:

@@ -4,7 +4,7 @@ import pytest
 
 import generator
 from tests.event_files import START_TIME, write_events
-from tests.runs import falling, state, write
+from tests.runs import falling, standings_of, state, write
 from tests.sources.records import losses, rows_of, runs_in, write_console, write_table
 
 LOSS = dict(zip(range(10, 401, 10), falling().tolist(), strict=True))
@@ -130,3 +130,46 @@ def test_a_job_that_was_resumed_over_five_logs_is_one_run(tmp_path, has_bars, re
         (tmp_path / f"slurm-{998 + number}.out").write_text("\n".join(lines) + "\n")
     (run,) = runs_in(tmp_path).values()
     assert list(losses(run).values()) == pytest.approx(list(LOSS.values()), abs=1e-4)
+
+
+def epoch_rows():
+    return [{"epoch": n, "loss": round(1 / (n + 1), 4), "val_loss": round(1 / n + 0.0123, 4)} for n in range(1, 7)]
+
+
+@pytest.mark.parametrize(("shift", "run_count"), [(0, 1), (0.01, 2)])
+def test_equal_evaluations_outweigh_a_loss_that_was_averaged_differently(tmp_path, shift, run_count):
+    write_table(tmp_path / "history.csv", epoch_rows())
+    lines = [
+        f"Epoch {row['epoch']}/6\n9/9 - 1s - loss: {row['loss'] + 0.05:.4f} - val_loss: {row['val_loss'] + shift:.4f}\n"
+        for row in epoch_rows()
+    ]
+    (tmp_path / "train.log").write_text("".join(lines))
+    assert len(runs_in(tmp_path)) == run_count
+
+
+def test_a_table_with_only_parts_of_the_loss_is_compared_within_their_rounding(tmp_path):
+    exact = [{"epoch": n, "val/box_loss": 1 / (n + 2.1), "val/accuracy": 1 - 1 / (n + 1.3)} for n in range(1, 7)]
+    write_table(tmp_path / "exact.csv", exact)
+    write_table(tmp_path / "results.csv", [{key: round(value, 5) for key, value in row.items()} for row in exact])
+    assert len(runs_in(tmp_path)) == 1
+
+
+def test_a_row_that_sums_up_a_run_is_no_second_run_and_takes_none_of_its_rows(tmp_path):
+    rows = [{"epoch": n, "loss": 1 / (n + 2), "eval_loss": 1 / (n + 1.5)} for n in range(1, 7)]
+    lines = ["***** Running training *****", "  Num Epochs = 6", "  Total optimization steps = 60"]
+    for row in rows:
+        lines.append(str({"loss": row["loss"], "learning_rate": 5e-5, "epoch": float(row["epoch"])}))
+        lines.append(str({"eval_loss": row["eval_loss"], "eval_runtime": 1.5, "epoch": float(row["epoch"])}))
+    (tmp_path / "train.log").write_text("\n".join(lines) + "\n")
+    write_table(tmp_path / "export.csv", [{**rows[-1], "step": 60}])
+    (run,) = runs_in(tmp_path).values()
+    assert len(run.read_from) == 2
+    assert len(run.history.series("eval_loss")) == 6
+
+
+def test_lightnings_means_of_an_epoch_are_not_taken_for_evaluations(tmp_path):
+    rows = [{"step": step, "train_loss_step": 1 / step, "acc_step": 1 - 1 / step} for step in range(1, 13)]
+    rows += [{"step": step, "train_loss_epoch": 2 / step, "acc_epoch": 1 - 2 / step} for step in (4, 8, 12)]
+    write_table(tmp_path / "metrics.csv", sorted(rows, key=lambda row: row["step"]))
+    (report,) = standings_of({}, [tmp_path]).reports
+    assert report.origin.unplaced_keys == ()
