@@ -19,7 +19,7 @@ from generator.model.metrics import describe
 from generator.readers.base import HEAD_BYTES, FileGroup, Record
 from generator.readers.files import decode, read_head, read_json
 from generator.readers.final_scores import parse_head, scores_in, settings_in, with_scores
-from generator.readers.names import PHASES, parse_name, phases_in
+from generator.readers.names import PHASES, is_of_training, parse_name, phases_in
 from generator.readers.rows import UNPLACED_STEPS, Row, as_number, check_key_count, positive_number
 from generator.readers.sheet import Cells, Sheet, SheetBuilder
 from generator.readers.table_columns import (
@@ -176,6 +176,7 @@ MOST_HISTORIES = 2_000
 MOST_UNCOUNTED_EPOCHS = 1_000
 
 _HISTORY_KEY = re.compile(r"(?i)(?:\w+_)?(?:history|histories|logs?|curves|metrics|results|runs|models|epochs|data)")
+_EPOCH_KEY = re.compile(r"(?i)(?:epoch[-_ ]?)?([0-9]{1,4})")
 _TAKEN_AS_EPOCHS = "The file has lists of values and no counter. Each value is taken to be one epoch's."
 
 
@@ -192,6 +193,9 @@ class _History:
 def _histories(value: Any, labels: tuple[str, ...] = (), around: tuple[Row, ...] = ()) -> Iterator[_History]:
     """Yield the histories in a JSON value. The keys that lead to one are its labels."""
     if len(around) > DEEPEST_HISTORY:
+        return
+    if rows := _rows_by_epoch(value):
+        yield _History(labels, around, rows=rows)
         return
     if isinstance(value, list):
         if around and _are_rows(value):
@@ -213,6 +217,22 @@ def _histories(value: Any, labels: tuple[str, ...] = (), around: tuple[Row, ...]
         else:
             for key, inner in value.items():
                 yield from _histories(inner, labels if _HISTORY_KEY.fullmatch(key) else (*labels, key), around)
+
+
+def _rows_by_epoch(value: Any) -> list[Row]:
+    """Return the rows of an object whose keys count epochs, as in `{"1": {"train_loss": 0.9}, "2": …}`."""
+    if not isinstance(value, dict) or not 1 < len(value) <= MOST_UNCOUNTED_EPOCHS:
+        return []
+    rows = []
+    for key, row in value.items():
+        counter = _EPOCH_KEY.fullmatch(key)
+        if counter is None or not isinstance(row, dict):
+            return []
+        rows.append({"epoch": int(counter[1]), **row})
+    epochs = [row["epoch"] for row in rows]
+    is_counted = epochs in (list(range(len(rows))), list(range(1, len(rows) + 1)))
+    # Folds, seeds and classes are numbered too, but seldom have a figure from training.
+    return rows if is_counted and any(map(is_of_training, rows[0])) and _are_rows(rows) else []
 
 
 def _are_rows(value: Any) -> bool:

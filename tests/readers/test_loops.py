@@ -383,3 +383,18 @@ def test_a_later_cells_result_goes_to_none_of_several_models():
 def test_an_early_stop_may_give_its_reason():
     (run,) = runs_in(twice("Epoch {n}/9 loss {t}") + "Early stopping after 1 epoch with no improvement\n")
     assert run.ended
+
+
+def test_a_number_and_a_percentage_after_a_split_are_its_loss_and_accuracy():
+    (run,) = runs_in(twice("Epoch {n}/2 | Train: {t}/ 6{n}.5% | Val: {v} (5{n}.5%) | Time: 9.1s"))
+    assert curves(run)["loss"] == LOSS
+    assert curves(run)["eval_accuracy"] == {1: 51.5, 2: 52.5}
+
+
+REPORT = "    accuracy                 0.81   400\n   macro avg   0.79   0.77   0.78   400\n"
+
+
+@pytest.mark.parametrize(("reports", "results"), [(1, {"accuracy": 0.81, "macro_f1": 0.78}), (2, {})])
+def test_one_classification_report_after_training_gives_results(reports, results):
+    (run,) = runs_in(twice("Epoch {n}: loss={t}") + REPORT * reports)
+    assert run.history.after_training == results

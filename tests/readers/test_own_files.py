@@ -49,6 +49,8 @@ def curves(record):
         {"train_losses": LOSS, "valid_losses": list(map(str, VAL_LOSS))},
         {"train": {"loss": LOSS}, "val": {"loss": VAL_LOSS}},
         {"loss": {"train": LOSS, "val": VAL_LOSS}},
+        {n + 1: {"train_loss": LOSS[n], "val_loss": VAL_LOSS[n]} for n in range(3)},
+        {f"epoch_{n}": {"train_loss": LOSS[n], "val_loss": VAL_LOSS[n]} for n in range(3)},
         {key: dict(enumerate(values)) for key, values in KERAS.items()},
         {"history": [{"epoch": n + 1, "train": {"loss": LOSS[n]}, "val": {"loss": VAL_LOSS[n]}} for n in range(3)]},
         {

@@ -184,7 +184,17 @@ def _columns_and_results(launch: Launch, axis: _Axis) -> tuple[dict[str, Column]
             continue
         elif not _is_rate_rounded_to_zero(name, printed):
             curves[name] = _curve(name, printed, axis)
+    if not results and all(split in ("", "train") for split, _ in curves):
+        results = _reported_results(launch)
     return _with_batches_apart(curves), results
+
+
+def _reported_results(launch: Launch) -> dict[str, float]:
+    """Return the totals of the one classification report that followed the training. It doesn't name its data."""
+    last_place = launch.place_count - 1
+    if any(printed.places.tolist() != [last_place] for printed in launch.reported.values()):
+        return {}
+    return {metric: printed.values[0] for (_, metric), printed in launch.reported.items()}
 
 
 def _is_stray(name: Name, printed: Printed, launch: Launch) -> bool:

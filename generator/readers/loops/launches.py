@@ -59,6 +59,7 @@ class Launch:
     is_keras: bool = False
     event: Event | None = None  # the first that was announced after the last training figure
     has_begun_more: bool = False  # an epoch or a bar was started after the last figure
+    reported: dict[Name, Printed] = field(default_factory=lambda: defaultdict(Printed))  # in classification reports
     shares_output: bool = False  # other launches were printed in the same log or cell
     later_figures: dict[Name, Printed] = field(default_factory=lambda: defaultdict(Printed))  # from later cells
 
@@ -113,7 +114,11 @@ class _Splitter:
         self._running_metrics: set[str] = set()  # those printed for each batch of an evaluation
 
     def take(self, layout: Layout, numbers: list[str]) -> None:
-        if layout.bar == "keras":
+        if layout.report_figure:
+            for launch in self.launches[-1:]:
+                place_number = launch.place_count - 1
+                _add_values(launch.reported, place_number, (layout.report_figure,), numbers, "", has_own_counter=False)
+        elif layout.bar == "keras":
             self._take_keras_bar(layout, numbers)
         elif layout.figures and not layout.is_running:
             self._take_figures(layout, numbers)

@@ -57,6 +57,7 @@ class Layout:
     event: Event | None = None
     bar: Literal["keras", "tqdm"] | None = None
     is_running: bool = False  # a progress bar that is not at its end
+    report_figure: Figure | None = None  # a total in scikit-learn's classification report
 
 
 # Each number is replaced by one private-use character, which encodes the number's position.
@@ -67,7 +68,7 @@ _MARK = re.compile(_N)
 
 _WORTH_PARSING = re.compile(
     r"epoch|step|iter|batch|update|train|val|test|dev|loss|acc|f1|auc|ppl|perplex|reward|m[as]e|dice|iou|bleu|rouge"
-    r"|[wc]er|psnr|ssim|map|top|precision|recall|lr|learning|stop|interrupt|traceback|\bep\b"
+    r"|[wc]er|psnr|ssim|map|top|precision|recall|lr|learning|stop|interrupt|traceback|\bep\b|macro avg"
 )
 _EVENTS: dict[Event, re.Pattern[str]] = {
     "interrupt": re.compile(r"^keyboardinterrupt|training (?:was )?interrupted|due to time limit"),
@@ -94,7 +95,7 @@ def layout_of(texts: tuple[str, ...]) -> Layout | None:
         return None  # a script's source
     if line.startswith("wandb:"):
         return None  # W&B's closing summary repeats the last counters and figures
-    layout = _keras_layout(line) or _loop_layout(line)
+    layout = _keras_layout(line) or _report_layout(line) or _loop_layout(line)
     event = _event(line)
     if event == "end" and layout is not None and layout.epoch:
         event = None  # only that epoch's training is done
@@ -138,6 +139,18 @@ def _keras_layout(line: str) -> Layout | None:
     return Layout(step=step, figures=figures, bar="keras", is_running=bool(bar["eta"]))
 
 
+# scikit-learn's classification report. Each row ends in an F1 or the accuracy, and then the number of examples.
+
+_REPORT_ROW = re.compile(rf"(?:(?P<accuracy>accuracy)|macro avg(?: ++{_N}){{2}}) {{2,}}+(?P<mark>{_N}) ++{_N}")
+
+
+def _report_layout(line: str) -> Layout | None:
+    row = _REPORT_ROW.fullmatch(line)
+    if row is None:
+        return None
+    return Layout(report_figure=Figure("", "accuracy" if row["accuracy"] else "macro_f1", _slot(row["mark"])))
+
+
 # Any other loop
 
 _OF_TOTAL = rf"(?P<count>{_N})(?: *+(?:/|of|out of) *+(?P<total>{_N}))?"
@@ -163,6 +176,10 @@ _SPLITS: dict[Split, str] = {
 _SPLIT = re.compile(
     rf"(?<![a-z])(?:{'|'.join(f'(?P<{split}>{words})' for split, words in _SPLITS.items())})(?![a-z]|\.[a-z])"
 )
+# `Train: 0.93/67.5%` names neither figure, but is the usual short form for a loss and an accuracy.
+_LOSS_AND_PERCENTAGE = re.compile(
+    rf"(?<![a-z])(?P<split>{'|'.join(_SPLITS.values())}) ?[:=] *+(?P<loss>{_N}) ?[/(] *+(?P<accuracy>{_N} ?%)"
+)
 # A figure or a counter after one of these words is not the current one.
 _ASIDE = re.compile(
     r"(?<![a-z/])(?:best|lowest|highest|(?:min|max)(?:imum)?(?=[ _])|prev|previous|improv\w++|decreased|increased|saved"
@@ -187,6 +204,7 @@ WIDEST_GAP = 5  # in spaces between a name and its number; a wider gap is a tabl
 
 
 def _loop_layout(line: str) -> Layout | None:
+    line = _LOSS_AND_PERCENTAGE.sub(r"\g<split> loss \g<loss>, \g<split> accuracy \g<accuracy>", line)
     line = _BARE_EPOCH.sub(_as_named_counters, _SET_SIZE.sub("", line))
     line = _REMARK.sub(lambda remark: remark[0] if _is_telling(remark[0]) else "", line)
     epoch = _EPOCH.search(line)
