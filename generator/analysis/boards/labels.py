@@ -9,7 +9,7 @@ from generator.analysis.boards.members import group_by
 from generator.analysis.boards.seeds import base_name, has_generated_name, repeat_kind
 from generator.model import words
 from generator.model.report import SAME_RATE_FACTOR, Report, known_settings
-from generator.model.settings import METHOD, PEAK_RATE, Settings, short_name
+from generator.model.settings import METHOD, PEAK_RATE, PLANNED_EPOCHS, PLANNED_STEPS, Settings, short_name
 
 MOST_HYPERPARAMETERS_IN_A_NAME = 3
 
@@ -22,6 +22,7 @@ def row_names(
     """Name each set of repeats, with its best candidate name that no other set could have."""
     stems = {_stem(report, prefix) for repeats in repeat_sets for report in repeats}
     columns_by_label = _columns_by_label(repeat_sets, columns)
+    plan_misleads = _only_plans_differ(columns) and not _tell_all_apart(repeat_sets, columns)
     choices_of_sets = []
     for repeats in repeat_sets:
         if label := repeats[0].identity.group:
@@ -29,7 +30,7 @@ def row_names(
             choices = [label, f"{label}, {details}"]
         elif len(repeats) > 1:
             choices = _names_of_repeats(repeats, columns, clues, prefix)
-        elif _is_only_numbered(repeats[0], stems, prefix):
+        elif _is_only_numbered(repeats[0], stems, prefix) and not plan_misleads:
             choices = [_described(repeats[0], columns)]
         else:
             choices = []
@@ -37,6 +38,15 @@ def row_names(
 
     uses = Counter(name for choices in choices_of_sets for name in set(choices))
     return [next((name for name in choices if uses[name] == 1), choices[-1]) for choices in choices_of_sets]
+
+
+def _only_plans_differ(columns: Columns) -> bool:
+    return all(column[0] in (PLANNED_EPOCHS, PLANNED_STEPS) for column in columns)
+
+
+def _tell_all_apart(repeat_sets: Sequence[Sequence[Report]], columns: Columns) -> bool:
+    """Tell whether each row has its own values. If not, something that no file records was varied as well."""
+    return len({_described(repeats[0], columns) for repeats in repeat_sets}) == len(repeat_sets)
 
 
 def _columns_by_label(repeat_sets: Sequence[Sequence[Report]], columns: Columns) -> dict[str, Columns]:

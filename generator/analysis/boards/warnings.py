@@ -201,7 +201,10 @@ def _why_unscored(report: Report) -> str:
         names = words.listing(unknown_columns)
         return f"the columns {names} were not understood. If they are evaluations, `rename` them in the config"
     if report.results.values:
-        return f"it was evaluated only after training. To rank it, use `--rank-by {next(iter(report.results.values))}`"
+        key = min(report.results.values, key=lambda key: key.startswith("train_"))
+        if key.startswith("train_"):
+            return f"it was scored only on its training data. To rank it anyway, use `--rank-by {key}`"
+        return f"it was evaluated only after training. To rank it, use `--rank-by {key}`"
     if report.training.last_loss:
         return "it has no evaluation results. To rank it on its training loss, use `--rank-by loss`"
     return "it has no evaluation results"

@@ -232,3 +232,10 @@ def test_the_config_names_a_parent_and_an_unknown_one_gets_a_notice(add, standin
     found = standings(runs=[tmp_path / "runs", {"path": tmp_path / "runs" / "dpo", "parent": "/home/ann/sft-bas"}])
     (notice,) = {notice for report in found.reports for notice in report.origin.notices}
     assert notice == "The config's `parent` is no run's id: `sft-bas` (did you mean `sft-base`?)."
+
+
+def test_the_plan_names_no_row_where_it_is_not_all_that_was_varied(add, board):
+    add("run1", scored(0.5, every=20))
+    add("run2", scored(0.6, every=10))
+    add("run3", scored(0.7, every=10))
+    assert names(board()) == ["run1", "run2", "run3"]
