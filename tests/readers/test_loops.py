@@ -398,3 +398,18 @@ REPORT = "    accuracy                 0.81   400\n   macro avg   0.79   0.77   
 def test_one_classification_report_after_training_gives_results(reports, results):
     (run,) = runs_in(twice("Epoch {n}: loss={t}") + REPORT * reports)
     assert run.history.after_training == results
+
+
+@pytest.mark.parametrize(
+    ("banners", "names"),
+    [
+        (["Training GRU...", "=== Training with optimizer: SGD + Momentum ==="], ["GRU", "SGD + Momentum"]),
+        (["Experiment: a1", "Experiment: b1", "Experiment: a1"], ["a1 (run 1)", "b1", "a1 (run 3)"]),
+        (["Training GRU...", "Training GRU..."], ["", ""]),
+        (["Training GRU...", "Training took 12s"], ["", ""]),
+        (["Training GRU...", "Training hf_" + "aB3" * 12], ["", ""]),
+    ],
+)
+def test_banners_name_the_runs_that_they_tell_apart(banners, names):
+    log = "".join(f"{banner}\n" + twice("Epoch {n}/2 loss {t}") for banner in banners)
+    assert [record.name for record in loop_records(log.encode(), "console")] == names

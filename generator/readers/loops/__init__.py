@@ -3,6 +3,7 @@
 `lines` and `layouts` parse each line, `launches` sorts the lines into launches, and this module makes their records.
 """
 
+from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from generator.readers.loops.layouts import is_quality
 from generator.readers.loops.lines import parse_lines
 from generator.readers.names import parse_name, trainer_keys
 from generator.readers.rows import Mask
+from generator.readers.scrub import publishable
 
 COUNTED_FROM_ZERO = "The output counts epochs from 0. Here they are counted from 1, so each is one higher."
 SPREAD_OVER_EPOCH = "The output doesn't say how long an epoch is, so the rows within each epoch are spread evenly."
@@ -39,7 +41,19 @@ def loop_records(log: bytes, kind: str) -> list[Record]:
         return []
     launches = split_launches(parse_lines(log)).launches
     records = [launch_record(launch, kind, may_be_running=True) for launch in launches]
-    return [record for record in records if record is not None]
+    return with_telling_names([record for record in records if record is not None])
+
+
+def with_telling_names(records: list[Record]) -> list[Record]:
+    """Keep the titles that launches printed as their names, if every launch has one and they are not all the same."""
+    counts = Counter(record.name for record in records)
+    if len(counts) == 1 or not all(counts):
+        return [replace(record, name="") for record in records]
+    named = []
+    for number, record in enumerate(records, 1):
+        detail = record.label or f"run {number}"
+        named.append(record if counts[record.name] == 1 else replace(record, name=f"{record.name} ({detail})"))
+    return named
 
 
 def _samples_show_training(log: bytes) -> bool:
@@ -98,7 +112,8 @@ def launch_record(launch: Launch, kind: str, *, may_be_running: bool) -> Record 
     run = _with_end(_with_plan(run, launch, axis), launch, axis, may_be_running)
     run = with_results(run, {key: results[name] for name, key in trainer_keys(results).items()})
     starts_at_first_epoch = axis.by_epoch and axis.steps[0] <= TICKS_PER_EPOCH
-    return Record(run, rounding=_rounding(launch), start_step=0 if starts_at_first_epoch else None)
+    name = launch.title if publishable(launch.title) == launch.title else ""
+    return Record(run, name=name, rounding=_rounding(launch), start_step=0 if starts_at_first_epoch else None)
 
 
 def _is_run(launch: Launch) -> bool:

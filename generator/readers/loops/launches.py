@@ -60,6 +60,7 @@ class Launch:
     event: Event | None = None  # the first that was announced after the last training figure
     has_begun_more: bool = False  # an epoch or a bar was started after the last figure
     reported: dict[Name, Printed] = field(default_factory=lambda: defaultdict(Printed))  # in classification reports
+    title: str = ""  # from the last banner before its first figure
     shares_output: bool = False  # other launches were printed in the same log or cell
     later_figures: dict[Name, Printed] = field(default_factory=lambda: defaultdict(Printed))  # from later cells
 
@@ -111,9 +112,11 @@ class _Splitter:
         self._has_printed_heading = False
         self._open_epoch = NONE  # the epoch that a line with only a step belongs to
         self._split: Split = ""
+        self._title = ""
         self._running_metrics: set[str] = set()  # those printed for each batch of an evaluation
 
     def take(self, layout: Layout, numbers: list[str]) -> None:
+        self._title = layout.title or self._title
         if layout.report_figure:
             for launch in self.launches[-1:]:
                 place_number = launch.place_count - 1
@@ -261,7 +264,7 @@ class _Splitter:
             or _goes_back(launch, place)
             or (self._heading_plan == 1 and _repeats(launch, place, figures))
         ):
-            launch = Launch()
+            launch = Launch(title=self._title)
             self.launches.append(launch)
         if place != launch.last or not launch.places:
             launch.places.extend(place)
@@ -272,6 +275,7 @@ class _Splitter:
         launch.planned_epochs = self._heading_plan or launch.planned_epochs
         launch.has_begun_more = False
         self._heading = self._heading_plan = None
+        self._title = ""
         return launch
 
 

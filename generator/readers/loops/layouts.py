@@ -57,6 +57,7 @@ class Layout:
     event: Event | None = None
     bar: Literal["keras", "tqdm"] | None = None
     is_running: bool = False  # a progress bar that is not at its end
+    title: str = ""  # the `ResNet` of `Training ResNet...`
     report_figure: Figure | None = None  # a total in scikit-learn's classification report
 
 

@@ -101,7 +101,7 @@ def _one_by_one(lines: list[bytes]) -> Iterator[Line]:
                 is_running = bar["total"] is None or bar["done"] != bar["total"]
                 yield Line(replace(line.layout, bar="tqdm", is_running=is_running), line.numbers)
             text = text[bar.end() :]
-        if line := _parse(text):
+        if line := _with_title(text, _parse(text)):
             yield line
 
 
@@ -121,6 +121,32 @@ def _parse(text: str) -> Line | None:
     parts = _NUMBER.split(text)
     layout = layout_of(tuple(parts[::2]))
     return Line(layout, parts[1::2]) if layout else None
+
+
+# A line that announces a training by name: `Training ResNet...`, `=== Experiment: Adam ===`.
+
+_BANNER = re.compile(
+    r"\W{0,80}+(?:now |start(?:ing)? )?(?:training|experiment)(?: (?:with|using|for|the|model|optimi[sz]er)\b)*+:?+ ++"
+    r"(?P<title>\w[\w +=%().-]{0,47}?)(?: model)?[ .!=*#…-]{0,80}+",
+    re.IGNORECASE,
+)
+# After `Training`, these words tell of its course or its data, and name no model.
+_NO_TITLE = re.compile(
+    r"(?:on|in|is|has|was|and|will|took|time|set|data(?:set)?|samples|examples|size|shape|loss|acc|accuracy|summary"
+    r"|results?|metrics|history|progress|phase|loop|begins|start\w*|stopped|ended|\d+ \w+s)\b",
+    re.IGNORECASE,
+)
+
+
+def _with_title(text: str, line: Line | None) -> Line | None:
+    """Give the line the title that it announces, unless the line has a counter, a figure or an event."""
+    layout = line.layout if line else Layout()
+    if layout.figures or layout.epoch or layout.step or layout.event:
+        return line
+    banner = _BANNER.fullmatch(text.strip())
+    if banner is None or _NO_TITLE.match(banner["title"]):
+        return line
+    return Line(replace(layout, title=banner["title"]), [])
 
 
 # Many lines that differ only in their digits
