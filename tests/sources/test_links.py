@@ -1,8 +1,14 @@
 """Runs that are spread over files which share few or no values."""
 
+from dataclasses import replace
+
 import pytest
 
 import generator
+from generator.model.history import map_series
+from generator.readers import read_records
+from generator.sources.agreement import compare
+from generator.sources.merge import merge
 from tests.event_files import START_TIME, write_events
 from tests.runs import falling, standings_of, state, write
 from tests.sources.records import losses, rows_of, runs_in, write_console, write_table
@@ -154,17 +160,14 @@ def test_a_table_with_only_parts_of_the_loss_is_compared_within_their_rounding(t
     assert len(runs_in(tmp_path)) == 1
 
 
-def test_a_row_that_sums_up_a_run_is_no_second_run_and_takes_none_of_its_rows(tmp_path):
-    rows = [{"epoch": n, "loss": 1 / (n + 2), "eval_loss": 1 / (n + 1.5)} for n in range(1, 7)]
-    lines = ["***** Running training *****", "  Num Epochs = 6", "  Total optimization steps = 60"]
-    for row in rows:
-        lines.append(str({"loss": row["loss"], "learning_rate": 5e-5, "epoch": float(row["epoch"])}))
-        lines.append(str({"eval_loss": row["eval_loss"], "eval_runtime": 1.5, "epoch": float(row["epoch"])}))
-    (tmp_path / "train.log").write_text("\n".join(lines) + "\n")
-    write_table(tmp_path / "export.csv", [{**rows[-1], "step": 60}])
-    (run,) = runs_in(tmp_path).values()
-    assert len(run.read_from) == 2
-    assert len(run.history.series("eval_loss")) == 6
+def test_a_row_that_sums_up_a_log_agrees_with_it_and_takes_none_of_its_rows(tmp_path):
+    rows = [{"step": 10 * n, "loss": 1 / (n + 2), "eval_loss": 1 / (n + 1.5)} for n in range(1, 7)]
+    (exact,) = read_records(write_table(tmp_path / "log.csv", rows))
+    log = replace(exact, has_exact_steps=False)
+    last_row = map_series(exact.run.history, lambda series: series.since(60))
+    summary = replace(exact, run=replace(exact.run, history=last_row), files=(tmp_path / "export.csv",))
+    assert compare(summary, log).values == {rows[-1]["loss"], rows[-1]["eval_loss"]}
+    assert len(merge([summary, log]).history.series("eval_loss")) == 6
 
 
 def test_lightnings_means_of_an_epoch_are_not_taken_for_evaluations(tmp_path):

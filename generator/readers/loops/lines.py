@@ -140,11 +140,11 @@ _NO_TITLE = re.compile(
 
 def _with_title(text: str, line: Line | None) -> Line | None:
     """Give the line the title that it announces, unless the line has a counter, a figure or an event."""
-    layout = line.layout if line else Layout()
-    if layout.figures or layout.epoch or layout.step or layout.event:
-        return line
     banner = _BANNER.fullmatch(text.strip())
     if banner is None or _NO_TITLE.match(banner["title"]):
+        return line
+    layout = line.layout if line else Layout()
+    if layout.figures or layout.epoch or layout.step or layout.event:
         return line
     return Line(replace(layout, title=banner["title"]), [])
 
