@@ -206,8 +206,8 @@ def _why_unscored(report: Report) -> str:
             return f"it was scored only on its training data. To rank it anyway, use `--rank-by {key}`"
         return f"it was evaluated only after training. To rank it, use `--rank-by {key}`"
     if report.training.last_loss:
-        return "it has no evaluation results. To rank it on its training loss, use `--rank-by loss`"
-    return "it has no evaluation results"
+        return "no evaluation was found in its record. To rank it on its training loss, use `--rank-by loss`"
+    return "no evaluation was found in its record"
 
 
 def _is_assigned_to(report: Report, board: BoardMembers) -> bool:

@@ -158,7 +158,7 @@ def write_csv(tmp_path, columns):
 @pytest.mark.parametrize(
     ("columns", "reason"),
     [
-        ([], "it has no evaluation results"),
+        ([], "no evaluation was found in its record"),
         (["true_label_acc"], "the column “true_label_acc” was not understood"),
         (["true_label_acc", "other_f1"], "the columns “true_label_acc” and “other_f1” were not understood"),
     ],
