@@ -21,5 +21,5 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path):
     assert run(python, "-c", "from generator.site.assets import TEMPLATES as t; print(t)").startswith(str(tmp_path))
     script = python.with_name("trainer-report")
     assert run(script, "--version").startswith("trainer-report 0.")
-    assert "19 runs, 1 board" in run(script, "build", EXAMPLES)
+    assert "24 runs, 2 boards" in run(script, "build", EXAMPLES)
     assert "Wrote site_config.yaml" in run(script, "init", EXAMPLES)

@@ -9,11 +9,8 @@ from generator.charts.figure_options import find_run
 from generator.model import words
 from generator.model.board import Standings
 from generator.model.errors import ReportError, suggestion
-from generator.model.predictions import SIGNIFICANT, Paired, PredictionSet
+from generator.model.predictions import SCOPE_OF_TEST, Paired, PredictionSet
 from generator.model.report import Report
-
-SMALLEST_STATED_P = 0.001
-SCOPE_OF_TEST = "The test covers the choice of examples, not of seed."
 
 _NEEDS = {
     "confusion": "predictions with class labels",
@@ -55,17 +52,8 @@ class RunPair:
     paired: Paired
 
     @property
-    def changes(self) -> str:
-        """Say what the run does to the examples, as words that follow its name."""
-        paired = self.paired
-        examples = words.count(paired.examples, "example")
-        if paired.test == "paired t-test":
-            return f"scores higher on {paired.fixed:,} and lower on {paired.broken:,} of {examples}"
-        return f"fixes {paired.fixed:,} and breaks {paired.broken:,} of {examples}"
-
-    @property
     def counts(self) -> str:
-        return f"Against {self.other_name}, {self.name} {self.changes}."
+        return f"Against {self.other_name}, {self.name} {self.paired.changes}."
 
     @property
     def outcome(self) -> str:
@@ -73,25 +61,15 @@ class RunPair:
         paired = self.paired
         if paired.fixed == paired.broken == 0:
             return "Every example has the same outcome in both runs."
-        test = f"({paired.test}, {_p_text(paired.p_value)})"
         if paired.difference == 0:
-            return f"The {paired.metric} is the same {test}."
+            return f"The {paired.metric} is the same ({paired.evidence})."
         side = "higher" if paired.difference > 0 else "lower"
-        reading = "more than chance would explain" if paired.p_value < SIGNIFICANT else "which chance could explain"
-        return f"Its {paired.metric} is {words.brief(abs(paired.difference))} {side}, {reading} {test}."
+        reading = "more than chance would explain" if paired.is_clear else "which chance could explain"
+        return f"Its {paired.metric} is {words.brief(abs(paired.difference))} {side}, {reading} ({paired.evidence})."
 
     @property
     def sentences(self) -> list[str]:
         return [self.counts, self.outcome, SCOPE_OF_TEST]
-
-
-def _p_text(p_value: float) -> str:
-    """Format as `p = 0.012`. A value is never rounded onto the threshold that it misses."""
-    if p_value < SMALLEST_STATED_P:
-        return f"p under {SMALLEST_STATED_P}"
-    if float(words.rough(p_value)) == SIGNIFICANT:
-        return f"p = {words.apart(p_value, SIGNIFICANT)[0]}"
-    return f"p = {words.rough(p_value)}"
 
 
 def refuse_unused_options(options: Mapping[str, Any], prefix: str = "") -> None:

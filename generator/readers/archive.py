@@ -26,7 +26,7 @@ from generator.model.run import Run
 from generator.model.series import EMPTY, Floats, Series, Steps
 from generator.model.summary import ARCHIVE_KEY
 from generator.readers.base import Record, Rounding
-from generator.readers.files import read_bytes, read_head
+from generator.readers.files import parse_json, read_bytes, read_head
 
 FORMAT = 1
 MAX_BYTES = 1_000_000_000
@@ -117,7 +117,7 @@ def archive_text(header: Header, record: Record) -> bytes:
 def _content(path: Path) -> Any:
     text = read_bytes(path, MAX_BYTES).removeprefix(codecs.BOM_UTF8)
     try:
-        return from_json(text)
+        return parse_json(text)
     except ValueError as error:
         if _CONFLICT_MARKER.search(text):
             remedy = "keep the fuller side or, if the sides are different runs, save one under another name"

@@ -86,7 +86,7 @@ def read_json(path: Path, limit: int) -> Any:
     """Parse the file as JSON. Bare NaN and Infinity are accepted, since the Trainer writes them."""
     content = read_bytes(path, limit)
     try:
-        return _parsed(content)
+        return parse_json(content)
     except ValueError as error:
         if content.startswith(b"{") and str(error).startswith(("EOF", "recursion")):
             raise _invalid(error) from None
@@ -97,7 +97,7 @@ LARGE_JSON_BYTES = 1_000_000
 PARSED_BYTES_PER_BYTE = 15  # at the most, for a log
 
 
-def _parsed(content: bytes) -> Any:
+def parse_json(content: bytes) -> Any:
     """Parse JSON. The fast parser aborts the process if memory runs out, so it is used only if there is enough."""
     if len(content) > LARGE_JSON_BYTES and not _can_allocate(PARSED_BYTES_PER_BYTE * len(content)):
         with suppress(ValueError, RecursionError):  # the fast parser words the error

@@ -12,10 +12,10 @@ from generator.charts.prediction_charts import (
     completion_charts,
     confusion_chart,
 )
-from generator.charts.prediction_choice import SCOPE_OF_TEST, Reference, RunPair, reference_of
+from generator.charts.prediction_choice import Reference, RunPair, reference_of
 from generator.model import words
 from generator.model.board import Standings
-from generator.model.predictions import Completions, Confusion, Paired, PredictionSet, Unpaired
+from generator.model.predictions import SCOPE_OF_TEST, Completions, Confusion, Paired, PredictionSet, Unpaired
 from generator.model.report import Report
 from generator.model.results import FINAL
 from generator.site.run_tables import name_value_table
@@ -155,7 +155,7 @@ def _shown_comparison(found: Paired | Unpaired, reference: Reference) -> ShownCo
     has_chart = found.by_class and found.fixed + found.broken > 0
     return ShownComparison(
         reference,
-        text=f"This run {pair.changes}. {pair.outcome}",
+        text=f"This run {pair.paired.changes}. {pair.outcome}",
         remark=f"{SCOPE_OF_TEST} Examples are paired {_PAIRED_BY[found.by]}.",
         chart=comparison_chart(pair, CSS_VARIABLES) if has_chart else None,
     )

@@ -226,7 +226,7 @@ def _url_of(source: Source, entry_url: str) -> str:
 
 def _configured_sources(config: Config, hits: list[_Hit]) -> list[Source]:
     """Return each source that `exclude` leaves, once, with its id, its name and its config keys."""
-    excluded = {path for pattern in config.exclude for path in excluded_paths(config, pattern)}
+    excluded = frozenset(path for pattern in config.exclude for path in excluded_paths(config, pattern))
     hits_by_place: dict[str, list[_Hit]] = defaultdict(list)
     # Sources with states take their ids first, so that no log can take an id from them.
     for entry, source in sorted(hits, key=lambda hit: not hit[1].states):
@@ -240,17 +240,20 @@ def _configured_sources(config: Config, hits: list[_Hit]) -> list[Source]:
     return [_with_config(config, *hit, name, taken_ids) for hit, name in zip(combined, names, strict=True)]
 
 
-def _without_excluded(source: Source, excluded: set[Path]) -> Source | None:
+def _without_excluded(source: Source, excluded: frozenset[Path]) -> Source | None:
     """Return the source without its excluded files, or None if the files that identify it are all excluded."""
     if not excluded:
         return source
-
-    def kept(paths: Sequence[Path]) -> tuple[Path, ...]:
-        return tuple(path for path in paths if excluded.isdisjoint((path, *path.parents)))
-
+    source = replace(source, excluded=excluded)
+    kept = source.without_excluded
     if not kept(source.files):
         return None
-    return replace(source, states=kept(source.states), logs=kept(source.logs), extra_logs=kept(source.extra_logs))
+    return replace(
+        source,
+        states=tuple(kept(source.states)),
+        logs=tuple(kept(source.logs)),
+        extra_logs=tuple(kept(source.extra_logs)),
+    )
 
 
 def _real_place(entry: RunConfig, source: Source) -> str:

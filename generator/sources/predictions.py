@@ -61,7 +61,7 @@ def prediction_paths(source: Source, found: Sequence[Path]) -> list[Path]:
     for result_file in results.named_files(source):
         if is_dated_by_harness(result_file.name):
             paths += [result_file.parent / name for name in names_in(result_file.parent) if _SAMPLES.fullmatch(name)]
-    return sorted(set(paths), key=natural_order)
+    return sorted(source.without_excluded(set(paths)), key=natural_order)
 
 
 def unmatched_prediction_patterns(sources: Sequence[Source]) -> list[str]:

@@ -36,7 +36,8 @@ def result_paths(source: Source, found: Sequence[Path] | None = None) -> list[Pa
     """Return every file that may hold results of the source's runs. `found` is what `search_folder` gave."""
     if found is None:
         found = search_folder(source)
-    return list(dict.fromkeys([*(path for path in found if path.suffix == ".json"), *named_files(source)]))
+    paths = [*(path for path in found if path.suffix == ".json"), *named_files(source)]
+    return source.without_excluded(dict.fromkeys(paths))
 
 
 def search_folder(source: Source) -> list[Path]:

@@ -1,6 +1,6 @@
 """A source: one run folder or one file to read, with the config keys that apply to it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -53,6 +53,7 @@ class Source:
     result_patterns: tuple[str, ...] = ()
     prediction_patterns: tuple[str, ...] = ()
     show_examples: bool = False
+    excluded: frozenset[Path] = frozenset()  # what the config's `exclude` matches
     is_only_run_of_entry: bool = False  # no entry with `results` found other runs too
 
     @property
@@ -64,6 +65,12 @@ class Source:
     def all_files(self) -> tuple[Path, ...]:
         """Every state and log that is read for the source."""
         return (*self.states, *self.logs, *self.extra_logs)
+
+    def without_excluded(self, paths: Iterable[Path]) -> list[Path]:
+        """Return the paths that are not excluded, nor in an excluded folder."""
+        if not self.excluded:
+            return list(paths)
+        return [path for path in paths if self.excluded.isdisjoint((path, *path.parents))]
 
     @property
     def is_lone_file(self) -> bool:

@@ -94,7 +94,7 @@ def test_every_config_key_is_documented():
 
 
 def test_every_key_of_a_block_is_documented():
-    assert undocumented(keys_of(blocks.ChartBlock, blocks.TableBlock), "write-ups.md") == []
+    assert undocumented([*blocks.ChartBlock.model_fields, *blocks.TableBlock.model_fields], "write-ups.md") == []
 
 
 def test_every_colour_is_documented():

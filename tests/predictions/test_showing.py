@@ -24,6 +24,14 @@ def test_by_default_no_file_has_an_example_and_the_page_says_how_to_show_them(bu
     assert files_with(tmp_path / "site", "secret") + files_with(tmp_path / "site", "hidden-e") == []
 
 
+def test_excluded_predictions_and_results_are_not_published(build, tmp_path):
+    run = write_table(tmp_path / "runs" / "a", rows(wrong={1}))
+    (run / "test_results.json").write_text('{"test_accuracy": 0.5}')
+    (summary,) = build(exclude=[run / "*.csv", run / "test_results.json"]).runs.values()
+    assert not summary["predictions"]
+    assert not summary["results"]
+
+
 def test_examples_are_in_one_file_which_goes_when_they_are_turned_off(build, tmp_path):
     run = write_table(tmp_path / "runs" / "a", rows())
     assert "show_examples" not in build(runs=[{"path": run, "show_examples": True}]).read("runs/a/index.html")

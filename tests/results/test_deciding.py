@@ -31,7 +31,7 @@ def test_a_result_is_a_column_and_leaves_the_order_alone(runs, build):
 
 
 def test_each_test_set_shows_its_main_result_before_any_shows_a_second(runs, cli):
-    put(runs / "a" / "test_results.json", {"test_loss": 0.3, "test_accuracy": 0.8, "test_PER_f1": 0.7})
+    put(runs / "a" / "test_results.json", {"test_recall": 0.3, "test_accuracy": 0.8, "test_PER_f1": 0.7})
     cli("export", "table", runs, "-o", "table.md")
     header = (runs.parent / "table.md").read_text().splitlines()[0]
     assert "| Hellaswag acc ↑ | Test accuracy ↑ | Worst finding |" in header

@@ -54,7 +54,7 @@ def test_an_unfinished_run_is_placed_among_the_live_ones_at_the_same_step(told, 
 
 
 def test_folds_are_called_folds(told):
-    assert "0.4333 ± 0.0007 3 folds" in told(BOARDS / "folds").replace("(", "")
+    assert "0.838 ± 0.004 3 folds" in told(BOARDS / "folds").replace("(", "")
 
 
 def test_settings_that_only_the_state_shows_are_columns(told, tmp_path):

@@ -56,10 +56,10 @@ def test_a_run_with_190_metrics_leads_with_the_overall_ones(tmp_path, build):
 
     page = build().read("runs/runs/index.html")
 
+    by_class = ["F1, broken down", "Precision, broken down", "Recall, broken down"]
     in_sight, _, rest = page.partition('<details id="rest">')
     folded_away, _, _ = rest.partition("Evaluations")
-    assert re.findall("<figcaption><b>(.*?)<", in_sight) == ["Loss", "Overall F1"]
-    assert folded_away.count("<figure") == 3 * CLASS_COUNT
+    assert re.findall("<figcaption><b>(.*?)<", in_sight) == ["Loss", "Overall F1", *by_class]
     assert folded_away.count("_number</dt><dd>37<") == CLASS_COUNT
 
 

@@ -9,7 +9,7 @@ import generator
 from generator import ReportError
 from generator.model.summary import MANIFEST
 from generator.site import writer
-from tests.runs import REPORTED, scored, snapshot, write
+from tests.runs import REPORTED, falling, scored, snapshot, write
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def site(tmp_path, build):
     write(tmp_path / "runs" / "b")
     build()
     shutil.rmtree(tmp_path / "runs" / "b")
-    write(tmp_path / "runs" / "c", scored(0.5))
+    write(tmp_path / "runs" / "c", scored(0.7, loss=falling(seed=1)))
     return tmp_path / "site"
 
 
