@@ -27,7 +27,7 @@ def test_by_default_no_file_has_an_example_and_the_page_says_how_to_show_them(bu
 def test_excluded_predictions_and_results_are_not_published(build, tmp_path):
     run = write_table(tmp_path / "runs" / "a", rows(wrong={1}))
     (run / "test_results.json").write_text('{"test_accuracy": 0.5}')
-    (summary,) = build(exclude=[run / "*.csv", run / "test_results.json"]).runs.values()
+    (summary,) = build(exclude=[run / "*.csv", run / "test_results.json"]).runs
     assert not summary["predictions"]
     assert not summary["results"]
 
