@@ -36,6 +36,7 @@ def test_a_settings_chart_shows_the_runs_that_the_filter_leaves(visit):
     page = visit("index.html?q=bs8")
     figure = chart(page, "Accuracy by lr")
     expect(marks(figure, "points")).to_have_count(3)
+    expect(chart(page, "Accuracy by time").locator(".remark")).to_have_text("The filter leaves 3 of 12 runs.")
     page.get_by_label("Filter runs").fill("")
     figure.scroll_into_view_if_needed()
     expect(marks(figure, "points")).to_have_count(12)

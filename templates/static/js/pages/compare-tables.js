@@ -255,7 +255,7 @@ function fillTable(table, corner, rowNames, columnNames, textAt) {
   const body = rowNames.map((name, row) => {
     const cells = columnNames.map((_, column) => {
       const text = textAt(row, column) ?? "–";
-      return element("td", { className: text.length > LONGEST_UNBROKEN ? "long" : "" }, text);
+      return element("td", { className: text.length > LONGEST_UNBROKEN ? "long" : "" }, ...breakable(text));
     });
     return element("tr", {}, element("th", { scope: "row", className: "name" }, ...breakable(name)), ...cells);
   });

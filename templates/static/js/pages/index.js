@@ -224,9 +224,11 @@ function settingScene(board, shipped) {
   const shownOf = (/** @type {unknown[]} */ places) => places.map((place, run) => (isShown[run] ? place : null));
   for (const row of datasets.points ?? []) row.x = shownOf(row.x);
   for (const row of datasets.paths ?? []) row.y = shownOf(row.y);
-  if (datasets.frontier && isShown.includes(false)) datasets.frontier = []; // it is that of all runs
-  const remarks = [shipped.remark, ...onFilter(isShown.filter(Boolean).length, isShown.length)];
-  return { ...shipped.scene, datasets, remarks: remarks.filter(Boolean) };
+  const remarks = onFilter(isShown.filter(Boolean).length, isShown.length);
+  // The frontier is that of all runs, so a filter hides it and the remark that explains it.
+  if (remarks.length > 0 && datasets.frontier?.length > 0) datasets.frontier = [];
+  else if (shipped.remark) remarks.unshift(shipped.remark);
+  return { ...shipped.scene, datasets, remarks };
 }
 
 /**

@@ -193,7 +193,7 @@ function zoomToFinding({ zoom = "", rule = "" }, run, controls, charts) {
   const { axis } = controls.view;
   controls.zoom([position(run, axis, firstStep - room), position(run, axis, endStep + room)]);
 
-  const chartIndex = run.findings.find((found) => found.rule === rule && found.steps)?.chart ?? 0;
+  const chartIndex = run.findings.find((found) => found.rule === rule && found.steps?.[0] === firstStep)?.chart ?? 0;
   const series = run.charts[chartIndex].keys.flatMap((key) => run.series.get(key) ?? []);
   const { hasOutlier, lacksLogarithm } = valuesBetween(series, [firstStep, endStep]);
   if (hasOutlier || rule.endsWith("-spike")) {
