@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -37,8 +36,7 @@ _WHY_MISSING = {
 }
 
 
-@dataclass(frozen=True)
-class Checkpoints:
+class Checkpoints(NamedTuple):
     """What became of each step's weights, going by the folders that were seen and by the Trainer's behaviour.
 
     `best_checkpoint` is the step that the Trainer took for best, and `final_step` the one that it held when it ended.

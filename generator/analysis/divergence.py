@@ -1,7 +1,7 @@
 """Decide whether training broke for good, and at which step. A run's status and score rest on this."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,7 @@ from generator.model.run import Run
 from generator.model.series import EMPTY, Floats, Series
 
 
-@dataclass(frozen=True)
-class Divergence:
+class Divergence(NamedTuple):
     """How a run broke. `step` is the first that can't be trusted; `evidence` is sentences, and `cause` a few words."""
 
     step: int

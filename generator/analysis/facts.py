@@ -213,10 +213,10 @@ class Facts:
         weights = result.weights
         if weights.step is None or self.is_deleted(weights):
             return None
-        checkpoint = replace(self.checkpoints.at(weights.step, result.value), name=weights.name)
+        checkpoint = self.checkpoints.at(weights.step, result.value)._replace(name=weights.name)
         if weights.kind == "checkpoint":
             return checkpoint
-        return replace(checkpoint, evidence="observed")
+        return checkpoint._replace(evidence="observed")
 
     def _advised_by_evaluation(self, metric: Metric, score: Score) -> Checkpoint | None:
         """Return the best weights that are left or, if those are far worse, the best step's in case they were kept."""

@@ -1,7 +1,7 @@
 """Check runs against the conditions of `--fail-on`. A run that can't be shown to pass, fails."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from generator.model import words
 from generator.model.board import Board, Standings
@@ -11,8 +11,7 @@ REGRESSION = "regression"
 UNFINISHED = "unfinished"
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(NamedTuple):
     """A failure names what failed, and gives the reason as a clause. A board or an unread input has no `run_id`."""
 
     run_id: str | None
@@ -20,8 +19,7 @@ class Failure:
     reason: str
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(NamedTuple):
     """A check holds the failures under one condition. `outcome` sums them up in a clause.
 
     `warnings` name what may have let a bad run through.
@@ -32,8 +30,7 @@ class Check:
     warnings: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
-class Gate:
+class Gate(NamedTuple):
     """The gate holds a check for each condition. With no conditions, everything passes."""
 
     checks: Sequence[Check]

@@ -62,11 +62,11 @@ def with_config(metrics: Mapping[str, Metric], configured: Mapping[str, MetricCo
 def _as_configured(metric: Metric, config: MetricConfig) -> Metric:
     """Apply the config's label and direction. A metric that is given a direction becomes a measure of quality."""
     if config.label:
-        metric = replace(metric, label=config.label)
+        metric = metric._replace(label=config.label)
     if config.direction:
-        metric = replace(metric, direction=config.direction)
+        metric = metric._replace(direction=config.direction)
     if config.direction and metric.kind == "diagnostic":
-        metric = replace(metric, kind="task")
+        metric = metric._replace(kind="task")
     return metric
 
 
@@ -80,7 +80,7 @@ def with_trainer_direction(metrics: dict[str, Metric], choice: Choice | None) ->
     selected = metrics[choice.key]
     name_may_mislead = selected.kind == "task" and selected.is_detail
     if selected.direction is None or (name_may_mislead and choice.credible):
-        return metrics | {choice.key: replace(selected, direction=choice.direction)}
+        return metrics | {choice.key: selected._replace(direction=choice.direction)}
     return metrics
 
 
@@ -234,7 +234,7 @@ def _result_metrics(run: Run) -> dict[str, Metric]:
     for result in run.results:
         metric = _describe_result(result)
         if f"eval_{result.key}" in run.history.evaluation:
-            metric = replace(metric, label=f"{metric.label} after training")  # or two columns would have one name
+            metric = metric._replace(label=f"{metric.label} after training")  # or two columns would have one name
         metrics[result.key] = metric
     return metrics
 

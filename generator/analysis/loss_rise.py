@@ -1,7 +1,7 @@
 """Find a training loss that rose and never came back down: the evidence for one kind of divergence."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,7 @@ BLOW_UP_FACTOR = 10.0  # times the loss's low level
 RAISED_FACTOR = 2.0  # times its first or its usual level
 
 
-@dataclass(frozen=True)
-class Rise:
+class Rise(NamedTuple):
     """The loss went from `low` to `high`, starting at `step`."""
 
     step: int
@@ -63,8 +62,7 @@ def find_lasting_rise(run: Run, loss: Curve) -> Rise | None:
     return Rise(step, best.level, loss.end)
 
 
-@dataclass(frozen=True)
-class _Stretch:
+class _Stretch(NamedTuple):
     """Some consecutive blocks of a curve: the one in the middle, and their median loss, plain and as a logarithm."""
 
     middle_block: int

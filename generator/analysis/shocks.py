@@ -1,7 +1,7 @@
 """Which excursions of the loss are spikes, which are jumps, and which are ordinary."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -44,8 +44,7 @@ ON_THE_BEAT = 0.2  # of a period
 SHARE_ON_THE_BEAT = 0.8
 
 
-@dataclass(frozen=True)
-class Shocks:
+class Shocks(NamedTuple):
     """The spikes and jumps of the training loss, the tallest first. Their indices are rows of the loss curve."""
 
     spikes: list[Excursion]

@@ -1,6 +1,6 @@
 """What the logged times show: the real speed, the time spent evaluating, and the time left."""
 
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,14 +20,14 @@ def read_timing(run: Run, loss: Series, schedule: SaveSchedule) -> Timing:
     if not wall_times:
         return timing
     if not run.ended:
-        timing = replace(timing, last_written=wall_times.value(-1))
+        timing = timing._replace(last_written=wall_times.value(-1))
 
     clock = _read_clock(run.history)
     if clock is None:
         return timing
     if timing.runtime is None and has_true_steps(run.timeline):
-        timing = replace(timing, steps_per_second=clock.steps_per_second)
-    return replace(timing, duration=clock.seconds, seconds_left=_seconds_left(run, clock))
+        timing = timing._replace(steps_per_second=clock.steps_per_second)
+    return timing._replace(duration=clock.seconds, seconds_left=_seconds_left(run, clock))
 
 
 def evaluation_size(eval_set: EvalSet | None) -> int | None:
@@ -83,8 +83,7 @@ BREAK_FACTOR = 10
 BREAK_SECONDS = 600
 
 
-@dataclass(frozen=True)
-class _Clock:
+class _Clock(NamedTuple):
     """From the first timed row to the last, the run trained for `seconds`, breaks aside."""
 
     seconds: float

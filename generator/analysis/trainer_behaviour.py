@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,8 +40,7 @@ def _release_of(run: Run) -> tuple[int, int] | None:
 # The steps at which the Trainer saved a checkpoint.
 
 
-@dataclass(frozen=True)
-class SaveSchedule:
+class SaveSchedule(NamedTuple):
     """A save `every` so many steps, or one at each of the `listed` steps. With neither, the schedule is unknown."""
 
     every: int | None = None
@@ -210,8 +209,7 @@ CONVINCING_ROWS = 2
 CONVINCING_ROWS_AFTER_EARLIER_ZEROS = 3
 
 
-@dataclass(frozen=True)
-class ZeroLoss:
+class ZeroLoss(NamedTuple):
     """The last `rows` losses, from `step` on, read 0.0. `loss_before` is None if they are all that was logged."""
 
     step: int

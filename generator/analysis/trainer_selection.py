@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,7 @@ from generator.model.run import Run
 from generator.model.series import EMPTY, Floats, Series
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     """The metric that the Trainer selected on, and the step that it took for best.
 
     Its direction is `suspect` if it was maximised, as the Trainer does by default, but plainly moves with the loss.

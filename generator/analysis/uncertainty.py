@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from generator.analysis.pairing import paired_on_score
 from generator.analysis.stats.significance import (
@@ -95,8 +94,7 @@ EVALUATION_NOISE = "the sampling noise of the evaluation set"
 RESULT_NOISE = "the results' own sampling noise"
 
 
-@dataclass(frozen=True)
-class Noise:
+class Noise(NamedTuple):
     """A measurement of noise. `source` is what it comes from: the spread of seeds, or the number of examples."""
 
     source: Literal["seeds", "examples"]

@@ -103,7 +103,7 @@ def with_advised_weights(diagnosis: Diagnosis, facts: Facts) -> Diagnosis:
             findings.append(replace(finding, advice=f"{sentence} {finding.advice}"))
         else:
             findings.append(finding)
-    return replace(diagnosis, findings=tuple(findings))
+    return diagnosis._replace(findings=tuple(findings))
 
 
 def _ban(finding: Finding, facts: Facts) -> str | None:

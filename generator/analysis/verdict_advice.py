@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from generator.analysis.checkpoints import FINAL_WEIGHTS, averaged_rows
 from generator.analysis.curves import has_only_results, has_policy_loss, loss_key_beside
@@ -19,8 +19,7 @@ from generator.model.series import EMPTY
 MOST_FIGURES = 2
 
 
-@dataclass(frozen=True)
-class Recommendation:
+class Recommendation(NamedTuple):
     """The advice on weights. Its `kind`, and the finding that it `states`, keep the caveat from repeating it."""
 
     text: str

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from generator.analysis.gate import Gate
 from generator.analysis.pairing import describe_pairs
@@ -58,7 +57,7 @@ def _comparison(standings: Standings, gate: Gate) -> Iterator[str]:
     entries = sorted(compared_runs(standings), key=lambda entry: entry.report.identity.id not in leading_ids)
     table = tabulate(selections.comparison(standings), entries)
     key = ["The difference is the score minus the baseline’s.", *arrow_key(table), *key_of(table, entries)]
-    yield _table(replace(table, key=key))
+    yield _table(table._replace(key=key))
 
 
 def _leaderboards(standings: Standings) -> Iterator[str]:
@@ -85,7 +84,7 @@ def _table(table: Table) -> str:
     rows_left_out = len(table.rows) - MOST_ROWS
     if rows_left_out > 0:
         key = [f"Not shown: {words.count(rows_left_out, 'more row')}.", *table.key]
-        table = replace(table, rows=table.rows[:MOST_ROWS], key=key)
+        table = table._replace(rows=table.rows[:MOST_ROWS], key=key)
     return markdown.render(table)
 
 

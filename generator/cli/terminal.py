@@ -4,9 +4,8 @@ import io
 from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import rich.table
 from rich.cells import cell_len
 from rich.console import Console
 from rich.padding import Padding
@@ -33,6 +32,9 @@ from generator.tables.table import (
     ranked_runs,
     tabulate,
 )
+
+if TYPE_CHECKING:
+    import rich.table
 
 PIPED_WIDTH = 160
 INDENT = 2
@@ -237,8 +239,10 @@ class _TextColumn(NamedTuple):
         return self.heading.kind == "status"
 
 
-def render_table(table: Table, width: int) -> rich.table.Table:
+def render_table(table: Table, width: int) -> "rich.table.Table":
     """Lay out the table for rich. Uninformative columns are left out, as are optional ones that don't fit."""
+    import rich.table  # slow to load, and one run needs no table
+
     columns = []
     for index, heading in enumerate(table.headings):
         texts = [printable(row[index].for_terminal) for row in table.rows]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from generator.model.metrics import Metric
 from generator.model.predictions import Paired, Unpaired
@@ -13,8 +13,7 @@ from generator.model.run import Skipped
 BaselineVerdict = Literal["better", "worse", "same", "incomparable"]
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(NamedTuple):
     """A comparison says how a run did against its baseline.
 
     `difference` is the run's score minus the baseline's, or None if they are incomparable. `reason` is a clause that
@@ -60,8 +59,7 @@ Ground = Literal["config", "matched", "assumed"]
 MOST_RANKS_SO_FAR = 3  # that get a sentence of their own
 
 
-@dataclass(frozen=True)
-class RankedRun:
+class RankedRun(NamedTuple):
     """A run with its rank on a board. `interval` is the 95% interval of the score, where one is known.
 
     `score` is the run's own times `scale`, which is 0.01 for a percentage on a board that also has fractions.
@@ -130,8 +128,7 @@ class SeedGroup(_Ranking):
         return len(self.dead_runs) == len(self.ranked)
 
 
-@dataclass(frozen=True)
-class RankSoFar:
+class RankSoFar(NamedTuple):
     """An unfinished run's `value` at a step, and its `rank` among the `run_count` runs evaluated at that step."""
 
     report: Report

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from generator.model.metrics import Metric
 from generator.model.scoring import Scoring
@@ -13,8 +13,7 @@ from generator.model.scoring import Scoring
 Range = Literal["share", "rate", "open"]
 
 
-@dataclass(frozen=True)
-class _MainMetric:
+class _MainMetric(NamedTuple):
     """`spellings` is a pattern for the whole of a name, once its split and its averages are taken out."""
 
     name: str

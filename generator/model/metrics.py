@@ -5,9 +5,8 @@ Keys are the Trainer's. `readers.names` maps other loops' names to them.
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from generator.model.rewards import parse_reward_key
 
@@ -17,8 +16,7 @@ Kind = Literal["task", "loss", "diagnostic", "count", "timing"]
 BETTER_SIDE: dict[Direction | None, str] = {"min": "lower", "max": "higher"}
 
 
-@dataclass(frozen=True)
-class Metric:
+class Metric(NamedTuple):
     """A logged key, and what its name shows.
 
     A metric `is_detail` if it covers only a part of the task, such as one class, or if its name is unknown.
@@ -49,8 +47,7 @@ class Metric:
         return value
 
 
-@dataclass(frozen=True)
-class _Family:
+class _Family(NamedTuple):
     """Metrics of one kind and direction. `pattern` matches whole words of their names."""
 
     pattern: re.Pattern[str]
@@ -58,8 +55,7 @@ class _Family:
     direction: Direction | None
 
 
-@dataclass(frozen=True)
-class _Match:
+class _Match(NamedTuple):
     """Where in a name a family's words stand. `position` is the family's, in `_FAMILIES`."""
 
     family: _Family

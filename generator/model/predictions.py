@@ -6,7 +6,7 @@ Only a `Sample` or a `Completion` holds an example's text or id, and neither exi
 
 import base64
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,8 +42,7 @@ class Cell:
     count: int
 
 
-@dataclass(frozen=True, slots=True)
-class ClassScores:
+class ClassScores(NamedTuple):
     """One class. It has no precision if it was never predicted, and no recall if it has no examples."""
 
     name: str
@@ -330,8 +329,7 @@ SMALLEST_STATED_P = 0.001
 SCOPE_OF_TEST = "The test covers the choice of examples, not of seed."
 
 
-@dataclass(frozen=True, slots=True)
-class ClassChange:
+class ClassChange(NamedTuple):
     """The examples of one true class that a run fixed and broke."""
 
     name: str
@@ -340,8 +338,7 @@ class ClassChange:
     broken: int
 
 
-@dataclass(frozen=True, slots=True)
-class Paired:
+class Paired(NamedTuple):
     """A run against another on one set of examples. The test covers the choice of examples, and not of seed.
 
     `fixed` counts the examples that the run gets right and the other wrong or, for graded scores, scores higher on.
@@ -384,8 +381,7 @@ class Paired:
         return f"{self.test}, p = {text}"
 
 
-@dataclass(frozen=True, slots=True)
-class Unpaired:
+class Unpaired(NamedTuple):
     """A set that both runs have under one name, but that can't be paired. `reason` follows `not paired:`."""
 
     name: str

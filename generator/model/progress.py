@@ -1,7 +1,6 @@
 """How far a run got, how it trained, and what that cost."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from generator.model.history import Timeline
 from generator.model.rewards import Rewards
@@ -14,8 +13,7 @@ SPEED_TOLERANCE = 0.05  # of the real speed
 SPEED_ROUNDING = 0.001
 
 
-@dataclass(frozen=True)
-class Progress:
+class Progress(NamedTuple):
     """How far a run got. `status_evidence` says how the status is known, and is None if the status is `unknown`."""
 
     status: Status
@@ -38,8 +36,7 @@ class Progress:
         return self.timeline.length(self.step)
 
 
-@dataclass(frozen=True)
-class Training:
+class Training(NamedTuple):
     """How a run trained. `mean_loss` is only set if it logged no curve, and `schedule` describes its learning rate.
 
     `rewards` is only given for reinforcement learning. `peak_learning_rate` is the highest logged rate. If its
@@ -57,8 +54,7 @@ class Training:
     rewards: Rewards | None
 
 
-@dataclass(frozen=True)
-class Timing:
+class Timing(NamedTuple):
     """The last launch: the steps that it really ran, which follow `resumed_at`, and how long they took.
 
     The last three are only known from wall times. `duration` is the seconds from the first logged row to the last, over
@@ -85,8 +81,7 @@ class Timing:
         return error > max(SPEED_TOLERANCE * self.steps_per_second, SPEED_ROUNDING)
 
 
-@dataclass(frozen=True)
-class Cost:
+class Cost(NamedTuple):
     timing: Timing
     tokens: int | None
     flos: float | None

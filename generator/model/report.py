@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -47,8 +47,7 @@ class Finding(Observation):
     level: Level
 
 
-@dataclass(frozen=True)
-class Diagnosis:
+class Diagnosis(NamedTuple):
     """The findings, worst first, and the names of the rules that the run logged enough for.
 
     `voided_by` is the finding that makes the score no result. It is kept even if its rule is ignored.
@@ -88,8 +87,7 @@ class Diagnosis:
 Section = Literal["lead", "completions", "policy", "task", "optimiser", "rest", "machine"]
 
 
-@dataclass(frozen=True)
-class Panel:
+class Panel(NamedTuple):
     """One chart of a run's page. `look_indices` has one for each key, and `summary` is the text alternative."""
 
     section: Section
@@ -107,8 +105,7 @@ class Panel:
         return self.keys
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     """Every logged key is in a panel, or among the `constants` with its value, or has no numbers to plot.
 
     `axes` names the x axes against which the run can be drawn.
@@ -120,8 +117,7 @@ class Layout:
     axes: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Log:
+class Log(NamedTuple):
     """All that a run logged. `metrics` describes each key, and `divergence_step` is the first untrusted step."""
 
     run: Run
@@ -167,8 +163,7 @@ class Log:
         return key in logged and self.metrics[key].label == label
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(NamedTuple):
     """What the run was read from, what its reader should know about that, and the config's `metrics` that it logs.
 
     `limits` says what this kind of record can't tell. Unlike a notice, it calls for nothing to be mended.
@@ -189,8 +184,7 @@ class Origin:
         return (*self.notices, self.limits)
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
     """A run in a few sentences: what happened, what to use, and what to know first."""
 
     outcome: str
@@ -205,8 +199,7 @@ class Verdict:
         return " ".join(sentences)
 
 
-@dataclass(frozen=True)
-class Outline:
+class Outline(NamedTuple):
     """A few dozen points that stand for the run in a small image.
 
     `curve` is the series under `key`, and `label` its name. If it is too short, `loss_curve` stands in for it.
@@ -218,8 +211,7 @@ class Outline:
     loss_curve: Series
 
 
-@dataclass(frozen=True)
-class Parent:
+class Parent(NamedTuple):
     """The run that another started from, and the step of the checkpoint if that is known."""
 
     run: Identity

@@ -1,8 +1,7 @@
 """What a reinforcement run was rewarded for, and how the keys of its rewards are read."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 # `other` is a penalty, or a function that only watches the completions.
 RewardKind = Literal["task", "format", "length", "other"]
@@ -12,8 +11,7 @@ PREFERENCE_NAMES = ("chosen", "rejected", "accuracies", "margins")
 _STATISTICS = ("mean", "std", "min", "max")
 
 
-@dataclass(frozen=True)
-class RewardKey:
+class RewardKey(NamedTuple):
     """A key under `rewards/`. The name may hold slashes: `rewards/math/exact/std` is the `std` of `math/exact`."""
 
     name: str
@@ -46,8 +44,7 @@ def reward_functions(keys: Iterable[str]) -> dict[str, str]:
     return functions
 
 
-@dataclass(frozen=True)
-class RewardPart:
+class RewardPart(NamedTuple):
     """One reward function. `start` and `end` are its means over the first and last tenth of the log.
 
     `weight` is its factor in the total, and None if the parts don't add up to that. `share_of_gain` is None then too,
@@ -68,8 +65,7 @@ class RewardPart:
         return self.kind in ("format", "length")
 
 
-@dataclass(frozen=True)
-class Rewards:
+class Rewards(NamedTuple):
     """The total reward's means over the first and last tenth of the log, and its parts.
 
     `no_gradient_share` is the share of the logged steps at which the rewards gave no gradient. `equal_group_share` is

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,8 +28,7 @@ def observed_if(is_shown: bool) -> Evidence:
     return "inferred"
 
 
-@dataclass(frozen=True)
-class Score:
+class Score(NamedTuple):
     value: float
     step: int
 
@@ -45,8 +44,7 @@ def best_score(series: Series, direction: Direction) -> Score:
     return score_in_row(series, series.values.argmax())
 
 
-@dataclass(frozen=True)
-class Checkpoint:
+class Checkpoint(NamedTuple):
     """One step's weights. `name` is what to look for, such as `checkpoint-3600`, and `value` was measured on them.
 
     `evidence` tells how the weights are known to exist. `folder` holds them, and is relative to the run's folder. It is
@@ -69,8 +67,7 @@ class Checkpoint:
         return ", if you kept it"
 
 
-@dataclass(frozen=True)
-class Scoring:
+class Scoring(NamedTuple):
     """A run is scored on its `headline` metric: an evaluation or, if `on_training`, a series such as a reward.
 
     `last` is that metric's last value, and `at_score` holds the other metrics at the step that gave the score.
@@ -131,8 +128,7 @@ class Evaluations:
         return {metric: value for metric, value, was_measured in cells if was_measured}
 
 
-@dataclass(frozen=True)
-class Weights:
+class Weights(NamedTuple):
     """Where a run's weights are. `checkpoint_folders` names, by step, each checkpoint folder that was seen.
 
     `final_step` is the step whose weights the Trainer held when it ended, and so that of the run's own folder, where

@@ -4,8 +4,9 @@ import math
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise, takewhile
+from typing import NamedTuple
 
 from generator.model.run import Run
 from generator.model.settings import Settings, Value
@@ -257,8 +258,7 @@ CELL_ROUNDING = 0.00005
 CHANCE_OF_FALSE_COUNT = 0.01
 
 
-@dataclass(frozen=True)
-class _UnshuffledTable:
+class _UnshuffledTable(NamedTuple):
     """A table's lines, with each cell under its own heading. `unsure_count` lines have lost their doubtful cells."""
 
     lines: list[Line]

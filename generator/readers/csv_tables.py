@@ -5,9 +5,10 @@ import io
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import compress, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,8 +41,7 @@ _DOWNLOAD_HEADER = ["wall time", "step", "value"]  # of one scalar, from TensorB
 _EVALUATOR_HEADER = ["epoch", "steps"]  # how the tables of Sentence Transformers' evaluators begin
 
 
-@dataclass(frozen=True)
-class _Header:
+class _Header(NamedTuple):
     lines_above: int
     separator: str
     names: list[str]

@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -146,8 +146,7 @@ def with_untimed_sets(history: History) -> History:
 SHORTEST_RUNTIME = 1e-4  # in seconds; the Trainer rounds anything shorter to 0
 
 
-@dataclass(frozen=True)
-class Column:
+class Column(NamedTuple):
     """The values under one key (float64) with their steps (int64), in the order logged. Steps may repeat."""
 
     steps: Steps

@@ -5,9 +5,8 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from generator.model.errors import UnreadableError
 from generator.model.metrics import Direction, describe, is_known_name
@@ -21,8 +20,7 @@ from generator.readers.sidecars import mentioned_step
 Content = Mapping[str, Any]
 
 
-@dataclass(frozen=True)
-class ResultSheet:
+class ResultSheet(NamedTuple):
     """The results in one file, and what the file says about the weights that were measured.
 
     `model` is the path or Hub id that the harness loaded, and is never published whole. `date` is in seconds since

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from google.protobuf import descriptor_pb2, message_factory
@@ -48,8 +48,7 @@ class Scalars:
         return np.flatnonzero(self.tag_numbers == self.tags.index(tag))
 
 
-@dataclass(frozen=True)
-class EventFile:
+class EventFile(NamedTuple):
     """What one file holds. `texts` has the last text under each tag.
 
     `last_damage` counts the scalars before the last damaged part, if there is one.

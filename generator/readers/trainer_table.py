@@ -3,9 +3,10 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from html import unescape
 from itertools import takewhile
+from typing import NamedTuple
 
 from generator.model.history import EPOCH_ROUNDING
 from generator.readers.base import Record, Rounding, run_from_rows
@@ -114,8 +115,7 @@ FEWEST_EARLY_LINES = 2  # one short line may as well have lost a cell
 _STEP = re.compile(r"\d{1,15}", re.ASCII)
 
 
-@dataclass(frozen=True)
-class TrainingBar:
+class TrainingBar(NamedTuple):
     """The training's progress bar.
 
     Until training ends, `value` is one step ahead. When training ends, `epoch` is cut to a whole number.
@@ -128,8 +128,7 @@ class TrainingBar:
     planned_epochs: int
 
 
-@dataclass(frozen=True)
-class Display:
+class Display(NamedTuple):
     """A training's table with its bar or, with no bar, what `evaluate()` shows outside training in version 5."""
 
     bar: TrainingBar | None

@@ -85,8 +85,8 @@ def without_inferences(report: Report) -> Report:
     progress = report.progress
     if progress.status_evidence != "inferred":
         return report
-    verdict = replace(report.verdict, outcome=f"The log ends at {progress.timeline.place(progress.step)}.")
-    return replace(report, verdict=verdict, progress=replace(progress, status="unknown", status_evidence=None))
+    verdict = report.verdict._replace(outcome=f"The log ends at {progress.timeline.place(progress.step)}.")
+    return replace(report, verdict=verdict, progress=progress._replace(status="unknown", status_evidence=None))
 
 
 def _verdict_to_copy(report: Report) -> str:

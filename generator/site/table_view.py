@@ -4,7 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from markupsafe import Markup
@@ -63,7 +63,7 @@ def table_block(standings: Standings, board_id: str | None = None, column_names:
 
 def _view(table: Table, entries: Sequence[Entry], notes: Sequence[str], *, shows_spreads: bool = False) -> TableView:
     """Lay out the table. Seeds are folded under their group, so they don't count towards the rows shown at once."""
-    table = replace(table, key=[*notes, *key_of(table, entries)])
+    table = table._replace(key=[*notes, *key_of(table, entries)])
     rows = []
     top_row_count = 0
     for entry, cells in zip(entries, table.rows, strict=True):

@@ -6,8 +6,8 @@ import heapq
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from generator.readers.credentials import without_trial_secrets
 from generator.readers.sidecars import is_checkpoint
@@ -24,8 +24,7 @@ DATED_FOLDER = re.compile(r"(?P<date>[A-Z][a-z]{2}\d\d_\d\d-\d\d-\d\d)_.*")
 _EVENT_FILE = re.compile(r"(?P<start>.*?tfevents(?:\.\d+)?)\..*")
 
 
-@dataclass(frozen=True)
-class Folder:
+class Folder(NamedTuple):
     """A folder with the names in it. One that `is_locked` can't be listed."""
 
     path: Path

@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from generator.model import words
 from generator.model.errors import UnreadableError
@@ -138,8 +139,7 @@ def _holds_same_run(source: Source, other_state: Path) -> bool:
 MOST_INNER_PARTS = 2  # of a model's path, after the run's folder: `checkpoint-200/merged`
 
 
-@dataclass(frozen=True)
-class _NamedModel:
+class _NamedModel(NamedTuple):
     """The model that a harness file names. `name` may be published.
 
     `inner_parts` is its path within the run's folder, or None if the path doesn't lead there. The checkpoints of one
@@ -255,8 +255,7 @@ def _checkpoint_step(folder_name: str, run: Run) -> int | None:
 SAME_RUNTIME = 0.01  # a console log rounds the runtime
 
 
-@dataclass(frozen=True)
-class _File:
+class _File(NamedTuple):
     """A file that was read. `path` is relative to the run's folder, and `model` the one that it names."""
 
     path: Path

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from generator.model import words
 from generator.model.board import Board, Standings
@@ -30,8 +30,7 @@ from generator.tables.table import (
 )
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(NamedTuple):
     """A selection holds the requested columns and rows. Seeds follow their group, and `notes` begin the key."""
 
     columns: Sequence[Column[Entry]]
@@ -44,7 +43,7 @@ def table_for_people(standings: Standings, board_id: str | None = None, column_n
     selection = select_table(standings, board_id, column_names)
     entries = [entry for entry in selection.entries if not entry.is_seed]
     table = with_best_marked(tabulate(selection.columns, entries), entries)
-    return replace(table, key=[*selection.notes, *arrow_key(table), *key_of(table, entries)])
+    return table._replace(key=[*selection.notes, *arrow_key(table), *key_of(table, entries)])
 
 
 def table_for_programs(standings: Standings, board_id: str | None = None, column_names: Sequence[str] = ()) -> Table:
@@ -76,7 +75,7 @@ def select_table(standings: Standings, board_id: str | None, column_names: Seque
         return _select_board(find_board(standings, board_id), column_names)
     if len(standings.boards) == 1:
         selection = _select_board(standings.boards[0], column_names)
-        return replace(selection, notes=[*selection.notes, *_notes_on_runs_off_the_board(standings)])
+        return selection._replace(notes=[*selection.notes, *_notes_on_runs_off_the_board(standings)])
     return _select_site(standings, column_names)
 
 
@@ -238,7 +237,7 @@ def with_best_marked(table: Table, entries: Sequence[Entry]) -> Table:
             direction = board.metric.direction if heading.kind == "score" else heading.best
             for number in _best_rows(cells, direction):
                 rows[number][column] = cells[number]._replace(is_best=True)
-    return replace(table, rows=rows)
+    return table._replace(rows=rows)
 
 
 def _competing_rows(entries: Sequence[Entry]) -> list[tuple[Board, list[int]]]:

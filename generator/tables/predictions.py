@@ -1,7 +1,6 @@
 """The tables of predictions: scores by class, the confusion matrix, and two runs on the same examples."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from generator.charts.prediction_choice import RunPair, choose_pair, choose_set
 from generator.model import words
@@ -21,7 +20,7 @@ def chosen_table(standings: Standings, show: str, runs: Sequence[str], set_name:
     assert one.confusion is not None, "only a set with classes is chosen for these tables"
     table = matrix_table(one.confusion) if show == "confusion" else class_table(one.confusion)
     source = f"{report.identity.name}, on the {words.count(one.examples, 'example')} of {one.name}."
-    return replace(table, key=[source, *table.key])
+    return table._replace(key=[source, *table.key])
 
 
 def class_table(confusion: Confusion) -> Table:

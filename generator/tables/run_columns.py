@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from generator.model import words
 from generator.model.board import Board, Comparison, RankedRun, SeedGroup, Standings
@@ -189,7 +188,7 @@ def _shared_column(keys: Sequence[str], *, is_shown: bool) -> Column[Entry]:
         text = BETWEEN_VALUES.join(part.text for part in cells)
         return Cell(text, value=text, order=cells[0].order)
 
-    return Column(replace(columns[0].heading, label=column_label(keys), is_shown=is_shown), cell)
+    return Column(columns[0].heading._replace(label=column_label(keys), is_shown=is_shown), cell)
 
 
 def every_hyperparameter_column(reports: Sequence[Report]) -> list[Column[Entry]]:

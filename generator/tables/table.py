@@ -1,7 +1,7 @@
 """A table of finished values, which every renderer and template takes, and the runs that its rows stand for."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 from generator.model import words
@@ -17,8 +17,7 @@ _ARROWS = {"min": "↓", "max": "↑"}
 _LEFT_ALIGNED_KINDS = ("name", "curve", "status", "finding", "text")
 
 
-@dataclass(frozen=True)
-class Heading:
+class Heading(NamedTuple):
     """A heading says what a column holds. `best` is the direction that sorts first.
 
     A reader may show or hide an optional column. If `metric` is set, the heading shows the metric's arrow.
@@ -116,8 +115,7 @@ class Cell(NamedTuple):
 EMPTY = Cell()
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     """A table has a cell for each heading in each row. `key` holds the sentences that explain the table."""
 
     headings: Sequence[Heading]
@@ -134,11 +132,11 @@ class Column(Generic[Subject]):
 
     def labelled(self, label: str) -> "Column[Subject]":
         """Return the same column under another label."""
-        return Column(replace(self.heading, label=label), self.cell)
+        return Column(self.heading._replace(label=label), self.cell)
 
     def shown(self) -> "Column[Subject]":
         """Return the same column, visible from the start."""
-        return Column(replace(self.heading, is_shown=True), self.cell)
+        return Column(self.heading._replace(is_shown=True), self.cell)
 
 
 def tabulate(columns: Sequence[Column[Subject]], subjects: Iterable[Subject]) -> Table:
@@ -158,8 +156,7 @@ Role = Literal[
 ]
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     """An entry is what a row stands for: one run, or a seed group. `group` is the group that it is, or is in."""
 
     reports: tuple[Report, ...]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from generator.analysis.boards import signs
 from generator.analysis.boards.members import describe_objective, objective, scales_of, score_of
@@ -25,8 +25,7 @@ DEFAULT_SHARE = 0.01  # of the baseline's score is the tolerance, where nothing 
 ROUNDING_ERROR = 1e-7  # of a score, which may be a 32-bit float: 0.90 is within 0.01 of 0.91
 
 
-@dataclass(frozen=True)
-class _Tolerance:
+class _Tolerance(NamedTuple):
     """A score counts as the same within `amount` of the baseline's. `name` is what a sentence calls that limit."""
 
     amount: float
@@ -93,7 +92,7 @@ def compare_with_baselines(
             comparison = _compare(report, baseline, tolerance, seeds)
         else:
             comparison = Comparison(baseline.identity.id, "incomparable", None, incomparable_reason)
-        comparisons[report.identity.id] = replace(comparison, by_example=tuple(compare_predictions(report, baseline)))
+        comparisons[report.identity.id] = comparison._replace(by_example=tuple(compare_predictions(report, baseline)))
     return comparisons
 
 

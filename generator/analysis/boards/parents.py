@@ -28,7 +28,7 @@ def with_parents(reports: Sequence[Report]) -> list[Report]:
     for report in reports:
         if report.identity.parent in notices:
             # This is no error, since a command may be given only some of the config's runs.
-            origin = replace(report.origin, notices=(*report.origin.notices, notices[report.identity.parent]))
+            origin = report.origin._replace(notices=(*report.origin.notices, notices[report.identity.parent]))
             linked.append(replace(report, origin=origin))
         else:
             parent = _parent(report, by_word, by_ending)

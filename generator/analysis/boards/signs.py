@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import PurePath
 from typing import NamedTuple
@@ -70,8 +69,7 @@ def are_together(reports: Sequence[Report]) -> bool:
 # Signs of a difference. A run that doesn't record a sign differs from no other run by that sign.
 
 
-@dataclass(frozen=True)
-class Sign:
+class Sign(NamedTuple):
     """`read` returns a run's value in words, or None if it is unknown. `subject` names the sign in a sentence."""
 
     subject: str

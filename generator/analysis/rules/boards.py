@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from generator.analysis.curves import has_true_steps
 from generator.analysis.rules.base import Rule
@@ -37,8 +37,7 @@ UNEQUAL_FACTOR = 1.5
 SMALLEST_WHOLE_AMOUNT = 100
 
 
-@dataclass(frozen=True)
-class _Budgets:
+class _Budgets(NamedTuple):
     """How much data the leader and another group saw, in a `unit` that both record."""
 
     unit: str
@@ -199,8 +198,7 @@ _LENGTHS = ("max_steps", PLANNED_STEPS, PLANNED_EPOCHS)
 _NOT_TUNED = (*_LENGTHS, "num_train_epochs", "epochs", "hidden_size", "num_hidden_layers", "vocab_size")
 
 
-@dataclass(frozen=True)
-class _Sweep:
+class _Sweep(NamedTuple):
     """One hyperparameter's `best` value, and the others tried below and above it, the nearest first.
 
     Only runs of the leader's kind count. The sweep `is_partial` if runs of another kind tried further values.

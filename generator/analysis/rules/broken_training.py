@@ -1,7 +1,8 @@
 """Rules about training that broke or got worse for good."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -154,16 +155,14 @@ REWARD_HELD_SHARES = (HELD_SHARE, 0.25)  # of the log: a noisy reward shows its 
 STILL_RISING_RATE = 1.1  # the peak learning rate over that at the best level
 
 
-@dataclass(frozen=True)
-class _Worsening:
+class _Worsening(NamedTuple):
     """The training curve was at its best at `step`, and the `sentence` says what it did then."""
 
     step: int
     sentence: str
 
 
-@dataclass(frozen=True)
-class _WorsenedEvaluation:
+class _WorsenedEvaluation(NamedTuple):
     metric: Metric
     best: Score
     last: Score

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -249,8 +250,7 @@ REAL_TASK_GAIN = 0.1  # of the reward's range: a warning needs a log that rules 
 SLIGHT_TASK_GAIN = 0.03  # of the reward's range
 
 
-@dataclass(frozen=True)
-class _Lopsided:
+class _Lopsided(NamedTuple):
     """The total rose through the `risen` format and length rewards, and none of the `tasks` clearly did."""
 
     rewards: Rewards

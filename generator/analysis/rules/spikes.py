@@ -1,7 +1,8 @@
 """Rules about spikes and jumps that training survived. `analysis.shocks` finds those of the loss."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from generator.analysis.facts import Facts
 from generator.analysis.rules.base import Rule, by_trainer, chart_of, has_loss_curve
@@ -138,8 +139,7 @@ HARM_ROWS = 3
 NOISE_ROWS = 50  # either side of the spike
 
 
-@dataclass(frozen=True)
-class _Aftermath:
+class _Aftermath(NamedTuple):
     """The training loss before and after a spike, and its `highest` row there. It `stirred` if that stands out."""
 
     before: float
@@ -149,8 +149,7 @@ class _Aftermath:
     is_harm: bool
 
 
-@dataclass(frozen=True)
-class _GradientSpike:
+class _GradientSpike(NamedTuple):
     """A spike of the gradient norm. `aftermath` is None where the log doesn't show what it did to the loss."""
 
     step: int

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -328,8 +329,7 @@ REAL_TASK_GAIN = 0.02
 REAL_TASK_LOSS = 0.05  # of the score: a metric that ends further from its best has suffered too
 
 
-@dataclass(frozen=True)
-class _Overfit:
+class _Overfit(NamedTuple):
     """An evaluation loss went from `lowest` to `last`, while the training loss fell."""
 
     metric: Metric

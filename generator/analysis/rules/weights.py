@@ -1,7 +1,7 @@
 """Rules about which weights were kept."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from generator.analysis.facts import Facts
 from generator.analysis.headline import is_meaningless_loss
@@ -77,8 +77,7 @@ _HOW_TO_KEEP = {
 _BEST: dict[Direction | None, str] = {"min": "lowest", "max": "highest"}
 
 
-@dataclass(frozen=True)
-class _OtherWeights:
+class _OtherWeights(NamedTuple):
     """Weights that the Trainer offers in place of the best. They have no `value` if they may not exist."""
 
     sentence: str

@@ -5,7 +5,7 @@ passes must also stand out from the other bumps around it. All values are on a l
 """
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,8 +46,7 @@ USUAL_BUMP_QUANTILE = 0.985
 TALLEST_PEERS = 2  # these may be excursions themselves
 
 
-@dataclass(frozen=True)
-class Excursion:
+class Excursion(NamedTuple):
     """A stretch of raised values, as indices. `end` is the first one back at the old level, or else the length."""
 
     start: int

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -94,8 +95,7 @@ LEAST_SCATTER = 1e-12
 SCATTER_BLOCKS = 30
 
 
-@dataclass(frozen=True)
-class Gain:
+class Gain(NamedTuple):
     """How much a noisy series rose.
 
     `size` is the rise, from end to end, of the straight line that fits best, and `error` its standard error.
@@ -178,8 +178,7 @@ HELD_SHARE = 0.1  # a level must last this much of the series: a few lucky rows 
 LEAST_HELD_ROWS = 3
 
 
-@dataclass(frozen=True)
-class Decline:
+class Decline(NamedTuple):
     """The mean fell from `best`, held around `best_row`, to `end`. `sigmas` is that fall in standard errors."""
 
     best_row: int

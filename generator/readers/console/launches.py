@@ -5,7 +5,7 @@ from array import array
 from bisect import bisect_left
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from generator.model.history import EPOCH_ROUNDING, RATE_ERROR
 from generator.readers.console.lines import (
@@ -35,8 +35,7 @@ _STEPS = re.compile(rb"Total (?:optimization )?steps" + _COUNT)
 _RESUMED_STEP = re.compile(rb"(?:Continuing training from|from checkpoint with epoch \d+ and) global step (\d{1,15})")
 
 
-@dataclass(frozen=True)
-class Banner:
+class Banner(NamedTuple):
     """The plan that the Trainer announced.
 
     `steps_per_epoch` is the examples over the batch size, which the Trainer may round either way.
@@ -279,8 +278,7 @@ CLOCK_SLACK_SHARE = 0.1
 CLOCK_SLACK_SECONDS = 3
 
 
-@dataclass(frozen=True)
-class LaunchProgress:
+class LaunchProgress(NamedTuple):
     """A launch's planned and reached steps.
 
     The last row was printed between the steps `before_last_row` and `after_last_row`. `has_full_bar` means that no plan

@@ -6,7 +6,7 @@ import re
 from array import array
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic_core import from_json
 
@@ -65,8 +65,7 @@ class Bar:
     total: int
 
 
-@dataclass(frozen=True)
-class Progress:
+class Progress(NamedTuple):
     """The step and the elapsed time that one drawing of a bar shows."""
 
     step: int

@@ -1,8 +1,8 @@
 """Work out the step of each printed row, since the Trainer prints none."""
 
 import math
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from generator.readers.console.launches import Launch, LaunchProgress
 from generator.readers.console.lines import PrintedRow
@@ -11,16 +11,14 @@ ROUND_STEPS = 5
 LEAST_REDRAWN_SHARE = 0.9  # another process's line can come between a row and its bar
 
 
-@dataclass(frozen=True)
-class RowSteps:
+class RowSteps(NamedTuple):
     """A step for each of a launch's rows."""
 
     steps: list[int]
     is_exact: bool
 
 
-@dataclass(frozen=True)
-class Pace:
+class Pace(NamedTuple):
     """The number of steps in an epoch: its bounds, and the likeliest."""
 
     least: float

@@ -1,7 +1,6 @@
 """Work out a printed line's layout: which of its numbers are counters, which are figures, and what it announces."""
 
 import re
-from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -45,8 +44,7 @@ class Counter(NamedTuple):
     total_slot: int | None
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     """What a line's numbers mean. `split` is the one that the line opens with, as in `Test: [10/40]`."""
 
     epoch: Counter | None = None
@@ -104,7 +102,7 @@ def layout_of(texts: tuple[str, ...]) -> Layout | None:
         return layout
     if layout is None or not layout.figures:
         return Layout(event=event)
-    return replace(layout, event=event)
+    return layout._replace(event=event)
 
 
 def _event(line: str) -> Event | None:

@@ -6,7 +6,6 @@ layout, their numbers are converted column by column.
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from io import BytesIO
 from itertools import groupby
 from typing import NamedTuple
@@ -99,7 +98,7 @@ def _one_by_one(lines: list[bytes]) -> Iterator[Line]:
             line = _parse(f"{text[: bar.start()]} {bar['postfix']}")
             if line and (line.layout.epoch or line.layout.figures):
                 is_running = bar["total"] is None or bar["done"] != bar["total"]
-                yield Line(replace(line.layout, bar="tqdm", is_running=is_running), line.numbers)
+                yield Line(line.layout._replace(bar="tqdm", is_running=is_running), line.numbers)
             text = text[bar.end() :]
         if line := _with_title(text, _parse(text)):
             yield line
@@ -146,7 +145,7 @@ def _with_title(text: str, line: Line | None) -> Line | None:
     layout = line.layout if line else Layout()
     if layout.figures or layout.epoch or layout.step or layout.event:
         return line
-    return Line(replace(layout, title=banner["title"]), [])
+    return Line(layout._replace(title=banner["title"]), [])
 
 
 # Many lines that differ only in their digits

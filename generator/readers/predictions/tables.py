@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -95,8 +95,7 @@ _GRADE = (
 _SCORE = (r"score",)  # a classifier's confidence, or an answer's grade
 
 
-@dataclass(frozen=True)
-class _Layout:
+class _Layout(NamedTuple):
     """The heading of the column in each role."""
 
     label: str | None
@@ -145,8 +144,7 @@ def _find_layout(headings: Sequence[str]) -> _Layout:
 # The cells
 
 
-@dataclass(frozen=True)
-class _Column:
+class _Column(NamedTuple):
     """Each row's answer as a hash. If the distinct `texts` are too many, some are missing and `coded` is None."""
 
     hashes: Hashes
@@ -157,8 +155,7 @@ class _Column:
         return _Column(hash_texts(coded.texts)[coded.codes], coded.texts, coded)
 
 
-@dataclass(frozen=True)
-class _Cells:
+class _Cells(NamedTuple):
     """The columns of the rows that count. `rows` are their numbers in the file, which has `total` rows."""
 
     rows: Rows

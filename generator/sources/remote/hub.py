@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 from huggingface_hub import HfApi, constants, errors, get_session, hf_hub_url
@@ -33,8 +32,7 @@ _REPOSITORY = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class HubAddress:
+class HubAddress(NamedTuple):
     """`kind` is `model`, `dataset`, `space` or `bucket`."""
 
     kind: str

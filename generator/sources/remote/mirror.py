@@ -4,11 +4,10 @@ import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Self
+from typing import NamedTuple, Self
 
 from generator.model.errors import BadSourceError, UnreadableError, writing_temporary_files
 from generator.model.run import Skipped
@@ -21,8 +20,7 @@ _HUB = re.compile(r"hf://|(?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/")
 _NEEDS_EXTRA = 'reading URLs needs the `remote` extra; in this tool\'s checkout, run `pip install ".[remote]"`'
 
 
-@dataclass(frozen=True)
-class _Copy:
+class _Copy(NamedTuple):
     """What the local copy of a URL holds, and the files that it lacks."""
 
     sources: list[Source]
