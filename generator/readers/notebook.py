@@ -14,7 +14,7 @@ from generator.readers.base import FileGroup, Record, with_results
 from generator.readers.console import trainer_records
 from generator.readers.console.lines import PrintedRow, find_rows, is_same_figure
 from generator.readers.files import decode
-from generator.readers.loops import launch_record
+from generator.readers.loops import launch_record, with_telling_names
 from generator.readers.loops.launches import Launch, split_launches
 from generator.readers.loops.lines import parse_lines
 from generator.readers.rows import Row
@@ -69,20 +69,22 @@ def notebook_records(cells: list[Cell]) -> list[Record]:
 
 
 def _labelled(trainings: list[_Training]) -> list[Record]:
-    """Label each record with its cell's position, and name it after its heading if no other run has that heading."""
+    """Label each record with its cell's position, and name it after a heading of its own or its printed title."""
     count_by_cell = Counter(training.cell.number for training in trainings)
     count_by_heading = Counter(training.cell.heading for training in trainings)
     seen_by_cell: Counter[int] = Counter()
     records = []
     for training in trainings:
-        number, heading, _ = training.cell
+        number = training.cell.number
         label = f"cell {number}"
         seen_by_cell[number] += 1
         if count_by_cell[number] > 1:
             label += f" run {seen_by_cell[number]}"
-        tells_apart = len(trainings) > 1 and count_by_heading[heading] == 1
-        records.append(replace(training.record, label=label, name=heading if tells_apart else ""))
-    return records
+        records.append(replace(training.record, label=label))
+    has_own_heading = {heading for heading, count in count_by_heading.items() if count == 1 < len(trainings)}
+    headings = [training.cell.heading if training.cell.heading in has_own_heading else "" for training in trainings]
+    titled = zip(with_telling_names(records), headings, strict=True)
+    return [replace(record, name=heading or record.name) for record, heading in titled]
 
 
 def _without_beginning(record: Record) -> Record:

@@ -259,7 +259,7 @@ def _result_key(key: str, name: str) -> str:
 
 def _without_final_scores(metrics: Metrics, ended: bool | None) -> tuple[Metrics, Metrics]:
     """Return the curves, and apart from them what was only measured once training was over."""
-    repeated = {key: logged for key, logged in metrics.items() if len(logged.values) > 1 and is_measurement(key)}
+    repeated = {key: logged for key, logged in metrics.items() if _is_curve(logged) and is_measurement(key)}
     if not repeated:
         has_just_begun = "loss" in metrics and (not ended or metrics["loss"].steps[0] > 0)
         return (metrics, {}) if has_just_begun else ({}, metrics)
@@ -280,6 +280,11 @@ def _without_final_scores(metrics: Metrics, ended: bool | None) -> tuple[Metrics
         else:
             curves[key] = logged
     return curves, scores
+
+
+def _is_curve(logged: Logged) -> bool:
+    """Tell whether there are several points. A final score may be logged twice, with the same step and value."""
+    return bool((logged.steps != logged.steps[0]).any() or (logged.values[1:] != logged.values[0]).any())
 
 
 def _on_timeline(curves: Metrics, tracked: TrackedRun) -> tuple[Metrics, Timeline]:

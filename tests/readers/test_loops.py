@@ -413,3 +413,8 @@ def test_one_classification_report_after_training_gives_results(reports, results
 def test_banners_name_the_runs_that_they_tell_apart(banners, names):
     log = "".join(f"{banner}\n" + twice("Epoch {n}/2 loss {t}") for banner in banners)
     assert [record.name for record in loop_records(log.encode(), "console")] == names
+
+
+def test_a_notebooks_runs_without_headings_are_named_after_their_banners():
+    cells = [cell(f"Training {name}...\n" + twice("Epoch {n}/2 loss {t}")) for name in ("GRU", "LSTM")]
+    assert [record.name for record in records_of(*cells)] == ["GRU", "LSTM"]

@@ -6,7 +6,6 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -174,6 +173,8 @@ def download(listing: Listing, folder: Path) -> dict[str, str]:
     Raises UnreadableError if a file that is needed fails. Going on without the newest state would report a finished
     run as unfinished, and so would going on without a log where there is no state.
     """
+    from concurrent.futures import ThreadPoolExecutor  # slow to load
+
     paths = [path for path in listing.files if not _LEAVES_THE_COPY.search(path)]
     with ThreadPoolExecutor(CONNECTIONS) as pool:
         outcomes = zip(paths, pool.map(partial(_try_to_save, listing, folder), paths), strict=True)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -45,6 +44,8 @@ class Mirror:
         new_urls = [url for url in dict.fromkeys(urls) if url not in self._copies]
         if not new_urls:
             return
+        from concurrent.futures import ThreadPoolExecutor  # slow to load
+
         with writing_temporary_files():
             top = Path(self._folders.enter_context(TemporaryDirectory(prefix="trainer-report-")))
         folders = [top / str(index) for index in range(len(new_urls))]
