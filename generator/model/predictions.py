@@ -252,10 +252,6 @@ class CompletionStep:
     equal_groups: int
     sample: tuple[Completion, ...] = ()  # only with `show_examples`: the step's first groups
 
-    @property
-    def equal_share(self) -> float | None:
-        return self.equal_groups / self.groups if self.groups else None
-
 
 @dataclass(frozen=True, slots=True)
 class Completions:
