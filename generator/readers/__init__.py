@@ -20,9 +20,11 @@ _CONSOLE_NAMES = ("*.log", "*.out", "*.err", "*.o[0-9]*", "log*.txt", "*[_.-]log
 _DATABASE_NAMES = ("*.db", "*.sqlite", "*.sqlite3")
 _MLFLOW_FILES = ("metrics/**", "params/**", "tags/**", "../meta.yaml")
 _JSON_NAMES = ("*.jsonl", "*.ndjson", "*history*.json", "*log*.json", "*metrics*.json", "*losses*.json")
-_HISTORY_NAMES = ("scalars.json", "results.json", "*_results.json")
+_HISTORY_NAMES = ("scalars.json", "*result*.json", "*experiment*.json")
 _SCORE_NAMES = ("all_results.json", "eval_results.json", "test_results.json", "results.json", "metrics.json")
+_MODEL_SCORE_NAMES = ("*metrics*.json", "*result*.json", "*scores*.json")
 _TABLE = "a table of logged values"
+MODEL_SCORES = Reader("results", "a file of final scores", "model_scores", _MODEL_SCORE_NAMES)
 
 # The most trusted first: where two records of a run are equally exact, the earlier reader gives the value.
 READERS = [
@@ -39,6 +41,7 @@ READERS = [
     Reader("table", _TABLE, "csv_tables", ("*.csv", "*.tsv")),
     Reader("card", "a model card's table", "card", run_folder_patterns=("readme.md",)),
     Reader("results", "a file of final scores", "final_scores", run_folder_patterns=_SCORE_NAMES),
+    MODEL_SCORES,
 ]
 
 # A log is a main file of any reader but the state's.

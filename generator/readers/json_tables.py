@@ -296,7 +296,7 @@ def _records_in_histories(histories: list[_History]) -> list[Record]:
             )
         own_objects = [node for node in history.around if history_counts[id(node)] == 1]
         scores = {key: value for node in own_objects for key, value in scores_in(node).items()}
-        tests = {key: value for key, value in scores.items() if key.startswith("test_")}
+        tests = {key.replace("_final_", "_"): value for key, value in scores.items() if key.startswith("test_")}
         labels = history.labels if len(histories) > 1 else ()
         for record in found:
             run = replace(record.run, settings=settings)

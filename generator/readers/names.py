@@ -52,6 +52,13 @@ _SPELLINGS = {
 _ALWAYS_RENAMED = ("learning_rate", "epoch", WALL_TIME, *SUMMARY_KEYS)  # also in a log that the Trainer wrote
 # Where a log has several, the first counts: a tracker's `_step` only numbers its own rows.
 _STEP_NAMES = ("global_step", "current_steps", "step", "steps", "iteration", "iterations", "iter", "iters", "_step")
+# The families by which people name their models, in file names and in front of scores. BERTScore is a metric.
+_MODEL_FAMILY = re.compile(
+    r"(?<![a-z])(?!bert[_ -]?score)(?:[a-z]*bert[ao]?|(?:bi|conv)?(?:lstm|gru|rnn)|cnn|mlp|vit|vgg"
+    r"|yolo[a-z]?|t5|bart|gpt|llama|qwen"
+    r"|mistral|gemma|(?:res|dense|efficient|mobile|alex|le|u|xl)net(?:[bv](?=\d))?|convnext|swin|transformer|q?lora"
+    r"|svm|svc|knn|xgb(?:oost)?|lightgbm|catboost|logreg|logistic|forest|bayes|tfidf|baseline)\d*(?![a-z])"
+)
 
 
 class MetricName(NamedTuple):
@@ -111,6 +118,11 @@ def parse_name(name: str) -> MetricName:
 def phases_in(name: str) -> set[str]:
     """Return the prefix of each split that the name has a word for. Training's prefix is empty."""
     return {PHASES[word] for word in _WORD.findall(_SPLIT_IN_CAMEL_CASE.sub(r"\g<0>_", name).lower()) if word in PHASES}
+
+
+def models_in(name: str) -> list[str]:
+    """Return the words of the name that stand for a well-known kind of model, in lower case."""
+    return _MODEL_FAMILY.findall(name.lower())
 
 
 def is_of_training(name: str) -> bool:

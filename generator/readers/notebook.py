@@ -1,4 +1,4 @@
-"""Read the saved outputs of Jupyter, Colab and Kaggle notebooks. A code cell's source is never read."""
+"""Read the saved outputs of Jupyter, Colab and Kaggle notebooks. No figure or text is taken from a cell's code."""
 
 import json
 import re
@@ -20,6 +20,7 @@ from generator.readers.loops.lines import parse_lines
 from generator.readers.rows import Row
 from generator.readers.scrub import publishable
 from generator.readers.trainer_table import Display, read_display, table_record
+from generator.readers.ultralytics import ultralytics_records
 
 MAX_BYTES = 200_000_000
 
@@ -33,6 +34,7 @@ class Cell(NamedTuple):
     number: int
     heading: str  # the nearest Markdown heading above that could name a run
     outputs: list[Display | str]
+    code: str = ""  # it only shows which weights a later cell measured
 
 
 @dataclass
@@ -124,7 +126,8 @@ def read_cells(content: bytes) -> list[Cell]:
             for marks, heading in _HEADING.findall(prose):
                 headings = {level: name for level, name in headings.items() if level < len(marks)}
                 headings[len(marks)] = _as_run_name(heading)
-        cells.append(Cell(number, next(filter(None, reversed(headings.values())), ""), _outputs(cell)))
+        code = _text(cell.get("source")) if cell.get("cell_type") == "code" else ""
+        cells.append(Cell(number, next(filter(None, reversed(headings.values())), ""), _outputs(cell), code))
     return cells
 
 
@@ -178,26 +181,45 @@ LEAST_ECHOED_SHARE = 0.8  # of a printed curve's values, which must be the Train
 def _loop_trainings(cells: list[Cell], by_trainer: "_TrainerOutputs") -> list[_Training]:
     """Return the trainings in the cells that the Trainer didn't train in. Figures in later cells are their results."""
     launches: list[tuple[Cell, Launch, bool]] = []
+    trainings = []
     latest: Launch | None = None
     for cell in cells:
         text = cell.outputs[0]
         if cell.number in by_trainer.cell_numbers or len(cell.outputs) > 1 or not isinstance(text, str):
             latest = None
             continue
+        if records := ultralytics_records(text, "notebook"):
+            if _COLAB_TRUNCATION in text:
+                records[0] = _without_beginning(records[0])
+            trainings += [_Training(cell, record) for record in records]
+            latest = None
+            continue
         output = split_launches(parse_lines(text.encode(errors="replace") + b"\n"))
+        if not output.launches and _loads_earlier_weights(cell, cells, [trained for trained, _, _ in launches]):
+            latest = None
         if latest is not None and not output.launches:
-            for name, printed in output.loose_figures.items():
-                latest.later_figures[name].values.extend(printed.values)
+            latest.take_later(output, launches[-1][0].heading)
         for launch in output.launches:
             launches.append((cell, launch, launch is output.launches[0] and _COLAB_TRUNCATION in text))
             latest = launch
 
-    trainings = []
     for cell, launch, is_truncated in launches:
         record = launch_record(launch, "notebook", may_be_running=False)
         if record is not None and not any(_echoes(record, training.record.run) for training in by_trainer.found):
             trainings.append(_Training(cell, _without_beginning(record) if is_truncated else record))
     return trainings
+
+
+_LOADED_FILE = re.compile(r"""load\w{0,20}\(\s*+["']([^"'\n]{1,200}\.(?:pth?|h5|keras|ckpt|bin|safetensors))["']""")
+
+
+def _loads_earlier_weights(cell: Cell, cells: list[Cell], trained_in: list[Cell]) -> bool:
+    """Tell whether the cell loads weights that an earlier training's cell names, and no cell from the last one on."""
+    for file in _LOADED_FILE.findall(cell.code) if trained_in else ():
+        since_last = cells[trained_in[-1].number - 1 : cell.number - 1]
+        if any(file in other.code for other in trained_in) and not any(file in other.code for other in since_last):
+            return True
+    return False
 
 
 def _echoes(record: Record, run: Run) -> bool:

@@ -158,6 +158,18 @@ def sums_up(summary: Record, other: Record) -> bool:
     return is_one_row and other.run.timeline.has_steps and summary.run.step == other.run.step
 
 
+def is_last_phase(part: Record, whole: Record) -> bool:
+    """Tell whether a record only repeats the last epochs of a longer one, as the history of a second `fit` does."""
+    if part.run.timeline.has_steps or part.start() > 0:
+        return False
+    keys = _comparable_keys(part, whole)
+    for key in keys:
+        ours, theirs = part.run.history.series(key).values, whole.run.history.series(key).values
+        if not 0 < len(ours) < len(theirs) or not _are_equal(part, whole, ours, theirs[-len(ours) :]).all():
+            return False
+    return any(len(np.unique(part.run.history.series(key).values)) >= DECISIVE_EPOCH_VALUES for key in keys)
+
+
 def _paired_across_gaps(first: Record, second: Record, ours: Series, theirs: Series) -> tuple[Rows, Rows] | None:
     """Pair the rows of a log that has lost some lines with those of a fuller record. None unless every row is found.
 

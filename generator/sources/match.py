@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from generator.readers.base import Record
-from generator.sources.agreement import Agreement, compare, is_same_launch, overlap_in_time
+from generator.sources.agreement import Agreement, compare, is_last_phase, is_same_launch, overlap_in_time
 from generator.sources.fingerprints import LARGEST_GAP_INTERVALS, Fingerprint, RecordsOf, likely_matches
 from generator.sources.links import are_linked, are_processes_of_one_run, complete_each_other, is_same_tracker_run
 from generator.sources.resumes import SAME_SETTING, at_pace_of, have_same_settings, may_resume, with_resumes_joined
@@ -83,7 +83,11 @@ def _best_target(records: Records, runs: Mapping[int, Records], *, are_apart: bo
     extended = [index for index in extended if are_linked(records, runs[index])] or extended
     if len(extended) == 1:  # with no value in common, only a lone candidate can be believed
         return extended[0]
-    return None
+    return next((index for index, run in runs.items() if _ends_with(run, records) or _ends_with(records, run)), None)
+
+
+def _ends_with(whole: Records, part: Records) -> bool:
+    return all(any(is_last_phase(ours, theirs) for theirs in whole) for ours in part)
 
 
 def _evidence(records: Records, run: Records, are_apart: bool) -> int | None:

@@ -13,7 +13,7 @@ from generator.model.run import Run, Selection, TrainerNotes
 from generator.model.series import EMPTY, Series, Steps
 from generator.model.settings import Value
 from generator.readers.base import Record
-from generator.sources.agreement import compare, sums_up
+from generator.sources.agreement import compare, is_last_phase, sums_up
 from generator.sources.links import are_processes_of_one_run
 from generator.sources.paths import natural_order
 from generator.sources.resumes import with_resumes_joined
@@ -36,6 +36,7 @@ def merge(group: Sequence[Record]) -> Run:
 
 
 def _merge_several(group: Sequence[Record]) -> Run:
+    group = [record for record in group if not any(is_last_phase(record, other) for other in group)]
     launches = with_resumes_joined(_first_processes(_without_summaries(group)))
     records = _on_one_timeline(sorted(launches, key=_inexactness))
     runs = [record.run for record in records]

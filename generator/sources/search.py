@@ -136,6 +136,7 @@ class _Search:
         self._states: dict[Path, set[Path]] = defaultdict(set)
         self._logs: set[Path] = set()
         self._named_logs: set[Path] = set()
+        self._model_scores: dict[Path, list[Path]] = defaultdict(list)  # by folder
         self._archived: set[Path] = set()
         self._model_folders: set[Path] = set()
         self._trainer_folders: set[Path] = set()
@@ -169,7 +170,10 @@ class _Search:
         is_pointer = is_lfs_pointer(head)
         if is_pointer:
             head = b""  # only its name can tell
-        if readers.readers_by_name(path.name, head):
+        found_by = readers.readers_by_name(path.name, head)
+        if found_by == [readers.MODEL_SCORES]:
+            self._model_scores[path.parent].append(path)
+        elif found_by:
             self._logs.add(path)
         elif is_pointer:
             self._lfs_pointers.append(path)
@@ -234,18 +238,37 @@ class _Search:
     def _logs_by_source(self) -> dict[Path, list[Path]]:
         """Give each log to the run folder that it is in. A log outside any run folder is a source of its own."""
         run_folders = {*self._states, *self._trainer_folders}
+        logs = defaultdict(list, {path: [path] for path in self._compared_scores(are_alone=True)})
         homes = {log: self._home(log, run_folders) for log in self._logs}
         with_fixed_names = {log for log in self._logs if readers.marks_run_folder(log.name)}
         # A file of final scores may lie anywhere, so it doesn't make the other logs beside it one run's.
         run_folders.update(homes[log] for log in with_fixed_names if not is_sidecar(log.name))
 
-        logs = defaultdict(list)
         for log, home in homes.items():
             if log in with_fixed_names or (home in run_folders and log not in self._named_logs):
                 logs[home].append(log)
             else:
                 logs[log].append(log)
         return logs
+
+    def _compared_scores(self, *, are_alone: bool) -> list[Path]:
+        """Return the files of scores that compare models: those with no other record beside or below them, or the rest.
+
+        Files within a run's folder are that run's, and are never returned.
+        """
+        if not self._model_scores:
+            return []
+        from generator.readers.model_scores import comparisons_in
+
+        marked = (log.parent for log in self._logs if readers.marks_run_folder(log.name))
+        run_folders = {*self._states, *self._trainer_folders, *marked}
+        above_records = {folder for path in (*self._logs, *self._states) for folder in path.parents}
+        return [
+            path
+            for folder, paths in self._model_scores.items()
+            if (folder not in above_records) == are_alone and run_folders.isdisjoint((folder, *folder.parents))
+            for path in comparisons_in(paths)
+        ]
 
     def _home(self, log: Path, run_folders: set[Path]) -> Path:
         """Return the folder of the run that wrote this log: `out` for `out/runs/<date>_<host>/events…`."""
@@ -261,6 +284,11 @@ class _Search:
         notes = []
         for folder in sorted(self._models_without_record(sources), key=natural_order):
             notes.append(f"{readable(str(folder))}: a model with no record of its training; {HOW_TO_KEEP_A_RECORD}")
+        if scores := self._compared_scores(are_alone=False):
+            notes.append(
+                f"{readable(str(min(scores)))} (and {len(scores) - 1:,} more): final scores, but nothing shows of "
+                "which run; list each under its run's `results` in the config"
+            )
         if self._lfs_pointers:
             subject = readable(str(min(self._lfs_pointers)))
             if len(self._lfs_pointers) > 1:

@@ -418,3 +418,47 @@ def test_banners_name_the_runs_that_they_tell_apart(banners, names):
 def test_a_notebooks_runs_without_headings_are_named_after_their_banners():
     cells = [cell(f"Training {name}...\n" + twice("Epoch {n}/2 loss {t}")) for name in ("GRU", "LSTM")]
     assert [record.name for record in records_of(*cells)] == ["GRU", "LSTM"]
+
+
+TRAINED = twice("Epoch {n}/2 | Train Loss: {t} | Val Loss: {v}")
+LATER_REPORT = "    accuracy        0.55     100\n   macro avg       0.55      0.55      0.50     100\n"
+
+
+def test_a_full_stop_may_shorten_a_splits_name():
+    (run,) = runs_in(twice("Epoch: 0{n} | Train Loss: {t} | Val. Loss: {v}"))
+    assert curves(run) == {"loss": LOSS, "eval_loss": EVAL_LOSS}
+
+
+@pytest.mark.parametrize(
+    "line", ["GRU → Test Accuracy: 0.75", "Test accuracy with dropout: 0.75", "Test set evaluation:\nAccuracy: 0.75"]
+)
+def test_words_around_a_test_score_are_not_its_name(line):
+    (record,) = records_of(cell(TRAINED), cell(line))
+    assert record.run.final_results == {"test_accuracy": 0.75}
+
+
+def test_a_later_classification_report_has_the_split_of_its_heading():
+    (record,) = records_of(cell(TRAINED), cell("Test Set Evaluation:\n" + LATER_REPORT))
+    assert record.run.final_results == {"test_accuracy": 0.55, "test_macro_f1": 0.5}
+
+
+@pytest.mark.parametrize("later", [LATER_REPORT, "Accuracy: 0.75"])
+def test_scores_without_a_split_are_left_out_and_the_run_says_so(later):
+    (record,) = records_of(cell(TRAINED), cell(later))
+    assert (record.run.final_results, record.run.notices) == ({}, (loops.SCORES_WITHOUT_SPLIT,))
+
+
+def test_a_later_score_that_names_another_model_is_left_out():
+    (record,) = records_of(heading("# LSTM"), cell(TRAINED), cell("BERT Test F1: 0.93\nLSTM Test F1: 0.75"))
+    assert record.run.final_results == {"test_f1": 0.75}
+
+
+@pytest.mark.parametrize(("loaded", "results"), [("a.pth", {}), ("b.pth", {"test_accuracy": 0.75})])
+def test_a_score_of_reloaded_weights_is_not_given_to_a_later_training(loaded, results):
+    trainings = [cell(TRAINED) | {"source": f"torch.save(weights, '{name}.pth')"} for name in "ab"]
+    test = cell("Test accuracy: 0.75") | {"source": f"model.load_state_dict(torch.load('{loaded}'))"}
+    assert records_of(*trainings, test)[1].run.final_results == results
+
+
+def test_a_score_that_is_always_zero_is_no_training():
+    assert not runs_in(twice("Epoch {n}: IoU = 0.0000"))

@@ -20,9 +20,14 @@ from generator.readers.loops.lines import parse_lines
 from generator.readers.names import parse_name, trainer_keys
 from generator.readers.rows import Mask
 from generator.readers.scrub import publishable
+from generator.readers.ultralytics import KNOWN_BY, ultralytics_records
 
 COUNTED_FROM_ZERO = "The output counts epochs from 0. Here they are counted from 1, so each is one higher."
 SPREAD_OVER_EPOCH = "The output doesn't say how long an epoch is, so the rows within each epoch are spread evenly."
+SCORES_WITHOUT_SPLIT = (
+    "Scores that were printed after training are left out, because they don't say what data they measured. "
+    "To have them read, print them as `Test accuracy: …`."
+)
 
 # A larger log is parsed only if samples of it show a training, so that other programs' logs cost little time.
 ALWAYS_PARSED_BYTES = 1_000_000
@@ -37,6 +42,8 @@ _EVERYDAY_NAMES = frozenset(("error", "err", "precision", "exact", "margin", "ma
 
 def loop_records(log: bytes, kind: str) -> list[Record]:
     """Return a record for each launch in a console log, which is in UTF-8."""
+    if KNOWN_BY.encode() in log and (tables := ultralytics_records(log.decode(errors="replace"), kind)):
+        return with_telling_names(tables)
     if len(log) > ALWAYS_PARSED_BYTES and not _samples_show_training(log):
         return []
     launches = split_launches(parse_lines(log)).launches
@@ -109,6 +116,8 @@ def launch_record(launch: Launch, kind: str, *, may_be_running: bool) -> Record 
     )
     if axis.is_estimated or (is_spread and axis.by_epoch):
         run = replace(run, notices=(*run.notices, SPREAD_OVER_EPOCH))
+    if not results and _has_scores_without_split(launch):
+        run = replace(run, notices=(*run.notices, SCORES_WITHOUT_SPLIT))
     run = _with_end(_with_plan(run, launch, axis), launch, axis, may_be_running)
     run = with_results(run, {key: results[name] for name, key in trainer_keys(results).items()})
     starts_at_first_epoch = axis.by_epoch and axis.steps[0] <= TICKS_PER_EPOCH
@@ -121,7 +130,13 @@ def _is_run(launch: Launch) -> bool:
     least_places = 1 if launch.is_keras or launch.planned_epochs == 1 else 2
     for name, printed in launch.figures.items():
         is_curve = printed.place_count >= least_places or _is_printed_for_batches(name, printed)
-        if _shows_training(name[1]) and is_curve and not all(text.isdigit() for text in printed.spellings):
+        is_idle = not any(printed.values) and "loss" not in name[1]  # a score that is always zero
+        if (
+            _shows_training(name[1])
+            and is_curve
+            and not is_idle
+            and not all(text.isdigit() for text in printed.spellings)
+        ):
             return True
     return False
 
@@ -199,6 +214,8 @@ def _columns_and_results(launch: Launch, axis: _Axis) -> tuple[dict[str, Column]
             continue
         elif not _is_rate_rounded_to_zero(name, printed):
             curves[name] = _curve(name, printed, axis)
+    if not results and not launch.shares_output:
+        results = _agreed_results(launch.later_reported)
     if not results and all(split in ("", "train") for split, _ in curves):
         results = _reported_results(launch)
     return _with_batches_apart(curves), results
@@ -210,6 +227,13 @@ def _reported_results(launch: Launch) -> dict[str, float]:
     if any(printed.places.tolist() != [last_place] for printed in launch.reported.values()):
         return {}
     return {metric: printed.values[0] for (_, metric), printed in launch.reported.items()}
+
+
+def _has_scores_without_split(launch: Launch) -> bool:
+    """Tell whether a score with no split followed the training, in its own output or in a later cell."""
+    strays = [name for name, printed in launch.figures.items() if _is_stray(name, printed, launch)]
+    names = (*strays, *launch.reported, *launch.later_figures, *launch.later_reported)
+    return any(not split and _shows_training(metric) and "loss" not in metric for split, metric in names)
 
 
 def _is_stray(name: Name, printed: Printed, launch: Launch) -> bool:

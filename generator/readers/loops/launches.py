@@ -11,6 +11,7 @@ import numpy as np
 
 from generator.readers.loops.layouts import Counter, Event, Figure, Layout, Split, is_quality
 from generator.readers.loops.lines import MAX_COUNT, Line, Stretch
+from generator.readers.names import models_in
 from generator.readers.rows import check_key_count
 
 SPELLINGS_KEPT = 50  # of each figure, to tell its rounding
@@ -64,6 +65,17 @@ class Launch:
     shares_output: bool = False  # other launches were printed in the same log or cell
     later_figures: dict[Name, Printed] = field(default_factory=lambda: defaultdict(Printed))  # from later cells
 
+    later_reported: dict[Name, Printed] = field(default_factory=lambda: defaultdict(Printed))
+
+    def take_later(self, output: "Output", heading: str) -> None:
+        """Add what a later cell printed. `BERT Test F1` counts only if the launch's heading or title names BERT."""
+        own_models = models_in(f"{heading} {self.title}")
+        for own, found in ((self.later_figures, output.loose_figures), (self.later_reported, output.loose_reported)):
+            for (split, metric), printed in found.items():
+                if set(models_in(metric)).issubset(own_models):
+                    words = [word for word in metric.split("_") if word not in own_models]
+                    own[split, "_".join(words)].values.extend(printed.values)
+
     @property
     def place_count(self) -> int:
         return len(self.places) // len(Place._fields)
@@ -78,6 +90,7 @@ class Output(NamedTuple):
 
     launches: list[Launch]
     loose_figures: dict[Name, Printed]
+    loose_reported: dict[Name, Printed]  # in classification reports
 
 
 def split_launches(lines: Iterable[Line | Stretch]) -> Output:
@@ -98,7 +111,7 @@ def split_launches(lines: Iterable[Line | Stretch]) -> Output:
     launches = printed.launches or drawn.launches
     for launch in launches:
         launch.shares_output = len(launches) > 1
-    return Output(launches, printed.loose_figures)
+    return Output(launches, printed.loose_figures, printed.loose_reported)
 
 
 class _Splitter:
@@ -107,6 +120,7 @@ class _Splitter:
     def __init__(self) -> None:
         self.launches: list[Launch] = []
         self.loose_figures: dict[Name, Printed] = defaultdict(Printed)
+        self.loose_reported: dict[Name, Printed] = defaultdict(Printed)
         self._heading: Place | None = None  # from a counter that no figure has followed yet
         self._heading_plan: float | None = None
         self._has_printed_heading = False
@@ -117,10 +131,12 @@ class _Splitter:
 
     def take(self, layout: Layout, numbers: list[str]) -> None:
         self._title = layout.title or self._title
-        if layout.report_figure:
-            for launch in self.launches[-1:]:
-                place_number = launch.place_count - 1
-                _add_values(launch.reported, place_number, (layout.report_figure,), numbers, "", has_own_counter=False)
+        if layout.report_figure and not self.launches:
+            _add_values(self.loose_reported, 0, (layout.report_figure,), numbers, self._split, has_own_counter=False)
+        elif layout.report_figure:
+            launch = self.launches[-1]
+            place_number = launch.place_count - 1
+            _add_values(launch.reported, place_number, (layout.report_figure,), numbers, "", has_own_counter=False)
         elif layout.bar == "keras":
             self._take_keras_bar(layout, numbers)
         elif layout.figures and not layout.is_running:

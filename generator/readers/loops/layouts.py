@@ -175,6 +175,8 @@ _SPLITS: dict[Split, str] = {
 _SPLIT = re.compile(
     rf"(?<![a-z])(?:{'|'.join(f'(?P<{split}>{words})' for split, words in _SPLITS.items())})(?![a-z]|\.[a-z])"
 )
+# The full stop in `Val. Loss` ends no sentence.
+_ABBREVIATION = re.compile(r"(?<![\w./])(val|valid|eval|tr|trn|avg)\. ")
 # `Train: 0.93/67.5%` names neither figure, but is the usual short form for a loss and an accuracy.
 _LOSS_AND_PERCENTAGE = re.compile(
     rf"(?<![a-z])(?P<split>{'|'.join(_SPLITS.values())}) ?[:=] *+(?P<loss>{_N}) ?[/(] *+(?P<accuracy>{_N} ?%)"
@@ -192,7 +194,7 @@ _UNIT = re.compile(r"^(?:[a-z]++\b| (?:s|ms|secs?|seconds|min|[gm]i?b)\b)")
 _NO_FIGURE = re.compile(rf": *+{_N}| ?m?s\b(?! ?[:=/])")
 _RUNNING_MEAN = re.compile(rf" \( *+{_N}\)")
 _WRAPPER = re.compile(r"(?:tensor|np\.float\d\d|array)\(\[?$")
-_CLAUSE_END = re.compile(r"[,;!|:=\t\[\]{}<>*—–]| -++ |\. | {3}")
+_CLAUSE_END = re.compile(r"[,;!|:=\t\[\]{}<>*—–→]| -++ |\. | {3}")
 _NAME_WORD = re.compile(r"[a-z][a-z\d@./_-]*+|(?<=top )\d++")
 _FILLER = re.compile(
     r"info|debug|root|the|of|on|is|was|and|with|for|this|set|data|dataset|images|samples|examples|model|network|epoch"
@@ -203,6 +205,7 @@ WIDEST_GAP = 5  # in spaces between a name and its number; a wider gap is a tabl
 
 
 def _loop_layout(line: str) -> Layout | None:
+    line = _ABBREVIATION.sub(r"\1 ", line)
     line = _LOSS_AND_PERCENTAGE.sub(r"\g<split> loss \g<loss>, \g<split> accuracy \g<accuracy>", line)
     line = _BARE_EPOCH.sub(_as_named_counters, _SET_SIZE.sub("", line))
     line = _REMARK.sub(lambda remark: remark[0] if _is_telling(remark[0]) else "", line)
@@ -279,9 +282,11 @@ def _last_clause(text: str) -> str:
 
 
 def _split_in(text: str) -> Split:
-    """Return the last split that the text names."""
+    """Return the last split that the text names. `Test set evaluation` names only one."""
     found: Split = ""
     for match in _SPLIT.finditer(text):
+        if found == "test" and match[0] == "evaluation":
+            continue
         found = next(split for split in _SPLITS if match[split])
     return found
 
@@ -332,7 +337,7 @@ def _metric(name: str) -> str:
     """Return the name as one word, without its split: `top_1_acc` for `Average validation top 1 acc`."""
     if len({match.lastgroup for match in _SPLIT.finditer(name)}) > 1:
         return ""  # `train/val loss`
-    measure, _, subject = name.partition(" for ")
+    measure, _, subject = name.replace(" with ", " for ").partition(" for ")
     if is_known_name(measure) and "class" not in subject:
         name = measure  # `Test accuracy for ResNet`
     words = [_SPLIT.sub("", word).strip("_/.-").replace("__", "_") for word in _NAME_WORD.findall(name)]

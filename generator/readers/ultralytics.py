@@ -1,0 +1,120 @@
+"""Read the tables that Ultralytics' YOLO prints as it trains. The keys are those of its `results.csv`.
+
+Epoch    GPU_mem   box_loss   cls_loss   dfl_loss  Instances       Size
+ 1/10      1.27G      1.282      4.289      1.442         14        640: 100% ━━━━━━━━━━━━ 1/1 3.8s/it
+           Class     Images  Instances      Box(P          R      mAP50  mAP50-95): 100% ━━━━━━━━━━━━ 2/2
+             all        128        929      0.446      0.889      0.349      0.169
+"""
+
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
+
+from generator.model.history import TICKS_PER_EPOCH, Totals
+from generator.readers.base import Record, Rounding, run_from_rows
+from generator.readers.names import parse_name
+from generator.readers.rows import Row
+from generator.readers.scrub import publishable
+
+KNOWN_BY = "GPU_mem"
+ROUNDING = Rounding(digits=3)  # of the scores; the losses have four
+
+_NUMBERS = r"(?P<numbers>(?: ++(?:\d[\d.]*+(?:e[-+]\d++)?|nan|inf)){2,14}+)"
+_ESCAPE_CODE = re.compile(r"\x1b\[[\d;?]{0,30}[A-Za-z]")
+_LOSS_NAMES = re.compile(rf"Epoch ++{KNOWN_BY}(?P<names>(?: ++\w{{0,20}}loss){{1,8}}) ++Instances ++Size")
+_EPOCH_ROW = re.compile(rf"(?P<epoch>\d{{1,6}})/(?P<last>\d{{1,6}}) ++[\d.]++G{_NUMBERS}: ++(?P<percent>\d++)%")
+_SCORE_NAMES = re.compile(r"Class ++Images ++Instances |classes ++top1_acc ")
+_SCORE_ROW = re.compile(rf"all{_NUMBERS}")
+_END = re.compile(r"\d++ epochs completed in ")
+_FOLDER = re.compile(r"Logging results to (?P<path>.++)")
+_DEFAULT_FOLDER = re.compile(r"(?:train|exp)-?\d*")
+_SCORES_OF_A_TASK = ("precision", "recall", "mAP50", "mAP50-95")
+
+
+@dataclass
+class _Launch:
+    """What one call of `train()` printed. Epochs are as printed: YOLOv5 counts them from 0."""
+
+    name: str
+    last_epoch: int
+    rows: dict[int, Row] = field(default_factory=dict)
+    epoch: int = 0
+    has_ended: bool = False
+
+
+def ultralytics_records(text: str, kind: str) -> list[Record]:
+    """Return a record for each training in a log or a cell."""
+    if KNOWN_BY not in text:
+        return []
+    return [_record(launch, kind) for launch in _launches(text) if launch.rows]
+
+
+def _launches(text: str) -> list[_Launch]:
+    launches: list[_Launch] = []
+    name = ""
+    loss_names: list[str] = []
+    score_keys: list[str] = []
+    unscored: Row | None = None  # only the first scores after an epoch are its own; later ones are of `best.pt`
+    whole_lines = text[: max(text.rfind("\n"), text.rfind("\r")) + 1]
+    for line in map(str.strip, _ESCAPE_CODE.sub("", whole_lines).splitlines()):
+        if found := _EPOCH_ROW.match(line):
+            epoch, last_epoch = int(found["epoch"]), int(found["last"])
+            launch = launches[-1] if launches else None
+            if launch is None or launch.has_ended or epoch < launch.epoch or last_epoch != launch.last_epoch:
+                launch = _Launch(name, last_epoch)
+                launches.append(launch)
+                name = ""
+            launch.epoch = epoch
+            # A short epoch's bar may be saved before its last drawing, so scores also show that the epoch is whole.
+            unscored = dict(zip(loss_names, _floats(found["numbers"]), strict=False))
+            if found["percent"] == "100" and unscored:
+                launch.rows[epoch] = unscored
+        elif found := _LOSS_NAMES.match(line):
+            loss_names = found["names"].split()
+        elif _SCORE_NAMES.match(line):
+            score_keys = _score_keys(line)
+        elif unscored is not None and (found := _SCORE_ROW.fullmatch(line)):
+            scores = _floats(found["numbers"])
+            if 0 < len(score_keys) <= len(scores):  # counts of images and instances may come first
+                unscored |= zip(score_keys, scores[-len(score_keys) :], strict=True)
+                launches[-1].rows[launches[-1].epoch] = unscored
+            unscored = None
+        elif launches and _END.match(line):
+            launches[-1].has_ended = True
+            unscored = None
+        elif found := _FOLDER.match(line):
+            name = _run_name(found["path"])
+            unscored = None
+    return launches
+
+
+def _floats(numbers: str) -> list[float]:
+    return [float(number) if number.count(".") < 2 else float("nan") for number in numbers.split()]
+
+
+def _score_keys(heading: str) -> list[str]:
+    """Return the keys for the columns of scores: those of boxes, and then those of masks or poses."""
+    if "top1_acc" in heading:
+        names = ["accuracy_top1", "accuracy_top5"]
+    else:
+        tasks = [f"({initial})" for initial in re.findall(r"([BMP])(?:ox|ask|ose)\(P ", heading)] or [""]
+        names = [score + task for task in tasks for score in _SCORES_OF_A_TASK]
+    return [parse_name(f"metrics/{name}").key for name in names]
+
+
+def _run_name(folder: str) -> str:
+    """Return the folder's name, if the user chose it."""
+    name = PurePosixPath(folder.replace("\\", "/")).name
+    return name if publishable(name) == name and not _DEFAULT_FOLDER.fullmatch(name) else ""
+
+
+def _record(launch: _Launch, kind: str) -> Record:
+    shift = 1 if 0 in launch.rows else 0
+    rows = [{"epoch": epoch + shift, **row} for epoch, row in launch.rows.items()]
+    run = run_from_rows(rows, kind, by_trainer=False)
+    planned_epochs = launch.last_epoch + shift
+    max_steps = planned_epochs * TICKS_PER_EPOCH
+    run = replace(run, planned_epochs=planned_epochs, max_steps=max_steps, ended=run.step >= max_steps)
+    if launch.has_ended:
+        run = replace(run, ended=True, history=replace(run.history, totals=Totals(None, None, None)))
+    return Record(run, name=launch.name, rounding=ROUNDING, start_step=0 if rows[0]["epoch"] == 1 else None)
