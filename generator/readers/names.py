@@ -55,7 +55,7 @@ _STEP_NAMES = ("global_step", "current_steps", "step", "steps", "iteration", "it
 # The families by which people name their models, in file names and in front of scores. BERTScore is a metric.
 _MODEL_FAMILY = re.compile(
     r"(?<![a-z])(?!bert[_ -]?score)(?:[a-z]*bert[ao]?|(?:bi|conv)?(?:lstm|gru|rnn)|cnn|mlp|vit|vgg"
-    r"|yolo[a-z]?|t5|bart|gpt|llama|qwen"
+    r"|yolo[a-z]?|seq2seq|t5|bart|gpt|llama|qwen"
     r"|mistral|gemma|(?:res|dense|efficient|mobile|alex|le|u|xl)net(?:[bv](?=\d))?|convnext|swin|transformer|q?lora"
     r"|svm|svc|knn|xgb(?:oost)?|lightgbm|catboost|logreg|logistic|forest|bayes|tfidf|baseline)\d*(?![a-z])"
 )

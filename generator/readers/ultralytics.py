@@ -56,6 +56,7 @@ def _launches(text: str) -> list[_Launch]:
     score_keys: list[str] = []
     unscored: Row | None = None  # only the first scores after an epoch are its own; later ones are of `best.pt`
     whole_lines = text[: max(text.rfind("\n"), text.rfind("\r")) + 1]
+    whole_lines = whole_lines.replace("  all  ", "\nall  ")  # in a narrow window, scores go on after the bar
     for line in map(str.strip, _ESCAPE_CODE.sub("", whole_lines).splitlines()):
         if found := _EPOCH_ROW.match(line):
             epoch, last_epoch = int(found["epoch"]), int(found["last"])

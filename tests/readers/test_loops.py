@@ -437,9 +437,10 @@ def test_words_around_a_test_score_are_not_its_name(line):
     assert record.run.final_results == {"test_accuracy": 0.75}
 
 
-def test_a_later_classification_report_has_the_split_of_its_heading():
+def test_a_later_classification_report_gives_test_results_if_its_heading_says_so():
     (record,) = records_of(cell(TRAINED), cell("Test Set Evaluation:\n" + LATER_REPORT))
     assert record.run.final_results == {"test_accuracy": 0.55, "test_macro_f1": 0.5}
+    assert not records_of(cell(TRAINED), cell("Evaluating...\n" + LATER_REPORT))[0].run.final_results
 
 
 @pytest.mark.parametrize("later", [LATER_REPORT, "Accuracy: 0.75"])

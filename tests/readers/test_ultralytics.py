@@ -53,6 +53,11 @@ def test_an_epoch_that_was_cut_off_is_left_out():
     assert (values(record, "box_loss"), record.run.ended) == ([1.75], False)
 
 
+def test_scores_may_share_a_line_with_the_bar():
+    (record,) = loop_records(training("a").replace("2.8it/s\n", "").encode(), "console")
+    assert values(record, "eval_mAP50-95(B)") == [0.25, 0.5]
+
+
 def test_epochs_counted_from_zero_are_moved_on():
     (record,) = loop_records((epoch(0, 1.75, 0.25, last=1) + epoch(1, 1.25, 0.5, last=1)).encode(), "console")
     assert (record.run.epoch, record.run.planned_epochs, record.run.ended) == (2, 2, True)

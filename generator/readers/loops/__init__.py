@@ -215,7 +215,7 @@ def _columns_and_results(launch: Launch, axis: _Axis) -> tuple[dict[str, Column]
         elif not _is_rate_rounded_to_zero(name, printed):
             curves[name] = _curve(name, printed, axis)
     if not results and not launch.shares_output:
-        results = _agreed_results(launch.later_reported)
+        results = _agreed_results({name: shown for name, shown in launch.later_reported.items() if name[0] == "test"})
     if not results and all(split in ("", "train") for split, _ in curves):
         results = _reported_results(launch)
     return _with_batches_apart(curves), results
