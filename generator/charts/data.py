@@ -21,7 +21,7 @@ from generator.charts.description import (
     Look,
     Mark,
 )
-from generator.charts.panels import chart_of_rule, drawable_keys
+from generator.charts.panels import chart_of_finding, drawable_keys
 from generator.charts.run_charts import (
     compared_step,
     compared_value,
@@ -151,7 +151,7 @@ def _findings_data(report: Report) -> list[dict[str, Any]]:
         shipped: dict[str, Any] = {"rule": finding.rule, "level": finding.level, "gist": words.capital(finding.gist)}
         if finding.local:
             shipped["steps"] = (finding.step, finding.end_step)
-            shipped["chart"] = chart_of_rule(report, finding.rule)
+            shipped["chart"] = chart_of_finding(report, finding)
         findings.append(shipped)
     return findings
 

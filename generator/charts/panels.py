@@ -12,7 +12,7 @@ from generator.charts.figure_options import known_axes
 from generator.charts.run_charts import series_title
 from generator.model import words
 from generator.model.metrics import by_importance, describe
-from generator.model.report import Layout, Log, Panel, Report, Section
+from generator.model.report import Finding, Layout, Log, Panel, Report, Section
 from generator.model.rewards import reward_functions
 from generator.model.run import Run
 
@@ -232,9 +232,9 @@ def _task_keys(report: Report) -> list[str]:
     return keys + [metric.key for metric in judged[:room]]
 
 
-def chart_of_rule(report: Report, rule: str) -> int:
-    """Return the index of the panel with the evidence for a rule. It is the leading one unless another is better."""
-    for key in RULES[rule].chart(report):
+def chart_of_finding(report: Report, finding: Finding) -> int:
+    """Return the index of the panel with the finding's evidence. It is the leading one unless another is better."""
+    for key in (finding.key, *RULES[finding.rule].chart(report)):
         for index, panel in enumerate(report.layout.panels):
             if key in panel.keys:
                 return index

@@ -370,7 +370,7 @@ class Paired(NamedTuple):
     def evidence(self) -> str:
         """The test with its p-value, which is never rounded onto the threshold."""
         if self.p_value < SMALLEST_STATED_P:
-            return f"{self.test}, p < {SMALLEST_STATED_P}"
+            return f"{self.test}, p under {SMALLEST_STATED_P}"
         text = words.rough(self.p_value)
         if float(text) == SIGNIFICANT:
             text = words.apart(self.p_value, SIGNIFICANT)[0]

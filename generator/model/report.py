@@ -31,6 +31,7 @@ class Observation:
     level: Level | None = None  # set only to overrule the rule's own level
     step: int = 0
     end_step: int = 0
+    key: str = ""  # the series that shows it, where that is not the one on its rule's chart
     local: bool = True  # false if it is about the whole run, so that no chart marks its steps
     voids_score: bool = False  # the score is no result: the run is dead, or its reward rose through format alone
     shows_no_gain: bool = False  # the score stands, but nothing shows that training improved it

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from generator.charts.data import chart_data
-from generator.charts.panels import chart_of_rule, machine_legend, with_panels
+from generator.charts.panels import chart_of_finding, machine_legend, with_panels
+from generator.model.report import Finding
 from generator.model.series import Series
 from generator.readers.base import run_from_results
 from tests.analysis.reports import recorded, report_on
@@ -86,7 +87,16 @@ def test_a_charts_text_tells_training_from_evaluation():
 )
 def test_a_finding_leads_to_the_chart_with_its_evidence(rule, title):
     report = laid_out(GRPO_KEYS)
-    assert report.layout.panels[chart_of_rule(report, rule)].title == title
+    assert report.layout.panels[chart_of_finding(report, finding_of(rule))].title == title
+
+
+def test_a_finding_that_names_a_series_leads_to_that_chart():
+    report = laid_out(GRPO_KEYS)
+    assert report.layout.panels[chart_of_finding(report, finding_of("metrics-disagree", key="kl"))].title == "KL"
+
+
+def finding_of(rule, **fields):
+    return Finding(rule=rule, title="", level="note", message="", advice="", **fields)
 
 
 def with_readings(run, keys):

@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { asCsv, chartAsCsv, valueCell } from "../../templates/static/js/charts/csv.js";
 import { nextLine, nextX } from "../../templates/static/js/charts/readout.js";
-import { freeTops, inView, yDomainOf } from "../../templates/static/js/charts/scene.js";
+import { freeTops, inView } from "../../templates/static/js/charts/scene.js";
+import { yDomainOf } from "../../templates/static/js/charts/y-domain.js";
 import { simplified } from "../../templates/static/js/series/points.js";
 
 function line(key, xs, ys) {

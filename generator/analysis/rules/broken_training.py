@@ -48,6 +48,7 @@ SCALER_OPENING_SHARE = 0.5  # the scale starts too high and backs off, so the fi
     description="Training broke and never recovered: NaN (even if logged as 0.0), a blow-up or a lasting rise.",
     order=10,
     needs=lambda facts: has_training_rows(facts) or facts.divergence is not None,
+    chart=lambda report: keys_with_gaps(report.log.run.history.training),
     is_outcome=True,
 )
 def divergence(facts: Facts) -> Iterator[Observation]:

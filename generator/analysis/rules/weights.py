@@ -246,6 +246,7 @@ def metrics_disagree(facts: Facts) -> Iterator[Observation]:
     yield Observation(
         step=best.step,
         end_step=best.step,
+        key=metric.key,
         message=f"{words.capital(metric.label)} was best at {place} ({best_figure}){why_missing}. "
         f"At {timeline.place(chosen.step)}, the choice by {headline.label}, it was {chosen_figure}.",
         advice=f"If {metric.label} is what matters, {remedy}.",

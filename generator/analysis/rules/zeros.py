@@ -12,10 +12,10 @@ from generator.analysis.rewards import equal_groups
 from generator.analysis.rules.base import (
     Rule,
     by_trainer,
+    chart_of,
     evaluation_gained,
     evaluation_loss_fell,
     has_loss_curve,
-    headline_chart,
     is_too_early,
     task_gained,
     training_gain,
@@ -256,7 +256,7 @@ LEAST_CLOSING_ROWS = 3
     order=50,
     needs=has_loss_curve,
     silenced_by=("divergence",),
-    chart=headline_chart,
+    chart=chart_of("loss"),
 )
 def saturation(facts: Facts) -> Iterator[Observation]:
     zeros = _saturated_rows(facts.loss)

@@ -1,9 +1,10 @@
 // One metric of several runs in one chart, for the compare page and for write-ups.
 
 import { data, dataOf, groupBy } from "../core/data.js";
+import { listing } from "../core/text.js";
 import { averaged } from "../series/averages.js";
 import { AXES, curveOf, endOf, hasAxis, position } from "../series/axes.js";
-import { curveScene, listing } from "./scene.js";
+import { curveScene } from "./scene.js";
 
 /** @import { Axis, Line, Look, Mark, Size, View } from "./types.js" */
 /** @import { ListedRun } from "../core/data.js" */

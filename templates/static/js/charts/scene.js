@@ -1,24 +1,22 @@
 // Turns lines and the reader's view into the scene that fills the `curves` spec.
 
 import { data } from "../core/data.js";
-import { number, thousands } from "../core/text.js";
+import { listing, number, thousands } from "../core/text.js";
 import { smoothed } from "../series/averages.js";
 import {
   bisect,
   clamp,
-  extent,
   indicesToDraw,
   interpolate,
-  isEmpty,
   lastX,
-  padded,
-  paddedForLog,
+  positiveOnly,
   shareOf,
   simplified,
   wholeDomain,
   within,
 } from "../series/points.js";
 import { placeText } from "./readout.js";
+import { MANY_LINES, yDomainOf } from "./y-domain.js";
 
 /** @import { Line, Mark, Points, Range, Row, Scene, ShownLine, Size, Values, View } from "./types.js" */
 
@@ -113,112 +111,6 @@ export function inView(line, weight, log) {
   if (line.style !== "noisy" || weight === 0) return { line, raw, drawn: raw, trend: line.points };
   const trend = line.trend ?? smoothed(line, weight);
   return { line, raw, drawn: onScale(trend), trend };
-}
-
-/** @param {Points} points */
-function positiveOnly({ xs, ys }) {
-  return { xs, ys: ys.map((y) => (y !== null && y > 0 ? y : null)) };
-}
-
-// How much of the y axis a view shows.
-
-const MANY_LINES = 12;
-
-// Among many runs, a few on another scale must not flatten the rest.
-const TYPICAL_QUANTILE = 0.85;
-const TYPICAL_FACTOR = 3;
-
-const SINGLE_PRECISION = 1e-5; // values and their usual range are rounded, each in its own way
-const X_ROUNDING = 1e-12;
-
-/**
- * The domain for the values in view. Outliers count only on request, on a log axis, or when there is nothing else.
- * @param {ShownLine[]} lines
- * @param {Range} xDomain
- * @param {{log: boolean, outliers: boolean, drawsRaw: boolean}} view
- * @returns {Range}
- */
-export function yDomainOf(lines, xDomain, view) {
-  const wholeRanges = [];
-  const usualRanges = [];
-  for (const shown of lines) {
-    const { whole, usual } = rangesInView(shown, xDomain, view);
-    wholeRanges.push(whole);
-    usualRanges.push(usual);
-  }
-  const whole = extent(wholeRanges.flat().filter(Number.isFinite));
-  if (view.log) return paddedForLog(whole);
-  const usual = typicalExtent(usualRanges.filter((range) => !isEmpty(range)));
-  if (view.outliers || isEmpty(usual)) return padded(whole);
-  return padded(usual);
-}
-
-/**
- * The range of all that is drawn of a line, and the range without its outliers.
- * @param {ShownLine} shown
- * @param {Range} xDomain
- * @param {{log: boolean, drawsRaw: boolean}} view
- */
-function rangesInView({ line, raw, drawn }, xDomain, { log, drawsRaw }) {
-  const valuesOf = (/** @type {Points} */ points) => valuesInView(points, xDomain, log);
-  const usualOf = (/** @type {Values} */ values) => values.filter((y) => y !== null && isUsual(y, line.range));
-  const isSmoothed = drawn !== raw;
-  const lineValues = valuesOf(drawn);
-  let values = lineValues;
-  if (line.band) {
-    const edges = [line.band.lows, line.band.highs].map((ys) => ({ xs: drawn.xs, ys }));
-    values = values.concat(...edges.map((edge) => valuesOf(log ? positiveOnly(edge) : edge)));
-  } else if (drawsRaw && isSmoothed) {
-    values = values.concat(valuesOf(raw));
-  }
-  const whole = extent(values);
-  if (whole.every((end) => isUsual(end, line.range))) return { whole, usual: whole };
-
-  // A moving average lags behind a steep fall. Where most of it would be off the scale, it is no outlier.
-  const isMostly = (/** @type {Values} */ some) => 2 * usualOf(some).length > some.filter(Number.isFinite).length;
-  const lags = isSmoothed && !isMostly(lineValues) && isMostly(valuesOf(raw));
-  return { whole, usual: extent(usualOf(values).concat(lags ? lineValues : [])) };
-}
-
-/**
- * The values of the points in view, and those at which the line crosses the view's edges.
- * @param {Points} points
- * @param {Range} xDomain
- * @param {boolean} log
- */
-function valuesInView({ xs, ys }, [from, to], log) {
-  const start = bisect(xs, from);
-  const end = bisect(xs, to * (1 + X_ROUNDING) + X_ROUNDING);
-
-  /** The line is straight between two points on either scale. */
-  function crossing(/** @type {number} */ x, /** @type {number} */ after) {
-    const [yBefore = null, yAfter = null] = [ys[after - 1], ys[after]];
-    if (yBefore === null || yAfter === null) return null;
-    const share = shareOf(x, [xs[after - 1], xs[after]]);
-    return log ? yBefore * (yAfter / yBefore) ** share : yBefore + (yAfter - yBefore) * share;
-  }
-
-  const crossings = [crossing(from, start), crossing(to, end)].filter((y) => y !== null);
-  return ys.slice(start, end).concat(crossings);
-}
-
-/**
- * @param {number} y
- * @param {Range} usualRange
- */
-export function isUsual(y, [low, high]) {
-  const tolerance = SINGLE_PRECISION * Math.abs(y);
-  return y >= low - tolerance && y <= high + tolerance;
-}
-
-/** @param {Range[]} ranges */
-function typicalExtent(ranges) {
-  const ends = ranges.flat();
-  if (ranges.length <= MANY_LINES) return extent(ends);
-  const highs = ranges.map(([, high]) => high).sort((a, b) => a - b);
-  const typicalHigh = highs[Math.floor(TYPICAL_QUANTILE * highs.length)];
-  if (typicalHigh <= 0) return extent(ends);
-  return extent(ends.filter((y) => y <= TYPICAL_FACTOR * typicalHigh));
 }
 
 // The rows of one line, thinned to what the plot has pixels for.
@@ -443,17 +335,7 @@ function fromTop(y, { yDomain: [low, high], log, size }) {
 
 // Remarks say where a chart differs from what was logged.
 
-const MOST_NAMED = 3;
-
-/**
- * The names as a phrase. Of many, only the first few are given.
- * @param {string[]} names
- */
-export function listing(names) {
-  const named = names.slice(0, MOST_NAMED);
-  if (names.length > MOST_NAMED) named.push(`${thousands(names.length - MOST_NAMED)} more`);
-  return new Intl.ListFormat("en-GB").format(named);
-}
+const MOST_REMARKS = 3;
 
 /**
  * @param {Line[]} lines
@@ -467,7 +349,7 @@ function remarksOn(lines, view, frame, offScale) {
   const isInView = lines.some(({ points }) => points.xs[0] <= to && lastX(points) >= from);
   if (!isInView) return ["Nothing was logged in this range."];
 
-  const remarks = lines.flatMap((line) => line.remark ?? []).slice(0, MOST_NAMED);
+  const remarks = lines.flatMap((line) => line.remark ?? []).slice(0, MOST_REMARKS);
   const hasPointInView = lines.some(({ points: { xs } }) => xs[bisect(xs, from)] <= to);
   if (!hasPointInView) remarks.push("Nothing was logged in this range. A line joins the points on either side.");
   if (offScale.length > 0) {

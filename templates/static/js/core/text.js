@@ -63,3 +63,15 @@ export function hasEveryWord(text, query) {
   const words = query.toLowerCase().split(/\s+/);
   return words.every((word) => text.toLowerCase().includes(word));
 }
+
+const MOST_NAMED = 3;
+
+/**
+ * The names as a phrase. Of many, only the first few are given.
+ * @param {string[]} names
+ */
+export function listing(names) {
+  const named = names.slice(0, MOST_NAMED);
+  if (names.length > MOST_NAMED) named.push(`${thousands(names.length - MOST_NAMED)} more`);
+  return new Intl.ListFormat("en-GB").format(named);
+}

@@ -1,9 +1,8 @@
 // The compare page's metrics, and its tables of values and hyperparameters.
 import { placeText, swatch } from "../charts/readout.js";
-import { listing } from "../charts/scene.js";
 import { data, dataOf, groupBy } from "../core/data.js";
 import { breakable, element, find } from "../core/dom.js";
-import { hasEveryWord, number } from "../core/text.js";
+import { hasEveryWord, listing, number } from "../core/text.js";
 import { mean, standardDeviation } from "../series/averages.js";
 import { axisFor, position } from "../series/axes.js";
 

@@ -2,9 +2,9 @@
 import { ChartControls } from "../charts/controls.js";
 import { BAND_REMARK, entriesOf, onRunsOutOfView, overlayScene } from "../charts/overlay.js";
 import { MOST_LISTED } from "../charts/readout.js";
-import { listing } from "../charts/scene.js";
 import { data, dataOf, groupBy, listedRuns, loadRuns, loadSearch } from "../core/data.js";
 import { element, find } from "../core/dom.js";
+import { listing } from "../core/text.js";
 import { urlState } from "../core/url.js";
 import { Disagreements } from "../examples/disagreements.js";
 import { defaultWeight } from "../series/averages.js";

@@ -214,3 +214,8 @@ export function paddedForLog(range) {
   if (factor <= 1) factor = CONSTANT_LOG_FACTOR;
   return [low / factor, high * factor];
 }
+
+/** @param {Points} points */
+export function positiveOnly({ xs, ys }) {
+  return { xs, ys: ys.map((y) => (y !== null && y > 0 ? y : null)) };
+}
