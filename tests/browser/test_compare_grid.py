@@ -54,7 +54,7 @@ def test_the_best_value_in_each_column_is_bold_and_a_training_loss_is_a_mean(vis
     write(tmp_path / "runs" / "b", state([1] * 40, evals={"eval_loss": [0.9, 0.7], "eval_f1": [0.1, 0.8]}))
     page = visit_site("compare.html?run=a&run=b")
     expect(page.locator("#values th[title=loss]")).to_contain_text("mean")
-    expect(page.locator("#values tbody tr").first.locator("strong")).to_have_text(["0.5000", "0.7000"])
+    expect(page.locator("#values tbody tr").first.locator("strong")).to_have_text(["0.7000", "0.5000"])
     expect(page.locator("#values tbody tr").last.locator("strong")).to_have_text(["0.8000"])
 
 

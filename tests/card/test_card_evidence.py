@@ -20,7 +20,7 @@ def report(tmp_path):
 
 def test_an_inferred_end_is_not_stated_and_names_no_weights(report, model):
     assert "Finished" in section_for_weights(report, 200, None)
-    inferred = replace(report, progress=replace(report.progress, status_evidence="inferred"))
+    inferred = replace(report, progress=report.progress._replace(status_evidence="inferred"))
     for section in (section_for_weights(inferred, 200, None), section_to_copy(inferred, None)):
         assert ("Finished" in section, "The log ends at step 400." in section) == (False, True)
     with pytest.raises(ReportError, match="doesn't show that training ended"):
@@ -29,8 +29,8 @@ def test_an_inferred_end_is_not_stated_and_names_no_weights(report, model):
 
 def test_the_section_to_copy_recommends_only_a_checkpoint_that_was_seen(report):
     assert "Use checkpoint-200" in section_to_copy(report, None)
-    checkpoint = replace(report.scoring.checkpoint, evidence="inferred")
-    section = section_to_copy(replace(report, scoring=replace(report.scoring, checkpoint=checkpoint)), None)
+    checkpoint = report.scoring.checkpoint._replace(evidence="inferred")
+    section = section_to_copy(replace(report, scoring=report.scoring._replace(checkpoint=checkpoint)), None)
     assert ("checkpoint-200" in section, "The best eval loss was 0.5000, at step 200." in section) == (False, True)
 
 
@@ -43,8 +43,8 @@ def test_a_result_that_may_be_another_models_is_left_out(cli, tmp_path, model, n
 @pytest.fixture
 def by_tracker(report):
     """The same run, as if a tracker had counted its steps."""
-    log = replace(report.log, run=replace(report.log.run, timeline=BY_TRACKER_STEP))
-    return replace(report, kept_log=log, progress=replace(report.progress, timeline=BY_TRACKER_STEP))
+    log = report.log._replace(run=replace(report.log.run, timeline=BY_TRACKER_STEP))
+    return replace(report, kept_log=log, progress=report.progress._replace(timeline=BY_TRACKER_STEP))
 
 
 @pytest.mark.parametrize("name", ["checkpoint-200", "copy-of-a-checkpoint"])

@@ -254,7 +254,7 @@ def test_an_end_that_is_only_inferred_fails_the_gate(tmp_path):
     assert apply_gate(standings, ["unfinished"]).failures == []
 
     (report,) = standings.reports
-    guessed = replace(report, progress=replace(report.progress, status_evidence="inferred"))
+    guessed = replace(report, progress=report.progress._replace(status_evidence="inferred"))
     (failure,) = apply_gate(replace(standings, reports=(guessed,)), ["unfinished"]).failures
     assert failure.reason == "it seems to have ended after 400 steps, but its record doesn't show that"
 

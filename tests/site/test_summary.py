@@ -25,7 +25,7 @@ def test_a_run_by_epoch_gives_no_steps(tmp_path):
     write(tmp_path, state(evals={"eval_loss": [0.9, 0.5, 0.6, 0.8, 1.0, 1.2, 1.4, 1.6]}))
     standings = standings_of({"runs": [tmp_path]})
     (report,) = standings.reports
-    by_epoch = replace(report, progress=replace(report.progress, timeline=BY_EPOCH))
+    by_epoch = replace(report, progress=report.progress._replace(timeline=BY_EPOCH))
     (run,) = summarise(replace(standings, reports=(by_epoch,)))["runs"]
     finding = run["findings"][0]
     steps = [run["step"], run["max_steps"], finding["step"], finding["end_step"]]

@@ -32,13 +32,13 @@ def exported_rows(standings, entries):
 
 def by_epoch(report):
     """The run as a record without steps would give it: 2 of 3 epochs done, and best at epoch 1.5."""
-    progress = replace(
-        report.progress, status="unknown", timeline=BY_EPOCH, step=2 * TICKS_PER_EPOCH, max_steps=3 * TICKS_PER_EPOCH
+    progress = report.progress._replace(
+        status="unknown", timeline=BY_EPOCH, step=2 * TICKS_PER_EPOCH, max_steps=3 * TICKS_PER_EPOCH
     )
     best_tick = 3 * TICKS_PER_EPOCH // 2
-    score = replace(report.scoring.score, step=best_tick)
-    checkpoint = replace(report.scoring.checkpoint, step=best_tick)
-    return replace(report, progress=progress, scoring=replace(report.scoring, score=score, checkpoint=checkpoint))
+    score = report.scoring.score._replace(step=best_tick)
+    checkpoint = report.scoring.checkpoint._replace(step=best_tick)
+    return replace(report, progress=progress, scoring=report.scoring._replace(score=score, checkpoint=checkpoint))
 
 
 def test_page_terminal_and_csv_agree_on_a_run(standings):
@@ -68,7 +68,7 @@ def test_a_run_by_epoch_has_no_steps_in_the_csv(standings):
 def test_the_best_saved_checkpoint_is_shown_even_where_none_is_advised(standings):
     (board,) = standings.boards
     report = board.best_run
-    entry = Entry((replace(report, scoring=replace(report.scoring, checkpoint=None)),))
+    entry = Entry((replace(report, scoring=report.scoring._replace(checkpoint=None)),))
     (row,) = exported_rows(standings, [entry])
     assert (row["checkpoint_step"], row["checkpoint_value"]) == ("400", "0.5")
     assert best_saved(board).cell(entry).value == 0.5

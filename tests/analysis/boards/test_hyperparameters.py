@@ -118,7 +118,7 @@ def test_names_that_a_tracker_made_up_split_no_seeds(add, board):
     add("calm-bird-8", scored(0.6), learning_rate=0.1, seed=2)
     reports = board().reports
     assert len(sets_of_repeats(reports)) == 2
-    assert len(sets_of_repeats([replace(it, origin=replace(it.origin, read_from=("wandb",))) for it in reports])) == 1
+    assert len(sets_of_repeats([replace(it, origin=it.origin._replace(read_from=("wandb",))) for it in reports])) == 1
 
 
 def test_rank_and_alpha_are_one_column_and_one_chart(add, board, build):
