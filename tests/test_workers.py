@@ -17,7 +17,7 @@ from tests.runs import LOGS, ROOT, scored, snapshot, write
 
 # Builds as the command does, but stops for good once a worker has delivered, and says so.
 STALLING_BUILD = """
-import sys, threading
+import signal, sys, threading
 from generator.__main__ import main
 from generator.site.writer import Site
 
@@ -25,6 +25,7 @@ def stall(*arguments):
     print("staging", flush=True)
     threading.Event().wait()
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would ignore it
 Site.stage = stall
 sys.exit(main(sys.argv[1:]))
 """

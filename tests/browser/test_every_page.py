@@ -54,7 +54,7 @@ def test_a_page_fits_a_phone_and_works_under_a_sub_path(visit, example_site, url
 def test_without_javascript_text_tables_and_sparklines_remain(visit):
     page = visit("index.html", java_script_enabled=False)
     expect(page.locator("tbody a:visible")).to_have_count(24)
-    expect(page.locator(".spark:visible")).to_have_count(23)
+    expect(page.locator(".spark:visible")).to_have_count(28)
     page.get_by_role("link", name="MMS").click()
     expect(page.locator(".evaluations tbody tr:visible")).to_have_count(39)
     assert page.locator(".described").first.bounding_box()["width"] > 300
