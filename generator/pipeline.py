@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from generator import readers
 from generator.analysis.boards import form_standings
 from generator.analysis.boards.grouping import commonest_metric
-from generator.analysis.boards.rivals import shared_metrics
+from generator.analysis.boards.rivals import is_meant_for, shared_metrics
 from generator.analysis.facts import derive_facts
 from generator.analysis.report import write_report
 from generator.analysis.rules import RULES
@@ -249,8 +249,8 @@ def _off_their_siblings_metric(sources: Mapping[int, Source], reports: Mapping[i
     keys = shared_metrics([report for index in free for report in reports[index]])
     changed = {}
     for index in free:
-        wanted_keys = {keys.get(report.identity.id) for report in reports[index]}
-        if len(wanted_keys) == 1 and (key := wanted_keys.pop()) and not sources[index].metric:
+        key = next((keys[report.identity.id] for report in reports[index] if report.identity.id in keys), None)
+        if key and not sources[index].metric and all(is_meant_for(report, key, keys) for report in reports[index]):
             changed[index] = replace(sources[index], ranked_on=key)
     return changed
 

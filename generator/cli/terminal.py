@@ -13,6 +13,7 @@ from rich.text import Text
 
 from generator.analysis.gate import Gate
 from generator.analysis.pairing import describe_pairs, describe_predictions
+from generator.analysis.stats.trends import MIN_ROWS
 from generator.cli.messages import printable
 from generator.model import words
 from generator.model.board import Board, Standings
@@ -112,8 +113,8 @@ def _print_footnotes(console: Console, remarks: Mapping[str, list[str]], run_cou
 def _print_board(console: Console, board: Board) -> None:
     console.print(_text(board.title, "bold"))
     _print_paragraph(console, _text(board.lead))
-    if board.assumption:
-        _print_paragraph(console, _text(board.assumption, "dim"))
+    for aside in filter(None, [board.assumption, board.why_apart]):
+        _print_paragraph(console, _text(aside, "dim"))
     for warning in board.warnings:
         _print_paragraph(console, _text(f"Warning: {warning}", "yellow"))
     for so_far in board.notable_ranks_so_far:
@@ -181,7 +182,7 @@ def _print_path(console: Console, report: Report) -> None:
 
 def _verdict(report: Report) -> str:
     diagnosis = report.diagnosis
-    if diagnosis.has_enough_rows and not diagnosis.findings:
+    if diagnosis.training_rows >= MIN_ROWS and not diagnosis.findings:
         return f"{report.verdict.text} No findings from {words.count(len(diagnosis.checked), 'rule')}."
     return report.verdict.text
 

@@ -165,6 +165,7 @@ class Board(_Ranking):
     ranks_so_far: tuple[RankSoFar, ...] = ()
     findings: tuple[Finding, ...] = ()
     ground: Ground = "config"
+    why_apart: str | None = None  # why its runs are not on the board of the runs beside them
 
     @property
     def assumption(self) -> str | None:

@@ -51,13 +51,14 @@ class Finding(Observation):
 class Diagnosis(NamedTuple):
     """The findings, worst first, and the names of the rules that the run logged enough for.
 
+    `training_rows` is the length of the training curve: the reward, or else the loss.
     `voided_by` is the finding that makes the score no result. It is kept even if its rule is ignored.
     `ignored` names the rules that the config turns off for this run.
     """
 
     findings: tuple[Finding, ...]
     checked: tuple[str, ...]
-    has_enough_rows: bool
+    training_rows: int
     voided_by: Finding | None = None
     ignored: frozenset[str] = frozenset()
 
@@ -275,7 +276,7 @@ class Report:
 
 def by_name_and_id(reports: Sequence[Report]) -> dict[str, Report]:
     """Return the runs under each word that a user may call them by. One run's id goes before another's name."""
-    by_name = {report.identity.name: report for report in reports}
+    by_name = {name: report for report in reports for name in (report.identity.given_name, report.identity.name)}
     by_id = {report.identity.id: report for report in reports}
     return by_name | by_id
 

@@ -46,6 +46,12 @@ class Identity:
     project: str | None = None  # a digest of its tracker's project
     wanted_id: str = ""  # the id that a build into an empty folder may give it, unless its id is settled for good
     archived_files: str | None = None  # if it is in the archive: the folder there for its images
+    distinction: str = ""  # the end of `name` that tells the run from its namesakes, such as ` (seed 2)`
+
+    @property
+    def given_name(self) -> str:
+        """The name that the run's owner gave it, which other runs may have too."""
+        return self.name.removesuffix(self.distinction)
 
     @property
     def folder(self) -> str:

@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 from generator.analysis.rules import RULES
 from generator.analysis.rules.base import Rule
+from generator.analysis.stats.trends import MIN_ROWS
 from generator.analysis.verdict import verdict_for_weights
 from generator.charts.panels import machine_legend
 from generator.model import words
@@ -204,9 +205,12 @@ def _findings_section(report: Report) -> FindingsSection | None:
 def _all_clear(diagnosis: Diagnosis) -> str | None:
     if diagnosis.has_warning_or_error:
         return None
-    if diagnosis.has_enough_rows:
+    if diagnosis.training_rows >= MIN_ROWS:
         return "No errors or warnings."
-    return "No errors or warnings, though the log is too short for most checks."
+    if diagnosis.training_rows == 0:
+        return "No errors or warnings, though many checks need an overall training loss, and none was found in the log."
+    needed = f"most checks of the training curve need {MIN_ROWS} logged values"
+    return f"No errors or warnings, though {needed}, and it has {diagnosis.training_rows}."
 
 
 def _shown(report: Report, finding: Finding) -> ShownFinding:

@@ -5,14 +5,17 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import IO
 
 from generator.config.schema import Config
+from generator.model import words
 from generator.model.run import Identity, Skipped
 from generator.readers.base import Record
 from generator.sources.archive import is_archived_run
 from generator.sources.ids import RunKey, place_digest, recognise, settle_ids
+from generator.sources.links import are_processes_of_one_run, is_same_tracker_run
 from generator.sources.match import find_duplicates
 from generator.sources.read import Candidate
 from generator.sources.results import result_paths
@@ -61,6 +64,8 @@ class RecordStore:
                 self._duplicates[live[target]].append(live[duplicate])
                 self._dropped.add(live[duplicate])
                 self._name_after_both(live[target], live[duplicate])
+            for target in self._duplicates:
+                self._mention_identical_logs(target)
         final_scores = self._results_of_other_runs()
         self._dropped.update(final_scores)
         self._give_to_lone_logs(final_scores)
@@ -130,6 +135,27 @@ class RecordStore:
             name = candidate.identity.name
         identity = replace(candidate.identity, name=name, project=candidate.identity.project or other.identity.project)
         self._candidates[target] = replace(candidate, identity=identity)
+
+    def _mention_identical_logs(self, target: int) -> None:
+        """Give the run a notice if it took in logs just like its own, since those may be reruns and not copies."""
+        candidate = self._candidates[target]
+        twins = [number for number in self._duplicates[target] if self._may_be_rerun(number, target)]
+        if not twins:
+            return
+        names = words.listing([self._candidates[number].identity.name for number in twins])
+        notice = (
+            f"This run stands for {len(twins) + 1:,} logs with identical values: its own, and {names}. "
+            "To show reruns separately, give each an `id` in the config."
+        )
+        self._candidates[target] = replace(candidate, notices=(*candidate.notices, notice))
+
+    def _may_be_rerun(self, duplicate: int, target: int) -> bool:
+        """Tell whether the two are logs of one kind with the same values, and nothing else shows them to be one run."""
+        first, second = (self._candidates[number].fingerprint for number in (duplicate, target))
+        if first.trust != second.trust or not first.excerpts or first.excerpts != second.excerpts:
+            return False
+        pairs = product(self._records(duplicate), self._records(target))
+        return not any(is_same_tracker_run(*pair) or are_processes_of_one_run(*pair) for pair in pairs)
 
     def _find_archived_copies(self, archived: list[int], live: list[int]) -> None:
         """Give each live run that is in the archive its archived id. The archived copy is then no run of its own."""

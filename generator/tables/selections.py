@@ -61,7 +61,7 @@ def board_on_page(board: Board) -> list[Column[Entry]]:
     return [
         *board_naming(board),
         board_score(board),
-        runs.CURVE,
+        *([runs.CURVE] if any(report.outline.key for report in board.reports) else []),
         *_optional_columns(board),
         runs.STATUS,
         runs.WORST_FINDING,

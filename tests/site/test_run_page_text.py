@@ -74,3 +74,18 @@ def test_a_run_with_only_final_scores_has_its_results_and_nothing_about_curves(t
     assert re.findall("<h2.*?>(.*?)<", page) == ["Measured after training", "Share"]
     assert re.search(r"eval_accuracy\W+0\.9300", words_of(page))
     assert not re.search("<figure|Smoothing|no curve to draw|which step", page)
+
+
+@pytest.mark.parametrize(
+    ("column", "epochs", "ending"),
+    [
+        ("train/box_loss", 100, ", though many checks need an overall training loss, and none was found in the log."),
+        ("loss", 9, ", though most checks of the training curve need 10 logged values, and it has 9."),
+        ("loss", 10, "."),
+    ],
+)
+def test_the_all_clear_says_why_checks_did_not_apply(tmp_path, build, column, epochs, ending):
+    rows = [f"{epoch},{1 / epoch},{0.9 - 0.5 / epoch}" for epoch in range(1, epochs + 1)]
+    (tmp_path / "runs").mkdir()
+    (tmp_path / "runs/a.csv").write_text("\n".join([f"epoch,{column},val_accuracy", *rows]))
+    assert f"No errors or warnings{ending}" in words_of(build().read("runs/a/index.html"))

@@ -6,13 +6,13 @@ from dataclasses import replace
 from generator.analysis.boards.baseline import choose_baselines, compare_with_baselines
 from generator.analysis.boards.grouping import group_into_boards
 from generator.analysis.boards.hyperparameters import moving_together, varied_hyperparameters, with_differences
-from generator.analysis.boards.labels import name_clues, row_names
+from generator.analysis.boards.labels import name_clues, row_names, with_distinct_names
 from generator.analysis.boards.members import BoardMembers
 from generator.analysis.boards.parents import with_parents
 from generator.analysis.boards.ranking import lead_sentences, rank_runs, rank_seed_groups, rank_unfinished_runs
 from generator.analysis.boards.ray_trials import one_run_for_each_trial
 from generator.analysis.boards.seeds import form_seed_groups, sets_of_repeats
-from generator.analysis.boards.warnings import board_warnings, reasons_for_no_rank
+from generator.analysis.boards.warnings import board_warnings, reasons_for_no_rank, reasons_for_separate_boards
 from generator.analysis.rules import examine_board
 from generator.config.schema import BoardConfig, Config
 from generator.model import slugs, words
@@ -33,15 +33,15 @@ def form_standings(
     `baseline` is the id of a run to compare all others with, in place of each board's configured baseline. `tolerance`
     is how far a score may be from its baseline's, in the metric's units, and still count as the same.
     """
-    reports = with_parents(one_run_for_each_trial(reports, _pinned_ids(config, baseline)))
+    reports = with_parents(with_distinct_names(one_run_for_each_trial(reports, _pinned_ids(config, baseline))))
     reports, memberships = with_differences(reports, group_into_boards(reports, config), config)
     baselines = choose_baselines(reports, config, baseline)
 
     boards = []
     taken_ids: set[str] = set()
-    for members in memberships:
+    for members, why_apart in zip(memberships, reasons_for_separate_boards(memberships), strict=True):
         board_id = slugs.claim(members.key if slugs.is_safe(members.key) else slugs.slug(members.key), taken_ids)
-        board = _form_board(board_id, members, baselines, config)
+        board = replace(_form_board(board_id, members, baselines, config), why_apart=why_apart)
         if board.ground == "assumed" and members.eval_samples and baseline in board.seed_group_by_run_id:
             board = replace(board, ground="matched")  # the user named the baseline, so equal sizes are no coincidence
         if board.ground != "assumed":

@@ -180,7 +180,7 @@ def _examples(fewest: int, most: int) -> str:
 
 def _common_folder(reports: Sequence[Report]) -> str:
     """Return the folders that begin every run's name, with a closing slash: `glue/mrpc/`. It may be empty."""
-    folders_of_runs = [report.identity.name.split("/")[:-1] for report in reports]
+    folders_of_runs = [report.identity.given_name.split("/")[:-1] for report in reports]
     prefix = ""
     for folders_at_depth in zip(*folders_of_runs, strict=False):
         if len(set(folders_at_depth)) > 1:

@@ -1,7 +1,7 @@
 """Infer which runs are rivals: those that are scored in one way, on what seems to be the same data."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from generator.analysis.boards import signs
@@ -110,11 +110,27 @@ def shared_metrics(reports: Sequence[Report]) -> dict[str, str]:
         if len({headline_measure(report) for report in waiting}) == 1:
             placed_ids.update(report.identity.id for report in waiting if len(waiting) >= FEWEST_RUNS)
             continue
-        for alike in signs.split_by_signs(waiting, (size, paradigm, *signs.RECORDED_SIGNS, *signs.WEAK_SIGNS)):
-            if len(alike) >= FEWEST_RUNS:
-                placed_ids.update(report.identity.id for report in alike)
-                keys |= _onto_one_metric(alike)
+        for same_data in signs.split_by_signs(waiting, (size, paradigm, *signs.RECORDED_SIGNS, signs.NAMED_DATA)):
+            for alike in _split_unless_metrics_overlap(same_data):
+                if len(alike) >= FEWEST_RUNS:
+                    placed_ids.update(report.identity.id for report in alike)
+                    keys |= _onto_one_metric(alike)
     return keys
+
+
+def is_meant_for(report: Report, key: str, shared_keys: Mapping[str, str]) -> bool:
+    """Tell whether the run should move to this metric, by `shared_metrics`, or has no other to lose."""
+    headline = report.scoring.headline
+    return headline is None or canonical_name(shared_keys.get(report.identity.id, headline.key)) == canonical_name(key)
+
+
+def _split_unless_metrics_overlap(reports: list[Report]) -> list[list[Report]]:
+    """Split the runs by their validation metrics, unless all log a task metric that at least half are scored on."""
+    changes = _onto_one_metric(reports) if reports else {}
+    shared_names = set.intersection(*map(task_metric_names, reports)) if changes else set()
+    if len(changes) <= len(reports) / 2 and any(canonical_name(key) in shared_names for key in changes.values()):
+        return [reports]
+    return signs.split_by_signs(reports, [signs.VALIDATION_METRICS])
 
 
 def _onto_one_metric(reports: Sequence[Report]) -> dict[str, str]:
@@ -164,7 +180,7 @@ def _narrowest_first(reports: Sequence[Report]) -> list[tuple[Scope, list[Report
 def _split_by_any_sign(reports: Sequence[Report]) -> Iterator[list[Report]]:
     if not reports:
         return
-    for alike in signs.split_by_signs(reports, (*signs.RECORDED_SIGNS, *signs.WEAK_SIGNS)):
+    for alike in signs.split_by_signs(reports, (*signs.RECORDED_SIGNS, *signs.weak_signs(reports))):
         for same_epochs in signs.split_by_epoch_length(alike):
             yield from _split_by_scale(same_epochs)
 

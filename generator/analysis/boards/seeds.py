@@ -219,7 +219,7 @@ def _named_seed(report: Report) -> int | None:
 
 def has_generated_name(report: Report) -> bool:
     """Tell whether a tracker made up the run's name, which then says nothing about the training."""
-    name = _GENERATED_NAME.fullmatch(report.identity.name.rpartition("/")[2])
+    name = _GENERATED_NAME.fullmatch(report.identity.given_name.rpartition("/")[2])
     if name is None or _TRACKERS.isdisjoint(report.origin.read_from):
         return False
     return "-sweep-" in name[0] or int(name[1]) != report.settings.get("seed")
@@ -228,8 +228,8 @@ def has_generated_name(report: Report) -> bool:
 def base_name(report: Report) -> str:
     """Return the run's name without a seed, fold, counter or date: `bert/fold_0` and `bert-seed1` give `bert`."""
     if has_generated_name(report):
-        return report.identity.name.rpartition("/")[0]
-    return _without_repeat_marks(report.identity.name, report.settings.get("seed"))
+        return report.identity.given_name.rpartition("/")[0]
+    return _without_repeat_marks(report.identity.given_name, report.settings.get("seed"))
 
 
 def name_key(report: Report) -> tuple[str, str]:
@@ -257,8 +257,8 @@ def _path_key(report: Report) -> tuple[str, str]:
 def _first_stated(label: re.Pattern[str], identity: Identity) -> int | None:
     """Find the number after the label in the run's name or, if the config renamed the run, in its path."""
     own_folder = os.path.basename(identity.place)
-    texts = [identity.name]
-    if own_folder not in identity.name.split("/"):
+    texts = [identity.given_name]
+    if own_folder not in identity.given_name.split("/"):
         texts += [own_folder, identity.id]  # the id is made from the path below the source
     for text in texts:
         number = _number_after(label, text)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import PurePath
 from typing import NamedTuple
 
-from generator.analysis.boards.members import group_by, task_metric_names
+from generator.analysis.boards.members import group_by, headline_measure, task_metric_names
 from generator.analysis.boards.seeds import is_fold
 from generator.model import words
 from generator.model.report import Report
@@ -165,8 +165,16 @@ def _validation_metrics(report: Report) -> str | None:
 NAMED_DATA = Sign("data set", _data_set_in_name)
 VALIDATION_METRICS = Sign("set of validation metrics", _validation_metrics)
 
-# These count only where the evaluation set's size is unknown.
-WEAK_SIGNS = (NAMED_DATA, VALIDATION_METRICS)
+
+def weak_signs(reports: Sequence[Report]) -> tuple[Sign, ...]:
+    """Return the signs that count among these runs only if the evaluation set's size is unknown.
+
+    Runs that are all scored on one task metric may differ in their other metrics, as two frameworks' logs do.
+    """
+    is_on_task_metric = all(report.scoring.headline and report.scoring.headline.kind == "task" for report in reports)
+    if is_on_task_metric and len(set(map(headline_measure, reports))) == 1:
+        return (NAMED_DATA,)
+    return NAMED_DATA, VALIDATION_METRICS
 
 
 def split_by_signs(reports: Sequence[Report], signs: Sequence[Sign]) -> list[list[Report]]:
@@ -237,7 +245,7 @@ def split_by_epoch_length(reports: Sequence[Report]) -> list[list[Report]]:
 
 def weak_difference(report: Report, other: Report) -> str | None:
     """Return a clause on any sign, weak ones included, that the two runs used different data."""
-    by_sign = difference(report, other, (*RECORDED_SIGNS, *WEAK_SIGNS))
+    by_sign = difference(report, other, (*RECORDED_SIGNS, *weak_signs([report, other])))
     if by_sign:
         return by_sign
     own_batches, other_batches = _batches_in_epoch(report), _batches_in_epoch(other)

@@ -20,6 +20,7 @@ from generator.analysis.stats import robust
 from generator.config.schema import Config
 from generator.model import words
 from generator.model.board import RankedRun
+from generator.model.main_metrics import canonical_name
 from generator.model.metrics import Metric, by_importance
 from generator.model.report import Report
 from generator.model.results import are_measured_alike, describe_conditions
@@ -226,6 +227,32 @@ def _why_alone(report: Report, metric: Metric, nearest: Report | None) -> str:
     return f"{_difference(report, metric, nearest)}. To rank it anyway, use `--rank-by {key}`"
 
 
+def reasons_for_separate_boards(boards: Sequence[BoardMembers]) -> list[str | None]:
+    """Say of each board why it is not part of an earlier one, if their runs are together and share a metric."""
+    first_in_scope: dict[signs.Scope, BoardMembers] = {}
+    reasons = []
+    for board in boards:
+        scopes = signs.scopes_of(board.ranked[0]) if board.origin == "inferred" else ()
+        earlier = (_why_apart(board, first_in_scope[scope]) for scope in scopes if scope in first_in_scope)
+        reasons.append(next(filter(None, earlier), None))
+        for scope in scopes:
+            first_in_scope.setdefault(scope, board)
+    return reasons
+
+
+def _why_apart(board: BoardMembers, other_board: BoardMembers) -> str | None:
+    report, other = board.ranked[0], other_board.ranked[0]
+    if board.eval_samples and other_board.eval_samples:
+        return None  # the titles give the sizes, and what else differs
+    metrics = (board.metric, other_board.metric)
+    shared_names = task_metric_names(report) & task_metric_names(other)
+    key = next((metric.key for metric in metrics if canonical_name(metric.key) in shared_names), None)
+    if key is None:
+        return None
+    fact = f"{board.short_name(report)} is not on the board “{other_board.title}”"
+    return f"{fact}, because {_difference(report, board.metric, other)}. To rank them together, use `--rank-by {key}`."
+
+
 def _is_measure_of(report: Report, key: str) -> bool:
     return key in report.metrics and report.metrics[key].is_quality and report.metrics[key].direction is not None
 
@@ -249,7 +276,13 @@ def _difference(report: Report, metric: Metric, other: Report) -> str:
     if by_sign:
         return by_sign
     if not signs.are_together([report, other]):
-        return f"it is kept apart from {name}, and nothing shows that they share their data"
+        return f"it is in another {_kind_of_place(report, other)} than {name}, so it may be scored on other data"
     if are_on_different_scales(report, other):
         return f"its {metric.label} is on another scale from the start"
+    if report.identity.place != other.identity.place and report.identity.place.endswith(".ipynb"):
+        return "it is in another notebook, so it may be scored on other data"
     return "nothing shows which of the runs beside it share its data"
+
+
+def _kind_of_place(report: Report, other: Report) -> str:
+    return "project" if report.identity.project or other.identity.project else "folder"

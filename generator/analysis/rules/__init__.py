@@ -9,7 +9,6 @@ from collections.abc import Collection
 
 from generator.analysis.facts import Facts
 from generator.analysis.rules.base import Rule
-from generator.analysis.stats.trends import MIN_ROWS
 from generator.model.board import Board
 from generator.model.report import LEVELS, Diagnosis, Finding
 
@@ -44,7 +43,7 @@ def diagnose(facts: Facts, ignored: Collection[str]) -> Diagnosis:
     return Diagnosis(
         findings=tuple(finding for finding in findings if finding.rule not in ignored),
         checked=tuple(name for name in checked if name not in ignored),
-        has_enough_rows=len(facts.run.history.series(facts.run.training_key)) >= MIN_ROWS,
+        training_rows=len(facts.run.history.series(facts.run.training_key)),
         voided_by=voided_by,
         ignored=frozenset(ignored),
     )

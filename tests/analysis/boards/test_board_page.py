@@ -39,3 +39,14 @@ def test_a_groups_worst_finding_counts_its_diverged_seed(add, board):
     add("seed3", state([1] * 30 + [NAN] * 10, evals={"eval_loss": [0.3, 0.2, 0.1, NAN]}))
     group, *seeds = groups_with_seeds(board())
     assert WORST_FINDING.cell(group).text == WORST_FINDING.cell(seeds[-1]).text == "divergence"
+
+
+def test_a_board_has_a_column_of_curves_only_if_a_run_has_one(add, tmp_path, build):
+    for name, accuracy in {"forest": 0.8, "logreg": 0.9}.items():
+        (tmp_path / "runs" / name).mkdir(parents=True)
+        (tmp_path / "runs" / name / "all_results.json").write_text(f'{{"eval_accuracy": {accuracy}}}')
+    site = build()
+    assert len(site.boards) == 1
+    assert "Curve" not in site.read()
+    add("bert", scored(0.7, "eval_accuracy"))
+    assert "Curve" in build().read()

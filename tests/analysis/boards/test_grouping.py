@@ -45,7 +45,7 @@ def test_an_equal_size_is_not_enough(add, standings):
 def test_a_round_size_and_a_loss_alone_dont_join_two_projects(standings):
     result = standings(runs=[BOARDS / "unrelated"])
     assert ranked_ids(result) == [["chat-sft-run-a", "chat-sft-run-b"]]
-    assert "it is kept apart from chat-sft/run-a" in result.unranked["log-parser-final"]
+    assert "it is in another folder than chat-sft/run-a" in result.unranked["log-parser-final"]
 
 
 def test_projects_in_one_folder_are_kept_apart_if_their_losses_differ_tenfold(add, standings):
@@ -245,23 +245,51 @@ def test_siblings_are_ranked_on_an_assumption(add_table, standings, names):
 
 
 @pytest.mark.parametrize(
-    ("name", "metrics", "reason"),
+    ("name", "reason"),
     [
-        ("pets/b/metrics.csv", {}, "it is kept apart from"),
-        ("digits/b-cifar10/metrics.csv", {}, "its data set differs (cifar10, against mnist)"),
-        ("digits/b/metrics.csv", {"val_recall": 0.5}, "its set of validation metrics differs"),
+        ("pets/b/metrics.csv", "it is in another folder than"),
+        ("digits/b-cifar10/metrics.csv", "its data set differs (cifar10, against mnist)"),
     ],
 )
-def test_a_sign_of_other_data_leaves_a_run_unranked_and_says_how_to_rank_it(
-    add_table, standings, name, metrics, reason
-):
+def test_a_sign_of_other_data_leaves_a_run_unranked_and_says_how_to_rank_it(add_table, standings, name, reason):
     add_table("digits/a-mnist/metrics.csv", val_accuracy=0.8)
-    add_table(name, val_accuracy=0.9, **metrics)
+    add_table(name, val_accuracy=0.9)
     result = standings()
     assert result.boards == ()
     assert any(given.startswith(reason) for given in result.unranked.values())
     assert all(given.endswith("use `--rank-by eval_accuracy`") for given in result.unranked.values())
     assert standings(rank_by="eval_accuracy").boards[0].ground == "config"
+
+
+@pytest.mark.parametrize("extra", ["val_recall", "val_f1"])
+def test_siblings_whose_metrics_overlap_are_ranked_on_the_shared_one(add_table, standings, extra):
+    for name, accuracy in {"keras-a": 0.6, "keras-b": 0.8}.items():
+        add_table(f"{name}.csv", val_accuracy=accuracy, val_precision=0.5)
+    for name, accuracy in {"torch-a": 0.7, "torch-b": 0.9}.items():
+        add_table(f"{name}.csv", val_accuracy=accuracy, **{extra: 0.5})
+    assert scores(standings()) == [[0.9, 0.8, 0.7, 0.6]]
+
+
+def test_runs_of_one_file_are_ranked_on_their_shared_metric(tmp_path, board):
+    runs = [("keras", 0.1, ""), ("torch", 0.3, 0.5)]
+    rows = [f"{run},{epoch},{epoch / 10 + gain},{f1}" for run, gain, f1 in runs for epoch in range(1, 5)]
+    (tmp_path / "runs").mkdir()
+    (tmp_path / "runs/all.csv").write_text("\n".join(["run,epoch,val_accuracy,val_f1", *rows]))
+    assert [round(run.score, 3) for run in board().ranked] == [0.7, 0.5]
+
+
+def test_most_runs_keep_their_metric_and_the_other_board_says_why_it_is_apart(add_table, standings):
+    for name, f1 in {"a": 0.5, "b": 0.6, "c": 0.7}.items():
+        add_table(f"{name}.csv", val_accuracy=f1 + 0.05, val_f1=f1)
+    for name, accuracy in {"d": 0.8, "e": 0.9}.items():
+        add_table(f"{name}.csv", val_accuracy=accuracy)
+    result = standings()
+    assert scores(result) == [[0.7, 0.6, 0.5], [0.9, 0.8]]
+    assert [board.why_apart for board in result.boards] == [
+        None,
+        "d is not on the board “Runs by F1”, because it is scored on accuracy, and a on F1. "
+        "To rank them together, use `--rank-by eval_accuracy`.",
+    ]
 
 
 def test_the_narrowest_grouping_wins_and_titles_differ(add_table, standings):
@@ -316,3 +344,41 @@ def test_an_assumed_board_gives_no_advice(add, standings):
 def without_size(content):
     rows = [{key: value for key, value in row.items() if "per_second" not in key} for row in content["log_history"]]
     return content | {"log_history": rows}
+
+
+def test_a_run_that_was_scored_only_on_its_training_data_says_so(tmp_path, standings):
+    folder = tmp_path / "runs/mlruns/0" / ("a" * 32)
+    (folder / "metrics").mkdir(parents=True)
+    (folder / "meta.yaml").write_text(f"run_id: {folder.name}\nexperiment_id: '0'\nrun_name: forest\nstatus: 3\n")
+    (folder / "metrics/train_accuracy").write_text("1700000000000 0.99 0\n")
+    reason = "it was scored only on its training data. To rank it anyway, use `--rank-by train_accuracy`"
+    assert list(standings().unranked.values()) == [reason]
+
+
+# Runs of one name.
+
+
+def namesakes(tmp_path, *folders):
+    return [{"path": tmp_path / "runs" / folder, "name": "bert"} for folder in folders]
+
+
+def test_namesakes_are_told_apart_by_a_setting(add, tmp_path, board):
+    add("a", scored(0.5), learning_rate=1e-4)
+    add("b", scored(0.6), learning_rate=1e-3)
+    ranked = board(runs=namesakes(tmp_path, "a", "b")).reports
+    assert [report.identity.name for report in ranked] == ["bert (lr 1e-4)", "bert (lr 1e-3)"]
+
+
+def test_namesakes_with_equal_settings_are_told_apart_by_a_short_id(add, tmp_path, board):
+    folders = [f"job-{start}{'0' * 25}" for start in ("3d0d508", "6a025d4")]
+    for folder in folders:
+        add(folder, scored(0.5))
+    assert board(runs=namesakes(tmp_path, *folders)).lead.startswith("bert (3d0d508) and bert (6a025d4) share the lead")
+
+
+def test_namesakes_that_differ_by_seed_are_still_one_group(add, tmp_path, board):
+    for seed in (1, 2):
+        add(f"job{seed}", scored(seed / 10), learning_rate=1e-4, seed=seed)
+    (group,) = board(runs=namesakes(tmp_path, "job1", "job2")).seed_groups
+    assert [report.identity.name for report in group.reports] == ["bert (seed 1)", "bert (seed 2)"]
+    assert group.name == "bert"
