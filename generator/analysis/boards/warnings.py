@@ -279,8 +279,8 @@ def _difference(report: Report, metric: Metric, other: Report) -> str:
         return f"it is in another {_kind_of_place(report, other)} than {name}, so it may be scored on other data"
     if are_on_different_scales(report, other):
         return f"its {metric.label} is on another scale from the start"
-    if report.identity.place != other.identity.place and report.identity.place.endswith(".ipynb"):
-        return "it is in another notebook, so it may be scored on other data"
+    if sum(place.endswith(".ipynb") for place in {report.identity.place, other.identity.place}) > 1:
+        return f"it is in another notebook than {name}, so it may be scored on other data"
     return "nothing shows which of the runs beside it share its data"
 
 

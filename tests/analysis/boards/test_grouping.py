@@ -349,7 +349,7 @@ def without_size(content):
 def test_a_run_that_was_scored_only_on_its_training_data_says_so(tmp_path, standings):
     folder = tmp_path / "runs/mlruns/0" / ("a" * 32)
     (folder / "metrics").mkdir(parents=True)
-    (folder / "meta.yaml").write_text(f"run_id: {folder.name}\nexperiment_id: '0'\nrun_name: forest\nstatus: 3\n")
+    (folder / "meta.yaml").write_text(f"artifact_uri: x\nexperiment_id: '0'\nrun_id: {folder.name}\nstatus: 3\n")
     (folder / "metrics/train_accuracy").write_text("1700000000000 0.99 0\n")
     reason = "it was scored only on its training data. To rank it anyway, use `--rank-by train_accuracy`"
     assert list(standings().unranked.values()) == [reason]
