@@ -13,6 +13,7 @@ from generator.config.schema import Config
 from generator.model import words
 from generator.model.run import Identity, Skipped
 from generator.readers.base import Record
+from generator.sources.agreement import compare
 from generator.sources.archive import is_archived_run
 from generator.sources.ids import RunKey, place_digest, recognise, settle_ids
 from generator.sources.links import are_processes_of_one_run, is_same_tracker_run
@@ -144,7 +145,7 @@ class RecordStore:
             return
         names = words.listing([self._candidates[number].identity.name for number in twins])
         notice = (
-            f"This run stands for {len(twins) + 1:,} logs with identical values: its own, and {names}. "
+            f"This run stands for {len(twins) + 1:,} logs whose values agree: its own, and {names}. "
             "To show reruns separately, give each an `id` in the config."
         )
         self._candidates[target] = replace(candidate, notices=(*candidate.notices, notice))
@@ -152,10 +153,12 @@ class RecordStore:
     def _may_be_rerun(self, duplicate: int, target: int) -> bool:
         """Tell whether the two are logs of one kind with the same values, and nothing else shows them to be one run."""
         first, second = (self._candidates[number].fingerprint for number in (duplicate, target))
-        if first.trust != second.trust or not first.excerpts or first.excerpts != second.excerpts:
+        if (first.trust, first.first_step) != (second.trust, second.first_step):
             return False
-        pairs = product(self._records(duplicate), self._records(target))
-        return not any(is_same_tracker_run(*pair) or are_processes_of_one_run(*pair) for pair in pairs)
+        pairs = list(product(self._records(duplicate), self._records(target)))
+        if any(is_same_tracker_run(*pair) or are_processes_of_one_run(*pair) for pair in pairs):
+            return False
+        return any(_extent(ours) == _extent(theirs) and compare(ours, theirs).values for ours, theirs in pairs)
 
     def _find_archived_copies(self, archived: list[int], live: list[int]) -> None:
         """Give each live run that is in the archive its archived id. The archived copy is then no run of its own."""
@@ -228,3 +231,9 @@ class RecordStore:
     def _pickled(self, number: int) -> bytes:
         self._file.seek(self._offsets[number])
         return self._file.read(self._offsets[number + 1] - self._offsets[number])
+
+
+def _extent(record: Record) -> tuple[object, ...]:
+    """Return the record's kind, its last step and the keys that it logs."""
+    history = record.run.history
+    return record.reader, record.run.step, {*history.training, *history.evaluation}

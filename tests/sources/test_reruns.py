@@ -69,10 +69,10 @@ def test_a_run_that_was_resumed_from_an_early_checkpoint_shares_it_with_the_firs
 
 
 def test_a_run_names_the_identical_logs_that_it_stands_for(tmp_path, cli):
-    for name, scale in {"a": 1, "b": 1, "c": 1, "d": 2}.items():
+    for name, scale in {"a": 1, "b": 1, "c": 1 + 1e-8, "d": 2}.items():
         (tmp_path / name).mkdir()
         rows = [f"{epoch},{scale / epoch},{scale / epoch + 0.1}" for epoch in range(1, 9)]
         (tmp_path / name / "metrics.csv").write_text("\n".join(["epoch,loss,val_loss", *rows]))
     printed = cli("check", ".").out
-    assert "This run stands for 3 logs with identical values: its own, and b and c." in printed
-    assert printed.count("identical") == 1
+    assert "This run stands for 3 logs whose values agree: its own, and b and c." in printed
+    assert printed.count("stands for") == 1

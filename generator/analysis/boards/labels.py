@@ -98,7 +98,7 @@ def _described(report: Report, columns: Columns) -> str:
 LONGEST_DISTINCTION = 40  # characters of a setting with its value
 SHORT_ID_LENGTH = 7
 
-_LONG_HASH = re.compile(rf"([0-9a-f]{{{SHORT_ID_LENGTH}}})[0-9a-f]{{9,}}")
+_CLOSING_HASH = re.compile(rf"([0-9a-f]{{{SHORT_ID_LENGTH}}})[0-9a-f]{{9,}}$")
 
 
 def with_distinct_names(reports: Sequence[Report]) -> list[Report]:
@@ -124,12 +124,14 @@ def _telling_setting(namesakes: Sequence[Report]) -> list[str]:
 
 
 def _short_ids(namesakes: Sequence[Report]) -> list[str]:
-    """Return the ids without the words that all begin with, and with long hashes cut short, if they still differ."""
+    """Return the start of the hash that ends each id, or else the ids without the words that all begin with."""
     ids = [report.identity.id for report in namesakes]
+    hashes = [match[1] for run_id in ids if (match := _CLOSING_HASH.search(run_id))]
+    if len(set(hashes)) == len(ids):
+        return hashes
     id_words = [run_id.split("-") for run_id in ids]
     start = next((index for index, column in enumerate(zip(*id_words, strict=False)) if len(set(column)) > 1), 0)
-    short_ids = [_LONG_HASH.sub(r"\1", "-".join(parts[start:])) for parts in id_words]
-    return short_ids if len(set(short_ids)) == len(ids) else ids
+    return ["-".join(parts[start:]) for parts in id_words]
 
 
 # What a run's name says.
