@@ -129,7 +129,7 @@ class PageImages:
         site_paths |= {file: page_of(file) for file in write_up_files(gallery.config, gallery.watch)}
         return {Path(os.path.abspath(file)): site_path for file, site_path in site_paths.items()}
 
-    def in_own_block(self, html: Markup) -> Markup:
+    def with_static_images_embedded(self, html: Markup) -> Markup:
         """Return a block of the user's own HTML. In a one-file page, the images of `static` replace their URLs."""
         if not self.embeds:
             return html

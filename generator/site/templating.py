@@ -93,7 +93,9 @@ def _drawing_json(drawing: Drawing) -> Markup:
 
 def frame(images: PageImages, write_ups: Sequence[WriteUp] = ()) -> Frame:
     config = images.gallery.config
-    blocks = {name: images.in_own_block(block) for name, block in _own_blocks(config, images.root).items()}
+    blocks = {
+        name: images.with_static_images_embedded(block) for name, block in _own_blocks(config, images.root).items()
+    }
     return Frame(config.title, config.site_url, images.root, blocks, images, write_ups)
 
 

@@ -17,7 +17,7 @@ _SPLIT_WORD = re.compile(r"(?<![a-z])(?:train(?:ing)?|val(?:id(?:ation)?)?|eval(
 _RANK = re.compile(r"(?<![a-z])(?:rank|worker)[-_. ]?(\d+)")
 _WRITING_PROCESS = re.compile(r"tfevents\.\d+\.(.+\.\d+)\.\d+$")  # its host and its process id
 
-LEAST_EVALUATED_SHARE = 0.5  # of the training log; evaluations that end sooner count something else, such as epochs
+LEAST_SHARE_OF_LONGER_LOG = 0.5  # evaluations that end sooner count something else, such as epochs
 LOCKSTEP_SECONDS = 5  # the processes of one training wait for each other at every step
 
 
@@ -67,12 +67,13 @@ def _quality_keys(records: Sequence[Record]) -> set[str]:
 
 
 def _cover_one_stretch(first: Record, second: Record) -> bool:
+    """Tell whether two files' records both start at 0, and the shorter reaches at least half as far as the longer."""
     if not set(first.files).isdisjoint(second.files) or first.start() > 0 or second.start() > 0:
         return False
     ends = sorted((first.run.epoch or 0, second.run.epoch or 0))
     if first.run.timeline == second.run.timeline:
         ends = sorted((first.run.step, second.run.step))
-    return ends[0] > 0 and ends[0] >= LEAST_EVALUATED_SHARE * ends[1]
+    return ends[0] > 0 and ends[0] >= LEAST_SHARE_OF_LONGER_LOG * ends[1]
 
 
 def are_processes_of_one_run(first: Record, second: Record) -> bool:

@@ -1,4 +1,4 @@
-"""Decide which runs are ranked together, on which metric, and under which title."""
+"""Make the boards, from the config or else from `rivals.py`, and give each its metric and title."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
