@@ -64,8 +64,7 @@ def _leaderboards(standings: Standings) -> Iterator[str]:
     for board in standings.boards:
         yield f"### {as_markdown(board.title)}"
         yield with_code(board.lead)
-        if board.assumption:
-            yield board.assumption
+        yield from map(with_code, board.caveats)
         for warning in board.warnings:
             yield _warning(warning)
         for so_far in board.notable_ranks_so_far:

@@ -113,7 +113,7 @@ def _print_footnotes(console: Console, remarks: Mapping[str, list[str]], run_cou
 def _print_board(console: Console, board: Board) -> None:
     console.print(_text(board.title, "bold"))
     _print_paragraph(console, _text(board.lead))
-    for aside in filter(None, [board.assumption, board.why_apart]):
+    for aside in board.caveats:
         _print_paragraph(console, _text(aside, "dim"))
     for warning in board.warnings:
         _print_paragraph(console, _text(f"Warning: {warning}", "yellow"))

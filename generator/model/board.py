@@ -168,6 +168,11 @@ class Board(_Ranking):
     why_apart: str | None = None  # why its runs are not on the board of the runs beside them
 
     @property
+    def caveats(self) -> list[str]:
+        """What the order assumes, and why the runs beside these are on another board."""
+        return [caveat for caveat in (self.assumption, self.why_apart) if caveat]
+
+    @property
     def assumption(self) -> str | None:
         """Return the line that says what the order assumes, if anything."""
         if self.ground != "assumed":

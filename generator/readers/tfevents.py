@@ -261,13 +261,13 @@ def _failed_checksums(block: bytes, messages: list[bytes], ends: list[int]) -> l
 # The fields of the `Event` message that hold scalars and text
 
 
-def message_classes(messages: Mapping[str, Mapping[str, tuple[int, str]]]) -> Any:
+def message_classes(package: str, messages: Mapping[str, Mapping[str, tuple[int, str]]]) -> Any:
     """Declare protobuf messages. Each field has a number and a type, such as `int64`, `repeated bytes` or `Tensor`.
 
     Generated classes work with only some versions of protobuf, and clash with those of TensorFlow or W&B, which may be
     loaded beside this package. The classes made here stay outside the default pool, and skip all other fields.
     """
-    file = descriptor_pb2.FileDescriptorProto(name="messages.proto", syntax="proto2")
+    file = descriptor_pb2.FileDescriptorProto(name=f"{package}.proto", package=package, syntax="proto2")
     for message_name, fields in messages.items():
         message = file.message_type.add(name=message_name)
         for name, (number, declaration) in fields.items():
@@ -275,13 +275,15 @@ def message_classes(messages: Mapping[str, Mapping[str, tuple[int, str]]]) -> An
             field = message.field.add(name=name, number=number)
             field.label = field.LABEL_REPEATED if is_repeated else field.LABEL_OPTIONAL
             if type_name in messages:
-                field.type_name = type_name
+                field.type_name = f".{package}.{type_name}"
             else:
                 field.type = getattr(field, f"TYPE_{type_name.upper()}")
-    return message_factory.GetMessages([file])
+    classes = message_factory.GetMessages([file])  # protobuf 3 keeps all of these in one pool, hence the package
+    return {name: classes[f"{package}.{name}"] for name in messages}
 
 
 _CLASSES = message_classes(
+    "events",
     {
         # As in TensorBoard's event.proto, summary.proto and tensor.proto.
         "Event": {"wall_time": (1, "double"), "step": (2, "int64"), "summary": (5, "Summary")},
@@ -303,5 +305,5 @@ _CLASSES = message_classes(
         },
         "JoinedSummaries": {"values": (1, "JoinedValues")},
         "JoinedValues": {"tags": (1, "repeated bytes"), "numbers": (2, "repeated float")},
-    }
+    },
 )

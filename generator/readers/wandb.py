@@ -110,6 +110,7 @@ def _message_batches(file: BinaryIO) -> Iterator[list[bytes] | None]:
 
 
 _CLASSES = message_classes(
+    "wandb",
     {
         "Records": {
             "history": (2, "repeated bytes"),
@@ -133,7 +134,7 @@ _CLASSES = message_classes(
         "Exit": {"code": (1, "int32")},
         "Rows": {"items": (1, "repeated bytes")},
         "Items": {"keys": (1, "repeated bytes"), "paths": (2, "repeated bytes"), "texts": (16, "repeated bytes")},
-    }
+    },
 )
 # Joined items don't show where each ends, nor do joined rows. These marks are put between them.
 _ITEM_END = _CLASSES["Items"](keys=[b"\0"], paths=[b"\0"], texts=[b"\0"]).SerializeToString()

@@ -110,7 +110,8 @@ def _worst_finding(entry: Entry) -> Cell:
         reports += entry.seeds.diverged
     findings = [report.diagnosis.worst for report in reports if report.diagnosis.worst]
     if not findings:
-        return Cell("none", order=0, terminal_text="", is_quiet=True)
+        was_checked = any(report.diagnosis.checked for report in reports)
+        return Cell("none" if was_checked else "not checked", order=0, terminal_text="", is_quiet=True)
     worst = min(findings, key=lambda finding: LEVELS.index(finding.level))
     severity = len(LEVELS) - LEVELS.index(worst.level)
     badge = Badge(worst.level, worst.rule, hint=f"{words.capital(worst.level)}: {worst.message}")

@@ -290,10 +290,10 @@ def test_many_alike_lines_read_at_once_give_what_they_give_one_by_one(monkeypatc
     steps = [(epoch, step) for epoch in (1, 2, 3) for step in range(1, 61)]
     printed = [f"epoch {epoch} step {step}/60 loss {1 / (epoch + step):.4f} lr {step:.1e}" for epoch, step in steps]
     text = "\n".join([*printed[:70], odd_line, *printed[70:], ""])
-    at_once = repr([curves(run) for run in runs_in(text)])
+    at_once = [curves(run) for run in runs_in(text)]
     monkeypatch.setattr(lines_module, "SHORTEST_STRETCH", 1_000)
-    assert at_once == repr([curves(run) for run in runs_in(text)])
-    assert at_once.count("np.float64") > 2 * len(steps)
+    assert repr(at_once) == repr([curves(run) for run in runs_in(text)])  # as text, NaN equals NaN
+    assert sum(len(curve) for run in at_once for curve in run.values()) > 2 * len(steps)
 
 
 @pytest.mark.parametrize(("ending", "rates"), [("3.0", 2), ("3.0e-0", 2), ("3.0e-04", 3)])
