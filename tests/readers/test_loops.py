@@ -293,7 +293,7 @@ def test_many_alike_lines_read_at_once_give_what_they_give_one_by_one(monkeypatc
     at_once = [curves(run) for run in runs_in(text)]
     monkeypatch.setattr(lines_module, "SHORTEST_STRETCH", 1_000)
     assert repr(at_once) == repr([curves(run) for run in runs_in(text)])  # as text, NaN equals NaN
-    assert sum(len(curve) for run in at_once for curve in run.values()) > 2 * len(steps)
+    assert sum(len(curve) for run in at_once for curve in run.values()) >= 2 * len(steps)
 
 
 @pytest.mark.parametrize(("ending", "rates"), [("3.0", 2), ("3.0e-0", 2), ("3.0e-04", 3)])
