@@ -68,7 +68,7 @@ def _run(report: Report, standings: Standings) -> RunSummary:
     timeline = report.progress.timeline
     return {
         "id": report.identity.id,
-        "name": report.identity.name,
+        "name": report.identity.given_name,
         "page": report.identity.page,
         "status": report.progress.status,
         "step": timeline.real_step(report.progress.step),

@@ -382,3 +382,9 @@ def test_namesakes_that_differ_by_seed_are_still_one_group(add, tmp_path, board)
     (group,) = board(runs=namesakes(tmp_path, "job1", "job2")).seed_groups
     assert [report.identity.name for report in group.reports] == ["bert (seed 1)", "bert (seed 2)"]
     assert group.name == "bert"
+
+
+def test_the_summary_keeps_the_name_that_namesakes_were_given(add, tmp_path, build):
+    add("a", scored(0.5), learning_rate=1e-4)
+    add("b", scored(0.6), learning_rate=1e-3)
+    assert [run["name"] for run in build(runs=namesakes(tmp_path, "a", "b")).runs] == ["bert", "bert"]
