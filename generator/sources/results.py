@@ -300,7 +300,8 @@ def placed_sheets(
 
 def _read_files(source: Source, run: Run, found: Sequence[Path]) -> tuple[list[_File], list[str]]:
     """Return the files that hold results, and a notice for each one that should and doesn't."""
-    named = named_files(source)
+    named = set(named_files(source))
+    found_paths = set(found)
     files = []
     notices = []
     for path in result_paths(source, found):
@@ -314,7 +315,7 @@ def _read_files(source: Source, run: Run, found: Sequence[Path]) -> tuple[list[_
         if not is_meant and not sheet.is_from_harness:
             continue
 
-        file = _as_file(path, sheet, source, run, was_found=path in found)
+        file = _as_file(path, sheet, source, run, was_found=path in found_paths)
         if file.model or file.is_inside or is_meant_for_run(file.path, source):
             files.append(file)
     return files, notices

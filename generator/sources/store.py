@@ -198,8 +198,10 @@ class RecordStore:
 
     def _give_to_lone_logs(self, final_scores: Sequence[int]) -> None:
         """Give each file of scores to the log beside it, if that has the only run in or below their folder."""
+        if not final_scores:
+            return
         runs_within: dict[Path, list[int]] = {self._source(number).folder: [] for number in final_scores}
-        for number in range(len(self._candidates)) if final_scores else ():
+        for number in range(len(self._candidates)):
             source = self._source(number)
             if number not in self._dropped and not source.is_archived:
                 for folder in runs_within.keys() & {source.folder, *source.folder.parents}:

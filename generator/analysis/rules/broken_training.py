@@ -29,7 +29,7 @@ from generator.analysis.stats.trends import (
 )
 from generator.model import words
 from generator.model.metrics import Metric
-from generator.model.report import Observation
+from generator.model.report import Observation, Report
 from generator.model.scoring import Score, score_in_row
 from generator.model.series import union
 
@@ -41,6 +41,10 @@ SCALER_SHARE = 0.1
 SCALER_OPENING_SHARE = 0.5  # the scale starts too high and backs off, so the first rows may all overflow
 
 
+def _training_keys_with_gaps(report: Report) -> list[str]:
+    return keys_with_gaps(report.log.run.history.training)
+
+
 @Rule(
     name="divergence",
     level="error",
@@ -48,7 +52,7 @@ SCALER_OPENING_SHARE = 0.5  # the scale starts too high and backs off, so the fi
     description="Training broke and never recovered: NaN (even if logged as 0.0), a blow-up or a lasting rise.",
     order=10,
     needs=lambda facts: has_training_rows(facts) or facts.divergence is not None,
-    chart=lambda report: keys_with_gaps(report.log.run.history.training),
+    chart=_training_keys_with_gaps,
     is_outcome=True,
 )
 def divergence(facts: Facts) -> Iterator[Observation]:
@@ -80,7 +84,7 @@ def divergence(facts: Facts) -> Iterator[Observation]:
     order=40,
     needs=has_training_rows,
     silenced_by=("divergence",),
-    chart=lambda report: keys_with_gaps(report.log.run.history.training),
+    chart=_training_keys_with_gaps,
 )
 def non_finite(facts: Facts) -> Iterator[Observation]:
     training = facts.run.history.training
