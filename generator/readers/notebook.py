@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 from generator.model.errors import UnreadableError
 from generator.model.run import Run
 from generator.readers.base import FileGroup, Record, with_results
-from generator.readers.comparisons import MOST_ROWS, Comparison, Grid
+from generator.readers.comparisons.grids import MOST_ROWS, Grid
+from generator.readers.comparisons.scores import Comparison
 from generator.readers.console import trainer_records
 from generator.readers.console.lines import PrintedRow, find_rows, is_same_figure
 from generator.readers.files import decode

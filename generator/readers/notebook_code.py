@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from generator.readers.names import phases_in
@@ -11,6 +12,7 @@ _COMMENT = re.compile(r"(?:^|(?<=\s))#.*")
 _DEFINITION = re.compile(r"^(?:def|class) .*+(?:\n(?:[ \t)].*+)?+$)*+", re.MULTILINE)
 
 
+@lru_cache(maxsize=2**9)  # a notebook's cells are each searched many times
 def without_comments(code: str) -> str:
     """Return the code without its comments, and without the rest of any line so long that it holds data."""
     return "\n".join(line[:LONGEST_CODE_LINE] for line in _COMMENT.sub("", code).split("\n"))

@@ -13,15 +13,9 @@ from generator.model.main_metrics import as_figure, is_same_figure
 from generator.model.metrics import describe
 from generator.model.results import OWN_COMPARISON
 from generator.readers.base import Record
-from generator.readers.comparisons import (
-    MOST_ROWS,
-    Comparison,
-    Scored,
-    compared,
-    distinct,
-    is_same_score,
-    scores_in_cells,
-)
+from generator.readers.comparisons.grids import MOST_ROWS, scores_in_cells
+from generator.readers.comparisons.matching import is_same_score
+from generator.readers.comparisons.scores import Comparison, Scored, compared, distinct
 from generator.readers.names import models_in, name_other_models, telling_words
 from generator.readers.naming.headings import heading_asides
 from generator.readers.naming.plain import differing_parts

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from generator.model.main_metrics import PERCENT, is_same_figure, measure_name, rounds_to
 from generator.model.run import Run
-from generator.readers.comparisons import MOST_ROWS, Grid
+from generator.readers.comparisons.grids import MOST_ROWS, Grid
 from generator.readers.loops.lines import ESCAPE_CODE
 from generator.readers.names import phases_in
 from generator.readers.notebook_code import ARGUMENTS, MEASURING_CALL, REPORT_CALL, statements, takes_one_example

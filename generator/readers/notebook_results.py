@@ -14,7 +14,7 @@ from generator.model.metrics import describe
 from generator.model.results import SCORES_WITHOUT_SPLIT
 from generator.model.run import Run
 from generator.readers.base import Record, with_results
-from generator.readers.comparisons import is_same_score
+from generator.readers.comparisons.matching import is_same_score
 from generator.readers.loops import is_score
 from generator.readers.loops.launches import split_launches
 from generator.readers.loops.layouts import Split, is_quality

@@ -12,17 +12,9 @@ from generator.model.metrics import describe
 from generator.model.results import split_of
 from generator.model.run import Run
 from generator.readers.base import Record, with_results
-from generator.readers.comparisons import (
-    MOST_ROWS,
-    Comparison,
-    Grid,
-    Scored,
-    comparison_of,
-    is_same_score,
-    name_key,
-    new_results,
-    scores_in_cells,
-)
+from generator.readers.comparisons.grids import MOST_ROWS, Grid, comparison_of, scores_in_cells
+from generator.readers.comparisons.matching import is_same_score, name_key, new_results
+from generator.readers.comparisons.scores import Comparison, Scored
 from generator.readers.loops.launches import split_launches
 from generator.readers.loops.lines import parse_lines
 from generator.readers.names import models_in, name_other_models

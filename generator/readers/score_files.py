@@ -12,7 +12,8 @@ from generator.model.errors import UnreadableError
 from generator.model.main_metrics import main_task_metrics
 from generator.model.metrics import describe
 from generator.readers.base import HEAD_BYTES, Record, run_from_results
-from generator.readers.comparisons import MOST_ROWS, Grid, name_key, scores_in_cells
+from generator.readers.comparisons.grids import MOST_ROWS, Grid, scores_in_cells
+from generator.readers.comparisons.matching import name_key
 from generator.readers.files import MAX_SIDECAR_BYTES, csv_grid, decode, lone_row, read_head, read_json
 from generator.readers.final_scores import (
     BEST_SO_FAR,

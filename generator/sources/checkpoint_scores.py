@@ -11,7 +11,7 @@ from generator.model.main_metrics import main_task_metrics
 from generator.model.metrics import describe
 from generator.model.results import Result, tested_checkpoint
 from generator.model.run import Run
-from generator.readers.comparisons import is_same_score, name_key
+from generator.readers.comparisons.matching import is_same_score, name_key
 from generator.readers.names import is_of_training, telling_words
 from generator.readers.score_files import Scores
 from generator.sources.score_files import comparison_at, subject

@@ -352,7 +352,7 @@ def _read_scores(path: Path, section: str, run: Run) -> _File:
 
     A table's validation scores may be of any epoch. Test scores that differ from the logged ones are of other weights.
     """
-    from generator.readers.comparisons import is_same_score
+    from generator.readers.comparisons.matching import is_same_score
     from generator.readers.score_files import sheet_of
 
     sheet = sheet_of(path, section)
@@ -377,7 +377,8 @@ def _read_comparison(path: Path, row_name: str | None, source: Source, run: Run)
 
     `row_name` is given if the end of the run's path already tells it from the other runs.
     """
-    from generator.readers.comparisons import comparison_in, later_scores, name_key, new_results
+    from generator.readers.comparisons import comparison_in
+    from generator.readers.comparisons.matching import later_scores, name_key, new_results
     from generator.readers.score_files import on_data_of
 
     comparison = comparison_in(read_head(path, HEAD_BYTES), path.name)
@@ -396,7 +397,7 @@ def _read_comparison(path: Path, row_name: str | None, source: Source, run: Run)
 
 def _table_name(table: Path, source: Source) -> str:
     """Name the table, with its folder if that says something: a project may have several tables of one name."""
-    from generator.readers.comparisons import name_key
+    from generator.readers.comparisons.matching import name_key
 
     is_below_top = table.parent.name in source.name_parts
     name = public_file_name(table)
@@ -405,7 +406,7 @@ def _table_name(table: Path, source: Source) -> str:
 
 def _name_beside(source: Source, file: Path) -> str:
     """Return the `name_key` of all that the run's path says, below the folder that holds both the run and the file."""
-    from generator.readers.comparisons import name_key
+    from generator.readers.comparisons.matching import name_key
 
     own_path = source.path_without_suffix
     return name_key(*own_path.parts[len(Path(os.path.commonpath([file, own_path])).parts) :])

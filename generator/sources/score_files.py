@@ -15,16 +15,9 @@ from generator.model import words
 from generator.model.main_metrics import main_task_metrics
 from generator.model.metrics import Metric, describe
 from generator.model.results import OWN_COMPARISON, is_test_key
-from generator.readers.comparisons import (
-    MOST_TABLES,
-    Comparison,
-    Scored,
-    compared,
-    comparison_in,
-    distinct,
-    is_same_score,
-    name_key,
-)
+from generator.readers.comparisons import comparison_in
+from generator.readers.comparisons.matching import is_same_score, name_key
+from generator.readers.comparisons.scores import MOST_TABLES, Comparison, Scored, compared, distinct
 from generator.readers.names import SCORES_WORD, SUMMARY_WORD, models_in, phases_in
 from generator.readers.score_files import (
     OTHER_MODEL,

@@ -387,7 +387,9 @@ class _Search:
         """
         if not self._tables:
             return {}
-        from generator.readers.comparisons import Comparison, comparison_in, distinct, name_key
+        from generator.readers.comparisons import comparison_in
+        from generator.readers.comparisons.matching import name_key
+        from generator.readers.comparisons.scores import Comparison, distinct
         from generator.sources.score_files import without_superseded
 
         with_records = {folder for place in places for folder in (place, *place.parents)}

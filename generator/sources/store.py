@@ -329,7 +329,7 @@ class RecordStore:
 
     def _name_parts(self, numbers: Iterable[int]) -> dict[int, tuple[str, ...]]:
         """Return the parts of each run's path, and its label if its file holds several runs."""
-        from generator.readers.comparisons import name_key
+        from generator.readers.comparisons.matching import name_key
 
         parts = {}
         for number in numbers:
@@ -411,7 +411,7 @@ class RecordStore:
         """Give the scores in a file that holds no run to the runs of its name, or else to the nearest runs."""
         if not any(self.unread_scores):
             return
-        from generator.readers.comparisons import name_key
+        from generator.readers.comparisons.matching import name_key
         from generator.sources.unread import not_taken
 
         def subject(source: Source) -> str:

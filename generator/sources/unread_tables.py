@@ -11,7 +11,7 @@ from generator.model import words
 from generator.model.errors import UnreadableError
 from generator.model.main_metrics import PERCENT
 from generator.model.results import OWN_COMPARISON
-from generator.readers.comparisons import Grid
+from generator.readers.comparisons.grids import Grid
 from generator.readers.names import models_in, telling_words
 from generator.readers.notebook import cells_of
 from generator.readers.notebook_scores import MOST_NAME_WORDS

@@ -7,7 +7,8 @@ import pytest
 import generator
 from generator.model.errors import ReportError
 from generator.readers import read_records
-from generator.readers.comparisons import Scored, compared, comparison_of
+from generator.readers.comparisons.grids import comparison_of
+from generator.readers.comparisons.scores import Scored, compared
 from generator.sources.unread import printed_scores
 from tests.readers.test_comparisons import cell, records_of, training
 from tests.readers.test_loops import heading

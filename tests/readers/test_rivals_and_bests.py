@@ -2,7 +2,7 @@
 
 import pytest
 
-from generator.readers.comparisons import Scored, compared
+from generator.readers.comparisons.scores import Scored, compared
 from generator.readers.notebook_scores import comparison_in_grid, printed_scores, tables_in_text
 from generator.sources import unread
 from tests.readers.test_comparisons import cell, records_of, training

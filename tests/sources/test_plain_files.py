@@ -5,7 +5,8 @@ import json
 import pytest
 
 from generator.model.main_metrics import canonical_name
-from generator.readers.comparisons import comparison_in, name_key
+from generator.readers.comparisons import comparison_in
+from generator.readers.comparisons.matching import name_key
 from generator.readers.score_files import scores_in_file
 from tests.sources.records import runs_in
 from tests.sources.test_score_files import screen

@@ -24,7 +24,8 @@ from generator.model.main_metrics import measure_name
 from generator.model.report import Parent, Report, by_name_and_id, known_settings
 from generator.model.results import OWN_COMPARISON
 from generator.model.run import Stage
-from generator.readers.comparisons import Comparison, Scored, is_same_score, name_key
+from generator.readers.comparisons.matching import is_same_score, name_key
+from generator.readers.comparisons.scores import Comparison, Scored
 from generator.readers.scrub import public_run_name
 from generator.readers.sidecars import path_endings
 
