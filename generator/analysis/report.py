@@ -17,6 +17,7 @@ from generator.config.schema import MetricConfig
 from generator.model import words
 from generator.model.errors import suggestion
 from generator.model.metrics import Metric, by_importance
+from generator.model.quoted_tables import tables_among
 from generator.model.report import Cost, Layout, Log, Origin, Outline, Progress, Report, Training
 from generator.model.results import Result, Results
 from generator.model.rewards import reward_functions
@@ -76,10 +77,11 @@ def write_report(
 def _origin(facts: Facts, wanted: str | None, configured: Collection[str]) -> Origin:
     return Origin(
         read_from=facts.run.read_from,
-        notices=(*facts.run.notices, *_config_remedies(facts, wanted)),
+        notices=(*map(str, facts.run.notices), *_config_remedies(facts, wanted)),
         limits=_limits_of_record(facts),
         unplaced_keys=facts.unplaced_keys,
         unread_scores=facts.run.unread_scores,
+        quoted_tables=tables_among(facts.run.notices),
         configured_metrics=tuple(name for name in configured if resolve(name, facts.metrics)),
     )
 

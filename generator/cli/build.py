@@ -9,7 +9,7 @@ from generator.cli.reading import Processes, chosen_config, page_worker_count, w
 from generator.config.loading import DEFAULT_FILE
 from generator.model import words
 from generator.model.board import Standings
-from generator.model.results import OWN_COMPARISON
+from generator.model.quoted_tables import is_about_own_scores
 from generator.site.images import Gallery
 
 
@@ -30,7 +30,7 @@ def run(options: Namespace) -> int:
         complain("note", f"{DEFAULT_FILE} was not used, since SOURCEs were given; add `-c {DEFAULT_FILE}` to use it")
     for report in standings.reports:
         for notice in report.origin.notices:
-            if not notice.startswith(OWN_COMPARISON):  # the index has those
+            if not is_about_own_scores(notice):  # the index has those
                 complain("note", f"{report.identity.name}: {notice}")
     say(f"Wrote {output / 'index.html'}: {_counts(standings)}.")
     return DONE

@@ -20,8 +20,8 @@ from generator.cli.messages import printable
 from generator.model import words
 from generator.model.board import Board, Standings
 from generator.model.predictions import SCOPE_OF_TEST
+from generator.model.quoted_tables import is_about_own_scores
 from generator.model.report import Finding, Report, Timing
-from generator.model.results import OWN_COMPARISON
 from generator.tables import selections
 from generator.tables.run_columns import TERMINAL_TIE_SIGN
 from generator.tables.table import (
@@ -69,7 +69,7 @@ def _print_standings(console: Console, standings: Standings, *, is_verbose: bool
     for notice in standings.own_scores:
         _print_paragraph(console, _text(notice), indent=0)
         console.print()
-    quoted = {notice for report in reports for notice in report.origin.notices if notice.startswith(OWN_COMPARISON)}
+    quoted = {notice for report in reports for notice in report.origin.notices if is_about_own_scores(notice)}
     said_once = {*general_remarks, *quoted}
     general_remarks = {remark: names for remark, names in general_remarks.items() if remark not in quoted}
     described = reports

@@ -1,7 +1,6 @@
 """Runs that are ranked together, and the standings of a whole site."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -11,13 +10,12 @@ from generator.model.main_metrics import PERCENT, measure_name
 from generator.model.metrics import Metric
 from generator.model.predictions import Paired, Unpaired
 from generator.model.printed_scores import listed, side_by_side
+from generator.model.quoted_tables import each_table_once, is_about_own_scores
 from generator.model.report import Finding, Report, measured
-from generator.model.results import OWN_COMPARISON, is_test_key
+from generator.model.results import is_test_key
 from generator.model.run import Skipped
 
 BaselineVerdict = Literal["better", "worse", "same", "incomparable"]
-
-_QUOTED_FIGURE = re.compile(r"(?<= )\d++\.\d++(?=, | and |\.$)")
 
 
 class Comparison(NamedTuple):
@@ -207,7 +205,7 @@ class Board(BoardTerms, _Ranking):
     ranks_so_far: tuple[RankSoFar, ...] = ()
     findings: tuple[Finding, ...] = ()
     why_apart: str | None = None  # why its runs are not on the board of the runs beside them
-    better_elsewhere: str = ""  # the last sentence of `lead`, if it names a better run off this board
+    better_elsewhere: str = ""  # the last sentence of `lead`, if it names a better score off this board
     other_figure: str | None = None  # the key of the metric by which `lead` puts another run first, or `LAST_VALUE`
 
     @property
@@ -279,7 +277,9 @@ class Standings:
     def own_scores(self) -> list[str]:
         """Return the notices that quote the project's own comparisons of models, and one of unread scores."""
         notices = (notice for report in self.in_order for notice in report.origin.notices)
-        quoted = _each_table_once(notice for notice in notices if notice.startswith(OWN_COMPARISON))
+        tables = dict.fromkeys(table for report in self.in_order for table in report.origin.quoted_tables)
+        repeats = set(map(str, tables)) - set(map(str, each_table_once(tables)))
+        quoted = [notice for notice in dict.fromkeys(notices) if is_about_own_scores(notice) and notice not in repeats]
         printing = [report for report in self.in_order if report.origin.unread_scores]
         results = (result for report in self.reports for result in report.results.values.items())
         in_logs = (report.scoring_in_log for report in self.reports)
@@ -346,17 +346,3 @@ class Standings:
     @cached_property
     def _index_by_run_id(self) -> dict[str, int]:
         return {report.identity.id: index for board in self.boards for index, report in enumerate(board.reports)}
-
-
-def _each_table_once(notices: Iterable[str]) -> list[str]:
-    """Drop the notices that repeat another's figures, as a notebook may a file's, or its table by another metric."""
-    kept: dict[str, str] = {}
-    metrics: dict[tuple[str, frozenset[str]], str] = {}  # by a table's place, and the words of its rows
-    for notice in notices:
-        place, _, scores = notice.partition(", by ")
-        metric, _, rows = scores.partition(": ")
-        names = frozenset(re.findall(r"\w+", _QUOTED_FIGURE.sub("", rows)))
-        figures = _QUOTED_FIGURE.findall(rows)
-        if metrics.setdefault((place, names), metric) == metric:
-            kept.setdefault(" ".join(figures) if len(figures) > 2 else scores or notice, notice)
-    return list(kept.values())

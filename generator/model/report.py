@@ -14,6 +14,7 @@ from generator.model.main_metrics import main_task_metrics
 from generator.model.metrics import Metric
 from generator.model.predictions import NO_PREDICTIONS, Predictions
 from generator.model.printed_scores import PrintedScore
+from generator.model.quoted_tables import QuotedTable
 from generator.model.results import TEST_SPLITS, Results, as_after_training, split_of
 from generator.model.rewards import Rewards
 from generator.model.run import Identity, Paradigm, Run
@@ -270,6 +271,7 @@ class Origin(NamedTuple):
     limits: str | None = None
     unplaced_keys: tuple[str, ...] = ()
     unread_scores: tuple[PrintedScore, ...] = ()
+    quoted_tables: tuple[QuotedTable, ...] = ()  # each is among the notices too
 
     @property
     def remarks(self) -> tuple[str, ...]:

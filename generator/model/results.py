@@ -15,7 +15,6 @@ TEST_SPLITS = ("test", "predict")  # the prefixes that the Trainer and its examp
 HELD_OUT_SPLITS = ("eval", *TEST_SPLITS)
 AFTER_TRAINING = " after training"  # ends the label of a result that an evaluation's label would match
 UNNAMED_DATA = "The log doesn't say on which data its scores were measured. They are shown as training figures."
-OWN_COMPARISON = "The project's own scores"  # how a notice begins that quotes them
 SEVERAL_LOGS = "This run stands for "  # how a notice begins that names the logs which were taken for copies
 SCORES_WITHOUT_SPLIT = (
     "Scores that were printed after training are left out, because their metric, data or model could not be told. "

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from generator.model.history import BY_STEP, History, Timeline
 from generator.model.predictions import NO_PREDICTIONS, Predictions
 from generator.model.printed_scores import PrintedScore
+from generator.model.quoted_tables import Notice
 from generator.model.results import FINAL, Result
 from generator.model.settings import ModelFiles, Settings
 
@@ -157,12 +158,12 @@ class Run:
     may_end_in_rerun: bool = False  # only a record elsewhere shows the end, and it may be that of a rerun
     has_stopped_early: bool = False  # its log says so, and gives no plan to compare its end with
     selected_on: str | None = None  # the key by which a loop other than the Trainer says that it chose its weights
-    notices: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
     unread_scores: tuple[PrintedScore, ...] = ()  # the most telling first
     filed_results: tuple[Result, ...] = ()  # from files of results; those in the log are in `history`
     predictions: Predictions = NO_PREDICTIONS
 
-    def with_notices(self, *notices: str) -> "Run":
+    def with_notices(self, *notices: Notice) -> "Run":
         return replace(self, notices=(*self.notices, *notices))
 
     @cached_property

@@ -23,6 +23,7 @@ import numpy as np
 from generator.model.errors import UnreadableError
 from generator.model.history import BY_EPOCH, BY_STEP, TICKS_PER_EPOCH, History, Timeline
 from generator.model.main_metrics import HALF_A_DIGIT
+from generator.model.quoted_tables import Notice
 from generator.model.run import Run, Stage, TrainerNotes
 from generator.model.series import EMPTY, Floats, Series
 from generator.readers.history import Column, history_from_columns, history_from_tables, with_untimed_sets
@@ -178,7 +179,7 @@ class Record:
     def includes_a_resume(self) -> bool:
         return len(self.files) > 1 or self.start() > 0
 
-    def with_notice(self, notice: str) -> "Record":
+    def with_notice(self, notice: Notice) -> "Record":
         return replace(self, run=self.run.with_notices(notice))
 
     def start(self, usual_interval: int | None = None) -> int:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from generator.model import words
 from generator.model.main_metrics import as_figure, is_same_figure
 from generator.model.metrics import describe
-from generator.model.results import OWN_COMPARISON
+from generator.model.quoted_tables import OWN_COMPARISON
 from generator.readers.base import Record
 from generator.readers.comparisons.grids import MOST_ROWS, scores_in_cells
 from generator.readers.comparisons.matching import is_same_score

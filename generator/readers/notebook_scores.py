@@ -9,6 +9,7 @@ from math import isclose
 
 from generator.model.main_metrics import LOWEST_USUAL_FRACTION, PERCENT, canonical_name, main_task_metrics, measure_name
 from generator.model.metrics import describe
+from generator.model.quoted_tables import Notice
 from generator.model.results import split_of
 from generator.model.run import Run
 from generator.readers.base import Record, with_results
@@ -418,7 +419,7 @@ def _is_another_trial(record: Record, row: Scored, key: str) -> bool:
     return has_result and not _share_a_figure(record, row)
 
 
-def with_notice(records: list[Record], notice: str) -> list[Record]:
+def with_notice(records: list[Record], notice: Notice) -> list[Record]:
     return [record.with_notice(notice) for record in records]
 
 

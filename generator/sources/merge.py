@@ -12,7 +12,7 @@ from generator.model import words
 from generator.model.history import BY_EPOCH, EPOCH_ROUNDING, TICKS_PER_EPOCH, History, concatenate, map_series, overlay
 from generator.model.main_metrics import PERCENT
 from generator.model.metrics import describe
-from generator.model.results import OWN_COMPARISON
+from generator.model.quoted_tables import Notice, is_about_own_scores
 from generator.model.run import Run, Selection, TrainerNotes
 from generator.model.series import EMPTY, Series, Steps
 from generator.model.settings import Value
@@ -332,11 +332,11 @@ def _loss(records: list[Record]) -> Series:
     return loss
 
 
-def _notices(records: list[Record], step: int) -> tuple[str, ...]:
+def _notices(records: list[Record], step: int) -> tuple[Notice, ...]:
     """Return the notices of the most exact record, and those that hold for the rows that others add after its last."""
     best = records[0]
     notices = list(best.run.notices)
-    notices += [notice for record in records for notice in record.run.notices if notice.startswith(OWN_COMPARISON)]
+    notices += [notice for record in records for notice in record.run.notices if is_about_own_scores(notice)]
     for record in records[1:]:
         if record.is_damaged or (record.knows_steps and record.run.step > best.run.step):
             notices += record.run.notices

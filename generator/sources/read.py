@@ -12,6 +12,7 @@ from generator.model import slugs
 from generator.model.errors import ReportError, UnreadableError
 from generator.model.history import History
 from generator.model.printed_scores import PrintedScore
+from generator.model.quoted_tables import Notice
 from generator.model.results import FINAL, IN_OWN_FOLDER, Result, TestedWeights
 from generator.model.run import Identity, Run, Skipped
 from generator.model.slugs import digest
@@ -54,7 +55,7 @@ class Candidate(NamedTuple):
     fingerprint: Fingerprint
     pickled_records: tuple[bytes, ...]  # its own, and then those of its duplicates
     owns_folder: bool  # the weights and sidecar files at the top of the source's folder are this run's
-    notices: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
     only_if_alone: bool = False  # see Record
     has_trackers_name: bool = False
     score_files: tuple[tuple[Path, str], ...] = ()  # of final scores, each with its section if that is only a part

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from generator.model import words
 from generator.model.errors import UnreadableError
+from generator.model.quoted_tables import Notice, QuotedTable
 from generator.model.results import (
     EARLIER_LAUNCH,
     FINAL,
@@ -295,7 +296,7 @@ def with_result_files(run: Run, source: Source, found: FoundFiles, top_weights: 
 
 def placed_sheets(
     run: Run, source: Source, found: FoundFiles, top_weights: TestedWeights | None
-) -> tuple[list[PlacedSheet], list[str], TestedWeights | None]:
+) -> tuple[list[PlacedSheet], list[Notice], TestedWeights | None]:
     """Return the files about this run, notices of those left out, and the top weights as the files show them."""
     files, notices = _read_files(source, run, found)
     if top_weights and _were_written_by_another_launch(files, run):
@@ -315,11 +316,11 @@ def placed_sheets(
     return sheets, notices, top_weights
 
 
-def _read_files(source: Source, run: Run, found: FoundFiles) -> tuple[list[_File], list[str]]:
+def _read_files(source: Source, run: Run, found: FoundFiles) -> tuple[list[_File], list[Notice]]:
     """Return the files that hold results, and a notice for each one that should and doesn't."""
     named_paths, found_paths = set(found.named), {*found.in_folder, *found.of_scores}
     files = []
-    notices = []
+    notices: list[Notice] = []
     for path in result_paths(source, found):
         is_meant = path in named_paths or path.name.endswith(RESULTS_SUFFIX)
         try:
@@ -372,7 +373,7 @@ def _may_be_trainers(path: Path, source: Source) -> bool:
     return is_beside and not (source.is_lone_file and subject(path))
 
 
-def _read_comparison(path: Path, row_name: str | None, source: Source, run: Run) -> tuple[_File, str] | None:
+def _read_comparison(path: Path, row_name: str | None, source: Source, run: Run) -> tuple[_File, QuotedTable] | None:
     """Return what a table that compares models adds to this run, and a notice that quotes the table.
 
     `row_name` is given if the end of the run's path already tells it from the other runs.

@@ -14,7 +14,8 @@ from pathlib import Path
 from generator.model import words
 from generator.model.main_metrics import main_task_metrics
 from generator.model.metrics import Metric, describe
-from generator.model.results import OWN_COMPARISON, is_test_key
+from generator.model.quoted_tables import OWN_COMPARISON, QuotedTable
+from generator.model.results import is_test_key
 from generator.readers.comparisons import comparison_in
 from generator.readers.comparisons.matching import is_same_score, name_key
 from generator.readers.comparisons.scores import MOST_TABLES, Comparison, Scored, compared, distinct
@@ -313,11 +314,11 @@ def _fitting_a_label(names: Sequence[str]) -> Sequence[str]:
     return ["_".join(word for word in own if word not in shared) for own in parts]
 
 
-def quoted(files: Sequence[Path], comparison: Comparison) -> str:
+def quoted(files: Sequence[Path], comparison: Comparison) -> QuotedTable:
     """Return the notice for these files. What a script calls `eval` after training may well be its test data."""
     label = describe(comparison.metric.key.replace(".", "_")).label
     comparison = comparison._replace(metric=comparison.metric._replace(label=label))
-    return comparison.quoted(_mention(files), evaluated_on="eval")
+    return comparison.quoted(_mention(files), evaluated_on="eval")._replace(is_gathered=len(files) > 1)
 
 
 def without_run(files: Collection[Path]) -> str | None:

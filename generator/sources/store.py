@@ -11,6 +11,7 @@ from typing import IO, TYPE_CHECKING
 from generator.config.schema import Config
 from generator.model import words
 from generator.model.printed_scores import PrintedScore
+from generator.model.quoted_tables import Notice
 from generator.model.results import SEVERAL_LOGS, is_test_key
 from generator.model.run import Identity, Skipped
 from generator.readers.base import Record
@@ -386,7 +387,7 @@ class RecordStore:
         self._candidates[number] = candidate._replace(score_files=(*candidate.score_files, (file, section)))
         return True
 
-    def _add_notice(self, numbers: Iterable[int], notice: str) -> None:
+    def _add_notice(self, numbers: Iterable[int], notice: Notice) -> None:
         for number in numbers:
             candidate = self._candidates[number]
             self._candidates[number] = candidate._replace(notices=(*candidate.notices, notice))

@@ -25,7 +25,8 @@ from generator.model.main_metrics import (
 )
 from generator.model.metrics import describe
 from generator.model.printed_scores import BEST, MOST_DECIMALS, PrintedScore
-from generator.model.results import OWN_COMPARISON, SCORES_WITHOUT_SPLIT
+from generator.model.quoted_tables import QuotedRow, tables_among
+from generator.model.results import SCORES_WITHOUT_SPLIT
 from generator.model.run import Run
 from generator.readers.base import HEAD_BYTES
 from generator.readers.files import decode, lone_row, read_head
@@ -349,9 +350,10 @@ def not_taken(scores: Sequence[PrintedScore], runs: Sequence[Run]) -> tuple[Prin
     if not scores:
         return ()
     is_taken = has_figure(runs)
-    quoted = " ".join(notice for run in runs for notice in run.notices if notice.startswith(OWN_COMPARISON))
-    figures = {figure for figure in re.findall(r"\d+\.\d+", quoted) if len(figure) > len("0.00")}  # to four digits
-    scores = [score for score in scores if not (score.model and f" {score.model} " in quoted)]
+    rows = _quoted_rows(runs)
+    names = {row.name for row in rows} | {word for row in rows for word in row.name.split()}
+    figures = {row.figure for row in rows if len(row.figure) > len("0.00")}
+    scores = [score for score in scores if score.model not in names]
     scores = [score for score in scores if not (score.model and f"{float(score.figure):.4g}" in figures)]
     marked = (score._replace(is_taken=True) if is_taken(score.figure) else score for score in scores)
     return tuple(score for score in marked if not score.is_taken or (score.model and score.is_final))
@@ -378,7 +380,11 @@ def _figures_of(run: Run) -> Iterator[Sequence[float] | np.ndarray]:
         if describe(key).kind == "task":
             yield series.finite.values
     yield [*run.history.after_training.values(), *(result.value for result in run.results)]
-    yield [float(figure) for notice in run.notices for figure in re.findall(r"\d+\.\d+", notice)]
+    yield [float(row.figure) for row in _quoted_rows([run])]
+
+
+def _quoted_rows(runs: Sequence[Run]) -> list[QuotedRow]:
+    return [row for run in runs for table in tables_among(run.notices) for row in table.rows]
 
 
 def own_last(scores: Sequence[PrintedScore], cell: int | None, trained_in: Sequence[int]) -> list[PrintedScore]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from generator.model import words
 from generator.model.errors import UnreadableError
 from generator.model.main_metrics import PERCENT
-from generator.model.results import OWN_COMPARISON
+from generator.model.quoted_tables import OWN_COMPARISON
 from generator.readers.comparisons.grids import Grid
 from generator.readers.names import models_in, telling_words
 from generator.readers.notebook import cells_of

@@ -28,7 +28,7 @@ def test_a_typed_table_gives_no_runs():
 @pytest.mark.parametrize(("comment", "is_quoted"), [("", True), ("  # placeholder", False)])
 def test_a_typed_table_is_quoted_as_such_unless_it_is_an_example(comment, is_quoted):
     (record,) = records_of(("", evaluated(1)), (f"scores = [0.915, 0.932]{comment}", TABLE))
-    assert ["typed into the code" in notice for notice in record.run.notices] == [True] * is_quoted
+    assert ["typed into the code" in str(notice) for notice in record.run.notices] == [True] * is_quoted
 
 
 def test_a_row_is_named_by_its_model_and_not_by_its_folder():
@@ -73,7 +73,7 @@ def test_models_that_take_turns_are_separate_runs(form):
 def test_folds_of_other_models_neither_copy_a_run_nor_pass_for_final_scores():
     folds = "".join(f"SVM: accuracy 0.6{n}\nKNN: accuracy 0.7{n}\n" for n in (1, 2, 3))
     (record,) = records_of(("", evaluated(1) + folds))
-    assert "0.6" not in "".join(record.run.notices)
+    assert "0.6" not in "".join(map(str, record.run.notices))
 
 
 @pytest.mark.parametrize(

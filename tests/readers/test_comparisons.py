@@ -125,24 +125,24 @@ def test_models_with_no_log_join_the_training_whose_evaluation_their_table_repea
 def test_a_table_that_matches_no_training_is_quoted():
     (record,) = records_of(training(0.8345), cell("Model  Test Acc\nGRU    0.781\nSVM    0.874"))
     assert record.run.final_results == {}
-    assert "in cell 2 of the notebook, by test accuracy: SVM 0.874 and GRU 0.781." in record.run.notices[-1]
+    assert "in cell 2 of the notebook, by test accuracy: SVM 0.874 and GRU 0.781." in str(record.run.notices[-1])
 
 
 def test_the_score_of_a_model_fitted_later_is_not_the_networks():
     (record,) = records_of(training(0.8345), cell("Test accuracy: 0.874", "LinearSVC().fit(x, y)"))
     assert record.run.final_results == {}
-    assert "LinearSVC 0.874" in record.run.notices[-1]
+    assert "LinearSVC 0.874" in str(record.run.notices[-1])
 
 
 def test_a_baseline_with_the_networks_figure_by_chance_is_another_model():
     (network,) = records_of(cell("SVM val accuracy: 0.8345", "clf.fit(x, y)"), training(0.8345))
     assert network.name == ""
-    assert "SVM 0.8345" in network.run.notices[-1]
+    assert "SVM 0.8345" in str(network.run.notices[-1])
 
 
 def test_scores_that_name_no_model_are_mentioned():
     (record,) = records_of(cell("Accuracy: 0.874\nAccuracy: 0.9", "clf.fit(x, y)"), training(0.8345))
-    assert "for cell 1 in the notebook were not read" in record.run.notices[-1]
+    assert "for cell 1 in the notebook were not read" in str(record.run.notices[-1])
 
 
 def test_a_notebook_that_only_shows_a_files_scores_has_no_run():
@@ -222,7 +222,7 @@ def test_a_row_with_no_score_does_not_end_a_printed_table():
 
 def test_figures_with_no_metric_are_mentioned():
     (record,) = records_of(cell("SVM: 0.81\nRandom Forest: 0.85", "clf.fit(x, y)"), training(0.8345))
-    assert "for SVM and Random Forest in the notebook were not read" in record.run.notices[-1]
+    assert "for SVM and Random Forest in the notebook were not read" in str(record.run.notices[-1])
 
 
 @pytest.mark.parametrize("title", ["Before fine-tuning:", "Quantized model"])
@@ -262,4 +262,4 @@ def test_a_score_that_is_printed_in_two_units_is_one_models():
 def test_quoted_percentages_are_fractions_beside_fractions(best, quoted):
     trained = cell(f"Epoch 1/2 loss: 0.9 val_acc: {best - best / 10}\nEpoch 2/2 loss: 0.5 val_acc: {best}")
     (record,) = records_of(trained, cell("Model  Test Acc\nSVM    81.60\nKNN    68.20"))
-    assert quoted in record.run.notices[-1]
+    assert quoted in str(record.run.notices[-1])

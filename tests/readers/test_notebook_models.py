@@ -99,7 +99,7 @@ def test_a_heading_loses_the_verb_before_its_model():
 
 def test_a_fit_in_a_comment_is_no_model_with_unread_scores():
     (record,) = records_of(training(0.8), cell("accuracy: 0.5\naccuracy: 0.6", "# trainer.train()"))
-    assert not any("were not read" in notice for notice in record.run.notices)
+    assert not any("were not read" in str(notice) for notice in record.run.notices)
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_with_no_run_the_error_quotes_each_notebooks_score_the_best_first(tmp_pa
 def test_a_quote_names_its_notebook(tmp_path):
     table = cell("Model  Test Acc\nGRU    0.781\nSVM    0.874")
     (record,) = read_records(save(tmp_path / "rnn.ipynb", training(0.8345), table))
-    assert "in cell 2 of rnn.ipynb, by test accuracy" in record.run.notices[-1]
+    assert "in cell 2 of rnn.ipynb, by test accuracy" in str(record.run.notices[-1])
 
 
 def test_a_reloaded_adapter_gets_the_scores_on_the_set_that_the_output_names():
@@ -181,7 +181,7 @@ def test_a_table_that_repeats_runs_under_other_names_forms_no_board(tmp_path):
 
 def test_a_quote_labels_no_figure_with_a_bare_number():
     comparison = compared([Scored("7", {"f1": 0.78}, {}), Scored("10", {"f1": 0.77}, {})])
-    assert "run 7 at 0.78 and run 10 at 0.77" in comparison.quoted("scores.json")
+    assert "run 7 at 0.78 and run 10 at 0.77" in comparison.quoted("scores.json").sentences
 
 
 SCORES = "Accuracy: 0.8125\nMacro F1: 0.7731"
@@ -219,7 +219,11 @@ def test_a_table_of_keras_scores_is_quoted_by_validation_and_with_plain_names():
         ["0.3", "0.4", "0.91", "0.83", "<keras.optimizers.SGD object at 0x7f00>"],
         ["0.1", "0.7", "0.99", "0.72", "<class 'keras.optimizers.Ada..."],
     ]
-    assert comparison_of(grid).quoted("x").endswith("validation accuracy: SGD at 0.83, Adam at 0.81 and row 3 at 0.72.")
+    assert (
+        comparison_of(grid)
+        .quoted("x")
+        .sentences.endswith("validation accuracy: SGD at 0.83, Adam at 0.81 and row 3 at 0.72.")
+    )
     assert comparison_of([line[2:] for line in grid]).metric.key == "accuracy"  # it may be of the test data
 
 

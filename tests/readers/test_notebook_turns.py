@@ -98,7 +98,7 @@ def test_two_sweeps_against_the_same_labels_are_one_comparison():
 
 
 def test_a_second_table_is_quoted():
-    assert "svm 0.91 and knn 0.62" in " ".join(sweeps("y_val_other")[0].run.notices)
+    assert "svm 0.91 and knn 0.62" in " ".join(map(str, sweeps("y_val_other")[0].run.notices))
 
 
 def test_printed_json_names_a_model_once_and_never_by_a_switch():

@@ -102,4 +102,4 @@ def test_a_score_under_a_models_heading_is_quoted_beside_evaluated_runs(tmp_path
 )
 def test_means_over_folds_are_quoted_as_such(heading, code, label):
     (record,) = records_of(training(0.8), cell(f"Model  {heading}\nSVM    0.7123\nKNN    0.6345", code))
-    assert any(f"by {label}: SVM" in notice for notice in record.run.notices)
+    assert any(f"by {label}: SVM" in str(notice) for notice in record.run.notices)

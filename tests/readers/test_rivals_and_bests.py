@@ -31,7 +31,7 @@ def test_a_models_best_epoch_stands_for_it(name):
 
 def test_other_data_is_stated_only_where_it_is_known():
     keys = {"A": "test_accuracy", "B": "test_accuracy", "C": "eval_accuracy", "D": "accuracy"}
-    notice = compared([Scored(name, {key: 0.8}, {}) for name, key in keys.items()]).quoted("a.csv")
+    notice = compared([Scored(name, {key: 0.8}, {}) for name, key in keys.items()]).quoted("a.csv").sentences
     assert notice.endswith("On other metrics or data: C. Perhaps on other data: D.")
 
 
@@ -55,7 +55,7 @@ def test_a_recalled_best_is_no_result():
 def test_a_best_that_was_not_logged_is_quoted_with_its_training(words):
     first, second = (cell(training(0.7)["outputs"][0]["text"] + words + best) for best in ("0.7312", "0.7518"))
     (notice,) = records_of(first, second)[0].run.notices
-    assert "by best validation accuracy: cell 2 at 0.7518 and cell 1 at 0.7312" in notice
+    assert "by best validation accuracy: cell 2 at 0.7518 and cell 1 at 0.7312" in str(notice)
 
 
 @pytest.mark.parametrize("form", ["{}\n{}", "[{}, {}]", "[{},\n {}]"])
@@ -71,7 +71,7 @@ def test_means_over_folds_are_quoted_and_given_to_no_training():
     ]
     records = records_of(*logs, cell("Model  Mean Accuracy\nGRU    0.882\nLSTM   0.864"))
     assert [list(record.run.final_results) for record in records] == [["test_accuracy"]] * 2
-    assert "GRU 0.882 and LSTM 0.864" in records[0].run.notices[-1]
+    assert "GRU 0.882 and LSTM 0.864" in str(records[0].run.notices[-1])
 
 
 def test_a_model_named_after_its_features_may_be_measured_in_a_later_cell():

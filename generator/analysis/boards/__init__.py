@@ -17,6 +17,7 @@ from generator.analysis.boards.identities import (
 from generator.analysis.boards.labels import name_clues, row_names
 from generator.analysis.boards.lead_sentences import lead_sentences, other_leader
 from generator.analysis.boards.members import BoardMembers
+from generator.analysis.boards.own_tables import with_own_leader
 from generator.analysis.boards.ranking import rank_runs, rank_seed_groups, rank_unfinished_runs
 from generator.analysis.boards.seeds import form_seed_groups, sets_of_repeats
 from generator.analysis.boards.unranked import (
@@ -65,7 +66,7 @@ def form_standings(
     rows = rows_of_trainings(reports, memberships)
     return Standings(
         reports=tuple(reports),
-        boards=tuple(with_better_scores_elsewhere(boards, reports)),
+        boards=tuple(map(with_own_leader, with_better_scores_elsewhere(boards, reports))),
         unranked=reasons_for_no_rank(reports, memberships, rows, config),
         skipped=tuple(skipped),
         comparisons=compare_with_baselines(reports, baselines, boards, tolerance),

@@ -22,7 +22,6 @@ from generator.model import words
 from generator.model.errors import suggestion
 from generator.model.main_metrics import measure_name
 from generator.model.report import Parent, Report, by_name_and_id, known_settings
-from generator.model.results import OWN_COMPARISON
 from generator.model.run import Stage
 from generator.readers.comparisons.matching import is_same_score, name_key
 from generator.readers.comparisons.scores import Comparison, Scored
@@ -223,14 +222,14 @@ def _sum_up_by_name(rows: Sequence[Report], namesakes: Sequence[Sequence[Report]
 def _with_quoted(report: Report, rows: Sequence[Report]) -> Report:
     """Give the run a notice that quotes the rows' scores, unless it quotes a table of these models already."""
     names = [row.identity.name.rpartition("/")[2] for row in rows]
-    notices = report.origin.notices
     metric = rows[0].scoring.headline
     assert metric is not None, "a run with a score has a headline metric"
-    if any(notice.startswith(OWN_COMPARISON) and all(name in notice for name in names) for notice in notices):
+    if any(set(names) <= {row.name for row in table.rows} for table in report.origin.quoted_tables):
         return report
     scored = [Scored(name, {metric.key: score_of(row)}, {}) for name, row in zip(names, rows, strict=True)]
-    notice = Comparison(scored, metric).quoted(f"`{public_run_name(PurePath(rows[0].identity.place).name)}`")
-    return _with_notice(report, notice)
+    table = Comparison(scored, metric).quoted(f"`{public_run_name(PurePath(rows[0].identity.place).name)}`")
+    origin = report.origin._replace(quoted_tables=(*report.origin.quoted_tables, table))
+    return _with_notice(replace(report, origin=origin), table.sentences)
 
 
 def _own_name(report: Report) -> str:

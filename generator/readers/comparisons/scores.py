@@ -15,7 +15,8 @@ from generator.model.main_metrics import (
     surely_mix_scales,
 )
 from generator.model.metrics import Metric, describe
-from generator.model.results import OWN_COMPARISON, split_of
+from generator.model.quoted_tables import OWN_COMPARISON, QuotedRow, QuotedTable
+from generator.model.results import split_of
 from generator.model.run import Run
 from generator.model.settings import Settings
 from generator.readers.base import Record, run_from_results
@@ -49,13 +50,14 @@ class Comparison(NamedTuple):
     is_of_folds: bool = False  # and they are the means of a cross-validation
     unscored: Sequence[str] = ()  # the names in rows that hold no figure
 
-    def quoted(self, place: str, evaluated_on: str = "validation") -> str:
+    def quoted(self, place: str, evaluated_on: str = "validation") -> QuotedTable:
         """Return a notice that lists the models, the best first."""
         key = self.metric.key
         rows = sorted(self.on_one_scale().rows, key=lambda row: -self.metric.merit(row.scores[key]))
         names = [f"run {row.name}" if row.name.isdecimal() else row.name for row in rows]
         gap = " at " if any(name[-1:].isdecimal() for name in names) else " "  # `cell 46 0.85` reads as one number
-        figures = [f"{name}{gap}{row.scores[key]:.4g}" for name, row in zip(names, rows, strict=True)]
+        quoted = tuple(QuotedRow(name, row.scores[key], _data_of(row)) for name, row in zip(names, rows, strict=True))
+        figures = [f"{row.name}{gap}{row.figure}" for row in quoted]
         listed = _listed_by_size(figures, [row.examples for row in rows])
         label = self.metric.label
         if self.is_of_folds:
@@ -66,7 +68,9 @@ class Comparison(NamedTuple):
         for opening, is_unclear in (("On other metrics or data", False), ("Perhaps on other data", True)):
             if others := [row.name for row in self.scored_otherwise if _may_have(row, key) == is_unclear]:
                 notice += f" {opening}: {words.listing(others)}."
-        return f"{notice} No figure was read for {words.listing(self.unscored)}." if self.unscored else notice
+        if self.unscored:
+            notice += f" No figure was read for {words.listing(self.unscored)}."
+        return QuotedTable(place, key, label, quoted, notice)
 
     def on_one_scale(self, beside: Iterable[float] = ()) -> "Comparison":
         """Turn percentages into fractions, if another row or a score `beside` them is surely a fraction."""
@@ -97,6 +101,10 @@ class Comparison(NamedTuple):
             Record(replace(run_from_results(row.scores, kind), settings=row.settings, notices=notices), label=row.name)
             for row in (*self.rows, *self.scored_otherwise)
         ]
+
+
+def _data_of(row: Scored) -> str:
+    return " ".join(str(sign) for sign in (row.settings.get("dataset"), row.examples) if sign)
 
 
 def _may_have(row: Scored, key: str) -> bool:
