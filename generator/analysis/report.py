@@ -157,6 +157,7 @@ def _scoring(facts: Facts) -> Scoring:
         eval_samples=eval_samples,
         at_score=_metrics_at_score(facts),
         earlier_tie=earlier_tie,
+        was_selected_on=bool(facts.choice and facts.headline and facts.choice.key == facts.headline.key),
     )
 
 

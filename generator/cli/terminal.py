@@ -26,8 +26,8 @@ from generator.tables import selections
 from generator.tables.run_columns import TERMINAL_TIE_SIGN
 from generator.tables.table import (
     Column,
-    Entry,
     Heading,
+    Subject,
     Table,
     compared_runs,
     groups_with_seeds,
@@ -60,6 +60,9 @@ def terminal_report(standings: Standings, gate: Gate, *, is_verbose: bool = Fals
 def _print_standings(console: Console, standings: Standings, *, is_verbose: bool) -> None:
     """Print the boards, the runs without a rank, and then single runs. The comparison comes last, to stay in sight."""
     reports = standings.in_order
+    if standings.needs_overview:
+        console.print(_text("First on each board", "bold"))
+        _print_table(console, selections.LEADERS_IN_TERMINAL, standings.boards)
     for board in standings.boards:
         _print_board(console, board)
     if standings.others and len(reports) > 1:
@@ -231,8 +234,8 @@ def _print_finding(console: Console, finding: Finding, *, with_advice: bool) -> 
         _print_paragraph(console, _text(finding.advice, "dim"), indent=2 * INDENT)
 
 
-def _print_table(console: Console, columns: Sequence[Column[Entry]], entries: Sequence[Entry]) -> None:
-    table = as_rich_table(tabulate(columns, entries), width=console.width - INDENT)
+def _print_table(console: Console, columns: Sequence[Column[Subject]], subjects: Sequence[Subject]) -> None:
+    table = as_rich_table(tabulate(columns, subjects), width=console.width - INDENT)
     console.print(Padding(table, (0, 0, 1, INDENT), expand=False))
 
 

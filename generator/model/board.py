@@ -62,6 +62,7 @@ RepeatKind = Literal["seed", "fold", "run"]
 Ground = Literal["config", "matched", "assumed"]
 
 LAST_VALUE = "last"  # stands for the last value of the board's metric
+MOST_BOARDS_WITHOUT_OVERVIEW = 2
 MOST_RANKS_SO_FAR = 3  # that get a sentence of their own
 SAME_SCALE_FACTOR = 2  # one run's figures for one metric, on two sets of data, differ by less than this
 
@@ -218,9 +219,19 @@ class Board(BoardTerms, _Ranking):
         """Return the line that says what the order assumes, if anything."""
         if self.ground != "assumed":
             return None
-        if self.best_run.scoring.on_training:
-            return "This order assumes that the runs were rewarded on the same data, which their records don't show."
-        return "This order assumes that the runs were evaluated on the same data, which their records don't show."
+        verb = "rewarded alike, and" if self.best_run.scoring.on_training else "evaluated"
+        return f"This order assumes that the runs were {verb} on the same data, which could not be confirmed."
+
+    @property
+    def leader_text(self) -> str:
+        """Return the name of the row that is ranked first, and how many share its rank."""
+        first, *tied = (group for group in self.seed_groups if group.rank == 1)
+        name = first.name + (" (a dead run)" if first.is_dead else "")
+        return f"{name} and {words.count(len(tied), 'other')}" if tied else name
+
+    @property
+    def best_score_text(self) -> str:
+        return f"{self.metric.label} {self.seed_groups[0].mean_text}"
 
     @property
     def seed_group_by_run_id(self) -> dict[str, SeedGroup]:
@@ -267,6 +278,11 @@ class Standings:
     def others(self) -> list[Report]:
         """Return the runs without a rank."""
         return [report for report in self.reports if report.identity.id in self.unranked]
+
+    @property
+    def needs_overview(self) -> bool:
+        """Return whether there are so many boards that a list of their leaders should come first."""
+        return len(self.boards) > MOST_BOARDS_WITHOUT_OVERVIEW
 
     @property
     def in_order(self) -> list[Report]:

@@ -87,6 +87,7 @@ class Scoring(NamedTuple):
     at_score: Mapping[str, float]
     result: Result | None = None
     earlier_tie: tuple[Score, Mapping[str, float]] | None = None
+    was_selected_on: bool = False  # the Trainer chose its best checkpoint by the headline metric
 
     def text_of(self, value: float, digits: int = words.USUAL_DIGITS) -> str:
         """Format the score, which may be on its board's scale."""

@@ -16,8 +16,7 @@ from generator.tables.run_columns import CURVE, status_label
 from generator.tables.selections import how_scored
 from generator.tables.table import Heading, groups_with_seeds, other_runs
 
-BOARDS_WITHOUT_CONTENTS = 2  # more get a list of links
-MOST_BOARDS_LINKED = 4  # in sight; the rest of the links unfold
+MOST_BOARDS_LINKED = 7  # in sight; the rest of the links unfold
 MOST_REMARKS_AT_A_GLANCE = 2  # the rest follow the first table
 MOST_RUNS_IN_NOTICE = 3
 ROWS_ON_FIRST_SCREEN = 4  # of the first board, with room for remarks below them
@@ -35,7 +34,6 @@ class Menu(NamedTuple):
 def index_page_values(standings: Standings, description: str) -> dict[str, Any]:
     """Return all that index.html lays out, but the frame and the boards' charts."""
     remarks = _remarks(standings)
-    has_contents = len(standings.boards) > BOARDS_WITHOUT_CONTENTS
     # Where the config didn't form the first board, the run that its owner cares about may be elsewhere.
     may_miss_runs = any(board.ground != "config" for board in standings.boards[:1])
     return {
@@ -46,12 +44,11 @@ def index_page_values(standings: Standings, description: str) -> dict[str, Any]:
         "later_remarks": [*(remarks[MOST_REMARKS_AT_A_GLANCE:] if standings.boards else []), *_copies(standings)],
         "linked_boards": MOST_BOARDS_LINKED,
         "remarks_go_first": any(len(board.seed_groups) > ROWS_ON_FIRST_SCREEN for board in standings.boards[:1]),
-        "other_boards": standings.boards[1:] if may_miss_runs and not has_contents else [],
+        "other_boards": standings.boards[1:] if may_miss_runs and not standings.needs_overview else [],
         "unranked_scores": _unranked_scores(standings) if may_miss_runs else "",
         "filter_hint": _filter_hint(standings),
         "filter_examples": _filter_examples(standings),
         "menus": _menus(standings),
-        "has_contents": has_contents,
         "board_views": {board.id: _board_view(board) for board in standings.boards},
         "other_runs": _other_runs(standings),
         "other_runs_title": selections.other_runs_title(standings),

@@ -21,7 +21,7 @@ from generator.tables.score_columns import (
     time_taken,
     whole_time,
 )
-from generator.tables.table import Column, Entry, Table, reports_of
+from generator.tables.table import Cell, Column, Entry, Heading, Table, reports_of
 
 RESCALED = "Percentages are shown as fractions."
 ROOMY_COLUMNS = 5  # with more optional columns on show, the time starts hidden
@@ -159,6 +159,13 @@ def board_in_terminal(board: Board) -> list[Column[Entry]]:
 def comparison(standings: Standings) -> list[Column[Entry]]:
     """Return the columns that compare each run with its baseline."""
     return [runs.FULL_NAME, OWN_SCORE, difference(standings), verdict(standings), runs.STATUS]
+
+
+LEADERS_IN_TERMINAL: list[Column[Board]] = [
+    Column(Heading("board", "board", "text"), lambda board: Cell(board.title)),
+    Column(Heading("first", "first", "text"), lambda board: Cell(board.leader_text)),
+    Column(Heading("score", "score", "text"), lambda board: Cell(board.best_score_text)),
+]
 
 
 def comparison_in_terminal(standings: Standings) -> list[Column[Entry]]:

@@ -172,17 +172,27 @@ def _joined_across_splits(groups: Sequence[ComparableRuns]) -> list[ComparableRu
     for alike in by_measure.values():
         if len({headline_measure(group.scored[0]) for group in alike}) == 1:
             continue
-        alone = [group for group in alike if len(group.scored) == 1]
+        alone = [group for group in alike if _has_a_file_for_each_run(group, alike)]
         sized_count = sum(any(report.scoring.eval_samples for report in group.scored) for group in alike)
         movable = [group for group in alone if sized_count == 1 or not group.scored[0].scoring.eval_samples]
         for group in movable:
             del joined[group]
         targets = [group for group in alike if group in joined]
-        moved = _assumed_groups([group.scored[0] for group in movable], targets)
+        moved = _assumed_groups([report for group in movable for report in group.scored], targets)
         for group in targets:
             del joined[group]
         joined |= dict.fromkeys(_join_linked([*targets, *moved]) if movable else targets)
     return list(joined)
+
+
+def _has_a_file_for_each_run(group: ComparableRuns, alike: Sequence[ComparableRuns]) -> bool:
+    """Tell whether the group is one run, or one of several groups of sibling files that each hold one model."""
+    if len(group.scored) == 1:
+        return True
+    reports = [report for other in alike for report in other.scored]
+    files = {report.identity.place for report in reports}
+    are_sized = any(report.scoring.eval_samples for report in reports)
+    return len(files) == len(reports) and not are_sized and places.are_together(reports) and _may_be_one_board(reports)
 
 
 _FINAL_TEST = re.compile(r"(?i)(?:test|final|holdout)[-_ ]?(?:set[-_ ]?)?eval|(?:best|final).*(?<![a-z])test(?![a-z])")

@@ -167,7 +167,8 @@ def _titled_board(group: ComparableRuns) -> BoardMembers:
         subject = f"{metric.label} on {examples}"
         basis = f"All were scored on {metric.label} over {examples}, which suggests the same data but can't prove it."
     elif first.scoring.on_training:
-        basis = "These runs are kept together, and log the same rewards."
+        rewards = "rewards of the same names" if first.training.reward_names else "a reward"
+        basis = f"These runs are kept together, and all log {rewards}."
     else:
         basis = f"These runs are kept together, and all were scored on {metric.label}."
     if objective(first):

@@ -120,6 +120,7 @@ LONGEST_WHOLE_NAME = 40
 SHORTEST_SHARED_WORDS = 12  # characters; fewer are not worth a name that the owner never gave
 _LOG_NAME = re.compile(r"(?i)train(?:ing)?(?:[-_]logs?)?|logs?|history|metrics|results?|output|progress")
 _LOG_ENDING = re.compile(r"(?i)(?:[-_]train(?:ing)?)?[-_]history$")
+_UUID = re.compile(r"([0-9a-f]{8})(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _DATED = re.compile(rf"(?:[a-z]+[-_])?{DATE}[-_T\d:]*")
 _OWN_NAME = re.compile(r"[^\W\d_].*[^\W\d_]")  # unlike `32` or `v2`
 _AFTER_SEPARATOR = re.compile(r"(?<=[-_])")
@@ -132,7 +133,7 @@ def short_names(reports: Sequence[Report], prefix: str) -> dict[str, str]:
     """Map each run's id to a shorter name for its row, if the board's names have one that keeps them distinct."""
     names = [report.identity.name.removeprefix(prefix) for report in reports]
     paths = [name.split("/") for name in names]
-    steps = [_without_log_name, _without_log_ending]
+    steps = [_without_log_name, _without_log_ending, _with_short_uuids]
     if max(map(len, names)) > LONGEST_WHOLE_NAME:
         steps += [_without_echoes, _without_dates, _without_shared_words]
     for step in steps:
@@ -153,6 +154,16 @@ def _without_log_ending(paths: _Paths) -> _Paths:
     """Shorten `resnet_history` to `resnet`, if most names end so."""
     shorter = [[*path[:-1], _LOG_ENDING.sub("", path[-1])] for path in paths]
     return shorter if sum(map(ne, shorter, paths)) > len(paths) / 2 else paths
+
+
+def _with_short_uuids(paths: _Paths) -> _Paths:
+    """Drop a UUID that follows a folder of its own, and cut any other to its first group of digits."""
+    shorter = [[_UUID.sub(r"\1", part) for part in path] for path in paths]
+    uses = Counter(tuple(path[:-1]) for path in paths)
+    return [
+        short[:-1] if short[1:] and _UUID.fullmatch(path[-1]) and uses[tuple(path[:-1])] == 1 else short
+        for short, path in zip(shorter, paths, strict=True)
+    ]
 
 
 def _without_echoes(paths: _Paths) -> _Paths:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from generator.analysis.boards import places, signs
-from generator.analysis.boards.comparable import FEWEST_RUNS, find_comparable, narrowest_first
+from generator.analysis.boards.comparable import FEWEST_RUNS, ComparableRuns, find_comparable, narrowest_first
 from generator.analysis.boards.members import group_by, headline_measure, is_rankable, task_metric_names
 from generator.analysis.boards.seeds import is_fold
 from generator.model.main_metrics import canonical_name, main_task_metrics, measure_name
@@ -110,9 +110,25 @@ def shared_test_results(reports: Sequence[Report]) -> dict[str, str]:
         have_own_files = len({report.identity.place for report in nearby}) == len(nearby)
         is_one_comparison = have_own_files or any(nearby is link for link in links)
         boards = {board_of.get(report.identity.id, report.identity.id) for report in siblings}
-        if are_mostly_alone or (is_one_comparison and len(boards) > 1 and _are_split_by_their_scores(siblings)):
+        falls_apart = is_one_comparison and len(boards) > 1 and _are_split_by_their_scores(siblings)
+        if are_mostly_alone or falls_apart:
             keys |= _onto_one_test_result(siblings)
             ranked_ids |= keys.keys()
+    return keys | _from_loss_to_task_metric(list(dict.fromkeys(board_of.values())))
+
+
+def _from_loss_to_task_metric(boards: Sequence[ComparableRuns]) -> dict[str, str]:
+    """Move each board that would go by a loss to the task metric that all its runs were tested on.
+
+    It stays if its runs selected on the loss, or if another board, such as a table's, has that ranking already.
+    """
+    ranked_on = {canonical_name(metric.key) for board in boards if (metric := board.scored[0].scoring.headline)}
+    keys: dict[str, str] = {}
+    for board in boards:
+        scorings = [report.scoring for report in board.scored]
+        if all(one.headline and one.headline.kind == "loss" and not one.was_selected_on for one in scorings):
+            moved = _onto_one_test_result(board.scored)
+            keys |= moved if ranked_on.isdisjoint(map(canonical_name, moved.values())) else {}
     return keys
 
 

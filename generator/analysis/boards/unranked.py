@@ -155,7 +155,9 @@ def reasons_for_separate_boards(boards: Sequence[BoardMembers]) -> list[str | No
     first_in_scope: dict[Hashable, BoardMembers] = {}
     reasons = []
     for board in boards:
-        scopes = (*places.scopes_of(board.ranked[0]), measure_of(board.metric)) if board.origin == "inferred" else ()
+        first = board.ranked[0]
+        traits = (*places.scopes_of(first), measure_of(board.metric), measure_on_any_split(first))
+        scopes = traits if board.origin == "inferred" else ()
         earlier = (_why_apart(board, first_in_scope[scope]) for scope in scopes if scope in first_in_scope)
         reasons.append(next(filter(None, earlier), None))
         for scope in scopes:
@@ -171,11 +173,22 @@ def _why_apart(board: BoardMembers, other_board: BoardMembers) -> str | None:
     metrics = (board.metric, other_board.metric)
     shared_names = task_metric_names(report) & task_metric_names(other)
     key = next((metric.key for metric in metrics if canonical_name(metric.key) in shared_names), None)
-    if key is None:
-        return None
     fact = f"{report.identity.name} is not on the board “{other_board.title}”"
+    if key is None:
+        is_same_measure = board.metric.kind == "task" and measure_on_any_split(report) == measure_on_any_split(other)
+        is_on_other_split = is_same_measure and _data_behind(report) != _data_behind(other)
+        splits = f"it was scored on {_data_behind(report)}, and {other.identity.name} on {_data_behind(other)}"
+        reason = signs.weak_difference(report, other) or splits
+        return f"{fact}, because {reason}." if is_on_other_split else None
     remedy = f"To rank them together, use `--rank-by {shlex.quote(key)}`."
     return f"{fact}, because {_difference(report, board.metric, other)}. {remedy}"
+
+
+def _data_behind(report: Report) -> str:
+    key = report.scoring.headline.key if report.scoring.headline else ""
+    if not split_of(key):
+        return "data that its record doesn't name"
+    return "test data" if is_test_key(key) else "evaluation data"
 
 
 def _is_measure_of(report: Report, key: str) -> bool:
@@ -198,7 +211,7 @@ def _difference(report: Report, metric: Metric, other: Report) -> str:
     if report.identity.project and other.identity.project not in (None, report.identity.project):
         return f"it is in another project than {name}, so it may be scored on other data"
     if places.are_together([report, other]) and are_on_different_scales(report, other):
-        return f"its {metric.label} is on another scale from the start"
+        return f"its {metric.label} is far from that of {name} from the start, which suggests another task"
     if signs.load_other_data([report, other]):
         return f"its code loads other data than that of {name}"
     if report.scoring.eval_samples and report.scoring.eval_samples == other.scoring.eval_samples:
@@ -245,6 +258,7 @@ def _is_total_reward(report: Report, metric: Metric) -> bool:
 
 # A better score that is not on the board. A lead that left it out would crown a run that the owner may not.
 
+ROUNDED_TWICE = 1e-5  # of a score, as when a table cuts 0.29905024 to 0.299050
 DECIMALS_OF_A_SUMMARY = 2  # a table of results may repeat the leader's 0.9189 as 0.92
 
 
@@ -339,7 +353,8 @@ def _shows_other_data(report: Report, leader: Report) -> bool:
 
 def _is_visibly_above(merit: float, to_beat: float) -> bool:
     """Tell whether the gap shows in the digits that a table has. A smaller one may be one score, rounded twice."""
-    return merit > to_beat and words.number(merit) != words.number(to_beat)
+    is_one_score = math.isclose(merit, to_beat, rel_tol=ROUNDED_TWICE) or words.number(merit) == words.number(to_beat)
+    return merit > to_beat and not is_one_score
 
 
 def _merits(reports: Sequence[Report]) -> dict[str, float]:
@@ -364,7 +379,8 @@ def _may_share_data(report: Report, leader: Report) -> bool:
     size_signs = () if _differ_slightly_in_size(report, leader) else (signs.SIZE, signs.TEST_SIZE)
     if signs.difference(report, leader, (*size_signs, *signs.task_signs(pair))):
         return False
-    is_same_loss = report.training.paradigm == leader.training.paradigm and not are_on_different_scales(*pair)
+    may_share_scale = report.identity.place == leader.identity.place or not are_on_different_scales(*pair)
+    is_same_loss = report.training.paradigm == leader.training.paradigm and may_share_scale
     is_same_work = places.are_together(pair) and not signs.load_other_data(pair)
     return metrics[0].kind == "task" or (is_same_loss and is_same_work and not _are_of_other_models(*pair))
 
@@ -401,7 +417,7 @@ def _better_score(report: Report, board: Board) -> str:
     score = report.scoring.text_of(score_of(report) * factor)
     if (metric := report.scoring.headline) and canonical_name(metric.key) != canonical_name(board.metric.key):
         score = f"{metric.label} {score}"
-    caveat = "perhaps on other data"
+    caveat = "perhaps on another task" if are_on_different_scales(report, board.best_run) else "perhaps on other data"
     if _differ_slightly_in_size(report, board.best_run):
         caveat = f"on {_examples_scored(report):,} examples, against {_examples_scored(board.best_run):,} here"
     return f"Off this board, {report.identity.name} scores better ({score}), though {caveat}."

@@ -1,0 +1,65 @@
+"""What keeps a project's runs on one board, and what the first screen says where there are several."""
+
+import json
+
+from tests.analysis.boards.test_own_loops import table
+from tests.analysis.boards.test_whole_projects import rows
+from tests.runs import scored
+
+
+def test_three_boards_begin_with_their_leaders(curve, cli, tmp_path):
+    for folder, key, best in (("pets", "val_acc", 0.91), ("speech", "val_wer", 0.12), ("news", "val_f1", 0.73)):
+        curve(f"{folder}/cnn.csv", best, key)
+        curve(f"{folder}/gru.csv", 0.5, key)
+    overview = cli("check", tmp_path / "runs").out.split("\n\n")[0]
+    assert overview.startswith("First on each board")
+    assert all(score in overview for score in ("accuracy 0.9100", "WER 0.1200", "F1 0.7300"))
+    cli("build", tmp_path / "runs", "-o", tmp_path / "site")
+    page = (tmp_path / "site" / "index.html").read_text()
+    assert page.count('<dd class="leader">cnn</dd>') == 3
+
+
+def test_sibling_files_share_a_board_whatever_they_call_their_held_out_data(curve, standings):
+    for name, score, key in (
+        ("a", 0.9, "val_acc"),
+        ("b", 0.7, "val_acc"),
+        ("c", 0.8, "test_acc"),
+        ("d", 0.6, "test_acc"),
+    ):
+        curve(f"{name}.csv", score, key)
+    result = standings()
+    assert rows(result) == [["a", "c", "b", "d"]]
+    assert "test score" in result.boards[0].warnings[0]
+
+
+def test_runs_with_only_a_validation_loss_are_ranked_on_the_task_metric_of_their_test(put, board):
+    for name, loss, f1 in (("gru", 0.31, 0.712), ("lstm", 0.42, 0.834)):
+        put(f"{name}/history.csv", table(loss=[loss * 3, loss * 2], val_loss=[loss * 2.5, loss]))
+        put(f"{name}/test_results.json", json.dumps({"test_f1": f1}))
+    assert board().lead.startswith("lstm leads with test F1 0.8340")
+
+
+def test_runs_that_selected_on_their_loss_stay_on_it(add, put, board):
+    for name, loss, f1 in (("small", 0.31, 0.712), ("large", 0.42, 0.834)):
+        content = scored(loss)
+        step = [row["step"] for row in content["log_history"] if "eval_loss" in row][-1]
+        add(name, content | {"best_metric": loss, "best_model_checkpoint": f"{name}/checkpoint-{step}"})
+        put(f"{name}/test_results.json", json.dumps({"test_f1": f1}))
+    assert board().lead.startswith("small leads with eval loss")
+    assert "large is best" in board().lead
+
+
+def test_a_far_lower_loss_in_the_same_file_is_named_in_the_lead(put, board):
+    losses = {"a": [0.09, 0.058], "b": [0.07, 0.034], "c": [0.0009, 0.0003]}
+    put(
+        "all.json",
+        json.dumps({name: {"train_loss": [2 * one for one in own], "val_loss": own} for name, own in losses.items()}),
+    )
+    assert board().lead.endswith("c scores better (3e-4), though perhaps on another task.")
+
+
+def test_rows_shorten_a_uuid(curve, standings):
+    ending = "-237c-4ec9-939d-6608a9ed5e27.csv"
+    curve(f"muon/dabaaddd{ending}", 0.9)
+    curve(f"adam/22d24867{ending}", 0.8)
+    assert rows(standings()) == [["muon", "adam"]]
