@@ -323,9 +323,15 @@ def load_other_data(reports: Iterable[Report]) -> bool:
 
 
 def _share_held_out_data(reports: Sequence[Report]) -> bool:
-    """Tell whether the runs name the same data files, or were tested on one data set. Only training may then differ."""
+    """Tell whether the runs name the same data files, or one data set that they were tested on or loaded once for all.
+
+    Only their training data may then differ.
+    """
     source, *others = {report.identity.data_source or "" for report in reports}
-    return bool(source) and not others and (source.startswith(DATA_FILES) or all(map(is_scored_on_test, reports)))
+    if others or not source:
+        return False
+    are_in_one_notebook = len({report.identity.place for report in reports}) == 1
+    return source.startswith(DATA_FILES) or are_in_one_notebook or all(map(is_scored_on_test, reports))
 
 
 # What a model takes as input. Each pattern is for the start of a well-known model's name.

@@ -177,11 +177,14 @@ def _why_apart(board: BoardMembers, other_board: BoardMembers) -> str | None:
     if key is None:
         is_same_measure = board.metric.kind == "task" and measure_on_any_split(report) == measure_on_any_split(other)
         is_on_other_split = is_same_measure and _data_behind(report) != _data_behind(other)
-        splits = f"it was scored on {_data_behind(report)}, and {other.identity.name} on {_data_behind(other)}"
-        reason = signs.weak_difference(report, other) or splits
+        reason = signs.weak_difference(report, other) or _other_split(report, other, other.identity.name)
         return f"{fact}, because {reason}." if is_on_other_split else None
     remedy = f"To rank them together, use `--rank-by {shlex.quote(key)}`."
     return f"{fact}, because {_difference(report, board.metric, other)}. {remedy}"
+
+
+def _other_split(report: Report, other: Report, name: str) -> str:
+    return f"it was scored on {_data_behind(report)}, and {name} on {_data_behind(other)}"
 
 
 def _data_behind(report: Report) -> str:
@@ -229,6 +232,8 @@ def why_incomparable(report: Report, other: Report, name: str) -> str | None:
     size, other_size = report.scoring.eval_samples, other.scoring.eval_samples
 
     if canonical_name(metric.key) != canonical_name(other_metric.key):
+        if metric.label == other_metric.label and _data_behind(report) != _data_behind(other):
+            return _other_split(report, other, name)
         if metric.label == other_metric.label:
             return f"it is scored on `{metric.key}`, and {name} on `{other_metric.key}`"
         return f"it is scored on {metric.label}, and {name} on {other_metric.label}"

@@ -14,6 +14,7 @@ _DATA_SET = re.compile(
     r"""|\s--dataset(?:[-_]name[= ]["']?(?:[\w-]++/)?|[= ]["']?)(\w[\w-]{0,100}+)(?![./{])"""
 )
 _FILE_FORMATS = {"csv", "json", "text", "parquet", "arrow", "imagefolder", "audiofolder"}
+_COLLECTIONS = {"glue", "superglue", "tweeteval", "xtreme"}  # only the task that follows names the data
 _DATA_LINE = re.compile(
     r"(?:read_csv|ImageFolder|from_directory|dataset_download|Dataset)\(.*"
     r"|\b(?:data(?:set)?|base|train|csv)_?(?:dir|path|root|folder|file|yaml)s? ?=.*|\bdata=(?!\w++[,)\[.]).*"
@@ -77,7 +78,7 @@ def _data_set(code: str) -> str | None:
     """Return the names of the published data sets that the code loads, spelled alike for every library."""
     last_parts = (without_folders(match[match.lastindex or 0]) for match in _DATA_SET.finditer(code))
     names = {_letters(public(name)) for name in last_parts}
-    return " and ".join(sorted(names - _FILE_FORMATS - {""})) or None
+    return " and ".join(sorted(names - _FILE_FORMATS - _COLLECTIONS - {""})) or None
 
 
 def _data_files(paths: Sequence[str]) -> str | None:

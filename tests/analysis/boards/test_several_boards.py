@@ -2,8 +2,9 @@
 
 import json
 
-from tests.analysis.boards.test_own_loops import table
+from tests.analysis.boards.test_own_loops import notebook, printed, table
 from tests.analysis.boards.test_whole_projects import rows
+from tests.readers.test_notebook_names import code
 from tests.runs import scored
 
 
@@ -63,3 +64,23 @@ def test_rows_shorten_a_uuid(curve, standings):
     curve(f"muon/dabaaddd{ending}", 0.9)
     curve(f"adam/22d24867{ending}", 0.8)
     assert rows(standings()) == [["muon", "adam"]]
+
+
+def keras_epochs(batches, accuracies):
+    return "".join(
+        f"Epoch {epoch}/2\n{batches}/{batches} [====] - 3s 9ms/step - loss: {1.7 - value:.4f} - val_accuracy: {value}\n"
+        for epoch, value in enumerate(accuracies, 1)
+    )
+
+
+def test_more_training_data_in_one_notebook_is_no_other_data_set(put, board):
+    plain = code('load_dataset("imdb")\nplain.fit(x)', keras_epochs(250, [0.6123, 0.7234]))
+    augmented = code("augmented.fit(more)", keras_epochs(327, [0.7012, 0.8134]))
+    put("both.ipynb", notebook(plain, augmented))
+    assert [run.score for run in board().ranked] == [0.8134, 0.7234]
+
+
+def test_a_collection_of_tasks_is_no_other_data_set_than_one_of_them(put, standings):
+    put("lora.ipynb", notebook(code('load_dataset("glue", task)', printed([0.6123, 0.7234]))))
+    put("full.ipynb", notebook(code('load_dataset("glue", "sst2")', printed([0.7012, 0.8134], [0.91, 0.72]))))
+    assert rows(standings()) == [["full", "lora"]]
