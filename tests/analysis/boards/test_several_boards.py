@@ -2,8 +2,11 @@
 
 import json
 
+import pytest
+
 from tests.analysis.boards.test_own_loops import notebook, printed, table
 from tests.analysis.boards.test_whole_projects import rows
+from tests.readers.test_notebook import table as trainer_table
 from tests.readers.test_notebook_names import code
 from tests.runs import scored
 
@@ -66,18 +69,16 @@ def test_rows_shorten_a_uuid(curve, standings):
     assert rows(standings()) == [["muon", "adam"]]
 
 
-def keras_epochs(batches, accuracies):
-    return "".join(
-        f"Epoch {epoch}/2\n{batches}/{batches} [====] - 3s 9ms/step - loss: {1.7 - value:.4f} - val_accuracy: {value}\n"
-        for epoch, value in enumerate(accuracies, 1)
-    )
+def trainer_cell(source, steps, losses):
+    lines = [(steps // 2, 1.5, losses[0]), (steps, 1.2, losses[1])]
+    shown = trainer_table(f"{steps}/{steps} 01:00, Epoch 2/2", lines=lines)
+    return {"cell_type": "code", "source": source, "outputs": [{"output_type": "display_data", **shown}]}
 
 
-def test_more_training_data_in_one_notebook_is_no_other_data_set(put, board):
-    plain = code('load_dataset("imdb")\nplain.fit(x)', keras_epochs(250, [0.6123, 0.7234]))
-    augmented = code("augmented.fit(more)", keras_epochs(327, [0.7012, 0.8134]))
-    put("both.ipynb", notebook(plain, augmented))
-    assert [run.score for run in board().ranked] == [0.8134, 0.7234]
+@pytest.mark.parametrize(("source", "board_count"), [('load_dataset("imdb")', 1), ("", 0)])
+def test_longer_epochs_mean_other_data_unless_the_notebook_loads_one_set(put, standings, source, board_count):
+    put("both.ipynb", notebook(trainer_cell(source, 500, [0.91, 0.83]), trainer_cell("", 654, [0.87, 0.72])))
+    assert len(standings().boards) == board_count
 
 
 def test_a_collection_of_tasks_is_no_other_data_set_than_one_of_them(put, standings):
