@@ -304,7 +304,8 @@ def _why_no_score(facts: Facts) -> str:
     if facts.unplaced_keys and not _was_evaluated_during_training(facts):
         remedy = _how_to_rename(facts, facts.unplaced_keys)
         return f"It has no score, because {_not_understood(facts.unplaced_keys)} as an evaluation.{remedy}"
-    if facts.run.unread_scores and not _was_evaluated_during_training(facts) and not facts.main_result:
+    may_have_score = any(score.may_be_own for score in facts.run.unread_scores[:1])
+    if may_have_score and not _was_evaluated_during_training(facts) and not facts.main_result:
         return f"It has no score: {facts.run.unread_scores[0].text} could not be tied to it."
     if facts.divergence:
         return "It logged no evaluation during training, so it has no score."

@@ -302,7 +302,8 @@ class Standings:
         bests = ((own.headline.key, own.score.value) for own in in_logs if own.headline and own.score)
         unread = side_by_side((score for report in printing for score in report.origin.unread_scores), results, bests)
         # A run with no score gives one such figure as its reason.
-        if len(unread) > 1 or (unread and any(report.scoring.score or report.results.values for report in printing)):
+        is_reason = len(unread) == 1 and unread[0].may_be_own
+        if unread and (not is_reason or any(report.scoring.score or report.results.values for report in printing)):
             rivals = self._tested_without_rank(unread[0].key)
             ending = f"Beside these, on test data: {rivals}." if rivals else "The project may go by such figures."
             some = "all " if any(score.is_taken for score in unread) else ""

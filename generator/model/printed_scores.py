@@ -26,11 +26,18 @@ class PrintedScore(NamedTuple):
     is_final: bool  # it was measured on test data, or is called the best
     model: str = ""  # the name that is printed beside or above the figure
     is_taken: bool = False  # a run has the figure, which is quoted only beside those of its rivals
-    is_of_unrelated_file: bool = False  # nothing links its file to the run that mentions it
+    is_unrelated: bool = False  # nothing links its file to the run that mentions it, or it precedes the training
+    is_closing: bool = False  # no epoch printed its like, none follows it, and it seems to be of all the data
+    aside: str = ""  # the other words in its label, which may name a model
 
     @property
     def place(self) -> str:
         return self.file if self.cell is None else f"cell {self.cell} of {self.file}"
+
+    @property
+    def may_be_own(self) -> bool:
+        """Tell whether it may be the score of the run that mentions it."""
+        return not (self.is_unrelated or self.is_taken)
 
     @property
     def is_minor(self) -> bool:

@@ -16,7 +16,7 @@ from generator.readers.base import FileGroup, Record, with_results
 from generator.readers.comparisons.grids import MOST_ROWS, Grid
 from generator.readers.comparisons.scores import Comparison
 from generator.readers.console import trainer_records
-from generator.readers.console.lines import PrintedRow, find_rows, is_same_figure
+from generator.readers.console.lines import PrintedRow, find_rows, is_same_figure, metrics_blocks
 from generator.readers.files import decode
 from generator.readers.loops import echoes, launch_record, with_end_after_test
 from generator.readers.loops.fastai import fastai_lines, is_fastai_table
@@ -27,6 +27,7 @@ from generator.readers.loops.ultralytics import ultralytics_records, with_test_s
 from generator.readers.names import models_in
 from generator.readers.naming.headings import open_headings
 from generator.readers.notebook_code import after_training, fitted_variables, splits_in, statements
+from generator.readers.notebook_labels import without_names_of_tests
 from generator.readers.notebook_models import LOADS_SCORES, with_scored_models
 from generator.readers.notebook_names import named_records
 from generator.readers.notebook_outputs import (
@@ -287,7 +288,7 @@ def _loop_trainings(cells: list[Cell], by_trainer: "_TrainerOutputs") -> list[_T
             continue
         if len(trainings) == 1 and not launches and set(_YOLO_WEIGHTS.findall(cell.code)) <= {"best", "last"}:
             trainings[0].record = with_test_scores(trainings[0].record, text)
-        text = with_counted_epochs(text)
+        text = without_names_of_tests(with_counted_epochs(text), cell.heading)
         if "Epoch" not in text and _KERAS_HISTORY in text and ".evaluate(" not in cell.code:
             text = f"Epoch 1/1\n{text}"  # Keras prints no heading for a fit of one epoch
         in_cell = _launches_in(text, cell)
@@ -380,7 +381,7 @@ class _TrainerOutputs:
 
     def take_text(self, text: str, cell: Cell) -> None:
         log = text.encode(errors="replace")
-        rows = find_rows(log)
+        rows = find_rows(log) or metrics_blocks(log)
         if not rows:
             return
         has_training_rows = any(row.kind == "training" for row in rows)

@@ -237,9 +237,9 @@ def _printed_models(cells: Sequence["Cell"], trained_in: Sequence[int]) -> list[
 
 def _has_copied_name(row: Scored, cell: "Cell", earlier: Sequence[_Printed]) -> bool:
     """Tell whether the cell fits one kind of model, but still prints the name that an earlier fit rightly had."""
-    if not name_other_models(row.name, _estimator(cell.code)):
+    if not name_other_models(row.name, estimator_in(cell.code)):
         return False
-    estimators = (_estimator(one.cell.code) for one in earlier if one.row.name == row.name)
+    estimators = (estimator_in(one.cell.code) for one in earlier if one.row.name == row.name)
     return any(models_in(estimator) and not name_other_models(row.name, estimator) for estimator in estimators)
 
 
@@ -355,7 +355,7 @@ _IDLE_ARGUMENT = re.compile(r"verbose|n_jobs|digits|random_state|zero_division|f
 MOST_ARGUMENTS = 2  # in a name
 
 
-def _estimator(code: str) -> str:
+def estimator_in(code: str) -> str:
     """Return the class of the only estimator that the code makes, which may wrap another."""
     estimators = list(dict.fromkeys(_ESTIMATOR.findall(without_comments(code))))
     is_wrapped = len(estimators) == 2 and re.search(r"{}\(\s*+(?:\w++=)?{}\(".format(*estimators), code)
@@ -364,7 +364,7 @@ def _estimator(code: str) -> str:
 
 def _fitted_name(cell: "Cell", first_estimators: dict[str, str]) -> str:
     """Name a fitted model by its heading, unless another kind of model came first under that heading."""
-    estimator = _estimator(cell.code)
+    estimator = estimator_in(cell.code)
     first = first_estimators.setdefault(cell.heading, estimator)
     if models_in(cell.heading) and (first == estimator or not (first and estimator)):
         return cell.heading

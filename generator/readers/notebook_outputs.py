@@ -42,10 +42,22 @@ _RESPELLINGS = tuple(
             r"\2 \1:",
         ),
         (r"\bauc[ -]roc\b", "roc_auc"),
+        (r"\*\*([a-z][^*\n]{1,40}+)\*\*(?=:? *+\d)|\btf\.Tensor\((\d++\.\d++), shape=\(\)[^)\n]{0,30}+\)", r"\1\2"),
+        (  # a figure before its name
+            r"^(?:(?:the|our|this) (?:final |best )?(?:model|network) )?(?:(?:achieve[ds]|got|has|reached) (?:an? )?)?"
+            r"(\d++(?:\.\d++)? ?%) ((?:test |validation )?accuracy(?: on (?:the )?(?:test|validation) \w++)?)[.!]?$",
+            r"\2: \1",
+        ),
+        (r"^(?:the|our|this) (?:final |best )?(?:model|network) (?:achieve[ds]|got|has|reached) an? (?=\w)", ""),
+        (r"^((?:test|val\w*+) )loss(?:,| and) (?:\1)?(acc\w*+) ?: ?\[([\d.]++), ([\d.]++)\]", r"\1loss: \3, \1\2: \4"),
         (r"\bR(?:²|\^2|[ -]squared)(?: score)?", "R2"),
         (r"\bscore: (\d++\.\d++) (r?mse|mae)$", r"\2: \1"),
         (r"^( *+[a-z][a-z\d -]{1,30}+:) *+\n *+(\d++\.\d++%?) *+$(?!\n *+\d)", r"\1 \2"),  # a figure below its name
     )
+)
+_COUNT_OF_CORRECT = re.compile(  # `Got 7398 / 10000 correct (73.98)`, `Correct: 7398/10000`
+    r"(?im)^ *+(?P<data>test |validation )?(?:got |(?P<named>correct(?: predictions)? ?: ?))?"
+    r"(?P<right>\d{1,9}+) ?(?:/|out of) ?(?P<all>[1-9]\d{1,8}+)(?(named)| correct)(?: \([\d.]++ ?%?\))? *+$"
 )
 _EPOCH_BAR = re.compile(
     r"\r?Epochs?: ++\d{1,3}%\|[^|\n]{0,200}+\| *+(\d{1,6})/(\d{1,6}) \[[^\]\n=]{0,60}+\]"
@@ -117,7 +129,12 @@ def with_scores_as_lines(text: str) -> str:
         headings, cells = (re.split(r" {2,}", part.strip()) for part in table.groups())
         return "\n".join(map("{}: {}".format, headings, cells)) if len(headings) == len(cells) else table[0]
 
+    def as_accuracy(count: re.Match[str]) -> str:
+        return f"{count['data'] or ''}accuracy: {int(count['right']) / int(count['all']):.4f}"
+
     text = ESCAPE_CODE.sub("", text)
+    if "accuracy" not in text.lower():  # or else the count only repeats it, or is a class's
+        text = _COUNT_OF_CORRECT.sub(as_accuracy, text)
     for spelling, plain in _RESPELLINGS:
         text = spelling.sub(plain, text)
     return _NESTED_ROUGE.sub(r"\nrouge\g<kind>: \g<figure>\n", _TABLE_OF_ONE_ROW.sub(as_lines, text))
@@ -252,12 +269,16 @@ def without_reports_of(runs: Collection[Run], text: str) -> str:
 
 _FITTED_DATA = re.compile(r"\.fit\(\s*+(\w++)(?=[,)])(?:,\s*+(\w++)(?=[,)]))?")
 _ONE_PREDICTION = re.compile(r"(?i)\b(?:predict(?:ion|ed)|generated|reference|ground truth)\b[^:\n]{0,20}:")
+FEWEST_EXAMPLES = 10  # in a report; one on fewer is a demonstration
+_TOTAL_SUPPORT = re.compile(r"weighted avg(?: ++\d\.\d++){3} ++(\d{1,9})")
+_SHOWS_A_DOCUMENT = re.compile(r"(?m)^!(?:cat|head|tail) .{0,200}\.md\b")  # such as the README
 _OTHER_DATA = re.compile(r"(?i)(?<![a-z.])(?:test|val|dev)(?!u|ice)|fold|cv\b")
 
 
 def held_out_part(text: str, code: str) -> str:
-    """Drop the output of a cell that only measures one example or training data, or else the reports on that data."""
-    if takes_one_example(code) and _ONE_PREDICTION.search(text):
+    """Drop the output of a cell that only measures a few examples or training data, or else the reports on that."""
+    is_demonstration = max(map(int, _TOTAL_SUPPORT.findall(text)), default=FEWEST_EXAMPLES) < FEWEST_EXAMPLES
+    if is_demonstration or _SHOWS_A_DOCUMENT.search(code) or (takes_one_example(code) and _ONE_PREDICTION.search(text)):
         return ""
     if ("train" not in code.lower() and ".fit(" not in code) or "cross_val" in code:
         return text

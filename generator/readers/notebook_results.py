@@ -32,6 +32,7 @@ from generator.readers.notebook_code import (
     with_holdout_as_test,
     without_comments,
 )
+from generator.readers.notebook_labels import without_own_name, without_rivals
 from generator.readers.notebook_outputs import (
     EXACT_FIGURE,
     MOST_CHARACTERS,
@@ -53,7 +54,9 @@ MOST_CELLS_TO_LOADING = 4  # of code, from a training to the cell that loads its
 
 _MEASURES = re.compile(r"(?:predict|evaluat|test|generate)\w{0,40}+\(|\.eval\(")
 _ANNOUNCED_DATA = re.compile(r"(?i)\b(validation|test|train(?:ing)?) (?:set|data|split|metrics)\b")  # in an output
-_OTHER_WEIGHTS = re.compile(r"(?i)before (?:fine|train)|untrained|zero.?shot|quanti[sz]ed|pruned|base model|ensemble")
+_OTHER_WEIGHTS = re.compile(
+    r"(?i)before (?:fine|train)|untrained|zero.?shot|quanti[sz]ed|pruned|base model|ensemble|voting"
+)
 _PLACE = r"""(?:\w++ ?= ?)?(f?["'][^"'\n]{1,200}+["']|[\w.]++)"""  # a path, or a variable that holds one
 _SAVED = re.compile(
     r"(?:\bsave(?:_\w++)?\((?:[\w.]++(?:\(\))?, *+(?!\w+=))?|(?:Checkpoint|push_to_hub)\(|(?=output_dir))"
@@ -407,9 +410,12 @@ def _scores(measurement: Measurement, title: str, run: Run) -> Iterator[_Scores]
     text = without_reports_of([run], _DATA_SETS_NAME.sub("", _NO_PART_OF_SCORE.sub("", text)))
     if not _FIGURE.search(text):
         return
-    if measurement.variables and _MEASURES.search(measurement.cell.code):  # or else the best may be of several runs
+    code = without_comments(measurement.cell.code)
+    if measurement.variables and _MEASURES.search(code):  # or else the best may be of several runs
         text = _WHICH_WEIGHTS.sub("", text)
     text, own_words = _without_other_models(text, title, measurement.variables)
+    known_as = " ".join([title, *measurement.variables])
+    text = without_rivals(without_own_name(text, known_as, is_sure=measurement.is_sure))
     lines = list(parse_lines(f"{text}\n".encode(errors="replace")))
     output = split_launches(lines)
     if output.launches:
@@ -420,7 +426,7 @@ def _scores(measurement: Measurement, title: str, run: Run) -> Iterator[_Scores]
         groups: dict[bool, dict[str, list[float]]] = {True: defaultdict(list), False: defaultdict(list)}
         for (split, name), shown in figures.items():
             metric = "_".join(word for word in name.split("_") if word not in own_words)
-            is_typed = all(len(figure) > len("0.00") and figure in measurement.cell.code for figure in shown.spellings)
+            is_typed = all(len(figure) > len("0.00") and figure in code for figure in shown.spellings)
             if split == "val" and not says_validation and (measurement.split == "test_" or is_report):
                 split = "test" if measurement.split == "test_" else ""
             data = measurement.split

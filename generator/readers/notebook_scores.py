@@ -7,7 +7,13 @@ from functools import lru_cache
 from itertools import islice, pairwise, takewhile
 from math import isclose
 
-from generator.model.main_metrics import LOWEST_USUAL_FRACTION, PERCENT, canonical_name, main_task_metrics, measure_name
+from generator.model.main_metrics import (
+    LOWEST_USUAL_FRACTION,
+    PERCENT,
+    canonical_name,
+    main_task_metrics,
+    measure_name,
+)
 from generator.model.metrics import describe
 from generator.model.quoted_tables import Notice
 from generator.model.results import split_of
@@ -19,6 +25,7 @@ from generator.readers.comparisons.scores import Comparison, Scored
 from generator.readers.loops.launches import split_launches
 from generator.readers.loops.lines import parse_lines
 from generator.readers.names import models_in, name_other_models
+from generator.readers.notebook_labels import NO_PART_OF_NAME, is_prose
 from generator.readers.notebook_settings import SETTING, has_settings, telling_settings
 from generator.readers.table_columns import public_label
 
@@ -154,17 +161,12 @@ _EXPERIMENT = re.compile(r'"(?:experiment(?:_name)?|run_name)": "([^"]++)",?')
 _ESCAPE = re.compile(r"\\u([0-9a-c][0-9a-f]{3})")
 _NAMING_KEY = re.compile(r"(?i)(?:model|method|classifier|architecture)(?:[ _](?:name|type))?|name")
 _OF_PIP = ("Downloading ", "Collecting ", "Requirement ", "Using cached ", "Successfully installed ")
-_ENSEMBLE = re.compile(r"(?:Voting|Stacking|Bagging) ?(?:Classifier|Regressor)")
+_LITTLE_KNOWN_MODEL = re.compile(
+    r"(?:Voting|Stacking|Bagging) ?(?:Classifier|Regressor)"
+    r"|\b(?!(?:Tiny|Mini)?(?:Image|Word|Concept|Shape|Model|Activity|Physio|Domain|Scan)Net)[A-Z][A-Za-z\d]{1,20}Net\b"
+)
 _COUNTER = re.compile(r"poch|[Ss]tep|[Bb]atch|[Ii]ter|it/s")
 _CLAUSE = re.compile(r"(?:(?! - | {2})[\w +()./-])++")
-_NO_PART_OF_NAME = re.compile(
-    r"(?i)(?<![\w-])(?:(?:train|test|valid|val|evaluat|fit)(?:ing|ation|ion|e|ting)?|set|data|model|classification"
-    r"|report|confusion|matrix|results?|performance|metrics|scores?|final|best|mean|average|overall|corpus|for|of|on|the|using|is"
-    r"|acc|accuracy|f1|f1.score|macro|weighted|precision|recall|(?:roc.)?auc|loss|r?mse|mae|r2|squared|absolute|error|-?\d*\.\d+"
-    r"|detailed|predict(?:ions?|ing)|getting|generating|summary|modelo|resultados?|모델|최종|결과|평가|학습|시작)(?![\w-])"
-    # Chinese puts no spaces around such words.
-    r"|的?(?:模型|最终|最佳|结果|详细|分类报告|混淆矩阵|预测|获取|评估|开始|性能|准确率|(?:训练|测试|验证)集?上?)"
-)
 
 
 def printed_scores(text: str, name: str, *, trusts_banners: bool) -> Iterator[Scored]:
@@ -173,7 +175,7 @@ def printed_scores(text: str, name: str, *, trusts_banners: bool) -> Iterator[Sc
     A row has no scores if its figures were printed with several values, or with no metric.
     """
     lines = [line.strip() for line in _short_lines(text) if trusts_banners or not _COUNTER.search(line)]
-    lines = [line for line in lines if not line.startswith(_OF_PIP)]
+    lines = [line for line in lines if not line.startswith(_OF_PIP) and not is_prose(line)]
     names = [_model_named(line) if trusts_banners or _DECIMAL.search(line) else "" for line in lines]
     if any(titles := list(map(_experiment_named, lines))):
         names = titles  # experiments may share the model that their JSON also names
@@ -278,11 +280,11 @@ def _form(line: str, name: str) -> str:
 
 
 def _is_plain_name(text: str) -> bool:
-    return not _NO_PART_OF_NAME.search(text) and not _DECIMAL.search(text) and len(text.split()) <= MOST_NAME_WORDS
+    return not NO_PART_OF_NAME.search(text) and not _DECIMAL.search(text) and len(text.split()) <= MOST_NAME_WORDS
 
 
 def _names_a_model(text: str) -> bool:
-    return bool(models_in(text) or _ENSEMBLE.search(text))
+    return bool(models_in(text) or _LITTLE_KNOWN_MODEL.search(text))
 
 
 def _model_named(line: str) -> str:
@@ -293,9 +295,9 @@ def _model_named(line: str) -> str:
         name = re.sub(r"_(?:model|results|metrics)$", "", entry["key"]) if entry["opens"] else entry["text"] or ""
         is_name = entry["opens"] or _NAMING_KEY.fullmatch(entry["key"])
         return name if is_name and _names_a_model(name) and len(name.split()) <= MOST_NAME_WORDS else ""
-    if _NO_NAMING_LINE.search(line):
+    if _NO_NAMING_LINE.search(line) or is_prose(line):
         return ""
-    pieces = [piece for clause in _CLAUSE.findall(line) for piece in _NO_PART_OF_NAME.split(clause)]
+    pieces = [piece for clause in _CLAUSE.findall(line) for piece in NO_PART_OF_NAME.split(clause)]
     names = [piece.strip(" .-") for piece in pieces if _names_a_model(piece)]
     if len(names) != 1 or len(names[0].split()) > MOST_NAME_WORDS:
         return ""
@@ -306,7 +308,7 @@ def _model_named(line: str) -> str:
         is_named = _SCORE_WORD.search(rest) is not None
     else:
         is_setting = re.search(r"[:=] *\d", rest) is not None
-        is_named = not is_setting and len(re.findall(r"\w+", _NO_PART_OF_NAME.sub("", rest))) <= MOST_OTHER_WORDS
+        is_named = not is_setting and len(re.findall(r"\w+", NO_PART_OF_NAME.sub("", rest))) <= MOST_OTHER_WORDS
     is_bracketed = names[0].startswith("(") or names[0].count("(") != names[0].count(")")
     return (names[0].strip("()") if is_bracketed else names[0]) if is_named else ""
 
@@ -369,7 +371,8 @@ def with_comparison(records: list[Record], comparison: Comparison, place: str, *
     key = comparison.metric.key
     of_trainings = (value for record in records for _, value in _figures_on(record.run, key))
     fractions = (value for value in of_trainings if LOWEST_USUAL_FRACTION <= value <= 1)
-    notice = comparison.on_one_scale(beside=fractions).on_metric_of(records[0].run).quoted(place)
+    quoted = comparison.on_metric_of(records[0].run)
+    notice = _with_missing_trainings(quoted, records).on_one_scale(beside=fractions).quoted(place)
     matches = _matches(records, comparison)
     if not split_of(key) and matches and all(_is_another_trial(records[at], row, key) for at, row in matches.items()):
         return with_notice(records, notice)
@@ -411,6 +414,21 @@ def with_comparison(records: list[Record], comparison: Comparison, place: str, *
         return records + others.records("notebook")
     is_lone_line = len(comparison.rows) == 1 and not comparison.scored_otherwise and comparison.rows[0].may_be_of
     return records if is_lone_line else with_notice(records, notice)  # that is quoted beside other notebooks' lines
+
+
+def _with_missing_trainings(comparison: Comparison, records: Sequence[Record]) -> Comparison:
+    """Add to the scores that were printed after models' names those that trainings have on the same metric and data."""
+    key = comparison.metric.key
+    if any(row.may_be_of is None for row in comparison.rows):
+        return comparison  # the owner made this table
+    rows = list(comparison.rows)
+    for record in records:
+        score = {canonical_name(own): value for own, value in record.run.final_results.items()}.get(canonical_name(key))
+        if score is not None and not any(is_same_score(score, row.scores[key]) for row in comparison.rows):
+            name = record.name or record.label
+            is_telling = name and all(name_key(name) != name_key(row.name) for row in rows)
+            rows.append(Scored(name if is_telling else f"{name or 'run'} (cell {record.cell})", {key: score}, {}))
+    return comparison._replace(rows=rows)
 
 
 def _is_another_trial(record: Record, row: Scored, key: str) -> bool:

@@ -55,7 +55,7 @@ _FIGURE = re.compile(r"(?<![\w.])\d++(?:\.\d| ?%)")
 _BAR = re.compile(r"/step|it/s|s/it|ETA:")
 _MEANING = re.compile(rf"(?<![a-z])(?:{PRINTED_NAME}|loss|train|test|val|dev|macro|micro|weighted|balanced|top.?\d)")
 _WORD = re.compile(r"[^\W_]++")
-_AROUND_A_NAME = re.compile(r"(?i)\b(?:model|for|of|the)\b|[^\w\s:=@]|(?<!\w)_++")
+_AROUND_A_NAME = re.compile(r"(?i)\b(?:model[ol]?|mod[eè]le|for|of|the)\b|[^\w\s:=@]|(?<!\w)_++")
 
 
 def parts(text: str, names: Sequence[str]) -> list[str]:

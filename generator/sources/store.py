@@ -433,7 +433,7 @@ class RecordStore:
             is_related = bool(named) or (len(nearest) == 1 and not subject(source))
             near = f" near {self._candidates[nearest[0]].identity.name}" if len(nearest) == 1 else ""
             by_runs[tuple((named or nearest)[:MOST_RUNS_NEARBY])] += [  # each of several folders may have a TEST.log
-                score._replace(file=score.file + near, is_of_unrelated_file=not is_related) for score in scores
+                score._replace(file=score.file + near, is_unrelated=not is_related) for score in scores
             ]
         for numbers, printed in by_runs.items():
             unread = not_taken(printed, [record.run for number in numbers for record in self._all_records(number)])

@@ -6,6 +6,7 @@ The search is much looser than the readers'. It never gives a run a score, and o
 import math
 import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -37,20 +38,30 @@ from generator.sources.paths import public_file_name
 # How much is searched of the end of a log, or of a cell's output.
 BYTES_IF_EVALUATED = 30_000
 BYTES_OTHERWISE = 1_000_000
+RESPELLED_ENDING = 3_000  # in characters, of a log: unusual spellings are sought only there
 LONGEST_LINE = 1_000
 MOST_HEADING_WORDS = 4  # for a heading to be a model's name
 MOST_SCORES = 200  # of one file
 SHORTEST_SERIES = 10  # so many figures of one name follow a training's course, and the last says most
+MOST_RIVALS = 5  # in one output, if nothing shows that its figures are of models
 MOST_LINES_TO_NAME = 12  # from a figure up to the line that names its model
 
 _TOO_SHORT = r"(?:f|em|ap|exact)(?![a-z\d]|.(?:score|match|measure))"  # to be sure of, outside a metric's key
+# Beside these words, a figure is no model's score on all its held-out data.
+_NO_WHOLE_SCORE = re.compile(
+    r"(?<![a-z])(?:class|label|category|fold|sample|example|image|n(?= ?=)|entire|whole|before|untrained"
+    r"|std|deviation|variance|diff(?:erence)?|gap|drop|gain|improve\w*|increase|decrease|change|delta|reduction"
+    r"|m(?:in|ax)(?:imum)?|weight|loss|time)(?![a-z])"
+)
+_WORD_OF_NAME = rf"(?!{_NO_WHOLE_SCORE.pattern}|(?:and|precision|recall|{PRINTED_NAME})\b)[a-z][\w-]{{0,20}}+"
 _SCORE = re.compile(
     rf"(?<![a-z])(?P<kind>(?:macro|micro|weighted|samples|subset|balanced|top.?\d|(?:root )?mean(?= (?:sq|abs)))[ _-])?"
-    rf"(?!{_TOO_SHORT})(?P<metric>{PRINTED_NAME}|perplexity|ppl|prec(?=@1))(?:[ _-]score|@1|\.)?"
+    rf"(?!{_TOO_SHORT})(?P<metric>{PRINTED_NAME}|perplexity|ppl|prec(?=@1))(?:[ _-](?:score|coef(?:ficient)?)|@1|\.)?"
     r"(?: ?\([^()]{1,20}\))?"
-    r"(?:(?: (?:on|of|for|using|with) [^:=,|]{1,50}| (?:test|val)[a-z]*(?: data| set)?)?['\"]? *[:=] *"
-    r"| is | of | {1,30})"
-    r"(?:tensor\(|np\.float\d\d\()?(?P<figure>\d{1,6}\.\d+|\d{1,3}(?= ?%))(?![\d.]\d|e[-+]?\d|\d*[ef%]\})"
+    rf"(?:(?: (?:on|of|for|using|with|after) [^:=,|]{{1,50}}|(?: {_WORD_OF_NAME}){{1,3}})?"
+    r"['\"]? *(?:[-=]>|[:=\uff1a→])\s*+|(?: on [a-z ]{1,30})? (?:is|was|of) | - |[ \t]{1,30}| ?\.{3,60}+ ?)"
+    r"(?:\[(?=[\d.]++\])|\d++/\d++ \(|tensor\(|np\.float\d\d\()?"
+    r"(?P<figure>\d{1,6}\.\d+|\d{1,3}(?= ?%))(?![\d.]\d|e[-+]?\d|\d*[ef%]\})"
 )
 # `ndcg=[0.05, 0.13]`, with an entry for each cut-off, class or fold. `Loss and accuracy: [0.3, 0.9]` is no such list.
 _LIST_OF_SCORES = re.compile(
@@ -65,6 +76,10 @@ _SHOWN_SCORE = re.compile(  # a variable, its mean, or a function that scores a 
     r"(?:print\()?(?:(?:np\.|statistics\.)?(?:mean|average)\(|(?P<sum>sum\())?(?:corpus_(?=\w++\())?(?P<name>\w++)"
     r"(?(sum)\) ?/ ?len\(\w++|(?:(?<=corpus_bleu)\([\w, ]++|\.mean\()?)\)*+"
 )
+_EARLIER_FIGURE = re.compile(r"\d\.\d")
+_FOLD = re.compile(r"fold\W{0,3}\d")
+_BERT_SCORE = re.compile(r"bert[_ -]?score")
+_REST_OF_ROW = re.compile(r"\s++-?\d++\.\d")  # of a table, whose first column need not be the score
 _DECIMAL = re.compile(r"\d\.\d|\d ?%")
 _COUNTER = re.compile(r"(?:epoch|step|iter\w{0,5})\W{0,4}(\d{1,12})")
 _EPOCH = re.compile(r"(?<![a-z_])(?<!best )(?<!at )epoch\W{0,4}(\d{1,12})")
@@ -79,9 +94,10 @@ _MEASURED = re.compile(  # `net.evaluate(…)`, or `evaluate(net, …)`
     r"(?<![\w.])(?:(\w++)\.(?:evaluate|predict|score|eval)(?:_generator|_proba)?\("
     r"|(?:eval|test)\w*+\((\w{0,40}(?:model|net)\w{0,40}+),)"
 )
+_CALLED_MODEL = re.compile(r"(?<![\w.])(?!(?:load|create|build|get|make|eval|test|save))(\w{0,40}model\w{0,4}+)\(")
 _PLAIN_VARIABLE = re.compile(r"(?i)(?:(?:best|final|loaded|trained|new|my|clf|classifier|model|trainer|\w\b)_?)++")
 _LOADED_FILE = re.compile(r"""load\w{0,8}\(["'](?:[^"'/\n]{0,80}+/){0,9}+([\w-]++)\.(?:h5|hdf5|keras|pth?)["']""")
-_NO_MEASUREMENT = re.compile(r"target|expected|threshold|goal|worst|random|[<>]=? ?\d")
+_NO_MEASUREMENT = re.compile(r"target|expected|threshold|goal|worst|random|(?<![-=])[<>]=? ?\d")
 
 
 class _Output(NamedTuple):
@@ -110,7 +126,7 @@ def printed_scores(logs: Iterable[Path], runs: Sequence[Run]) -> tuple[PrintedSc
         found = [
             score for output in outputs for score in _scores_in(output, log, only_final=only_final, has_runs=bool(runs))
         ]
-        found = _with_named_as_final(_under_headings(found, outputs), outputs)
+        found = _by_labels(_with_closing_as_final(_under_headings(found, outputs), outputs, max(len(runs), 1)))
         found = _without_beaten(_by_variables([one for one in found if one.is_final or not only_final], outputs))
         if runs and not is_evaluated and not found:
             found = [score for output in outputs for score in (*_last_list(output), *_unnamed_score(output))]
@@ -120,6 +136,8 @@ def printed_scores(logs: Iterable[Path], runs: Sequence[Run]) -> tuple[PrintedSc
 
 def _outputs(log: Path, most_bytes: int, runs: Sequence[Run]) -> list[_Output]:
     """Return what a notebook or a console log printed, or a CSV file's only row."""
+    from generator.readers.notebook_outputs import with_scores_as_lines  # its patterns are slow to compile
+
     name = public_file_name(log)
     try:
         if log.suffix.lower() == ".ipynb":
@@ -129,7 +147,8 @@ def _outputs(log: Path, most_bytes: int, runs: Sequence[Run]) -> list[_Output]:
             return [_Output(name, "\n".join(f"{heading}: {cell}" for heading, cell in row.items()))]
         with log.open("rb") as file:
             file.seek(max(os.path.getsize(log) - most_bytes, 0))
-            return [_Output(name, decode(file.read()))]
+            text = decode(file.read())
+        return [_Output(name, text[:-RESPELLED_ENDING] + with_scores_as_lines(text[-RESPELLED_ENDING:]))]
     except (OSError, UnreadableError):
         return []  # its reader has said why
 
@@ -181,18 +200,44 @@ def _scores_in(output: _Output, log: Path, *, only_final: bool, has_runs: bool) 
         ]
     if {float(figure.score.figure) for figure in found} == {0, 1}:
         return []  # single examples, each right or wrong
-    is_after_training = bool(found) and output.is_after_training
-    if not any(figure.score.is_final or is_after_training or not only_final for figure in found):
+    if not found:
         return []
     lines = output.text.splitlines()
-    return _with_models(_without_passing(found, lines)[-MOST_SCORES:], lines)
+    kept = _without_passing(found, lines)
+    if only_final and not output.is_after_training and not any(figure.score.is_final for figure in found):
+        kept = [figure for figure in kept if figure.score.is_closing]
+    return _with_models(kept[-MOST_SCORES:], lines)
 
 
-def _with_named_as_final(scores: Sequence[PrintedScore], outputs: Sequence[_Output]) -> list[PrintedScore]:
-    """Count a named model's score as final, if its cell doesn't train."""
+def _with_closing_as_final(
+    scores: Sequence[PrintedScore], outputs: Sequence[_Output], models: int
+) -> list[PrintedScore]:
+    """Count a named model's score as final, if its cell doesn't train. So is any other that closes an output.
+
+    That is, unless the output has more of its kind than there are `models`: those are of classes, examples or trials.
+    So are figures beside a 0 or a 1.
+    """
     named = {score.cell for score in scores if score.model}
     cells = {output.cell for output in outputs if output.cell in named and output.is_after_training}
-    return [score._replace(is_final=True) if score.model and score.cell in cells else score for score in scores]
+    figures = defaultdict(set)
+    for score in scores:
+        figures[score.place, score.label].add(score.share)
+    few = {kind for kind, own in figures.items() if len(own) <= min(models, MOST_RIVALS) and own.isdisjoint({0, 1})}
+    return [
+        score._replace(is_final=True)
+        if (score.model and score.cell in cells) or (score.is_closing and (score.place, score.label) in few)
+        else score
+        for score in scores
+    ]
+
+
+def _by_labels(scores: Sequence[PrintedScore]) -> list[PrintedScore]:
+    """Name a score that has no name yet by its label's own words, if those tell it from another in its place."""
+    contested = _contested([score._replace(model=score.place) for score in scores if not score.model])
+    return [
+        score._replace(model=score.model or score.aside) if (score.place, score.label) in contested else score
+        for score in scores
+    ]
 
 
 def _last_list(output: _Output) -> Iterator[PrintedScore]:
@@ -218,12 +263,18 @@ class _Figure(NamedTuple):
     score: PrintedScore
     line: int
     has_split: bool
+    is_whole: bool  # nothing says that it is of one class or fold, or a difference between scores
 
 
 def _figures_in(output: _Output, log: Path) -> Iterator[_Figure]:
     """Yield the figures beside a metric's name, but not those of training data or of single batches, or typed ones."""
-    text, code = output.text.lower(), output.code
+    from generator.readers.loops.layouts import in_english  # its patterns are slow to compile
+    from generator.readers.notebook_code import without_comments
+
+    text, code = output.text.lower(), without_comments(output.code)
     is_training = _COUNTER.search(text) is not None
+    trains_folds = is_training and _FOLD.search(text) is not None
+    has_bert_score = _BERT_SCORE.search(text + code) is not None  # its F1 is no classifier's
     uses_test_data = output.names_test_data and not is_training and "test acc" not in text
     is_of_test = uses_test_data or "test" in log.stem.lower()
     # The Trainer's `evaluate()` calls its figures `eval_`, whatever the data.
@@ -232,7 +283,7 @@ def _figures_in(output: _Output, log: Path) -> Iterator[_Figure]:
     for number, line in enumerate(text.splitlines()):
         if len(line) > LONGEST_LINE or not _DECIMAL.search(line) or _ROW_OF_CLASS.search(line):
             continue
-        line = _FINISHED_BAR.sub("", line)
+        line = in_english(_FINISHED_BAR.sub("", line))
         if uses_test_data and evaluates_once and "eta:" not in line:
             line = line.rpartition("/step")[2]  # the figures in Keras's bar
         is_test_result = only_evaluates_test_data and "'eval_runtime'" in line
@@ -242,7 +293,11 @@ def _figures_in(output: _Output, log: Path) -> Iterator[_Figure]:
         for found in _SCORE.finditer(line):
             split = next(reversed(list(_SPLIT.finditer(line, 0, found.start("figure")))), None)
             is_typed = "." in found["figure"] and found["figure"] in code
-            if is_typed or (has_counter if split is None else split["train"]):
+            if (
+                is_typed
+                or (has_bert_score and found["metric"] == "f1")
+                or (has_counter if split is None else split["train"])
+            ):
                 continue
             says_test = bool(split and split["test"])
             metric = "accuracy" if found["metric"] in ("acc", "acc@1", "prec") else found["metric"]
@@ -251,11 +306,13 @@ def _figures_in(output: _Output, log: Path) -> Iterator[_Figure]:
             is_final = is_best or is_test_result or (not has_counter and (says_test or (is_of_test and split is None)))
             label = BEST * is_best + describe("test_" * says_test + key).label
             score = PrintedScore(label, canonical_name(key), found["figure"], output.file, output.cell, is_final)
-            yield _Figure(score, number, has_split=split is not None)
+            before = _EARLIER_FIGURE.split(line[: found.start("figure")])[-1]
+            is_whole = not (trains_folds or _NO_WHOLE_SCORE.search(before) or _REST_OF_ROW.match(line, found.end()))
+            yield _Figure(score, number, has_split=split is not None, is_whole=is_whole)
 
 
 def _without_passing(figures: Sequence[_Figure], lines: Sequence[str]) -> list[_Figure]:
-    """Drop the figures after which the count of epochs, or else of steps, went on.
+    """Drop the figures after which the count of epochs, or else of steps, went on. Mark the closing ones.
 
     The last of such a series stays only if it names its data or follows the end: it may be a training figure.
     """
@@ -271,8 +328,11 @@ def _without_passing(figures: Sequence[_Figure], lines: Sequence[str]) -> list[_
     ends = (number for number in range(max(counts, default=0), len(lines)) if _END.search(lowered[number]))
     end = next(ends, len(lines))
     series = {(figure.score.label, figure.has_split) for figure in figures if figure.line in passed}
+    last_count = max(counts, default=-1)
     return [
-        figure
+        figure._replace(score=figure.score._replace(is_closing=figure.is_whole))
+        if figure.line > end or (figure.line > last_count and (figure.score.label, figure.has_split) not in series)
+        else figure
         for figure in figures
         if figure.score.label.startswith(BEST)
         or figure.line > end
@@ -282,14 +342,16 @@ def _without_passing(figures: Sequence[_Figure], lines: Sequence[str]) -> list[_
 
 def _with_models(figures: Sequence[_Figure], lines: Sequence[str]) -> list[PrintedScore]:
     """Name each score by its own line, or by a line above that has no score."""
-    from generator.readers.notebook_scores import model_announced  # its patterns are slow to compile
+    from generator.readers.notebook_labels import name_in_label  # their patterns are slow to compile
+    from generator.readers.notebook_scores import model_announced
 
     scores = []
-    for score, number, _ in figures:
+    for score, number, *_ in figures:
         above = range(number, max(number - MOST_LINES_TO_NAME, -1), -1)
         naming = next((index for index in above if model_announced(lines[index])), number)
         is_of_other_score = naming != number and _SCORE.search(lines[naming].lower()) is not None
-        scores.append(score._replace(model="" if is_of_other_score else model_announced(lines[naming])))
+        model = "" if is_of_other_score else model_announced(lines[naming])
+        scores.append(score._replace(model=model, aside=public_label(name_in_label(lines[number]))))
     contested = _contested(scores)
     return [score._replace(model="") if (score.model, score.label) in contested else score for score in scores]
 
@@ -313,12 +375,15 @@ def _by_variables(scores: Sequence[PrintedScore], outputs: Sequence[_Output]) ->
 
 
 def _measured_model(code: str) -> str:
-    """Return the variable that the code measures, or the file that it loads. A name such as `model` tells nothing."""
+    """Return the variable that the code measures, or its file or class. A name such as `model` tells nothing."""
+    from generator.readers.notebook_models import estimator_in  # its patterns are slow to compile
+
     variables = {by_method or by_function for by_method, by_function in _MEASURED.findall(code)}
     files = _LOADED_FILE.findall(code)
     names = [*variables, *files] if len(files) == 1 else variables
     telling = (name for name in names if telling_words(name) and not _PLAIN_VARIABLE.fullmatch(name))
-    return public_label(next(telling, "")) if len(variables) == 1 else ""
+    has_others = not variables.issuperset(_CALLED_MODEL.findall(code))  # as an ensemble has
+    return public_label(next(telling, estimator_in(code))) if len(variables) == 1 and not has_others else ""
 
 
 def _named(scores: Sequence[PrintedScore], names: Mapping[int | None, str]) -> list[PrintedScore]:
@@ -390,11 +455,12 @@ def _quoted_rows(runs: Sequence[Run]) -> list[QuotedRow]:
 def own_last(scores: Sequence[PrintedScore], cell: int | None, trained_in: Sequence[int]) -> list[PrintedScore]:
     """Return the scores with those last that a notebook prints between this cell's training and the next one.
 
-    A score that was printed before this cell, and after another training, is not this run's and is left out.
+    A score that was printed before this cell is not this run's. If it follows another training, it is left out.
     """
     if cell is None:
         return list(scores)
     scores = [score for score in scores if score.cell is None or not min(trained_in) <= score.cell < cell]
+    scores = [score._replace(is_unrelated=True) if (score.cell or cell) < cell else score for score in scores]
     end = min((other for other in trained_in if other > cell), default=math.inf)
     return sorted(scores, key=lambda score: score.cell is not None and cell <= score.cell < end)
 
@@ -402,7 +468,7 @@ def own_last(scores: Sequence[PrintedScore], cell: int | None, trained_in: Seque
 def most_telling(scores: Sequence[PrintedScore]) -> PrintedScore:
     """Return a score of the last place, the final scores and the plainest metrics first."""
     scores = [score for score in scores if score.is_final] or scores
-    scores = [score for score in scores if not score.is_of_unrelated_file] or scores
+    scores = [score for score in scores if not score.is_unrelated] or scores
     scores = [score for score in scores if score.place == scores[-1].place]
     plainest = min(scores, key=lambda score: score.is_minor)
     series = [score for score in scores if score.label == plainest.label]
@@ -412,14 +478,14 @@ def most_telling(scores: Sequence[PrintedScore]) -> PrintedScore:
 def with_unread_scores(run: Run, scores: Sequence[PrintedScore]) -> Run:
     """Give the run the final scores that it didn't take, the most telling first.
 
-    For a run with no score, the first is the reason. It needn't be final, but its file must be related.
+    For a run with no score, the first is the reason. It needn't be final, but it must be related.
     A run that says that it left scores out gets one of those, even if it isn't final.
     """
     scores = not_taken(scores, [run])
     final = [score for score in scores if score.is_final]
-    own = [score for score in scores if not score.is_of_unrelated_file and not score.is_taken]
+    own = [score for score in scores if score.may_be_own]
     if not (run.history.evaluation or run.results):
-        return replace(run, unread_scores=(most_telling(own), *final)) if own else run
+        return replace(run, unread_scores=(most_telling(own), *final) if own else tuple(final))
     if SCORES_WITHOUT_SPLIT in run.notices and own and not any(score.is_final for score in own):
         final.insert(0, _main_score(own))
     return replace(run, unread_scores=tuple(final))

@@ -100,7 +100,7 @@ def test_a_fit_of_one_epoch_needs_no_validation():
 
 def test_another_files_score_is_no_reason_for_having_none(cli, tmp_path):
     write(tmp_path, {"cnn.log": LOSSES, "clip.ipynb": notebook(("", "Accuracy: 0.8123\n"))})
-    assert "0.8123" not in screen(cli, tmp_path)
+    assert "could not be tied to it" not in screen(cli, tmp_path)
 
 
 def test_each_run_names_the_score_in_the_test_file_of_its_name(cli, tmp_path):

@@ -47,10 +47,10 @@ def screen(cli, folder):
 
 
 def test_a_run_with_no_score_names_the_printed_one_in_place_of_a_denial(cli, tmp_path):
-    earlier = ("", "Map: 100%|###| 5/5\nTrain accuracy: 0.99\nHeld-out F1 = 0.8123\n")
-    files = {"a.ipynb": notebook(earlier, ("", LOSSES), ("", LOSSES.replace("5\n", "7\n")))}
+    later = ("", "Map: 100%|###| 5/5\nTrain accuracy: 0.99\nHeld-out F1 = 0.8123\n")
+    files = {"a.ipynb": notebook(("", LOSSES + LOSSES.replace("5\n", "7\n")), later)}
     text = screen(cli, write(tmp_path, files))
-    assert "A printed score could not be tied to it: F1 0.8123 in cell 1 of a.ipynb" in text
+    assert "A printed score could not be tied to it: F1 0.8123 in cell 2 of a.ipynb" in text
     assert "o evaluation" not in text
 
 

@@ -122,7 +122,7 @@ def _why_unscored(report: Report) -> str:
     if report.results.values:
         names = words.listing([f"“{key}”" for key in report.results.values])
         return f"it has only {names}, which may not measure quality. To rank it, name its score with `--rank-by`"
-    if report.origin.unread_scores:
+    if report.origin.unread_scores and report.origin.unread_scores[0].may_be_own:
         return f"a printed score could not be tied to it: {report.origin.unread_scores[0].text}"
     if report.training.last_loss:
         return "no evaluation was found in its record. To rank it on its training loss, use `--rank-by loss`"

@@ -265,7 +265,7 @@ def find_rows(log: bytes) -> list[PrintedRow]:
             rows.append(row)
             keys.update(row.keys)
             check_key_count(len(keys))
-    rows += _metrics_blocks(log)
+    rows += metrics_blocks(log)
     return sorted(rows, key=lambda row: row.start)
 
 
@@ -331,7 +331,7 @@ def _read_swift_steps(row: PrintedRow, text: str) -> None:
     row.rounding = _SWIFT_ROUNDING
 
 
-def _metrics_blocks(log: bytes) -> list[PrintedRow]:
+def metrics_blocks(log: bytes) -> list[PrintedRow]:
     """Return the results under headings such as `***** eval metrics *****`, without counts of samples and of memory."""
     rows = []
     for block in _METRICS_BLOCK.finditer(log):

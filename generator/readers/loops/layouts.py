@@ -164,7 +164,7 @@ def layout_of(texts: tuple[str, ...]) -> Layout | None:
     if len(texts) > MAX_NUMBERS:
         return None
     line = "".join(_MARK.sub("", text) + chr(_FIRST_MARK + index) for index, text in enumerate(texts))
-    line = _FOREIGN_WORD.sub(_in_english, line[:-1].lower()).strip()
+    line = in_english(line[:-1].lower()).strip()
     line = in_usual_wording(line)
     line = line.replace("prec@", "acc@")  # as PyTorch's ImageNet example used to call it
     line = _RANGE_OF_OVERLAPS.sub("map50_95", line)
@@ -199,7 +199,12 @@ def _opens_with_score(layout: Layout) -> bool:
     return any(is_quality(figure.metric) and "loss" not in figure.metric for figure in layout.figures[:1])
 
 
-def _in_english(found: re.Match[str]) -> str:
+def in_english(text: str) -> str:
+    """Translate the usual words of a text in lower case."""
+    return _FOREIGN_WORD.sub(_english_word, text)
+
+
+def _english_word(found: re.Match[str]) -> str:
     word = list(_FOREIGN_WORDS)[(found.lastindex or 1) - 1]
     return word if found[0][-1].isascii() else f" {word} "  # Chinese has no spaces
 
