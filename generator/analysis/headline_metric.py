@@ -11,7 +11,7 @@ from generator.analysis.curves import has_policy_loss, opening_step
 from generator.analysis.trainer_selection import Choice
 from generator.config.schema import MetricConfig
 from generator.model.history import History
-from generator.model.main_metrics import canonical_name, main_task_metrics
+from generator.model.main_metrics import canonical_name, main_task_metrics, split_qualifier
 from generator.model.metrics import Metric, by_importance, describe, label_for
 from generator.model.results import AFTER_TRAINING, TEST_SPLITS, UNSTATED, Result, TestedWeights
 from generator.model.run import Run
@@ -131,28 +131,32 @@ def _evaluated_candidates(run: Run, metrics: Mapping[str, Metric]) -> list[Metri
 # The history knows an evaluation set by its loss or its timings. A set that logs neither still has its split's name.
 _NAMED_SPLIT = re.compile(r"eval_(?:val(?:id(?:ation)?)?|dev)(?=_)")
 _KINDS_OF_DATA = ("validation", "test", "training")
-_LIKELIHOODS = ("loss", "perplexity", "ppl")  # they order weights alike, and stand in for a task metric
+# These order weights alike, and stand in for a task metric.
+_LIKELIHOODS = ("loss", "perplexity", "ppl", "nll", "log_loss", "logloss", "mlogloss")
 
 
 # With these words, a metric is of single tokens, of a side task or of a laxer test, and the loss says more.
-_NOT_THE_TASK = re.compile(r"(?i)token|mask|mlm|reward|aux|train|top|best|disc|teacher|domain|class|\d")
+_NOT_THE_TASK = re.compile(
+    r"token|mask|mlm|reward|aux|train|top|best|disc|teacher|domain|class|\d"
+    r"|\b(?:max|min|base(?:line)?|naive|random|chance|majority|batch|step|background|bg|fake)\b"
+)
 
 
 def _qualified_task_metrics(run: Run, metrics: Sequence[Metric], prefix: str) -> list[Metric]:
-    """Return the main task metrics that have a word in front, as Keras names an output's: `eval_price_mae`.
+    """Return the main task metrics that have words of their own: `eval_price_mae`, `eval_rmse_unscaled`.
 
     Several of one kind may be of single classes, so none of those counts. The Trainer puts a data set's name there.
     """
     is_language_model = any(metric.key.endswith(("perplexity", "ppl")) for metric in metrics)
     if run.trainer or is_language_model or run.paradigm != "supervised":
         return []
-    by_ending: dict[str, list[Metric]] = defaultdict(list)
+    by_kind: dict[str, list[Metric]] = defaultdict(list)
     for metric in metrics:
-        *qualifier, ending = metric.key.removeprefix(f"{prefix}_").split("_")
-        if metric.direction == describe(ending).direction and not _NOT_THE_TASK.search(" ".join(qualifier)):
-            by_ending[ending].append(metric)
-    sole = [describe(ending) for ending, found in by_ending.items() if len(found) == 1]
-    return [by_ending[metric.key][0] for metric in main_task_metrics(sole, prefix)]
+        kind, qualifier = split_qualifier(metric.key.removeprefix(f"{prefix}_")) or ("", "")
+        if kind and metric.direction == describe(kind).direction and not _NOT_THE_TASK.search(qualifier):
+            by_kind[kind].append(metric)
+    sole = [describe(kind) for kind, found in by_kind.items() if len(found) == 1]
+    return [by_kind[metric.key][0] for metric in main_task_metrics(sole, prefix)]
 
 
 def _kind_of_data(prefix: str) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from generator.model.metrics import Metric
+from generator.model.metrics import Metric, metric_words
 from generator.model.results import HELD_OUT_SPLITS, split_of
 from generator.model.scoring import Scoring
 
@@ -26,7 +26,7 @@ class _MainMetric(NamedTuple):
 
 # The first of these that a run logs is its main task metric. A metric that is particular to one kind of task comes
 # before a general one, which such tasks often log for single tokens or pixels.
-_MAIN_METRICS = (
+_COMMON_METRICS = (
     _MainMetric("map50-95", r"m?ap ?(?:50|0 50?) (?:95|0 95)"),
     _MainMetric("map", r"map"),
     _MainMetric("map50", r"m?ap ?(?:50|0 50?)"),
@@ -42,11 +42,11 @@ _MAIN_METRICS = (
     _MainMetric("meteor", r"meteor"),
     _MainMetric("cider", r"cider", "open"),
     _MainMetric("sari", r"sari"),
-    _MainMetric("iou", r"m?iou|jaccard(?: index)?"),
+    _MainMetric("iou", r"m?iou(?: coeff?)?|jaccard(?: index| coef(?:f|ficient)?)?"),
     _MainMetric("dice", r"m?dice(?: coef(?:f|ficient)?)?|dsc"),
     _MainMetric("ndcg", r"ndcg(?: (\d+))?"),
     _MainMetric("mrr", r"mrr(?: (\d+))?"),
-    _MainMetric("hit_rate", r"(?:hits?|hr|hit rate) (\d+)"),
+    _MainMetric("hit_rate", r"(?:hits?|hr|hit rat(?:e|io)) (\d+)|hit rat(?:e|io)"),
     _MainMetric("f1", r"f1|f1score|f|fscore|f ?measure"),
     _MainMetric("execution_accuracy", r"exec(?:ution)? acc(?:uracy)?"),
     _MainMetric("accuracy", r"acc|acc ?1|accuracy|top ?1(?: acc| accuracy)?|(?:acc|accuracy) top ?1"),
@@ -60,13 +60,13 @@ _MAIN_METRICS = (
     _MainMetric("matthews_correlation", r"mcc|matthews(?: corr(?:elation|coef)?)?"),
     _MainMetric("qwk", r"qwk|quadratic kappa"),
     _MainMetric("kappa", r"(?:cohens? )?kappa"),
-    _MainMetric("spearman", r"spearmanr?(?: corr(?:elation)?)?"),
-    _MainMetric("pearson", r"pearsonr?(?: corr(?:elation)?)?"),
+    _MainMetric("spearman", r"spearmanr?(?: corr(?:elation|coef)?| rho| r)?"),
+    _MainMetric("pearson", r"pearsonr?(?: corr(?:elation|coef)?| r)?"),
     _MainMetric("psnr", r"psnr", "open"),
     _MainMetric("ssim", r"ssim"),
     _MainMetric("fid", r"fid", "open"),
     _MainMetric("eer", r"eer", "rate"),
-    _MainMetric("error_rate", r"error rate", "rate"),
+    _MainMetric("error_rate", r"error rate|top ?1 err(?:or)?", "rate"),
     _MainMetric("rmse", r"rmse|root squared error", "open"),
     _MainMetric("mae", r"mae|absolute error", "open"),
     _MainMetric("mse", r"mse|squared error", "open"),
@@ -75,24 +75,56 @@ _MAIN_METRICS = (
     _MainMetric("r2", r"r2", "open"),
     _MainMetric("bpb", r"bpb|bits per byte", "open"),
     _MainMetric("bpc", r"bpc|bits per char(?:acter)?", "open"),
+    _MainMetric("recall_at", r"recall(?:@| at )(\d+)"),
+)
+# These come after all of those. Many are too like other words to be looked for in prose.
+_RARE_SHARES = "las uas uar rank1 pckh pck pq fwiou gauc f2 codebleu gleu spice bleurt stoi estoi nmi"
+_RARE_FIGURES = (
+    "pesq mcd der ter lpips vmaf fvd niqe mpjpe nme epe hd95 assd absrel ccc nse kge"
+    " rmsle msle nrmse nmse rmsd medae wape wmape mase rmsse crps"
+)
+_MAIN_METRICS = (
+    *_COMMON_METRICS,
+    _MainMetric("map_at", r"map (5|10|12|20|100|1000)"),
+    _MainMetric("fbeta", r"f ?beta"),
+    _MainMetric("gmean", r"gmean"),
+    _MainMetric("c_index", r"c ?index|concordance index"),
+    _MainMetric("success_rate", r"success rate"),
+    _MainMetric("bertscore", r"bertscore(?: f1)?"),
+    _MainMetric("kendall", r"kendall(?: tau)?"),
+    _MainMetric("si_sdr", r"si ?s[dn]r", "open"),
+    _MainMetric("si_sdri", r"si ?s[dn]ri", "open"),
+    _MainMetric("edit_distance", r"edit distance|levenshtein(?: distance)?", "open"),
+    _MainMetric("chamfer", r"chamfer(?: distance)?", "open"),
+    *(_MainMetric(name, name) for name in _RARE_SHARES.split()),
+    *(_MainMetric(name, name, "open") for name in _RARE_FIGURES.split()),
 )
 
-# A pattern for any of these names within a printed line, in lower case.
-PRINTED_NAME = re.sub(r" \??", "[ _@.:-]?", "|".join(metric.spellings for metric in _MAIN_METRICS))
+# A pattern for any common name within a printed line, in lower case.
+PRINTED_NAME = re.sub(r" \??", "[ _@.:-]?", "|".join(metric.spellings for metric in _COMMON_METRICS))
 
 # Words that tell how a metric was averaged or what it was taken on, the most telling first. "" is the plain name.
 _ITEM_POOLS = ("full", "sampled")  # that a recommender ranks
-_RANKING_METRICS = ("ndcg", "mrr", "hit", "hr")
-_VARIANTS = ("macro", "overall", "", "mean", "weighted", "micro", "foreground", "b", "bbox", "m", "segm", *_ITEM_POOLS)
+_RANKING_METRICS = ("ndcg", "mrr", "hit", "hr", "recall")
+_VARIANTS = (
+    *("macro", "overall", "", "mean", "weighted", "micro", "foreground", "b", "bbox", "m", "segm"),
+    *("fine", "ema", *_ITEM_POOLS),
+)
 _FILLERS = {
-    *("at", "avg", "average", "score", "metric", "metrics"),
-    *("sparse", "categorical", "binary", "multiclass", "coco", "bio", "iob"),
+    *("at", "avg", "average", "score", "metric", "metrics", "pct", "percent", "db", "ovr"),
+    *("sparse", "categorical", "binary", "multiclass", "multilabel", "classification", "coco", "bio", "iob"),
 }
-_ABBREVIATIONS = {"fg": "foreground"}
+# In these, a word that is elsewhere a filler is part of the name.
+_PHRASES = {
+    "mean average precision": "map",
+    "average precision": "ap",
+    "avg precision": "ap",
+    "bert score": "bertscore",
+}
 _USUAL_CUTOFF = "10"
+MOST_WORDS_OF_METRIC = 5
 # Sentence Transformers puts its evaluator's name first: `sts-dev_spearman_cosine`, `dim_768_cosine_ndcg@10`.
 _BY_COSINE = re.compile(r".*?(?:(spearman|pearson)_cosine|cosine_(.+))")
-_WORD = re.compile(r"[a-z0-9]+")
 
 
 class _Entry(NamedTuple):
@@ -107,7 +139,10 @@ class _Entry(NamedTuple):
 @lru_cache(maxsize=8192)
 def _look_up(name: str) -> _Entry | None:
     """Find a name, which has no split, in the table. One with any word of its own, such as a class's, is not there."""
-    words = [_ABBREVIATIONS.get(word, word) for word in _WORD.findall(name.lower()) if word not in _FILLERS]
+    text = " ".join(metric_words(name)).replace("recall at ", "recall@")
+    for phrase, word in _PHRASES.items():
+        text = text.replace(phrase, word)
+    words = [word for word in text.split() if word not in _FILLERS]
     measure = " ".join(word for word in words if word not in _VARIANTS)
     variants = sorted({_VARIANTS.index(word) for word in words if word in _VARIANTS})
     if any(letter in words and f"({letter})" not in name.lower() for letter in "bm"):
@@ -140,6 +175,16 @@ def main_task_metrics(metrics: Iterable[Metric], prefix: str) -> list[Metric]:
     return sorted(entries, key=lambda metric: entries[metric])
 
 
+def split_qualifier(name: str) -> tuple[str, str] | None:
+    """Return the main task metric that a name begins or ends with, and its other words: `mae` and `price`."""
+    words = metric_words(name)
+    for length in range(min(len(words) - 1, MOST_WORDS_OF_METRIC), 0, -1):
+        for own, others in ((words[-length:], words[:-length]), (words[:length], words[length:])):
+            if entry := _look_up("_".join(own)):
+                return _MAIN_METRICS[entry.row].name, " ".join(others)
+    return None
+
+
 @lru_cache(maxsize=8192)
 def canonical_name(key: str) -> str:
     """Return one name for every spelling of a key: `eval_accuracy` for `eval_acc`, `eval_f1_macro` for `eval_macro_f1`.
@@ -157,7 +202,8 @@ def canonical_name(key: str) -> str:
     if name in ("auc", "auprc"):  # libraries average these over classes unless told otherwise
         implied.add("macro")
     variants = [_VARIANTS[position] for position in entry.variants if _VARIANTS[position] not in implied]
-    return split + "_".join(filter(None, [name, *variants, entry.cutoff]))
+    is_cutoff_implied = name in ("ndcg", "hit_rate") and not entry.has_unusual_cutoff  # scripts often leave it out
+    return split + "_".join(filter(None, [name, *variants, "" if is_cutoff_implied else entry.cutoff]))
 
 
 @lru_cache(maxsize=8192)

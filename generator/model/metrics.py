@@ -71,19 +71,26 @@ def _family(words: str, kind: Kind, direction: Direction | None) -> _Family:
 # In the order in which metrics are shown.
 _FAMILIES = (
     _family(r"rewards (?:.+ mean|accuracies|margins)|rewards?|objective scores|ppo mean scores", "task", "max"),
-    _family(r"f1 ?score|f1|f ?(?:score|measure|beta)|f2", "task", "max"),
-    _family(r"wer|cer|^per$|ter|der|eer|mer|wil", "task", "min"),
+    _family(r"f1 ?score|f1|f ?(?:score|measure|beta)|f2|f0 ?5", "task", "max"),
+    _family(r"wer|cer|^per$|ter|der|eer|mer|wil|min ?dcf|^mcd$|acer", "task", "min"),
     _family(r"accuracy|accuracies|acc|exact match|exact|em|top ?\d+|pass ?\d+", "task", "max"),
+    _family(r"^(?:las|uas|uar|rank1|(?:success|win) rate)$|gmean|pckh?", "task", "max"),
     _family(r"(?:sacre)?bleu\d?|rouge(?:\d|l|lsum)?|meteor|chrf|comet|bleurt|bert ?score|sari|cider", "task", "max"),
+    _family(r"codebleu|gleu|^spice$|(?:clip|inception) ?score", "task", "max"),
     _family(r"m?ap\d*|m?iou|dice|dsc|jaccard|ndcg|mrr|hits?|hr \d+|auc|auroc|auprc|psnr|ssim", "task", "max"),
+    _family(r"^pq$|panoptic quality|fwiou|cldice|gauc|vmaf|pesq|e?stoi|si ?s[dn]ri?|^sdri?$", "task", "max"),
     _family(r"pearsonr?|spearmanr?|matthews|mcc|correlation|corr|kappa|qwk|kendall|r2", "task", "max"),
+    _family(r"^(?:ccc|nse|kge|nmi|ari)$|c ?index|concordance|explained variance|silhouette", "task", "max"),
     _family(r"margins?", "task", "max"),
     _family(
         r"perplexity|ppl|r?mse|rmsle|mae|s?mape|error rate|error|err|fid|lpips|ece|brier|edit distance", "task", "min"
     ),
+    _family(r"top ?\d+ err(?:or)?|[nr]rmse|nmse|msle|rmsd|medae|wm?ape|mase|rmsse|crps|levenshtein", "task", "min"),
+    _family(r"hd ?95|hausdorff|assd|mpjpe|^(?:nme|epe|(?:min ?)?[af]de)$|absrel|silog|chamfer", "task", "min"),
+    _family(r"^(?:kid|fad)$|fvd|niqe|brisque", "task", "min"),
     _family(r"bpb|bpc|bpd|bits per (?:byte|char|character|dim)", "task", "min"),
     _family(r"precision|recall|specificity|sensitivity|mar", "task", "max"),
-    _family(r"loss|nll|cross entropy", "loss", "min"),
+    _family(r"loss|m?logloss|nll|cross entropy", "loss", "min"),
     _family(r"learning rate|lr\d?|grad norm|kl|approxkl|entropy|thresh(?:old)?|cutoff|aux loss", "diagnostic", None),
     _family(r"std|stde?dev|stdev|stderr|(?:std|standard) (?:err|error|dev|deviation)|var|variance", "diagnostic", None),
     _family(r"(?:logps|logits|clip ratio|clipfrac|sampling|completions|val ratio).*", "diagnostic", None),
@@ -94,6 +101,41 @@ _FAMILIES = (
 )
 
 _WORD = re.compile(r"[^\W_]+")
+# Other ways to write a metric's words -> the usual way. Each pattern is for whole words, in lower case.
+_OTHER_SPELLINGS = tuple(
+    (re.compile(rf"(?<![^\W_])(?:{pattern})(?![^\W_])"), usual)
+    for pattern, usual in (
+        (r"accu|accur|accuarcy|accuray|acc?ur{1,2}acy|acur[aá]cia|exactitud|准确率|정확도", "accuracy"),
+        (r"(?:acc|prec)(?:@|_at_)?([15])", r"top\1"),
+        (r"err(?:or)?@?([15])", r"top\1 error"),
+        (r"oa|aacc", "overall accuracy"),
+        (r"m(acc|f1|dice)", r"mean \1"),
+        (r"bacc", "balanced accuracy"),
+        (r"pix", "pixel"),
+        (r"wf1", "weighted f1"),
+        (r"fg", "foreground"),
+        (r"io_u", "iou"),  # as Keras writes `IoU`
+        (r"jacard", "jaccard"),
+        (r"aupr|prc|prauc|aucpr", "auprc"),
+        (r"^roc$", "auc"),
+        (r"r(?:²|\^2|[_ -]?squared?)", "r2"),
+        (r"plcc|pcc", "pearson"),
+        (r"sro?cc", "spearman"),
+        (r"r(?:ecall)?@(\d+)", r"recall at \1"),
+        (r"(ndcg|mrr|hr|hits?)(?:_cut_)?(\d+)", r"\1 \2"),
+        (r"msssim", "ms ssim"),
+        (r"(?:rank|cmc)[@_ -]?1", "rank1"),
+        (r"g[_ -]mean", "gmean"),
+        (r"abs[_ ]rel", "absrel"),
+        (r"hit_?ratio", "hit rate"),
+    )
+)
+# TorchMetrics names a metric after its class, as in `MulticlassF1Score`. Others write `macrof1` or `rocauc`.
+_GLUED_WORD = re.compile(
+    r"binary|multi(?:class|label)|macro|micro|weighted|mean|average|balanced|bal|pixel|pix|root|squared|absolute"
+    r"|percentage|error|rate|accuracy|acc|f1|auroc|auc|roc|jaccard|dice|iou|precision|recall|specificity|r2|hit"
+    r"|cohen|kappa|matthews|pearson|spearman|corrcoef|score|index|word|char"
+)
 
 # scikit-learn's scorers negate an error, as in `neg_mean_squared_error`.
 _NEGATING_OPENING = re.compile(
@@ -110,15 +152,28 @@ _DOUBTFUL_WORDS = re.compile(
 _MAY_NAME_A_CLASS = ("time", "count", "number", "length", "speed", "memory")
 _GENERAL_WORDS = re.compile(
     r"\b(?:overall|macro|micro|weighted|mean|avg|token|objective|rlhf|env|\d+|l|score|sparse|categorical|binary"
-    r"|foreground|fg|exec|execution|word)\b"
+    r"|foreground|exec|execution|word|multiclass|multilabel|at \d+$)\b"
 )
+
+
+def metric_words(name: str) -> list[str]:
+    """Return the words of a metric's name, in lower case and in their usual spelling."""
+    name = _WORD.sub(_unglued, name.lower())
+    for other, usual in _OTHER_SPELLINGS:
+        name = other.sub(usual, name)
+    return _WORD.findall(name)
+
+
+def _unglued(word: re.Match[str]) -> str:
+    parts = _GLUED_WORD.findall(word[0])
+    return " ".join(parts) if "".join(parts) == word[0] else word[0]
 
 
 @lru_cache(maxsize=8192)
 def describe(key: str, prefix: str = "eval") -> Metric:
     """Return the metric that a key names. `prefix` names the key's evaluation set, and is no part of the metric."""
     bare_key = key.removeprefix(f"{prefix}_").lower().removesuffix("(b)")  # Ultralytics' mark for boxes
-    name = " ".join(_WORD.findall(bare_key)).replace("pass at ", "pass ")
+    name = " ".join(metric_words(bare_key)).replace("pass at ", "pass ")
     measure = name.partition(" at ")[0]  # `fpr_at_95_recall` is no recall
     matches = _find_families(measure)
     if not matches:
@@ -219,7 +274,10 @@ def _has_qualifier(name: str, family: _Family) -> bool:
 
 # How a logged key is written in a sentence
 
-_ACRONYMS = {"f1", "eer", "wer", "cer", "bleu", "rouge", "mse", "rmse", "mae", "auc", "kl", "mrr", "mcc", "rlhf", "fid"}
+_ACRONYMS = {
+    *("f1", "eer", "wer", "cer", "bleu", "rouge", "mse", "rmse", "mae", "auc", "kl", "mrr", "mcc", "rlhf", "fid"),
+    *("psnr", "ssim", "lpips", "pesq", "stoi", "mape", "mase", "rmsle", "crps", "mpjpe", "auroc", "auprc", "qwk"),
+}
 _SPELLINGS = {
     "miou": "mIoU",
     "iou": "IoU",

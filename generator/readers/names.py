@@ -6,6 +6,7 @@ all become `eval_accuracy`. What a metric measures, and which way is better, is 
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
@@ -50,6 +51,7 @@ _FILLER = re.compile(r"^(?:avg|average|mean|running|metrics?)[/_.]+|_(?:hist|his
 _ULTRALYTICS_SCORE = re.compile(r"(?i)metrics/((?:map[_\d]|accuracy_top\d).*|(?:precision|recall)(?:\(\w\))?)")
 # Lightning adds the optimiser's name. Ultralytics has a rate for each group of parameters; group 1 is the weights.
 _LEARNING_RATE = re.compile(r"lr-[a-z0-9]+|lr/pg1|x/lr1")
+_KERAS_NUMBER = re.compile(r"^((?:eval_|test_)?(?:auc|(?:mean|binary|one_hot_mean)_io_u))_\d{1,3}$")
 
 _SPELLINGS = {
     **dict.fromkeys(("loss", "losses"), "loss"),
@@ -66,8 +68,8 @@ _ALWAYS_RENAMED = ("learning_rate", "epoch", WALL_TIME, *SUMMARY_KEYS)  # also i
 # Where a log has several, the first counts: a tracker's `_step` only numbers its own rows.
 _STEP_NAMES = ("global_step", "current_steps", "step", "steps", "iteration", "iterations", "iter", "iters", "_step")
 _HELD_OUT_METRIC = re.compile(
-    r"(?i)(?:(?:sacre)?bleu|rouge(?:l|lsum)?|chrf|meteor|cider|sari|map(?=.))[-_@.:\d]*"
-    r"|(?:ndcg|mrr|(?:hits?|hr|recall)(?=@|_at_|_sampled|_full))(?:(?:@|_at_)\d+)?(?:_sampled|_full)?"
+    r"(?i)(?:(?:sacre|code)?bleu|rouge(?:l|lsum)?|chrf|meteor|cider|sari|map(?=.))[-_@.:\d]*|fid|pesq|stoi|eer"
+    r"|(?:ndcg|mrr|(?:hits?|hit_?rat(?:e|io)|hr|r(?=@)|recall)(?=@|_at_|_sampled|_full))(?:(?:@|_at_)\d+)?(?:_sampled|_full)?"
 )
 # Question answering is scored on these two, and only on held-out data.
 _EXACT_MATCH = re.compile(r"(?i)exact_match(?:_score)?|em")
@@ -149,6 +151,7 @@ def trainer_keys(names: Iterable[str]) -> dict[str, str]:
     plain_names = {name: _plain(public_metric_name(name)) for name in names if len(name) <= LONGEST_NAME}
     parts = {name: parse_name(plain_name) for name, plain_name in plain_names.items()}
     keys = _keys_by_interval(parts)
+    _drop_keras_numbers(keys)
     _keep_the_trainers_keys(keys, plain_names)
     _choose_the_step(keys)
 
@@ -291,6 +294,13 @@ def _keys_by_interval(parts: dict[str, MetricName]) -> dict[str, str]:
         gives_way = part.interval and ("" in twins or has_finer_twin)
         keys[name] = f"{part.key}_{part.interval}" if gives_way else part.key
     return keys
+
+
+def _drop_keras_numbers(keys: dict[str, str]) -> None:
+    """Make `auc_1` `auc`, if it is the only one. Keras numbers the metrics of each further model that is compiled."""
+    plain = {name: _KERAS_NUMBER.sub(r"\1", key) for name, key in keys.items()}
+    uses = Counter(plain.values())
+    keys.update({name: key for name, key in plain.items() if uses[key] == 1})
 
 
 def _keep_the_trainers_keys(keys: dict[str, str], plain_names: dict[str, str]) -> None:

@@ -92,3 +92,26 @@ def test_percentages_are_scaled_only_beside_what_is_surely_a_fraction(key, score
 )
 def test_a_cut_off_is_written_with_its_sign(key, label):
     assert describe(key).label == label
+
+
+@pytest.mark.parametrize(
+    ("direction", "names"),
+    [
+        ("max", "acc1 Prec@1 mAcc OA MulticlassF1Score BinaryAUROC mean_io_u jacard_coef macrof1 aupr R^2 r_squared"),
+        ("max", "mean_average_precision recall@20 R@1 hr10 hit_ratio ndcg_cut_10 map@10 si_sdr pesq c-index fine_top1"),
+        ("min", "top1_error MeanAbsoluteError rmsle mase wape hd95 mpjpe abs_rel lpips edit_distance"),
+    ],
+)
+def test_the_metrics_of_many_fields_can_score_a_run(direction, names):
+    for name in names.split():
+        assert (main_of([name]), describe(f"eval_{name}").direction) == (name, direction)
+
+
+@pytest.mark.parametrize("name", ["recall_1", "map_75", "precision", "snr", "last", "r_8"])
+def test_a_name_that_only_resembles_a_main_metric_is_none(name):
+    assert main_of([name]) is None
+
+
+def test_a_ranking_metric_with_no_cut_off_compares_with_the_usual_one():
+    assert canonical_name("eval_ndcg_sampled") == canonical_name("eval_ndcg@10_sampled")
+    assert canonical_name("eval_ndcg_sampled") != canonical_name("eval_ndcg@20_sampled")

@@ -64,3 +64,8 @@ def test_two_names_of_one_family_are_not_other_models():
     assert not name_other_models("Random Forest", "RandomForestClassifier")
     assert not name_other_models("Naive Bayes", "ComplementNB")
     assert name_other_models("XGBClassifier", "LinearSVC")
+
+
+def test_the_number_that_keras_gives_a_later_models_metric_is_dropped():
+    assert list(trainer_keys(["auc_2", "val_auc_2"]).values()) == ["auc", "eval_auc"]
+    assert list(trainer_keys(["val_auc_1", "val_auc_2"]).values()) == ["eval_auc_1", "eval_auc_2"]
