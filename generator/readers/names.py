@@ -80,11 +80,13 @@ _LANGUAGE_MODELS = (
     r"|qwen|mi[sx]tral"
     r"|(?:pali|med)?gemma|deepseek|smol(?:lm|vlm)|olmo|pythia|starcoder|chatglm|llava|mamba|rwkv|pegasus|longformer"
     r"|bigbird|minilm|mpnet|electra|fasttext|whisper|wav2vec|wavlm|conformer|q?lora"
+    r"|muril|labse|bloomz?|phi(?=-?\d)"
 )
 _NETWORKS = (
     r"(?:bi|conv)?(?:lstm|gru|rnn)|(?:text)?cnn|mlp|perceptron|transformer|vit|deit|beit|swin|vgg|yolo[a-z]?|detr|rcnn"
     r"|(?:res|dense|efficient|mobile|alex|le|google?|squeeze|shuffle|reg|nas|point|tab|u|xl)net(?:[bv](?=\d))?"
     r"|(?:conv|res)next|(?:inception|deeplab|dino)(?:v(?=\d))?|xception|segformer|siglip|gcn|gat|graphsage"
+    r"|(?:psp|seg|link|retina|hr|eeg|yam|transu|resu|sch)net|fcn|lraspp|crnn|tcn|nbeats|patchtst|mpnn|sasrec"
 )
 _ESTIMATORS = (
     r"svm|(?:linear|nu)?sv[cr]|knn|(?:nearest[ _]|k|radius)neighbou?rs|nearest[ _]?centroid|logreg|logistic"
@@ -127,7 +129,7 @@ _GENERIC_WORD = re.compile(
     r"|args|arguments|config|(?:hyper)?parameters|optimi[sz]er|loss|callbacks|self"
     r"|data(?:sets?)?|content|drive|mydrive|kaggle|input|csv|images|project|overview|sequential"
     r"|visuali[sz](?:e|ation)|analysis|explor(?:e|ation)|prepar(?:e|ing|ation)|epochs?|device|cfg|params|x|y"
-    r"|let|s|now|it|our|of|for|with|on|to"
+    r"|let|s|now|it|my|our|of|for|with|on|to"
 )
 
 

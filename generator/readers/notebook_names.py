@@ -11,6 +11,7 @@ from generator.model.run import Stage
 from generator.readers import notebook_settings
 from generator.readers.base import Record
 from generator.readers.names import models_in, name_other_models
+from generator.readers.naming import clues
 from generator.readers.naming.code import (
     GIVEN_NAME,
     NUMBERED_MODEL,
@@ -19,8 +20,8 @@ from generator.readers.naming.code import (
     TRAINERS_MODEL,
     layer_counts,
     models_of_scripts,
+    name_of_variable,
     names_in_code,
-    names_of_results,
     only_class,
     only_model,
     tuning_method,
@@ -68,7 +69,8 @@ if TYPE_CHECKING:
 _CALLS_ARGUMENTS = re.compile(rf"(?<=\w){ARGUMENTS}")
 _SERIES = re.compile(r"^series \d++")  # the title of a round of folds or seeds that has no other
 _MARKS = re.compile(r"\b(?:(?:fold|seed|repeat) \d++ ?){1,3}$")
-_MODEL = -3  # the position of the model among the kinds of name
+_WEAK_NAME = re.compile(r"(?i)[a-z]{1,2}\d?|clf|new|best|final|conv")
+_MODEL = 16  # the position of the model among the kinds of name; the later kinds are only clues
 _STATED_KINDS = 3  # the first kinds of name are headings, titles and announcements
 MOST_PLAIN_WORDS = 5  # in a name
 MOST_CELLS_BELOW_HEADING = 12  # a heading further up may be about something else, such as the data
@@ -270,8 +272,9 @@ def _possible_names(
         swept,
         ["" if looks_secret(name) else name for name in names_in_code(SCRIPT_ARGUMENTS, code)],
         rounds,
+        clues.given_labels(code),
         names_in_code(GIVEN_NAME, code) or names_in_code(GIVEN_NAME, setup),
-        list(map(without_filler, networks or [cross_validated(code)] * count)),
+        list(map(name_of_variable, networks or [cross_validated(code)] * count)),
         [name for name in names_in_code(TRAINED_CHECKPOINT, code) if models_in(name)],
         list(filter(NUMBERED_MODEL.fullmatch, networks)),
         banners if len(set(banners) - {""}) == count > 1 else [],
@@ -281,7 +284,13 @@ def _possible_names(
         models_of_scripts(code),
         models,
         [(cell.heading if has_own_heading or models_in(cell.heading) else "") or own_class] * count,
-        names_of_results(code),
+        clues.names_of_results(code),
+        clues.first_texts(code),
+        clues.names_of_functions(code),
+        clues.name_of_files(code, setup),
+        *clues.names_of_commands(code),
+        clues.model_in_comment(cell.code),
+        [public(network) for network in networks if network.startswith("my_")],
     ]
     return list(zip(*(names if len(names) == count else [""] * count for names in kinds), strict=True))
 
@@ -326,15 +335,19 @@ def _distinct_names(
     whole_kinds = [kind for kind in stated_kinds if len(set(kind) - {""}) == len(kind)]
     if whole_kinds and any(map(_is_wordy, names)):
         names = list(whole_kinds[0])
+    is_by_clue = [name not in of_run[: _MODEL + 1] for name, of_run in zip(names, choices, strict=True)]
     if is_telling[_MODEL]:
         names = [_with_model(name, of_run[_MODEL]) for name, of_run in zip(names, choices, strict=True)]
     models = [record.stage.first_cell if record.stage else record.label for record in records]
     stage_counts = Counter(models)
-    first_names: dict[int | str, str] = {}
+    first_stages: dict[int | str, tuple[str, bool]] = {}
     for index, (model, record) in enumerate(zip(models, records, strict=True)):
         if record.stage and stage_counts[model] > 1:
-            first_name = first_names.setdefault(model, names[index])
-            names[index] = names[index] or first_name or f"{record.label} (stage {record.stage.number})"
+            first_name, is_first_by_clue = first_stages.setdefault(model, (names[index], is_by_clue[index]))
+            gives_way = first_name and is_by_clue[index] and not is_first_by_clue
+            names[index] = (
+                ("" if gives_way else names[index]) or first_name or f"{record.label} (stage {record.stage.number})"
+            )
     nameless = [index for index, name in enumerate(names) if not name]
     for index, name in zip(nameless, _by_shared_settings([settings[index] for index in nameless]), strict=True):
         names[index] = name
@@ -411,5 +424,6 @@ def _is_assigned(variable: str, code: str) -> bool:
 
 
 def _with_model(name: str, model: str) -> str:
-    """Put the model before a name such as `lr=0.1`, which doesn't say what was trained."""
-    return f"{model} {name}" if model and "=" in name and not models_in(name) else name
+    """Put the model before a name such as `lr=0.1`, `ft` or `model2`, which doesn't say what was trained."""
+    says_little = "=" in name or _WEAK_NAME.fullmatch(name) or NUMBERED_MODEL.fullmatch(name)
+    return f"{model} {name}" if model and says_little and name != model and not models_in(name) else name

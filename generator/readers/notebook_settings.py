@@ -20,6 +20,11 @@ SETTING = re.compile(_NAME, re.IGNORECASE)
 _NUMBER = r"\d{1,9}+(?:\.\d{1,20}+)?+(?:e-?\d{1,2})?+"
 _PRINTED = re.compile(rf"""(?i)(?<![\w.])({_NAME})['"]? ?[:=] ?['"]?({_NUMBER}|[a-z][\w-]{{1,20}}+)(?![\w/(@]|\.\w)""")
 _ASSIGNED = re.compile(rf"(?im)(?<![\w.])({_NAME}) ?= ?({_NUMBER} *+(?=[,)]|$)|)")
+_OPTION = re.compile(rf"(?i)\s--({_NAME.replace('[ _]', '[-_]')})[= ]({_NUMBER})(?!\S)")
+_SWITCH = re.compile(r"(?<![\w.])((?:use_)?(?:aug(?:ment[a-z]*+)?|pretrained|freeze\w{0,20}+)) ?= ?(True|False)\b")
+_OPTIMISER = re.compile(
+    r"""(?i)\b(?:optim\.|optimizers\.|optimizer ?= ?["']?)(sgd|n?adamw?|rmsprop|adagrad|adadelta)\b"""
+)
 _NO_SETTINGS = re.compile(r"(?i)best|loss|acc|warn|deprecat|reduc|total")
 _SHORT_NAMES = (
     (re.compile(r"learning.rate"), "lr"),
@@ -92,8 +97,10 @@ def printed_before(openings: Iterable[Sequence[str]]) -> list[Values]:
 
 
 def assigned(code: str) -> Values:
-    """Return the settings to which the code gives one number, and nothing else."""
+    """Return the settings to which the code gives one value, and nothing else."""
     values = defaultdict(set)
-    for key, value in _ASSIGNED.findall(code):
+    optimisers = [("optimizer", name.lower()) for name in _OPTIMISER.findall(code)]
+    numbers = [(key, value) for key, value in _ASSIGNED.findall(code) if key.lower() != "optimizer"]
+    for key, value in (*optimisers, *_SWITCH.findall(code), *numbers, *_OPTION.findall(code)):
         values[_short(key)].add(value.strip())
     return {key: own.pop() for key, own in values.items() if len(own) == 1 and "" not in own}

@@ -32,7 +32,7 @@ def names_of(*cells):
         ('A(output_dir="/home/alice")', 'A(output_dir="C:/Users/bob/")', ["", ""]),
         ("model.fit(x, epochs=2)", "modelToTrain.train()", ["", ""]),
         ("gru.train()", "gru.train()", ["", ""]),
-        (f'A(run_name="{TOKEN}")', f"!python fit.py {TOKEN}", ["", ""]),
+        (f'A(run_name="{TOKEN}")', f"!python fit.py {TOKEN}", ["", "fit"]),
         ("!python fit.py xK9mP2qR7vL4nB8wZ3", "!python fit.py 10.1.2.33", ["", ""]),
         ('A(run_name="gpu7.corp.internal")', 'A(run_name="whisper-tiny.en")', ["", "whisper-tiny.en"]),
     ],
@@ -339,3 +339,53 @@ def test_a_training_that_was_cut_off_and_redone_leaves_the_others_their_names():
 def test_a_notebooks_only_fitted_model_is_its_name():
     source = "clf = LogisticRegression()\nclf.fit(x_train, y_train)\nclf.score(x_test, y_test)"
     assert names_of(code(source, "Test accuracy: 0.8123\n")) == ["LogisticRegression"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        'train(model, x, name="{}")',
+        'run_experiment(model, "{}", rate)',
+        "train_{}(train_loader, val_loader)",
+        "model, train_losses_{} = train(model, x)",
+        'results["{}"] = train(model, x)',
+        'model = f()\nsaver = ModelCheckpoint("out/best_{}.keras")\nmodel.fit(x, epochs=2)',
+        'torch.save(model.state_dict(), "{}_final.pt")',
+        'wandb.init(project="p", name="{}")',
+        "model = create_{}_model()",
+        "!python train.py --config configs/{}.yaml",
+        "!CUDA_VISIBLE_DEVICES=0 python {}.py --epochs 2",
+        'model = Auto.from_pretrained("org/{}")',
+    ],
+)
+def test_what_the_code_calls_things_names_a_run(source):
+    assert names_of(*(code(source.format(name), EPOCHS) for name in ("wide", "deep"))) == ["wide", "deep"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "names"),
+    [
+        ("historyCNN = train(model, x)", "lstmHist = train(model, x)", ["CNN", "lstm"]),
+        ("conv_base = VGG16()", 'base = Path("a")\nmodel = get_model("resnet18")', ["VGG16", "resnet18"]),
+        ("learn = cnn_learner(d, models.resnet34)", "learn = vision_learner(d, vgg16)", ["resnet34", "vgg16"]),
+        ("model_ft = vgg16()\ntrain(model_ft, x)", "model2 = UNet()\ntrain(model2, x)", ["vgg16 ft", "UNet model2"]),
+        ("# Train the GRU\ngo()", "# model = resnet18()\ngo()", ["GRU", ""]),
+        ("!python train.py --lr 0.1", "!python train.py --lr 0.5", ["lr=0.1", "lr=0.5"]),
+        ("step = optim.SGD(p)", "step = optim.Adam(p)", ["optimizer=sgd", "optimizer=adam"]),
+        ('train_one_epoch(model, "cuda")', 'train(model, x, "val_acc")', ["", ""]),
+        ('train(model, "data/cats.csv")', 'train(model, x, save_path="/home/alice")', ["", ""]),
+        (f'train(model, name="{TOKEN}")', f'wandb.init(name="{TOKEN}x")', ["", ""]),
+    ],
+)
+def test_other_clues_in_the_code(first, second, names):
+    assert names_of(code(first, EPOCHS), code(second, EPOCHS)) == names
+
+
+def test_weights_that_are_saved_above_a_training_do_not_name_it():
+    assert names_of(code("go()", EPOCHS), code('model.save("wide.h5")'), code("go()", EPOCHS)) == ["", ""]
+
+
+def test_a_later_stage_keeps_its_models_name_whatever_it_is_saved_as():
+    first = code("base = VGG16()\nmodel = f(base)\nmodel.fit(x, epochs=2)", EPOCHS)
+    second = code('model.fit(x, epochs=2)\nmodel.save("tuned.h5")', EPOCHS)
+    assert names_of(first, second) == ["VGG16 (stage 1)", "VGG16 (stage 2)"]

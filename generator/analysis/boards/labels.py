@@ -17,6 +17,7 @@ from generator.model.slugs import DATE, TENSORBOARDS_DATE
 from generator.readers.names import models_in, telling_words
 
 MOST_HYPERPARAMETERS_IN_A_NAME = 3
+_OF_MODEL = re.compile(r"(?i)(?:model|arch(?:itecture)?|backbone|encoder|net(?:work)?)(?:[._](?:name|type))?$")
 _OWN_VERSION = re.compile(r"(?i)(?<![a-z])v\d+$")
 
 Columns = Sequence[Sequence[str]]  # the varied hyperparameters; those that move together share a column
@@ -55,7 +56,7 @@ def row_names(
             if len({run.identity.place for run in repeats}) > 1:
                 choices = [name for name in choices if name not in names_of_files]
         elif are_numbered and _is_only_numbered(repeats[0], stems, prefix) and not plan_misleads:
-            choices = [_described(repeats[0], columns)]
+            choices = [_described(repeats[0], columns) or _model_among(repeats[0], columns)]
         else:
             choices = []
         choices_of_sets.append([*filter(None, choices), _by_first_run(repeats, terms)])
@@ -112,6 +113,13 @@ def _described(report: Report, columns: Columns) -> str:
     if METHOD not in keys:
         return values
     return f"{values} with {settings[METHOD]}" if values else str(settings[METHOD])
+
+
+def _model_among(report: Report, columns: Columns) -> str:
+    """Return the run's well-known model, if one of the settings that differ names it."""
+    settings = known_settings(report)
+    values = (str(settings.get(column[0], "")).rpartition("/")[2] for column in columns if _OF_MODEL.search(column[0]))
+    return next(filter(models_in, values), "")
 
 
 # Names without the words that tell no row from another.

@@ -94,6 +94,10 @@ def test_a_validation_score_is_not_ranked_with_a_test_score_if_its_run_has_both(
     [
         (["val_age_mae", "val_smile_binary_accuracy"], "eval_smile_binary_accuracy"),
         (["val_age_mae"], "eval_age_mae"),
+        (["val_rmse_unscaled"], "eval_rmse_unscaled"),
+        (["val_lesion_dice_coef"], "eval_lesion_dice_coef"),
+        (["val_f1_cat", "val_dog_f1"], "eval_loss"),
+        (["val_mae_naive"], "eval_loss"),
         (["val_age_mae", "val_rmse"], "eval_rmse"),
         (["val_cat_f1", "val_dog_f1"], "eval_loss"),
         (["val_switch_accuracy", "val_ppl"], "eval_loss"),
@@ -327,3 +331,11 @@ def test_notebooks_that_repeat_a_comparison_on_other_files_make_a_board_for_each
         put(f"{domain}-v{version}.ipynb", notebook(code(source, output)))
     rows = sorted([report.identity.name for report in board.reports] for board in standings().boards)
     assert rows == [["diner-v2", "diner-v1"], ["hotel-v2", "hotel-v1"]]
+
+
+def test_versions_that_differ_in_many_settings_are_named_by_their_models(put, standings):
+    for number, model in enumerate(["resnet18", "vgg16"], 1):
+        folder = f"lightning_logs/version_{number}"
+        put(f"{folder}/metrics.csv", table(train_loss=LOSSES, val_loss=[loss * number for loss in LOSSES]))
+        put(f"{folder}/hparams.yaml", f"model_name: {model}\nlr: 0.{number}\nbatch_size: {number}\ndropout: 0.{number}")
+    assert [group.name for group in standings().boards[0].seed_groups] == ["resnet18", "vgg16"]
