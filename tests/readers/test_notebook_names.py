@@ -386,6 +386,6 @@ def test_weights_that_are_saved_above_a_training_do_not_name_it():
 
 
 def test_a_later_stage_keeps_its_models_name_whatever_it_is_saved_as():
-    first = code("base = VGG16()\nmodel = f(base)\nmodel.fit(x, epochs=2)", EPOCHS)
+    first = code("base = VGG16()\nmodel = Model(base)\nmodel.fit(x, epochs=2)", EPOCHS)
     second = code('model.fit(x, epochs=2)\nmodel.save("tuned.h5")', EPOCHS)
     assert names_of(first, second) == ["VGG16 (stage 1)", "VGG16 (stage 2)"]
