@@ -86,7 +86,7 @@ _NETWORKS = (
     r"(?:bi|conv)?(?:lstm|gru|rnn)|(?:text)?cnn|mlp|perceptron|transformer|vit|deit|beit|swin|vgg|yolo[a-z]?|detr|rcnn"
     r"|(?:res|dense|efficient|mobile|alex|le|google?|squeeze|shuffle|reg|nas|point|tab|u|xl)net(?:[bv](?=\d))?"
     r"|(?:conv|res)next|(?:inception|deeplab|dino)(?:v(?=\d))?|xception|segformer|siglip|gcn|gat|graphsage"
-    r"|(?:psp|seg|link|retina|hr|eeg|yam|transu|resu|sch)net|fcn|lraspp|crnn|tcn|nbeats|patchtst|mpnn|sasrec"
+    r"|(?:psp|seg|link|retina|hr|eeg|transu|resu|sch)net|fcn|lraspp|crnn|tcn|nbeats|patchtst|mpnn|sasrec"
 )
 _ESTIMATORS = (
     r"svm|(?:linear|nu)?sv[cr]|knn|(?:nearest[ _]|k|radius)neighbou?rs|nearest[ _]?centroid|logreg|logistic"
