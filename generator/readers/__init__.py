@@ -28,7 +28,7 @@ WANDB_SUMMARY = "wandb-summary.json"
 _TABLE = "a table of logged values"
 MODEL_SCORES = Reader("results", "a file of final scores", "final_scores", _MODEL_SCORE_NAMES, names_a_model=True)
 _COMPARISON_NAMES = (*_MODEL_SCORE_NAMES, "*compar*.json", "*summary*.json", "*benchmark*.json", "*.csv", "*.tsv")
-COMPARISON = Reader("results", "a file of final scores", "comparisons", _COMPARISON_NAMES)
+COMPARISON = Reader("results", "a file of final scores", "comparisons", (*_COMPARISON_NAMES, "*results.jsonl"))
 
 # The most trusted first: where two records of a run are equally exact, the earlier reader gives the value.
 READERS = [

@@ -56,6 +56,8 @@ def read(files: FileGroup) -> list[Record]:
     file = read_scalars(files.main)
     by_trainer = _is_by_trainer(file)
     tags, folder_name = file.scalars.tags, files.main.parent.name
+    if len(tags) == 1 and files.main.parent.parent.as_posix().endswith(f"/{tags[0]}"):
+        folder_name = f"{tags[0].replace('/', '_')}_{folder_name}"  # tensorboardX nests them: `Loss/val`
     by_keras = _is_by_keras(tags, folder_name)
     keys = _keras_keys(tags, folder_name) if by_keras else _keys_by_tag(tags, by_trainer, folder_name)
     records: list[Record] = []

@@ -4,6 +4,7 @@ A user's history file has the same kind of scores and settings around its lists,
 """
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -33,8 +34,13 @@ _SIZE_OF_SCORED_DATA = re.compile(
 # With these, a name such as `loss_weight` or `target_accuracy` is a setting's.
 SETTING_WORD = re.compile(r"(?i)weight$|coef|lambda|alpha|scale|patience|target|^m(?:in|ax)_|mixed|^margin$")
 BEST_SO_FAR = re.compile(r"(?i)(?<![a-z])(?:best|min|max)(?![a-z])")
-_SCORES_SECTION = re.compile(r"(?i)(?:final_?)?(?:metrics|results|scores)|final|overall")
-_SECTION_ENDING = re.compile(r"(?i)^final_|_(?:metrics|results|scores)$")
+# Words of a section's name that name no other model, data set or class.
+_PLAIN_SECTION_WORD = re.compile(
+    r"(?:final)?(?:metrics|results|scores)|final|overall|performance|report|set|official|main|primary|secondary"
+    r"|diagnostic|additional|extra|aggregated?|global"
+)
+_KIND_OF_TASK = re.compile(r"^(?:classification|regression|segmentation|generation|qa|task|model)[_ ](?!set)")
+_HELD_OUT = re.compile(r"h[eo]ld[_ -]?out")
 SETTINGS_SECTION = re.compile(r"(?i)(?:\w+_)?(?:config|cfg|args|hparams|(?:hyper)?param(?:eter)?s|settings)")
 # Outside a section of settings, a number with such a word in its name is an outcome.
 _OUTCOME = re.compile(
@@ -43,6 +49,10 @@ _OUTCOME = re.compile(
 )
 # Statistics of data and of servers have these too, so they count only with a split's name.
 _VAGUE_SCORE = re.compile(r"err|margin|corr|precision|sensitivity|exact$|loss|reward")
+_SCORE = re.compile(
+    r"\**(-?(?:\d*+[.,])?\d++(?:[eE][-+]?\d++)?) ?%?(?: ?(?:±|\+/?-).*| ?[(\[](?:±|\+/-)? ?\d++\.[\d.,%– -]++[)\]])?\**"
+    r"|(?:tensor|np\.float\d\d)\((-?\d++\.\d++)(?:, [^()]*+)?\)"
+)
 _CENTRAL_VALUES = ("mean", "value", "score", "fmeasure", "f")
 
 
@@ -62,8 +72,9 @@ def read(files: FileGroup) -> list[Record]:
     scores = scores_in(content)
     if name.endswith(RESULTS_SUFFIX):
         # The file is also read as its run's results, under the names that it has. No score may appear twice.
-        named = {result.key for result in read_plain(content).results}
-        scores = {key: value for key, value in scores.items() if key in named or key.endswith(_SIZES)}
+        plain = {result.key: result.value for result in read_plain(content).results}
+        renamed = {key for key in scores if key not in plain and scores[key] in plain.values()}
+        scores = {key: value for key, value in scores.items() if key not in renamed or key.endswith(_SIZES)}
     run = with_scores(run_from_results({}, "results"), scores)
     if size := stated_size(content):
         sizes = {key: size for key in run.history.after_training if not phases_in(key)}
@@ -138,14 +149,33 @@ def _numbers_in(node: Row, prefix: str = "") -> dict[str, float]:
     numbers: dict[str, float] = {}
     for name, value in node.items():
         if isinstance(value, dict):
-            split = _SECTION_ENDING.sub("", name).lower()
-            if _SCORES_SECTION.fullmatch(name):
-                numbers |= _numbers_in(value, prefix)
-            elif split in PHASES and not prefix:
-                numbers |= _numbers_in(value, f"{split}_")
-        elif not isinstance(value, list) and (number := believable_number(value)) is not None:
+            topic = _topic_of(name)
+            if not topic or (topic in PHASES and not prefix):
+                inner = _numbers_in(value, f"{topic}_" if topic else prefix)
+                numbers |= {key: inner[key] for key in inner if key not in numbers or "final" in name.lower()}
+        elif not isinstance(value, list) and (number := _figure(name, value)) is not None:
             numbers[name if phases_in(name) else prefix + name] = number
     return numbers
+
+
+def _topic_of(section: str) -> str:
+    """Return what sets a section apart: `test` for `final_test_metrics`, and nothing for `official_metrics`."""
+    words = re.split(r"[_ ]", _HELD_OUT.sub("test", _KIND_OF_TASK.sub("", section.lower())))
+    return "_".join(dict.fromkeys(word or "_" for word in words if not _PLAIN_SECTION_WORD.fullmatch(word)))
+
+
+def _figure(name: str, value: Any) -> float | None:
+    """Return a value as a number. A score may also be a text such as `91.2%`."""
+    number = believable_number(value)
+    if number is None and isinstance(value, str) and describe(name).direction:
+        return figure_in(value)
+    return number
+
+
+def figure_in(text: str) -> float | None:
+    """Return the score in a text such as `**91,2 %**`, `0.91 ± 0.02`, `0.91 [0.89, 0.93]` or `tensor(0.91)`."""
+    found = _SCORE.fullmatch(unicodedata.normalize("NFKC", text))  # full-width digits, and hard spaces
+    return believable_number((found[1] or found[2]).replace(",", ".")) if found else None
 
 
 def settings_in(objects: Sequence[Row]) -> Settings:

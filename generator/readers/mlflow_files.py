@@ -25,6 +25,7 @@ MAX_TEXT_BYTES = 20_000  # of a parameter, a tag or a meta.yaml; MLflow allows 8
 NAME_TAG = "mlflow.runName"
 PARENT_TAG = "mlflow.parentRunId"
 _FINISHED = ("3", "FINISHED")  # in files, and in a database
+_FAILED = ("4", "FAILED", "5", "KILLED")
 _RUN_ID = re.compile(rb"^run_(?:uu)?id: ", re.MULTILINE)
 
 
@@ -110,6 +111,7 @@ def tracked_run(
         metrics={key: values for key, values in logged.items() if not key.startswith("system/")},
         readings={key: values for key, values in logged.items() if key.startswith("system/")},
         ended=status in _FINISHED,
+        has_failed=status in _FAILED,
         start_time=(believable_number(start_time) or 0) / 1000 or None,
         is_damaged=is_damaged,
     )

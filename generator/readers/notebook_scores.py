@@ -49,7 +49,8 @@ _ROW = re.compile(r"\d\.\d|\d%| (?:NaN|nan|N/A|None|[-–—])(?: |$)")
 _ROW_MARK = re.compile(r"(?<=[\d%]) ++(?:<[-=<]*|[←⇐◀◄⬅★⭐🏆✓✔✅*]|\(?(?i:best))[^\d|│┃]{0,30}$")  # `◀ best`
 _BARE_FIGURE = re.compile(r"([\w +()-]{2,50}) ?[:=] *(?:0\.\d+|[\d.]+ ?%)")
 _SCORE_WORD = re.compile(
-    r"(?i)acc|f1|auc|map|bleu|rouge|[wc]er\b|mse|mae|r2|iou|dice|loss|perplexity|ppl|metric|(?:squared|absolute) error"
+    r"(?i)acc|f1|auc|map|bleu|rouge|[wc]er\b|mse|mae|r2|iou|dice|loss|perplexity|ppl|metric|precision"
+    r"|(?:squared|absolute) error"
 )
 
 

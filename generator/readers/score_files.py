@@ -40,6 +40,7 @@ OTHER_MODEL = re.compile(r"(?i)(?<![a-z])(?:base(?:line)?|pre_?trained|before|or
 _SECTION_NAME = re.compile(r"\d?[^\W\d_][\w -]{0,39}")
 _SECTION_OF_SCORES = re.compile(r"(?i)m[eé]tri[a-z]+|overall|summary")
 _SECTION_OF_ALL_DATA = re.compile(r"(?i)\w+_(?:metrics|results|scores)|(?:macro|weighted)[ _]avg|mean")
+_SECTION_OF_BEST = re.compile(r"(?i)^best(?:_(?:metrics|results?|scores|epoch))?\.")
 _COUNT_OF_RUNS = re.compile(r"(?i)(?:total|num|n)_(?:experiments|runs|models|trials)")
 # A section that scores one way of using a model, and so no class, example or person.
 _VARIANT = re.compile(
@@ -62,6 +63,8 @@ def scores_in_file(file: Path) -> Scores:
 def records_in(file: Path) -> list[Record]:
     """Return the file's scores as a run with no curves, if one of them is a main score."""
     scores = scores_in_file(file)
+    if all(map(_SECTION_OF_BEST.match, scores)):
+        scores = {_SECTION_OF_BEST.sub("", key): value for key, value in scores.items()}
     if not _include_main_score(scores):
         return []
     run = run_from_results(scores, "results")
@@ -224,6 +227,8 @@ def _key_in(file: Path, key: str, scores: Scores) -> str:
 def _content(file: Path) -> Row:
     if file.suffix == ".json":
         content = read_json(file, MAX_SIDECAR_BYTES)
+        if isinstance(content, list) and len(content) == 1:  # as Lightning's `test()` returns it
+            (content,) = content
         return _unwrapped(content, file) if isinstance(content, dict) and not is_from_harness(content) else {}
     head = read_head(file, HEAD_BYTES)
     if len(head) == HEAD_BYTES:

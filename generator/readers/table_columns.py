@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 import numpy as np
 
 from generator.model.errors import UnreadableError
+from generator.model.main_metrics import main_task_metrics
 from generator.model.metrics import describe
 from generator.readers.names import LONGEST_NAME, PHASES, curve_keys, parse_name, phases_in
 from generator.readers.rows import EVALUATION_PREFIXES, WALL_TIME, check_key_count, is_measurement
@@ -54,10 +55,19 @@ def is_progress_table(names: Iterable[str]) -> bool:
 
 
 def as_one_split(keys: Mapping[str, str], prefix: str) -> dict[str, str]:
-    """Return the keys for a table that is all about one split, unless its headings name splits or speak of training."""
-    if any(phases_in(name) or key in OPTIMISER_KEYS or key.startswith("eval_") for name, key in keys.items()):
+    """Return the keys for a table that is all about one split, unless its headings name splits or speak of training.
+
+    A column that names the split and is no known measure, such as `val_size`, is left as it is.
+    """
+    marked = {name for name, key in keys.items() if phases_in(name) or key.startswith("eval_")}
+    is_of_training = not set(keys.values()).isdisjoint(OPTIMISER_KEYS)
+    if is_of_training or any(phases_in(name) != {prefix} or _is_plain_measure(keys[name]) for name in marked):
         return dict(keys)
-    return {name: key if key in _NEVER_EVALUATED else prefix + key for name, key in keys.items()}
+    return {name: key if key in _NEVER_EVALUATED or name in marked else prefix + key for name, key in keys.items()}
+
+
+def _is_plain_measure(key: str) -> bool:
+    return describe(key).kind == "loss" or bool(main_task_metrics([describe(key)], "eval"))
 
 
 def measured_keys(sheet: Sheet) -> list[str]:
@@ -224,12 +234,14 @@ def _split_column(sheet: Sheet) -> str | None:
 # Rows of several runs
 
 LONGEST_LABEL = 60
+FEWEST_ROWS_OF_RUN = 3  # on average; with fewer, an id may be a row's
 
 
 def sheets_by_run(sheet: Sheet, axis: str) -> list[tuple[str, Sheet]]:
     """Return each run's label and rows, without the columns that name runs.
 
-    The first such column always parts runs. Each further one does if it parts rows that would overwrite each other.
+    The first such column always parts runs, and so does `run_id`. Each further one does if it parts rows that would
+    overwrite each other.
     """
     name_columns = [key for key in RUN_COLUMNS if key in sheet.texts]
     setting_columns = [key for key in _SETTING_COLUMNS if key in sheet.texts or key in sheet.numbers]
@@ -237,6 +249,11 @@ def sheets_by_run(sheet: Sheet, axis: str) -> list[tuple[str, Sheet]]:
     groups = np.zeros(len(sheet), dtype=np.int8)
     if columns:
         groups = _parted(sheet, groups, columns[0])
+    if "run_id" in name_columns[1:]:
+        by_id = _parted(sheet, groups, "run_id")
+        if groups.max() < by_id.max() < len(sheet) / FEWEST_ROWS_OF_RUN:
+            columns.append("run_id")
+            groups = by_id
     candidates = name_columns[1:] + setting_columns
     repeats = count_repeats(sheet, axis, groups) if candidates else 0
     for column in candidates:

@@ -29,6 +29,7 @@ from generator.readers.scrub import free_settings, holds_token, holds_trainer_ar
 
 TRAINER_STEP = "train/global_step"
 LIGHTNING_STEP = "trainer/global_step"  # one less than the steps that are done
+FAILED = "The tracker marks this run as failed or killed."
 DAMAGED = "A part of the tracker's store is damaged. The values in that part are left out."
 
 # A step that starts over more often than this counts the batches of each epoch, and not those of a new training.
@@ -65,6 +66,7 @@ class TrackedRun:
     config: Mapping[str, Any]
     metrics: Metrics
     ended: bool | None = None  # what the tracker says of the process
+    has_failed: bool = False  # it says that the process crashed or was killed
     start_time: float | None = None
     counts_calls: bool = False  # the steps may only number the calls that logged
     own_config: Mapping[str, Any] = field(default_factory=dict)  # the part that the user gave, if that is known
@@ -118,6 +120,8 @@ def _records(tracked: TrackedRun, runs: list[Run]) -> list[Record]:
             has_exact_steps=not run.timeline.is_trackers and MOVED_STEPS not in run.notices,
             start_time=times.value(0) if times and (records or not tracked.start_time) else tracked.start_time,
         )
+        if tracked.has_failed:
+            record = record.with_notice(FAILED)
         if tracked.is_damaged:  # the damage may have taken the end
             damaged_run = replace(record.run, ended=run.ended or None)
             record = replace(record, run=damaged_run, is_damaged=True).with_notice(DAMAGED)
@@ -231,7 +235,8 @@ def _loop_runs(tracked: TrackedRun, metrics: Metrics, keys: dict[str, str], summ
     if main is None:
         if not tracked.ended and not has_known_score(results):
             return []  # it has only noted a fact or two, such as the size of its model
-        return [replace(run_from_results(results, tracked.reader), ended=tracked.ended or None)]
+        ended = False if tracked.has_failed else tracked.ended or None  # a script may just never close its run
+        return [replace(run_from_results(results, tracked.reader), ended=ended)]
 
     results = {key: value for key, value in results.items() if not is_best_value(key)}
     curves, timeline = _on_timeline(curves, main, tracked)

@@ -386,7 +386,20 @@ def _cover_one_stretch(first: Record, second: Record) -> bool:
     ends = sorted((first.run.epoch or 0, second.run.epoch or 0))
     if first.run.timeline == second.run.timeline:
         ends = sorted((first.run.step, second.run.step))
+    elif steps_as_epochs(first, second) or steps_as_epochs(second, first):
+        return True
     return ends[0] > 0 and ends[0] >= LEAST_SHARE_OF_LONGER_LOG * ends[1]
+
+
+def steps_as_epochs(events: Record, by_epoch: Record) -> dict[int, int]:
+    """Map an event file's steps to a log's epochs, if they count one by one and there are just as many."""
+    steps, ticks = events.densest_series.steps, by_epoch.densest_series.steps
+    if events.reader != "events" or events.run.trainer or by_epoch.run.timeline.has_steps:
+        return {}
+    if not len(steps) == len(ticks) >= DECISIVE_EPOCH_VALUES:
+        return {}
+    offsets = set((ticks / TICKS_PER_EPOCH - steps).tolist())
+    return dict(zip(steps.tolist(), ticks.tolist(), strict=True)) if offsets in ({0}, {1}) else {}
 
 
 def are_processes_of_one_run(first: Record, second: Record) -> bool:

@@ -7,6 +7,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 from pathlib import Path
 from typing import Literal
 
@@ -15,6 +16,7 @@ from generator.model.errors import UnreadableError
 from generator.model.summary import ARCHIVE_KEY
 from generator.readers.base import HEAD_BYTES
 from generator.readers.files import MAX_SIDECAR_BYTES, are_rows_of_numbers, decode, read_head
+from generator.readers.names import SCORES_WORD, SUMMARY_WORD
 from generator.readers.results import logged_test
 from generator.readers.scrub import is_private_name
 from generator.sources.paths import Folder
@@ -39,6 +41,7 @@ _NO_RECORD = re.compile(
 _FOLDER_WITHOUT_RECORDS = re.compile(
     r"(?i)data(?:sets?)?|configs?|fixtures|mocks?|locales|static|public|vendor|wandb|mlruns"
 )
+_RESULTS_AMONG_DATA = re.compile(r"(?i)data/(?:results?|metrics|logs|experiments|runs)")
 _UNREAD_FORMATS = (".npy", ".npz", ".pkl", ".pickle", ".joblib", ".pt", ".pth", ".xlsx", ".xls")
 # A name such as `best_val_loss.pt` is that of weights.
 _NAME_OF_A_HISTORY = re.compile(
@@ -50,6 +53,13 @@ _NAME_OF_A_LOG = re.compile(
     r"(?i)(?<![a-z])(?:logs?|history|results?|metrics|training|curves?|loss(?:es)?|acc(?:uracy)?)(?![a-z])"
 )
 _NAME_OF_DATA = re.compile(r"(?i)pred|label|prob|logit|embed|feature|weight|confusion|matrix|submission|data")
+_NAME_OF_RESULTS = re.compile(
+    rf"(?i)(?<![a-z])(?:{SCORES_WORD}|(?:{SUMMARY_WORD})s?|comparisons?|performance|benchmarks?|ablations?)(?![a-z])"
+)
+_NO_RESULTS = re.compile(
+    r"(?i)readme|notes|todo|expected|template|example|preprocess|dataset|statistic|(?<![a-z])eda(?![a-z])"
+)
+_NAME_OF_MEASURE = re.compile(rb"acc|f1|auc|bleu|rouge|[wc]er\b|mse|mae|r2|iou|dice|map\b|map@|perplexity|psnr|loss")
 LINES_LOOKED_AT = 4  # of a table of numbers
 
 
@@ -61,8 +71,8 @@ def first_bytes(path: Path) -> bytes:
         return b""
 
 
-def texts_in(folder: Folder) -> Iterator[tuple[Path, Content]]:
-    """Yield the `.txt` files of any name that begin like a training's output, or that may print a score."""
+def texts_in(folder: Folder, top: Path) -> Iterator[tuple[Path, Content]]:
+    """Yield the `.txt` files of any name that begin like a training's output, or that hold or may print scores."""
     names = [name for name in folder.names if name.endswith(".txt") and not readers.has_log_name(name)]
     for path in (folder.path / name for name in names if len(names) <= MOST_FILES_IN_FOLDER):
         if path.name.startswith(".") or is_private_name(path.stem) or not os.path.isfile(path):
@@ -70,7 +80,14 @@ def texts_in(folder: Folder) -> Iterator[tuple[Path, Content]]:
         head = first_bytes(path).lower()
         if all(len(sign.findall(head)) > 1 for sign in _SIGNS_OF_TRAINING):
             yield path, "log"
-        elif b"test" in head or b"acc" in head:
+            continue
+        is_named_so = _NAME_OF_RESULTS.search(path.stem) or _NAME_OF_RESULTS.search(folder.path.name)
+        may_be_results = is_named_so and not _NO_RESULTS.search(path.stem) and not _is_apart(folder, top)
+        is_worth_reading = may_be_results and len(head) < HEAD_BYTES and _NAME_OF_MEASURE.search(head)
+        content = content_of(path, first_bytes(path)) if is_worth_reading else None
+        if content:
+            yield path, content
+        if content != "comparison" and (b"test" in head or b"acc" in head):
             yield path, "other text"
 
 
@@ -110,7 +127,12 @@ def unread_histories_in(folder: Folder, top: Path) -> list[Path]:
 
 
 def _is_apart(folder: Folder, top: Path) -> bool:
-    return any(map(_FOLDER_WITHOUT_RECORDS.fullmatch, folder.path.parts[len(top.parts) :]))
+    """Tell whether the folder is within one that holds no records. Only `data/results` and the like do."""
+    parts = folder.path.parts[len(top.parts) :]
+    return any(
+        _FOLDER_WITHOUT_RECORDS.fullmatch(part) and not _RESULTS_AMONG_DATA.fullmatch(f"{part}/{inner}")
+        for part, inner in zip_longest(parts, parts[1:], fillvalue="")
+    )
 
 
 def records_among(files: list[Path]) -> Iterator[tuple[Path, Content]]:
@@ -144,6 +166,8 @@ def content_of(path: Path, head: bytes) -> Content | None:
     from generator.readers import json_tables, score_files  # their patterns are slow to compile
     from generator.readers.final_scores import parse_head
 
+    if path.suffix == ".txt" and readers.COMPARISON.module.recognises(path.name, head):
+        return "comparison"
     if path.suffix == ".json":
         if b'"log_history"' in head and isinstance(state := parse_head(head), dict) and "log_history" in state:
             return "log"

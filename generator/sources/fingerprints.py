@@ -15,7 +15,7 @@ import numpy as np
 from generator import readers
 from generator.model.series import Floats
 from generator.readers.base import Record, Rounding
-from generator.sources.agreement import EPOCH_LOSS, Rows, links_of
+from generator.sources.agreement import EPOCH_LOSS, SHORTEST_SHIFTED_OVERLAP, Rows, links_of
 
 EXCERPT_ROWS = 8
 SHORTEST_OVERLAP = 2  # rows; one value alone turns up in most long logs by chance
@@ -112,9 +112,21 @@ def _excerpts(record: Record) -> Iterator[Excerpt]:
     evaluation_keys = sorted(history.evaluation, key=lambda key: key != "eval_loss")[:MOST_EVALUATION_KEYS]
     for key in (record.run.training_key, EPOCH_LOSS, *evaluation_keys):
         values = _comparable_values(record, key)
-        for rows, is_opening in ((values[:EXCERPT_ROWS], _has_opening(record, key)), (values[-EXCERPT_ROWS:], False)):
+        ends = [(values[:EXCERPT_ROWS], _has_opening(record, key)), (values[-EXCERPT_ROWS:], False)]
+        if SHORTEST_SHIFTED_OVERLAP <= (count := _rows_after_gap(record, key)) < min(EXCERPT_ROWS, len(values)):
+            ends.append((values[-count:], False))
+        for rows, is_opening in ends:
             if len(rows):
                 yield Excerpt(key, record.rounding, rows[::-1].astype("<f4").tobytes(), is_opening)
+
+
+def _rows_after_gap(record: Record, key: str) -> int:
+    """Count the last rows that follow an epoch which the log lacks. A fuller record has only those in a row."""
+    intervals = np.diff(record.run.history.series(key).steps[-EXCERPT_ROWS:])
+    if record.run.timeline.has_steps or not len(intervals):
+        return 0
+    gaps = np.flatnonzero(intervals >= 2 * intervals.min())
+    return len(intervals) - int(gaps[-1]) if len(gaps) else 0
 
 
 def opens_with(record: Record, opening: Excerpt) -> bool | None:

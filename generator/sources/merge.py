@@ -23,6 +23,7 @@ from generator.sources.agreement import (
     is_in_percent,
     is_last_phase,
     may_have_outliers,
+    steps_as_epochs,
     sums_up,
 )
 from generator.sources.paths import natural_order
@@ -127,7 +128,7 @@ def _counted_like(by_epoch: Record, record: Record) -> Record:
     """Return the record by epoch, if its steps turn out to be the other record's epochs."""
     if not record.run.timeline.has_steps or record.run.trainer:
         return record
-    pairs = compare(record, by_epoch).steps
+    pairs = compare(record, by_epoch).steps or steps_as_epochs(record, by_epoch)
     offsets = {tick / TICKS_PER_EPOCH - step for step, tick in pairs.items()}
     if len(pairs) < 2 or offsets not in ({0}, {1}):
         return record

@@ -19,7 +19,8 @@ _HIDDEN_PREFIXES = (".", "tmp-checkpoint-")
 # lm-evaluation-harness names a folder after the model's path, so `./out` and `../out` give hidden ones by accident.
 _HARNESS_PREFIXES = (".__", "..__")
 _TOOL_FOLDERS = ("node_modules", "__pycache__", "site-packages", "latest-run")  # the last repeats a run of W&B
-_ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
+# `python -m venv .` puts these among a project's own files.
+_PARTS_OF_VENV = ("bin", "etc", "include", "lib", "lib64", "man", "share", "Include", "Lib", "Scripts")
 
 # TensorBoard's writers put the machine's name after the date in a folder's name, and after the time in a file's.
 DATED_FOLDER = re.compile(rf"(?P<date>{TENSORBOARDS_DATE})_.*")
@@ -54,8 +55,10 @@ def walk(top: Path, seen: set[str], *, into_checkpoints: bool) -> Iterator[Folde
         except OSError:
             continue
         names = frozenset(entry.name for entry in entries)
-        if names & _ENVIRONMENT_MARKS:
+        if "conda-meta" in names and path != top:
             continue
+        if "pyvenv.cfg" in names or "conda-meta" in names:
+            entries = [entry for entry in entries if entry.name not in _PARTS_OF_VENV]
         yield Folder(path, names)
 
         for entry in entries:

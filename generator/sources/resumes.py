@@ -101,6 +101,8 @@ def have_same_settings(first: Record, second: Record) -> bool:
 
 def _is_other_model(earlier: Record, later: Record, start: int) -> bool:
     """Tell whether the names show two models. A second phase may have its own name, but redoes no finished steps."""
+    if earlier.reader == "table" and earlier.files[-1] == later.files[0] and earlier.label != later.label:
+        return True  # a column names them
     redoes_finished_steps = bool(earlier.run.ended) and start < earlier.run.step
     first, second = (record.name.partition(" (")[0] for record in (earlier, later))  # without `(cell 3)`
     return name_other_models(first, second) or (redoes_finished_steps and "" != first != second != "")

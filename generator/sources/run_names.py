@@ -12,6 +12,7 @@ _SUMMARY = re.compile(rf"(?i)(?<![a-z])(?:{SUMMARY_WORD})$")
 _PLACE_WORD = re.compile(rf"{LOG_WORD}|artifacts?|out|saved|final|ckpts?|weights|experiments?|dir|tmp")
 _WANDB_FOLDER = re.compile(r"(?:offline-)?run-\d{8}_\d{6}-[a-z\d]{8}$")
 _OUTPUT_FOLDER = re.compile(r"(?i)(?<![a-z])(?:results?|outputs?|checkpoints)(?![a-z])")
+_KIND_WITHOUT_GAPS = re.compile(r"(?i)(?:epoch|train(?:ing)?)?(?:results?|logs?|history)$")  # `cnnepochresults`
 MILLION = 1_000_000
 _MODEL_SETTINGS = ("base_model", "model_name", "model_name_or_path", "model", "arch", "architecture", "backbone")
 
@@ -30,6 +31,7 @@ def says_less(name: str, other: str) -> bool:
     other_file = other.rpartition("/")[2]
     is_other_telling = not _SUMMARY.search(other) and telling_words(other_file)
     only_adds_kind = len(name) > len(other) and other_file in name and _own_words(name) == _own_words(other) != set()
+    only_adds_kind = only_adds_kind or name != other_file == _KIND_WITHOUT_GAPS.sub("", name)
     return bool(_NUMBERED_RUN.search(name) or (_SUMMARY.search(name) and is_other_telling) or only_adds_kind)
 
 

@@ -46,6 +46,10 @@ _FINE_TUNED = re.compile(r"(?i)fine[-_]?tun(?:ed?|ing)")
 _CORRECTED = re.compile(r"(?i)[_. -](?:fixed|corrected)$")
 _OBSOLETE = re.compile(r"(?i)[_. -](?:old|obsolete|deprecated|backup|bak)$")
 _CHECKPOINT = re.compile(r"(?i)(?:epoch|step|checkpoint|ckpt)[_-]?\d")
+_DATE = re.compile(r"20\d\d[_-]?[01]\d[_-]?[0-3]\d(?:[T_ -]\d\d(?:[_:-]?\d\d){1,2})?")
+_NAME_OF_TRIAL = re.compile(
+    r"(?i)(?<![a-z])(?:(?:exp(?:eriment)?|run|trial|model|config|variant)(?:[_-]?\d|[_-][a-z](?![a-z]))|(?:lr|rank)[_=-]?\d)"
+)
 _LOG_FOLDERS = ("log", "logs")
 
 RunsByFolder = Mapping[Path, Sequence[int]]  # the numbers of the runs in and below each folder
@@ -106,16 +110,36 @@ def _named_like_folder(file: Path, by_name: Mapping[tuple[Path, str], Sequence[i
 def possible_runs(files: Collection[Path], top: Path) -> list[Path]:
     """Return the files that may each stand for a model, in a project with no other record.
 
-    Such a file has a general name, or a path that names a well-known model. None is taken if they may only be one
-    model's data sets, or if a folder has several for the splits or checkpoints of one model.
+    Such a file has a general name, or a path that names a well-known model or a trial. None is taken if they may
+    only be one model's data sets, or if a folder has several for the splits or checkpoints of one model.
     """
     models = {file: tuple(models_in(os.path.relpath(file, top))) for file in without_superseded(files)}
     found = [file for file in models if models[file] or not subject(file)]
+    trials = [file for file in models if _NAME_OF_TRIAL.search(file.stem) and not _CHECKPOINT.search(file.stem)]
+    found = with_rivals(list(dict.fromkeys(found + trials)), models)
+    models |= {file: (subject(file),) for file in found if subject(file) and not models[file]}
     alike = Counter((file.parent, models[file]) for file in found)
     twins = [file for file in found if alike[file.parent, models[file]] > 1]
     if any(not subject(file) or phases_in(file.stem) or _CHECKPOINT.search(file.stem) for file in twins):
         return []
     return [] if twins and len({models[file] for file in found}) == 1 else found
+
+
+def with_rivals(taken: Sequence[Path], files: Collection[Path]) -> list[Path]:
+    """Add the files of little-known models: without `proposed.json`, `cnn.json` would seem to lead.
+
+    Such a file has the measures of a well-known model's file beside it, and figures of its own.
+    """
+    known = defaultdict(list)
+    for file in (file for file in taken if models_in(file.stem)):
+        known[file.parent].append(scores_in_file(file))
+    found = list(taken)
+    for file in without_superseded([file for file in files if file.parent in known and file not in taken]):
+        if subject(file) and not (models_in(file.stem) or _CHECKPOINT.search(file.stem) or _AVERAGE.search(file.stem)):
+            own, beside = scores_in_file(file), known[file.parent]
+            if own and own not in beside and any(own.keys() == other.keys() for other in beside):
+                found.append(file)
+    return found
 
 
 def subject(file: Path) -> str:
@@ -142,6 +166,16 @@ def without_superseded(files: Collection[Path]) -> list[Path]:
     corrected = {without(_CORRECTED, file) for file in files}
     current = (file for file in files if file not in corrected and without(_OBSOLETE, file) not in files)
     return sorted(current, key=natural_order)
+
+
+def without_earlier_versions(tables: Sequence[Path]) -> list[Path]:
+    """Keep the last of the sorted tables that have the same models, and names that differ only in a date."""
+    latest = {}
+    for table in tables:
+        comparison = comparison_at(table)
+        models = frozenset(row.name for row in comparison.rows) if comparison else None
+        latest[table.parent, _DATE.sub("*", table.name), models] = table
+    return list(latest.values())
 
 
 def owners_by_place(files: Iterable[Path], runs_within: RunsByFolder) -> dict[Path, int]:

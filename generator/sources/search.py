@@ -12,10 +12,11 @@ from pathlib import Path
 from generator import readers
 from generator.model import slugs
 from generator.model.errors import BadSourceError, EmptySourceError
+from generator.model.metrics import describe
 from generator.model.run import Identity
 from generator.model.summary import ARCHIVE_KEY, ARCHIVE_MARKER, LEADERBOARD, MANIFEST
 from generator.readers.files import is_lfs_pointer
-from generator.readers.names import SCORES_WORD, SUMMARY_WORD, models_in, telling_words
+from generator.readers.names import SCORES_WORD, SUMMARY_WORD, models_in, parse_name, phases_in, telling_words
 from generator.readers.sidecars import ARGUMENTS, is_checkpoint, is_sidecar
 from generator.readers.state import STATE_FILE
 from generator.sources.by_content import (
@@ -65,7 +66,7 @@ SCORES_NAME = re.compile(
 )
 _NEVER_LOGS = (*WEIGHTS, ".model", ".png")
 _PLAIN_SUFFIXES = (".json", ".txt")
-_MAY_HOLD_NO_RUN = (".ipynb", ".txt")  # only reading such a file whole tells
+_MAY_HOLD_NO_RUN = (".ipynb", ".txt", ".log", ".out", ".err")  # only reading such a file whole tells
 _SIMILAR_ENOUGH = 0.8
 _MOST_OTHERS_NAMED = 4
 _START_OF_A_FILE = 100  # bytes
@@ -194,7 +195,7 @@ class _Search:
                     if not (states and is_sidecar(name)):
                         self.add_found_file(folder.path / name)
                 if not states and not _holds_a_model(folder):
-                    self._add_by_content(texts_in(folder))
+                    self._add_by_content(texts_in(folder, self._top))
                     self._add_by_content(number_tables_in(folder, self._top))
                 self._data_files += [
                     path
@@ -390,11 +391,12 @@ class _Search:
         from generator.readers.comparisons import comparison_in
         from generator.readers.comparisons.matching import name_key
         from generator.readers.comparisons.scores import Comparison, distinct
-        from generator.sources.score_files import without_superseded
+        from generator.sources.score_files import without_earlier_versions, without_superseded
 
         with_records = {folder for place in places for folder in (place, *place.parents)}
         by_project = defaultdict(list)
-        for table in sorted(without_superseded(self._tables), key=lambda table: not readers.has_log_name(table.name)):
+        current = without_earlier_versions(without_superseded(self._tables))
+        for table in sorted(current, key=lambda table: (not readers.has_log_name(table.name), table.suffix == ".txt")):
             folders = (folder for folder in table.parents if name_key(folder.name) or folder == self._top)
             project = next((folder for folder in folders if folder in with_records or not places), self._top)
             if comparison := comparison_in(self._tables[table], table.name):
@@ -412,17 +414,20 @@ class _Search:
         if not self._model_scores:
             return {}
         from generator.readers.final_scores import comparisons_in
+        from generator.sources.score_files import with_rivals
 
         above_records = {folder for path in (*self._logs, *self._states) for folder in path.parents}
         return {
             path: folder not in above_records
             for folder, paths in self._scores_outside_runs.items()
-            for path in comparisons_in(paths)
+            for path in with_rivals(comparisons_in(paths), self._score_files)
         }
 
     def _home(self, log: Path, run_folders: set[Path]) -> Path:
         """Return the folder of the run that wrote this log: `out` for `out/runs/<date>_<host>/events…`."""
         folder = log.parent
+        if "tfevents" in log.name and _is_of_one_series(folder) and folder.parents[1].is_relative_to(self._top):
+            folder = folder.parents[1]
         while folder not in run_folders and not self._top.is_relative_to(folder):
             if not (_LOG_FOLDER.fullmatch(folder.name) or DATED_FOLDER.fullmatch(folder.name)):
                 break
@@ -463,6 +468,13 @@ class _Search:
             if not has_record and not has_runs_name and folder.parent not in self._model_folders:
                 bare_folders.append(folder)
         return bare_folders
+
+
+def _is_of_one_series(folder: Path) -> bool:
+    """Tell whether the folder is such as `Loss/val`, where tensorboardX's `add_scalars` writes one curve."""
+    measure = parse_name(folder.parent.name).key
+    is_plain = measure in ("loss", "losses") or ("_" not in measure and describe(measure).direction is not None)
+    return is_plain and bool(phases_in(folder.name))
 
 
 def _first_of(files: Sequence[Path]) -> str:

@@ -1,7 +1,6 @@
 """Find the models and their scores in a table's cells, whichever way round it is."""
 
 import re
-import unicodedata
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 
@@ -13,7 +12,7 @@ from generator.model.main_metrics import (
 )
 from generator.model.metrics import describe
 from generator.readers.comparisons.scores import Comparison, Scored, compared
-from generator.readers.final_scores import scores_in
+from generator.readers.final_scores import figure_in, scores_in
 from generator.readers.names import PHASES, is_of_training, models_in, parse_name, phases_in
 from generator.readers.rows import believable_number
 from generator.readers.scrub import free_settings
@@ -26,7 +25,15 @@ MODEL_HEADING = re.compile(
     r"(?:model|method|classifier|regressor|architecture|approach|algorithm|backbone|network|optimi[sz]er|variant"
     r"|strategy|technique|(?:hyper)?parameter|ablation|config(?:uration)?)s?(?: (?:name|type|label))?"
     r"|(?:run|exp|experiment) name|experiment|system|setup"
+    r"|modelos?|mod[eè]le|modell[oi]?|m[eé]todo|m[eé]thode|модель|метод|模型|方法|모델|モデル|mô hình"
 )
+# What an ablation varies. Such a column names the rows only if no other does.
+_PART_HEADING = re.compile(
+    r"(?:(?:data )?augmentation|loss (?:function|fn|type|name)|activation(?: function)?|(?:lr )?scheduler|encoder"
+    r"|decoder|embedding|feature set|pooling|tokenizer|vectorizer|kernel|normali[sz]ation|regulari[sz]ation"
+    r"|init(?:iali[sz]ation)?|preprocessing|quanti[sz]ation|arch|estimator|pipeline)s?(?: (?:name|type|method))?"
+)
+_ROW_OF_ABLATION = re.compile(r"(?i)baseline|ours|proposed|full[ _]model|(?:w/o|without)[ _].+")
 _VAGUE_HEADING = re.compile(r"run|exp|name|version|condition|setting|scenario")
 _RUN_HEADING = re.compile(r"run|exp|(?:run|exp|experiment) id")
 _HEADING_OF_TRAINING = re.compile(
@@ -37,11 +44,14 @@ _COUNTER_HEADING = re.compile(r"epoch|(?:global )?step|iter(?:ation)?|round")
 _CLASS_HEADING = re.compile(r"class(?: name)?|label")
 _DECORATION = re.compile(r"(?i)(?<![a-z])(?:best|final)[ _]|[ _]?\((?:%|°[CF]?)\)|[↑↓*]")
 _SET_OF_SPLIT = re.compile(r"(?i)(?<![a-z])(train(?:ing)?|test(?:ing)?|val(?:idation)?|dev)[ _-](?:data)?set(?![a-z])")
-_SCORE = re.compile(r"\**(-?(?:\d*+[.,])?\d++(?:[eE][-+]?\d++)?) ?%?(?: ?(?:±|\+/-).*)?\**")
 _MEAN = re.compile(r"(?i)(?<![a-z])(?<!macro.)(?<!weighted.)(?:mean|average|avg|cv)(?![a-z]|.(?:sq|abs|prec|iou))")
+_STATISTICS = frozenset({"", "mean", "std", "sem", "var", "min", "max", "median", "count"})
 _EMPTY_CELLS = ("", "-", "–", "nan")
 _PYTHON_OBJECT = re.compile(r"<(?:class '|function )?(?:\w++\.)*+(\w++)(?:'?>| object| at 0x)")
-_NO_MODEL = re.compile(r"(?i)mean|average|avg|std|total|.*(?:diff(?:erence)?|improvement|change|delta|gain|Δ)\b.*")
+_DIFFERENCE = re.compile(r"(?i) vs\.? ")
+_NO_MODEL = re.compile(
+    r"(?i)mean|average|avg|std|total|.*(?:diff(?:erence)?|improvement|change|delta|gain|Δ)\b.*|[-:= ]+"
+)
 
 
 def are_mostly_models(names: Collection[str]) -> bool:
@@ -57,6 +67,8 @@ def comparison_of(grid: Grid) -> Comparison | None:
         return None
     if len(grid) > MOST_ROWS + 1 or len(grid[0]) > MOST_COLUMNS or _is_log(grid):
         return None
+    # A script that appends to its table repeats the headings, and whole rows.
+    grid = _with_one_line_of_headings(list(dict.fromkeys(map(tuple, grid))))
     filled = [index for index in range(len(grid[0])) if any(line[index] for line in grid)]
     grid = _with_column_for_each_metric([[line[index] for index in filled] for line in grid])
     rows = _scored_rows(grid)
@@ -65,9 +77,23 @@ def comparison_of(grid: Grid) -> Comparison | None:
         comparison = compared(rows)
     if not comparison or len(comparison.rows) < 2:
         return None
-    comparison = comparison._replace(unscored=[row.name for row in rows if not row.scores])
+    comparison = comparison._replace(
+        unscored=[row.name for row in rows if not row.scores and not _DIFFERENCE.search(row.name)]
+    )
     headings = [heading for heading in grid[0] if comparison.metric.key in scores_in_cells({heading: "0.5"})]
     return comparison._replace(has_means=bool(headings) and all(map(_MEAN.search, headings)))
+
+
+def _with_one_line_of_headings(grid: Grid) -> Grid:
+    """Keep the means of what pandas' `agg(["mean", "std"])` gives: a line of metrics above a line of statistics."""
+    if len(grid) < 3 or "mean" not in grid[1] or not _STATISTICS.issuperset(grid[1]):
+        return grid
+    metrics, statistics, *lines = grid
+    has_index_names = not any(cell for cell, statistic in zip(lines[0], statistics, strict=True) if statistic)
+    index_names = lines.pop(0) if has_index_names else metrics
+    headings = [metrics[index] or name for index, name in enumerate(index_names)]
+    kept = [index for index, statistic in enumerate(statistics) if statistic in ("", "mean")]
+    return [[line[index] for index in kept] for line in (headings, *lines)]
 
 
 def _with_column_for_each_metric(grid: Grid) -> Grid:
@@ -88,10 +114,14 @@ def _with_column_for_each_metric(grid: Grid) -> Grid:
     return [[*(grid[0][index] for index in others), *metrics], *lines]
 
 
+def is_counter(heading: str) -> bool:
+    return _COUNTER_HEADING.fullmatch(plain_heading(heading)) is not None
+
+
 def _is_log(grid: Grid) -> bool:
     """Tell whether the table has a counter, other than the epoch at which each of several models was best."""
     headings = list(map(plain_heading, grid[0]))
-    counters = [index for index, heading in enumerate(headings) if _COUNTER_HEADING.fullmatch(heading)]
+    counters = [index for index, heading in enumerate(headings) if is_counter(heading)]
     if not counters:
         return False
     columns = list(zip(*grid[1:], strict=True))
@@ -110,8 +140,7 @@ def scores_in_cells(cells: dict[str, str]) -> dict[str, float]:
     for heading, cell in cells.items():
         if is_from_keras and f"val_{heading}" in cells:
             continue  # there, `acc` beside `val_acc` is of the training data
-        found = _SCORE.fullmatch(unicodedata.normalize("NFKC", cell))  # full-width digits, and hard spaces
-        if found and (number := believable_number(found[1].replace(",", "."))) is not None:
+        if (number := figure_in(cell)) is not None:
             name = _DECORATION.sub("", _SET_OF_SPLIT.sub(r"\1", heading))
             name = name.strip().replace("-", "_")
             if name not in numbers or ("best" in heading.lower() and phases_in(name) == {"eval_"}):
@@ -197,6 +226,8 @@ def _name_column(headings: Sequence[str], columns: Sequence[Sequence[str]]) -> i
     if not found and any(map(_HEADING_OF_TRAINING.fullmatch, headings)):
         found = [index for index in texts if headings[index] == "name"]
     found = found or [index for index in texts if _RUN_HEADING.fullmatch(headings[index])]
+    found = found or [index for index in texts if _PART_HEADING.fullmatch(headings[index])]
+    found = found or [index for index in texts[:1] if any(map(_ROW_OF_ABLATION.fullmatch, columns[index]))]
     return max(found, key=lambda index: len(set(columns[index])) == len(columns[index]), default=None)
 
 

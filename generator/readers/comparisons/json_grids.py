@@ -34,6 +34,10 @@ _OTHER_THAN_SCORES = re.compile(
     r"(?<![a-z])(?:std|var(?:iance)?|diff(?:erence)?|drop|gap|delta|gain|change|improvement|time|weight|threshold"
     r"|class|rank|top|p)s?(?![a-z])|[_ @-]\d{1,2}(?!\d)"
 )
+_PARTS_OF_A_SCORE = re.compile(
+    r"(?i)(?<![a-z])(?:class(?:es|wise)?|cv|(?:fold|seed)s?(?![_ ]?\d))[_ ](?:acc|f1|score)"
+    r"|(?:per|by)_(?:class|fold|seed)$"
+)
 _NO_DATA_SET = re.compile(
     r"(?i)^[\d.]+$|metrics|results|scores|config|param|args|(?<![a-z])(?:fold|seed|run|epoch|class|subject|patient|user)"
 )
@@ -80,6 +84,7 @@ def json_grid(content: Any, title: str) -> Grid:
     Bare figures under their names are of the metric in `title`, which is the file's name and the keys above them.
     """
     if isinstance(content, dict):
+        content = _from_pandas(content)
         if _are_columns(content):
             return [list(content), *([str(cell) for cell in line] for line in zip(*content.values(), strict=True))]
         if scores_in_cells({name: str(value) for name, value in content.items()}):
@@ -105,6 +110,19 @@ def json_grid(content: Any, title: str) -> Grid:
         rows.append(cells)
     headings = list(dict.fromkeys(name for row in rows for name in row))
     return [headings, *([row.get(name, "") for name in headings] for row in rows)]
+
+
+def _from_pandas(node: Row) -> Row:
+    """Return a list for each column, if `to_json` wrote the object with numbered rows or with `orient="split"`."""
+    names, rows = node.get("columns"), node.get("data")
+    if isinstance(names, list) and isinstance(rows, list):
+        if all(isinstance(row, list) and len(row) == len(names) for row in rows):
+            return {str(name): [row[index] for row in rows] for index, name in enumerate(names)}
+    elif all(isinstance(column, dict) and all(map(str.isdecimal, column)) for column in node.values()):
+        first: Row = next(iter(node.values()), {})
+        columns = {name: [column.get(row, "") for row in first] for name, column in node.items()}
+        return columns if _are_columns(columns) else node
+    return node
 
 
 def _are_columns(node: Row) -> bool:
@@ -145,4 +163,5 @@ def _holds_curves(node: dict[str, Any]) -> bool:
         if isinstance(value, dict)
         else isinstance(value, list) and (describe(name).kind == "loss" or re.search(r"(?i)acc|hist|log|epoch", name))
         for name, value in node.items()
+        if not _PARTS_OF_A_SCORE.search(name)
     )
