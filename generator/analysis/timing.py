@@ -45,7 +45,7 @@ def evaluation_size(eval_set: EvalSet | None) -> int | None:
 def _timing_from_totals(run: Run, loss: Series, schedule: SaveSchedule) -> Timing:
     totals = run.history.totals
     if totals is None or totals.runtime is None:
-        return Timing()
+        return Timing(runtime=run.seconds_on_bar)
     start = find_launch_start(run, loss, schedule)
     if start is None:
         return Timing(runtime=totals.runtime, recorded_speed=totals.steps_per_second)

@@ -157,6 +157,7 @@ class Run:
     has_stale_loss: bool = False  # each loss is the last one logged before an evaluation, and not a mean since then
     may_end_in_rerun: bool = False  # only a record elsewhere shows the end, and it may be that of a rerun
     has_stopped_early: bool = False  # its log says so, and gives no plan to compare its end with
+    seconds_on_bar: float | None = None  # the whole training's time, as its finished progress bar shows it
     selected_on: str | None = None  # the key by which a loop other than the Trainer says that it chose its weights
     notices: tuple[Notice, ...] = ()
     unread_scores: tuple[PrintedScore, ...] = ()  # the most telling first

@@ -23,6 +23,7 @@ from generator.readers.loops.fastai import fastai_lines, is_fastai_table
 from generator.readers.loops.launches import launches_in
 from generator.readers.loops.printed import Launch
 from generator.readers.loops.repeats import title_repeats
+from generator.readers.loops.templates import with_names_from_code
 from generator.readers.loops.ultralytics import ultralytics_records, with_test_scores
 from generator.readers.names import models_in
 from generator.readers.naming.headings import open_headings
@@ -288,6 +289,7 @@ def _loop_trainings(cells: list[Cell], by_trainer: "_TrainerOutputs") -> list[_T
             continue
         if len(trainings) == 1 and not launches and set(_YOLO_WEIGHTS.findall(cell.code)) <= {"best", "last"}:
             trainings[0].record = with_test_scores(trainings[0].record, text)
+        text = with_names_from_code(text, cell.code, (above.code for above in cells[: cell.number - 1]))
         text = without_names_of_tests(with_counted_epochs(text), cell.heading)
         if "Epoch" not in text and _KERAS_HISTORY in text and ".evaluate(" not in cell.code:
             text = f"Epoch 1/1\n{text}"  # Keras prints no heading for a fit of one epoch

@@ -108,7 +108,7 @@ def _drop_repeated_losses(rows: list[Row]) -> None:
 
 # `[462/500 4:11:26 < 20:46, 0.03 it/s, Epoch 0.09/1]`. An evaluation's bar has no epoch.
 _LABEL = re.compile(
-    r"\[ {0,15}\d{1,15}/(?P<total>\d{1,15}) [^\[\]]{0,80}"
+    r"\[ {0,15}\d{1,15}/(?P<total>\d{1,15}) (?P<clock>\d{1,4}(?::\d\d){1,2})?[^\[\]]{0,80}"
     r"Epoch (?P<epoch>\d{1,15}(?P<decimals>\.\d\d)?)/(?P<epochs>\d{1,20})(?:\.0)?\]"
 )
 FEWEST_EARLY_LINES = 2  # one short line may as well have lost a cell
@@ -126,6 +126,7 @@ class TrainingBar(NamedTuple):
     epoch: float
     is_epoch_whole: bool
     planned_epochs: int
+    seconds: float | None = None  # since this launch's first step
 
 
 class Display(NamedTuple):
@@ -207,7 +208,12 @@ def _training_bar(html: str, text_outside_table: str) -> TrainingBar | None:
         epoch=float(label["epoch"]),
         is_epoch_whole=label["decimals"] is None,
         planned_epochs=max(int(label["epochs"]), 1),
+        seconds=_seconds(label["clock"]) if label["clock"] else None,
     )
+
+
+def _seconds(clock: str) -> float:
+    return float(sum(int(part) * 60**power for power, part in enumerate(reversed(clock.split(":")))))
 
 
 # From a notebook's table to a record
@@ -243,6 +249,8 @@ def table_record(display: Display, bar: TrainingBar, closing: Row | None) -> Rec
     run = replace(run, ended=is_last_drawing or run.ended, epoch=epoch or run.epoch)
     if bar.planned_epochs <= MAX_STEP:  # sys.maxsize when the data has no length
         run = replace(run, planned_epochs=float(bar.planned_epochs))
+    if is_last_drawing and _shows_whole_run(display.rows):
+        run = replace(run, seconds_on_bar=bar.seconds or None)
     if not has_exact_steps:
         run = replace(run, notices=(ESTIMATED_STEPS,))
     if display.has_ragged_rows:
@@ -256,6 +264,12 @@ def table_record(display: Display, bar: TrainingBar, closing: Row | None) -> Rec
 def _opens_with_first_epoch(rows: list[Row]) -> bool:
     """Tell whether a table by epoch starts at the beginning. With one row, its steps could not show that."""
     return "step" not in rows[0] and rows[0]["epoch"] <= 1
+
+
+def _shows_whole_run(rows: list[Row]) -> bool:
+    """Tell whether the first row is no further from the start than from the second. A resumed table begins later."""
+    steps = [row["step"] for row in rows[:2] if "step" in row]
+    return _opens_with_first_epoch(rows) or (len(steps) > 1 and steps[0] <= steps[1] - steps[0])
 
 
 def _bar_has_ended(bar: TrainingBar, last_row: Row) -> bool:

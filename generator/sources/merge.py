@@ -65,6 +65,9 @@ def _merge_several(group: Sequence[Record]) -> Run:
         history=history,
         step=step,
         ended=ended,
+        seconds_on_bar=next(
+            (r.run.seconds_on_bar for r in records if r.run.seconds_on_bar and r.run.step == step), None
+        ),
         has_stopped_early=not max_steps and any(r.run.has_stopped_early and r.run.step == step for r in records),
         read_from=tuple(dict.fromkeys(record.reader for record in sorted(group, key=readers.trust))),
         trainer=_trainer_notes(runs, history),

@@ -268,7 +268,7 @@ class _Figure(NamedTuple):
 
 def _figures_in(output: _Output, log: Path) -> Iterator[_Figure]:
     """Yield the figures beside a metric's name, but not those of training data or of single batches, or typed ones."""
-    from generator.readers.loops.layouts import in_english  # its patterns are slow to compile
+    from generator.readers.loops.languages import in_english  # its patterns are slow to compile
     from generator.readers.notebook_code import without_comments
 
     text, code = output.text.lower(), without_comments(output.code)

@@ -39,7 +39,7 @@ def test_other_wordings_give_the_same_curves(lines):
 @pytest.mark.parametrize(
     "lines",
     [
-        "Epoch {n} | train 0.{n}1 | val 0.{n}2",
+        "Epoch {n} | train 0.{n}1 | val {v}",
         "epoch_{n}.pt loss {t}",
         "E{n} loss {t}",
         "Epoch {n} train/val size: 90/10",

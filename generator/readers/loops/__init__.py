@@ -32,6 +32,7 @@ from generator.readers.loops.progress import (
 )
 from generator.readers.loops.repeats import title_repeats
 from generator.readers.loops.ultralytics import KNOWN_BY, ultralytics_records
+from generator.readers.loops.wordings import UNNAMED_SCORE
 from generator.readers.names import curve_keys, models_in, parse_name, trainer_keys
 from generator.readers.rows import Mask
 from generator.readers.scrub import publishable
@@ -40,6 +41,7 @@ COUNTED_FROM_ZERO = "The output counts epochs from 0. Here they are counted from
 FIRST_CUTOFF = "The output lists scores for several cut-offs without naming them. Here each score is the list's first."
 OVERPRINTED = "The training went on, but its later lines were written over one another and can't be read."
 ROUNDS_AS_EPOCHS = "The output counts rounds. Here each round is called an epoch."
+SELECTING_SCORE = "The output doesn't name the data on which it picks its best model. Here it counts as validation."
 SUM_NEVER_RESET = (
     "The printed total loss only grows, as a sum that is never reset does. Here each value is its increase."
 )
@@ -163,6 +165,7 @@ def launch_record(launch: Launch, kind: str, *, may_be_running: bool) -> Record 
         COUNTED_FROM_ZERO: axis.counts_from_zero,
         ROUNDS_AS_EPOCHS: launch.counts_rounds,
         FIRST_CUTOFF: launch.has_unnamed_cutoffs,
+        SELECTING_SCORE: launch.has_selecting_score,
         SUM_NEVER_RESET: bool(increases),
         OVERPRINTED: launch.is_overprinted and launch.has_begun_more,
     }
@@ -219,7 +222,7 @@ def _is_run(launch: Launch) -> bool:
         is_curve = printed.place_count >= least_places or _is_printed_for_batches(name, printed)
         is_idle = not any(printed.values) and "loss" not in name[1]  # a score that is always zero
         if (
-            _shows_training(name[1])
+            (_shows_training(name[1]) or name == ("train", UNNAMED_SCORE))
             and is_curve
             and not is_idle
             and not all(text.isdigit() for text in printed.spellings)

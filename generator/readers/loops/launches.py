@@ -12,12 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from generator.model.main_metrics import canonical_name
+from generator.model.metrics import describe
 from generator.readers.loops.counters import is_federated, rounds_as_epochs, with_bars_as_epochs
 from generator.readers.loops.layouts import Figure, Layout, RuledBanner, Split, is_quality
 from generator.readers.loops.lines import Line, Stretch, parse_lines, tables_as_lines, with_epoch_headings
 from generator.readers.loops.printed import (
     NONE,
     NOWHERE,
+    Best,
     Launch,
     Name,
     Place,
@@ -32,7 +34,7 @@ from generator.readers.loops.printed import (
     repeats,
 )
 from generator.readers.loops.subjects import divide_by_subject
-from generator.readers.loops.wordings import UNNAMED_LOSS
+from generator.readers.loops.wordings import UNNAMED, UNNAMED_SCORE
 from generator.readers.names import models_in
 
 
@@ -112,8 +114,9 @@ def split_launches(lines: Iterable[Line | Stretch]) -> Output:
     prefers_bars = not printed.launches or (_has_curve(drawn.launches) and not _has_curve(printed.launches))
     trainings = _without_recalled_epochs(drawn.launches if prefers_bars else printed.launches)
     for launch in trainings:
-        _settle_unnamed_losses(launch.figures)
+        _settle_unnamed_figures(launch.figures)
         _settle_scores_after_validation(launch.figures)
+        _settle_selecting_score(launch)
     for figures in (printed.loose_figures, *(launch.figures for launch in trainings)):
         divide_by_subject(figures)
     launches = [own for launch in trainings for own in _one_for_each_model(launch)]
@@ -174,16 +177,69 @@ def _recalls_an_epoch(launch: Launch, trained: Launch) -> bool:
     )
 
 
-def _settle_unnamed_losses(figures: dict[Name, Printed]) -> None:
-    """Take `train 0.5 | val 0.6` for losses if the training figure falls and they are new, or else drop them."""
-    unnamed = {split: figures.pop((split, metric)) for split, metric in list(figures) if metric == UNNAMED_LOSS}
-    training = unnamed.get("train")
-    if (
-        training
-        and training.values[-1] < training.values[0]
-        and all((split, "loss") not in figures for split in unnamed)
-    ):
+def _settle_unnamed_figures(figures: dict[Name, Printed]) -> None:
+    """Take `train 0.5 | val 0.6` for losses if the first falls, and for scores if all rise. Drop any other."""
+    unnamed = {split: figures.pop((split, metric)) for split, metric in list(figures) if metric == UNNAMED}
+    rises = {split: printed.values[-1] - printed.values[0] for split, printed in unnamed.items()}
+    plain_loss = figures.get(("", "loss"), Printed())  # if it has other places, it is that of single batches
+    has_loss = any((split, "loss") in figures or plain_loss.places == own.places for split, own in unnamed.items())
+    is_scored = any(split in ("val", "test") and "loss" not in metric for split, metric in figures)
+    if rises.keys() <= {"train"} or any(all(map(str.isdigit, printed.spellings)) for printed in unnamed.values()):
+        return
+    if rises.get("train", 0) < 0 and not has_loss:
         figures.update({(split, "loss"): printed for split, printed in unnamed.items()})
+    elif all(rise > 0 for rise in rises.values()) and not is_scored:
+        figures.update({(split, UNNAMED_SCORE): printed for split, printed in unnamed.items()})
+
+
+def _settle_selecting_score(launch: Launch) -> None:
+    """Give validation a score with no split, if the loop prints no other evaluation and keeps its best model by it."""
+    if any(split in ("val", "test") and shown.place_count > 1 for (split, _), shown in launch.figures.items()):
+        return
+    scores = {
+        metric: printed
+        for (split, metric), printed in launch.figures.items()
+        if not split and is_quality(metric) and describe(metric).kind == "task" and "reward" not in metric
+        if len(printed.values) == printed.place_count > 1 and ("val", metric) not in launch.figures
+    }
+    chosen = next((printed for metric, printed in scores.items() if _selects(metric, printed, launch)), None)
+    if chosen is None:
+        return
+    launch.has_selecting_score = True
+    for metric, printed in scores.items():
+        is_beside = printed.places == chosen.places and printed.has_own_counter == chosen.has_own_counter
+        if printed is chosen or (is_beside and not (_is_accuracy(metric) and printed.has_own_counter)):
+            launch.figures["val", metric] = launch.figures.pop(("", metric))
+
+
+def _is_accuracy(metric: str) -> bool:
+    return "acc" in metric
+
+
+def _selects(metric: str, score: Printed, launch: Launch) -> bool:
+    """Tell whether the lines about a best model quote the score's best, or come just when it sets a record.
+
+    Loops count an accuracy as they train, so for that the line must also speak of validation.
+    """
+    mentions = [one for one in launch.bests if one.split != "train" and (one.split or not _is_accuracy(metric))]
+    records = _records(score, is_rising=describe(metric).direction != "min")
+    if not mentions or not records:
+        return False
+    if any(list(records.values())[-1] in one.values for one in mentions):
+        return True
+    loss = launch.training_loss
+    places = {one.place_number for one in mentions}
+    is_also_loss = loss is not None and _records(loss, is_rising=False).keys() == records.keys()
+    return places == records.keys() and len(records) < score.place_count and not is_also_loss
+
+
+def _records(printed: Printed, *, is_rising: bool) -> dict[int, float]:
+    """Return each value that is better than all before it, by the number of its place."""
+    records, best = {}, -math.inf
+    for place, value in zip(printed.places, printed.values, strict=True):
+        if (merit := value if is_rising else -value) > best:
+            records[place], best = value, merit
+    return records
 
 
 def _settle_scores_after_validation(figures: dict[Name, Printed]) -> None:
@@ -304,12 +360,19 @@ class _Splitter:
         elif layout.event is None:
             self._has_printed_heading |= layout.epoch is not None
             self._take_heading(layout, numbers)
-        if layout.wrap_up and self.launches and not self._has_started_script:
-            self.launches[-1].wrap_ups.setdefault(layout.wrap_up, self.launches[-1].place_count)
-        if layout.event and self.launches:
-            self.launches[-1].event = self.launches[-1].event or layout.event
-        if self.launches and self._heading is None and _closes_training(layout):
-            self._close_training(self.launches[-1])
+        if self.launches:
+            self._take_news(self.launches[-1], layout, numbers)
+
+    def _take_news(self, launch: Launch, layout: Layout, numbers: list[str]) -> None:
+        """Note what the line says of the launch's best model and of its end."""
+        if layout.best_split is not None:
+            values = [float(number.replace(",", "")) for number in numbers if "." in number]
+            launch.bests.append(Best(launch.place_count - 1, layout.best_split, values))
+        if layout.wrap_up and not self._has_started_script:
+            launch.wrap_ups.setdefault(layout.wrap_up, launch.place_count)
+        launch.event = launch.event or layout.event
+        if self._heading is None and _closes_training(layout):
+            self._close_training(launch)
 
     def _close_training(self, launch: Launch) -> None:
         """End the last epoch's heading, such as `Validation`, if that epoch's evaluation has been printed."""

@@ -5,7 +5,8 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from generator.model.metrics import describe, is_known_name
-from generator.readers.loops.wordings import NUMBER_MARK, in_usual_wording
+from generator.readers.loops.languages import in_english
+from generator.readers.loops.wordings import NUMBER_MARK, UNNAMED, in_usual_wording
 from generator.readers.names import with_whole_splits
 
 MAX_NUMBERS = 1_000  # in one line
@@ -26,20 +27,6 @@ FRAMEWORK_NAMES = {
     "actor/grad_norm": "grad_norm",
     "actor/entropy": "entropy",
 }
-
-# The usual word -> its forms in the other languages that loops often print.
-_FOREIGN_WORDS = {
-    "train": r"entrenamiento|treino|treinamento|训练集?(?!完|结|停)",
-    "val": r"validaci[oó]n|valida[cç][aã]o|validasi|验证集?",
-    "test": r"prueba|teste|测试集?",
-    "epoch": r"[eé]poca|[eé]poque|epoche|epoka|эпоха|에폭|에포크|エポック",
-    "loss": r"p[eé]rdida|perda|perte|verlust|损失",
-    "accuracy": r"exactitud|acur[aá]cia|akurasi|准确率",
-    "best": r"mejor|melhor|meilleure?|最佳|最好的?|最优",
-    "training finished": r"训练(?:完成|结束)",
-    "early stopping": r"早停(?=触发)|触发早停",
-}
-_FOREIGN_WORD = re.compile("|".join(rf"(?<![a-z])({forms})(?![a-z])" for forms in _FOREIGN_WORDS.values()))
 
 Split = Literal["", "train", "val", "test"]
 Event = Literal["early stop", "end", "interrupt", "error"]
@@ -82,6 +69,7 @@ class Layout(NamedTuple):
     split: Split = ""
     event: Event | None = None
     wrap_up: WrapUp | None = None
+    best_split: Split | None = None  # the line tells of the best model or score so far, and may name its split
     bar: Literal["keras", "tqdm"] | None = None
     is_running: bool = False  # a progress bar that is not at its end
     is_overprinted: bool = False  # a heading on the remains of a bar
@@ -110,7 +98,7 @@ _WORTH_PARSING = re.compile(
     r"epoch|step|iter|batch|update|train|val|test|dev|loss|acc|f1|auc|ppl|perplex|reward|m[as]e|dice|iou|bleu|rouge"
     r"|[wc]er|psnr|ssim|map|top|precision|recall|lr|learning|stop|interrupt|traceback|\bep\b|macro avg|error|r2"
     r"|exact|sari|meteor|chrf|pearson|spearman|mcc|kappa|bp[bc]|time (?:limit|budget)|wall.?(?:clock|time)"
-    r"|sav(?:ed|ing)|best|avg / total|patience|early"
+    r"|sav(?:ed|ing)|best|avg / total|patience|early|optimization"
 )
 _LETTERED_MODEL = re.compile(r"\b(?:model|net|network) ([a-d])(?![\w-])")
 ROLE = re.compile(r"teacher|student|ema|swa|generator|discriminator|model_[a-d]")
@@ -140,7 +128,10 @@ _EVENTS: dict[Event, re.Pattern[str]] = {
         r"|stopp(?:ing|ed) training\b.{0,40}\bimprove(?:ment|d)?|training stopped (?:at|after) epoch"
         r"|(?:time|wall.?(?:clock|time)) (?:limit|budget|cap) (?:reached|exhausted))\b"
     ),
-    "end": re.compile(r"\b(?:training (?:is |has )?(?:completed?|finished|done|ended)|(?:finished|done) training)\b"),
+    "end": re.compile(
+        r"\b(?:training (?:is |has )?(?:completed?|finished|done|ended)|(?:finished|done) training"
+        r"|optimization (?:done|finished))\b"
+    ),
 }
 # These only count towards an early stop, or announce that one is possible.
 _NO_STOP_YET = re.compile(
@@ -155,6 +146,7 @@ _WRAP_UPS: dict[WrapUp, re.Pattern[str]] = {
     "duration": re.compile(r"\b(?:total training time|training took)\b"),
     "save": re.compile(r"\bsav(?:ed|ing) (?:the |final |trained )*+(?:model|weights|metrics|results)|\bmodel saved"),
 }
+_BEST_SO_FAR = re.compile(r"(?<![a-z])best(?![a-z])")
 _GOES_ON = re.compile(r"checkpoint|ckpt|resum|\bwill\b")
 
 
@@ -164,8 +156,7 @@ def layout_of(texts: tuple[str, ...]) -> Layout | None:
     if len(texts) > MAX_NUMBERS:
         return None
     line = "".join(_MARK.sub("", text) + chr(_FIRST_MARK + index) for index, text in enumerate(texts))
-    line = in_english(line[:-1].lower()).strip()
-    line = in_usual_wording(line)
+    line = in_usual_wording(in_english(line[:-1].lower()).strip())
     line = line.replace("prec@", "acc@")  # as PyTorch's ImageNet example used to call it
     line = _RANGE_OF_OVERLAPS.sub("map50_95", line)
     line = _ONLY_PSEUDO_DICE.sub(r"val pseudo dice \1", _LETTERED_MODEL.sub(r"model_\1", line))
@@ -184,6 +175,13 @@ def layout_of(texts: tuple[str, ...]) -> Layout | None:
     layout = _keras_layout(line) or _report_layout(line) or _loop_layout(line)
     if layout and not (layout.epoch or layout.step or layout.bar) and _opens_with_score(layout):
         layout = layout._replace(wording=tuple(re.findall(r"\w+|\S", _MARK.sub(" 0 ", line))))
+    layout = _with_event(line, layout)
+    if _BEST_SO_FAR.search(line) and "loss" not in line.partition("best")[2]:
+        return (layout or Layout())._replace(best_split=_split_in(_BEST_SO_FAR.split(line, 1)[1]))
+    return layout
+
+
+def _with_event(line: str, layout: Layout | None) -> Layout | None:
     event = _event(line)
     if event == "end" and layout is not None and layout.epoch:
         event = None  # only that epoch's training is done
@@ -197,16 +195,6 @@ def layout_of(texts: tuple[str, ...]) -> Layout | None:
 
 def _opens_with_score(layout: Layout) -> bool:
     return any(is_quality(figure.metric) and "loss" not in figure.metric for figure in layout.figures[:1])
-
-
-def in_english(text: str) -> str:
-    """Translate the usual words of a text in lower case."""
-    return _FOREIGN_WORD.sub(_english_word, text)
-
-
-def _english_word(found: re.Match[str]) -> str:
-    word = list(_FOREIGN_WORDS)[(found.lastindex or 1) - 1]
-    return word if found[0][-1].isascii() else f" {word} "  # Chinese has no spaces
 
 
 def _event(line: str) -> Event | None:
@@ -536,7 +524,7 @@ def _figures(line: str) -> tuple[Figure, ...]:
             or (pair["out_of"] and "acc" not in metric)
         ):
             continue
-        if is_quality(metric):
+        if is_quality(metric) or metric == UNNAMED:
             figure_split = own_split or split
         elif _is_worth_keeping(metric, text):
             figure_split = own_split if not is_known_name(metric) else ""
@@ -547,7 +535,7 @@ def _figures(line: str) -> tuple[Figure, ...]:
         figure = Figure(figure_split, metric, _slot(pair["mark"]), out_of, is_running, subject * is_quality(metric))
         figure = figure._replace(is_sum=_SUM.search(name) is not None)
         figures.setdefault((figure_split, metric, figure.subject), figure)
-    if not any(is_known_name(figure.metric) for figure in figures.values()):
+    if not any(is_known_name(figure.metric) or figure.metric == UNNAMED for figure in figures.values()):
         return ()
     return _with_only_split(tuple(figures.values()), line)
 

@@ -30,6 +30,14 @@ class Place(NamedTuple):
 NOWHERE = Place()
 
 
+class Best(NamedTuple):
+    """A line about the best model so far, with the split that it names and its decimal numbers."""
+
+    place_number: int
+    split: Split
+    values: list[float]
+
+
 @dataclass
 class Printed:
     """The values that were printed under one name, each with the number of its place in the launch."""
@@ -70,6 +78,8 @@ class Launch:
     names_in_training: frozenset[Name] = frozenset()  # of the figures before a line that ended the training, if any did
     has_ignored_stop: bool = False  # training went on after a line about early stopping, so such a line is no end
     wrap_ups: dict[WrapUp, int] = field(default_factory=dict)  # how many places there were when each first came
+    bests: list[Best] = field(default_factory=list)
+    has_selecting_score: bool = False  # a score with no split is taken for validation, since it chooses the best model
     has_begun_more: bool = False  # an epoch or a bar was started after the last figure
     reported: dict[Name, Printed] = field(default_factory=lambda: defaultdict(Printed))  # in classification reports
     title: str = ""  # from the last banner before its first figure

@@ -8,7 +8,8 @@ import re
 from generator.model.metrics import describe, is_known_name
 
 NUMBER_MARK = "[\ue000-\uefff]"
-UNNAMED_LOSS = "unnamed_loss"  # a figure that has only a split, until its values show whether it is a loss
+UNNAMED = "unnamed_figure"  # one that has only a split, until its values show whether it is a loss
+UNNAMED_SCORE = "score"  # such a figure, if it rises
 
 _N = NUMBER_MARK
 _HELD_OUT = "validation|valid|val|dev|eval|test"
@@ -29,7 +30,14 @@ _REWRITES = [
         (rf"\b(loss|acc|accuracy) (?:for|at|of|in|after) ((?:epoch|batch|step|iteration) {_N}) is\b", r", \2, \1"),
         (rf"{_OPENING}(?:(?:start|begin)(?: to)? )?evaluate(?=[a-z .:=*-]*+$)", r"\1evaluating"),
         (rf"(?<![a-z])(current epoch: {_N}) current ", r"\1 val "),  # MONAI's tutorials
-        (r"(?<![\w/.-])vali(?=[ _](?:loss|acc))", "val"),
+        (r"(?<![\w/.-])(?:vali|vld)(?=[ _](?:loss|acc))", "val"),
+        (r"(?<![\w/.-])tst(?=[ _](?:loss|acc))", "test"),
+        (r"^cost(?= (?:after|at) (?:epoch|iter))", "loss"),
+        (rf"tf\.tensor\(({_N}), shape=\(\), dtype=\w++\)", r"\1"),
+        (r"(?<=[ _])accurate(?= ?[:=])", "accuracy"),
+        (rf"{_OPENING}(?:e[ :]++|epoch\(s\))(?=:? ?{_N}.*loss)", r"\1epoch "),
+        (rf"^s:({_N}) trl:", r"step \1, train loss:"),  # llm.c
+        (rf"^s:({_N}) tel:", r"step \1, val loss:"),
     )
 ]
 
@@ -46,19 +54,46 @@ _IN_TURN = (
 _BARE_FIGURE = re.compile(rf"({_SPLIT}){_EQUALS}({_VALUE})")
 _BARE_FIGURES = rf"(?P<figures>train(?:ing)?{_EQUALS}{_VALUE}(?:[ ,;|/-]++(?:{_HELD_OUT}){_EQUALS}{_VALUE}){{1,2}})"
 _UNDER_ONE_MEASURE = re.compile(rf"{_MEASURE}[ :(\[>→-]++{_BARE_FIGURES}")
-_UNDER_AN_EPOCH = re.compile(rf"(?P<epoch>\bep(?:och)?[ :\[]*+{_N}(?: ?/ ?{_N})?[ \]:,|-]++){_BARE_FIGURES}")
+# `train loss/acc: 0.5/0.8`, `val (loss, acc) = (0.5, 0.8)`, `P/R/F1: 0.5/0.6/0.55`
+_MEASURES_IN_TURN = re.compile(
+    rf"(?<![\w/@.-])\(?(?P<measures>[a-z\d]{{1,12}}+(?:(?: ?/ ?|, ?)[a-z\d]{{1,12}}+){{1,3}})\)? ?[:=] *+"
+    rf"\(?(?P<values>{_VALUE}(?:(?: ?/ ?|, ?){_VALUE}){{1,3}})\)?"
+)
+_INITIALS_OF_SCORES = {"p": "precision", "r": "recall", "f": "f1"}
+_PRECISION_RECALL_F1 = re.compile(rf"\bp{_EQUALS}({_VALUE})[ ,;|]++r{_EQUALS}({_VALUE})[ ,;|]++f1?(?={_EQUALS}{_N})")
+
+_COUNTER = re.compile(rf"(?<![a-z])(?:ep(?:och)?|step|iter(?:ation)?)[ :=#\[]*+{_N}")
+# `train: 0.5 | val: 0.6`, `val score: 0.6`. A clause begins after a number or a sign.
+_ONLY_A_SPLIT = re.compile(
+    rf"(?:^|(?<=[^\w /.-])|(?<= -))(?P<gap> *+)(?P<split>{_SPLIT}|(?:{_HELD_OUT})[ _](?:score|metric))"
+    rf" ?[:=]? *+(?={_N}(?! ?[%/(\[]|[a-z]| (?:s|ms|secs?|min|samples|examples|images)\b|:))"
+)
+# Beside a counter, and in a line with no other loss, these are the loss. A bare `CE` may be one of its terms.
+_OTHER_WORD_FOR_LOSS = re.compile(
+    rf"(?<![a-z/.-])cost(?= ?[:=] *+{_N}(?! ?[a-z]{{1,3}}\b))|(?:(?<=train.)|(?<=val.)|(?<=test.))b?ce(?={_EQUALS}{_N})"
+)
+_LOSS_OR_TIME = re.compile(r"loss|(?:time|batch|reader|data|token)[ _]cost|\$|reward")
+# An epoch's own line may be marked as the best so far.
+_MARKED_BEST = re.compile(rf"[(\[*]{{1,3}}+(?:new )?best[)\]*!]++|^\W*+(?:new )?best\W++(?=epoch {_N}/)")
 
 
 def in_usual_wording(line: str) -> str:
     for pattern, replacement in _REWRITES:
         line = pattern.sub(replacement, line)
     line = _with_initials_spelled_out(line)
-    if "train" not in line:
+    line = _PRECISION_RECALL_F1.sub(r"precision: \1, recall: \2, f1", line)
+    line = _MEASURES_IN_TURN.sub(_each_with_value, line)
+    if "train" in line:
+        for pattern in _IN_TURN:
+            line = pattern.sub(_paired_up, line)
+        line = _UNDER_ONE_MEASURE.sub(_each_with_measure, line)
+    if not _COUNTER.search(line):
         return line
-    for pattern in _IN_TURN:
-        line = pattern.sub(_paired_up, line)
-    line = _UNDER_ONE_MEASURE.sub(_each_with_measure, line)
-    return line if "loss" in line else _UNDER_AN_EPOCH.sub(_as_unnamed_losses, line)
+    if not _LOSS_OR_TIME.search(line):
+        line = _OTHER_WORD_FOR_LOSS.sub("loss", line)
+    if "train" in line and "val" in line:
+        line = _MARKED_BEST.sub("", line)
+    return _ONLY_A_SPLIT.sub(lambda bare: f"{bare['gap']}{re.split('[ _]', bare['split'])[0]} {UNNAMED}: ", line)
 
 
 def _with_initials_spelled_out(line: str) -> str:
@@ -68,7 +103,7 @@ def _with_initials_spelled_out(line: str) -> str:
     starts_with_training = bool(validated) and names[0][0] == "t" and "train" not in line
     if starts_with_training or {("t", "loss"), ("v", "loss")} <= set(names):
         return _INITIAL.sub(lambda name: f"{'train' if name[1] == 't' else 'val'} {name[2]}", line)
-    if validated - {"loss"} and "train" in line:
+    if validated - {"loss"} and ("train" in line or "loss" in validated):
         return _INITIAL.sub(lambda name: f"val {name[2]}" if name[1] == "v" else name[0], line)
     return line
 
@@ -86,12 +121,14 @@ def _paired_up(found: re.Match[str]) -> str:
 
 
 def _each_with_measure(found: re.Match[str]) -> str:
-    return _named(found["figures"], found["measure"]) if _is_measure(found["measure"]) else found[0]
+    if not _is_measure(found["measure"]):
+        return found[0]
+    return "".join(f", {split} {found['measure']}: {value}" for split, value in _BARE_FIGURE.findall(found["figures"]))
 
 
-def _as_unnamed_losses(found: re.Match[str]) -> str:
-    return found[0] if "%" in found["figures"] else found["epoch"] + _named(found["figures"], UNNAMED_LOSS)
-
-
-def _named(figures: str, measure: str) -> str:
-    return "".join(f", {split} {measure}: {value}" for split, value in _BARE_FIGURE.findall(figures))
+def _each_with_value(found: re.Match[str]) -> str:
+    measures = [_INITIALS_OF_SCORES.get(word, word) for word in re.split("[ /,]+", found["measures"])]
+    values = re.findall(_VALUE, found["values"])
+    if len(measures) != len(values) or not all(map(_is_measure, measures)):
+        return found[0]
+    return ", ".join(f"{measure}: {value}" for measure, value in zip(measures, values, strict=True))
