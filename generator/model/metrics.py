@@ -105,7 +105,7 @@ _WORD = re.compile(r"[^\W_]+")
 _OTHER_SPELLINGS = tuple(
     (re.compile(rf"(?<![^\W_])(?:{pattern})(?![^\W_])"), usual)
     for pattern, usual in (
-        (r"accu|accur|accuarcy|accuray|acc?ur{1,2}acy|acur[aá]cia|exactitud|准确率|정확도", "accuracy"),
+        (r"accu|accur|accuarcy|accuray|acc?urracy|acur[aá]cia|exactitud|准确率|정확도", "accuracy"),
         (r"(?:acc|prec)(?:@|_at_)?([15])", r"top\1"),
         (r"err(?:or)?@?([15])", r"top\1 error"),
         (r"oa|aacc", "overall accuracy"),
