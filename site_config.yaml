@@ -46,6 +46,7 @@ runs:
   - path: examples/keras-digits
     id: keras-digits
     name: Digits, with Keras
+    board: false # it holds out other images than the notebook above
     tags: [vision]
     notes: A small Keras model, read from what `fit` and `evaluate` printed in a notebook.
 

@@ -30,7 +30,7 @@ def results_in(folder, files):
 @pytest.mark.parametrize("saved", [as_files, as_table])
 def test_each_score_goes_to_its_checkpoint_and_the_best_one_leads(cli, tmp_path, saved):
     assert results_in(tmp_path, saved(SCORES)) == [{300: 0.25}, {200: 0.35, 300: 0.15}]
-    assert "wide is best: 0.3500, against 0.2500 for narrow" in screen(cli, tmp_path)
+    assert "wide leads with pass@1 0.35, 0.10 above the runner-up (narrow)" in screen(cli, tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -95,13 +95,13 @@ def test_a_file_in_one_place_in_each_run_gives_the_scores_that_are_not_the_base_
     assert results_in(tmp_path) == {"small-train": {"tuned.perplexity": 7.5}, "large-train": {"tuned.perplexity": 6.5}}
 
 
-def test_nested_scores_go_to_the_run_with_the_same_words_and_are_a_column(cli, tmp_path):
+def test_nested_scores_go_to_the_run_with_the_same_words_and_rank_it(cli, tmp_path):
     for name, file, rouge in [("r4_full", "full_r4", 0.2125), ("r8", "r8", 0.3125)]:
         losses = {"train_losses": [3.0, 2.0, 1 + rouge], "eval_losses": [2.5, 2.25, 2 - rouge]}
         scores = {"rouge": {"rouge1": 0.5, "rougeL": rouge}, "bert": {"F1": 0.75}}
         write(tmp_path, {f"t5_{name}_infos.json": json.dumps(losses), f"t5_finetune_{file}.json": json.dumps(scores)})
     assert [results["rougeL"] for results in results_in(tmp_path).values()] == [0.2125, 0.3125]
-    assert "1 t5_r8 1.688 0.3125" in screen(cli, tmp_path)
+    assert "t5_r8 leads with ROUGE-L 0.3125" in screen(cli, tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -267,7 +267,7 @@ def test_models_that_print_only_their_last_epoch_are_runs_of_their_own(build, tm
     write(tmp_path, {"runs/a.ipynb": notebook(("", dense), ("", convolutional))})
     site = build()
     assert len(site.runs) == 5
-    assert "CNNs with 16 units, no dropout and learning rate 0.01 leads with eval loss 0.6500" in site.read()
+    assert "CNNs with 16 units, no dropout and learning rate 0.01 leads with test accuracy 0.72" in site.read()
 
 
 def test_a_model_that_is_announced_again_and_again_stays_one_run():

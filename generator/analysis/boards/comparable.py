@@ -48,7 +48,7 @@ def find_comparable(reports: Sequence[Report]) -> list[ComparableRuns]:
         without_size = by_size.pop(None, [])
         with_size = [group for of_one_size in by_size.values() for group in _groups_of_one_size(of_one_size)]
         assumed = _assumed_groups(without_size, with_size)
-        groups = _join_linked([*with_size, *assumed])
+        groups = _with_lone_runs_among_kin(_join_linked([*with_size, *assumed]))
         boards = [group for group in groups if len(group.scored) >= FEWEST_RUNS]
         _add_diverged([report for report in alike if report.has_diverged], boards, sizes)
         found += groups
@@ -141,8 +141,6 @@ def _assumed_groups(reports: Sequence[Report], with_size: Sequence[ComparableRun
                 continue
             placed_ids.update(report.identity.id for report in alike)
     alone = [report for report in reports if report.identity.id not in placed_ids]
-    if not found and not with_size and _are_one_nested_comparison(alone):
-        return [ComparableRuns("assumed", alone)]
     return found + [ComparableRuns("assumed", [report]) for report in alone]
 
 
@@ -153,12 +151,41 @@ def _named_like(reports: Sequence[Report], boards: Sequence[ComparableRuns]) -> 
     return [group for group, subject in zip(boards, subjects, strict=True) if subject & telling and group.scored[1:]]
 
 
-def _are_one_nested_comparison(reports: Sequence[Report]) -> bool:
-    """Tell whether a task's only runs lie below one run's folder, or each in a folder that is named for a model."""
-    are_on_task = all(report.scoring.headline and report.scoring.headline.kind == "task" for report in reports)
-    if len(reports) < FEWEST_RUNS or not are_on_task or any(report.identity.project for report in reports):
-        return False
-    return (places.are_nested(reports) or places.are_filed_by_method(reports)) and _may_be_one_board(reports)
+def _with_lone_runs_among_kin(groups: Sequence[ComparableRuns]) -> list[ComparableRuns]:
+    """Give each run that is alone on its task metric to the only board of its kin, or else to other such runs."""
+    alone = [group for group in groups if len(group.scored) == 1 and _may_join_kin(group.scored[0])]
+    if not alone or len(groups) == 1:
+        return list(groups)
+    homes = {places.home_of(group.scored[0]) for group in alone}
+    by_kinship: dict[Hashable, dict[ComparableRuns, None]] = defaultdict(dict)
+    for group in groups:
+        for report in filter(_may_join_kin, group.scored):
+            home = places.home_of(report)
+            for key in (*places.kinships(report), *homes.intersection((home, *home.parents))):
+                by_kinship[key][group] = None
+    for group in alone:
+        if len(group.scored) == 1:
+            keys = (*places.kinships(group.scored[0]), places.home_of(group.scored[0]))
+            any(_join_kin(group, [other for other in by_kinship[key] if other.scored]) for key in keys)
+    return [group for group in groups if group.scored]
+
+
+def _may_join_kin(report: Report) -> bool:
+    """A loss says too little about the task, and a tracker's runs say themselves which project they are of."""
+    return bool(report.scoring.headline and report.scoring.headline.kind == "task" and not report.identity.project)
+
+
+def _join_kin(lone: ComparableRuns, kin: Sequence[ComparableRuns]) -> bool:
+    """Move the run to the only board among its kin. If they have none, make one of them all. Tell whether it did."""
+    boards = [group for group in kin if len(group.scored) >= FEWEST_RUNS]
+    target, *others = [*boards, lone] if boards else kin
+    together = [report for group in (target, *others) for report in group.scored]
+    if len(boards) > 1 or places.are_together(together) or not _may_be_one_board(together):
+        return False  # runs that are together have been tried already, and something set them apart
+    target.scored, target.ground = together, "assumed"
+    for group in others:
+        group.scored = []
+    return True
 
 
 def _joined_across_splits(groups: Sequence[ComparableRuns]) -> list[ComparableRuns]:

@@ -98,12 +98,6 @@ def are_restarts(reports: Sequence[Report]) -> bool:
     return are_numbered and len(set(map(scopes_of, reports))) == 1 and holds_relaunches(scopes_of(reports[0])[0])
 
 
-def are_nested(reports: Sequence[Report]) -> bool:
-    """Tell whether all runs lie below the folder in which one of them has its siblings."""
-    outermost = min(scopes_of(report)[-1] for report in reports)
-    return all(PurePath(report.identity.place).is_relative_to(outermost.name) for report in reports)
-
-
 def are_together(reports: Sequence[Report]) -> bool:
     return bool(set.intersection(*(set(scopes_of(report)) for report in reports)))
 
@@ -181,14 +175,32 @@ def _names_in(path: PurePath) -> tuple[str, ...]:
     return (*path.parts[:-1], path.stem) if has_ending else path.parts
 
 
-def are_filed_by_method(reports: Sequence[Report]) -> bool:
-    """Tell whether the paths part at folders that are named for methods, and name no two subjects below those."""
-    paths = [_names_in(PurePath(report.identity.place)) for report in reports]
-    depth = next((depth for depth, names in enumerate(zip(*paths, strict=False)) if len(set(names)) > 1), None)
-    if depth is None or not all(names_a_method(path[depth]) for path in paths):
-        return False
-    subjects = [frozenset().union(*map(_subject_words, path[depth:])) for path in paths]
-    return all(first & second for first, second in combinations(set(filter(None, subjects)), 2))
+# Kin: the runs that one with no siblings may still be compared with.
+
+_COUNTED_FOLDER = re.compile(r"[\d_:T-]{3,}")  # a seed, a job's number or a time
+
+
+def kinships(report: Report) -> list[Hashable]:
+    """Return a key for each way in which the run's place may be related to another's, the closest first."""
+    path = PurePath(report.identity.place)
+    parts = [part for part in _names_in(path) if not _COUNTED_FOLDER.fullmatch(part)]
+    # `v1/code/cnn.ipynb` and `v2/code/vit.ipynb` differ in no word that may name their data.
+    keys: list[Hashable] = [frozenset().union(*map(_subject_words, parts))]
+    # `bert/moods.ipynb` and `lstm/moods_by_team.ipynb` are filed by method, and share such a word.
+    for depth in (depth for depth, folder in enumerate(parts[:-1]) if names_a_method(folder)):
+        keys += [(word, *parts[:depth]) for part in parts[depth:] for word in sorted(_subject_words(part))]
+    if path.suffix != ".ipynb":  # notebooks in folders of their own are often separate projects
+        # `a/stats/log.csv` is to `b/stats/log.csv` as `a/log.csv` is to `b/log.csv`. Above `resnet/` may be its data.
+        for depth in reversed(range(len(parts) - 1)):
+            if names_a_method(parts[depth + 1]):
+                break
+            keys.append((*parts[:depth], None, *parts[depth + 1 :]))
+    return keys
+
+
+def home_of(report: Report) -> PurePath:
+    """Return the folder that holds the run's siblings."""
+    return PurePath(scopes_of(report)[-1].name)
 
 
 FEWEST_METHODS_WITH_A_VARIANT = 3
@@ -256,15 +268,17 @@ def _are_methods(names: Collection[str]) -> bool:
 _METHOD = re.compile(
     r"(?!(?:image|word|shape|model|inter|pla|activity)net)[a-z]+(?:net|former|gan)(?:v?\d+)?|deeplab\w*|fcn|tcn|mamba"
     r"|yolo\w*"
-    r"|(?:lr|bs|wd|dropout|rank)\d*e?|batch|adamw?|sgd|rmsprop|muon|lion|adagrad|adadelta|adafactor|[nr]adam|(?:un)?frozen|freeze|aug(?:ment(?:ed|ation))?|attention"
+    r"|(?:lr|bs|wd|dropout|rank|len|dim|depth|layers?|heads?|alpha)\d*e?|batch|adamw?|sgd|rmsprop|muon|lion|adagrad|adadelta|adafactor|[nr]adam|(?:un)?frozen|freeze|aug(?:ment(?:ed|ation))?|attention"
     r"|(?:fine)?tun(?:ed?|ing)|pretrained|transfer|scratch|distill(?:ed|ation)|adapters?|peft|ours|proposed"
     r"|constant|decay|cosine|warmup|schedule[dr]?|(?:py)?torch|keras|tensorflow"
     r"|crf|softmax|focal|mixup|cutmix|smoothing|ema|teacher|student|kd|prun(?:ed|ing)|quantized|ensemble|optuna"
-    r"|(?:zero|one|few)?shot"
+    r"|(?:zero|one|few)?shot|prefix|prompt|ia3|bitfit|traditional|classical|federated|centrali[sz]ed"
+    r"|(?:un|semi|self)?supervised|simclr|byol|moco"
 )
 _FILLER = re.compile(
     r"(?:[a-z]|model|exp|run)?\d+[a-z]?|base|basic|vanilla|small|tiny|large|fine|full|learning|custom|simple|size|no|without|from"
-    r"|experiments?|final|copy|classifier|classification|implementation|raw|machine|deep|ml|dl"
+    r"|experiments?|final|copy|classifier|classification|implementation|raw|machine|deep|ml|dl|code|src|scripts?"
+    r"|(?:approach|method|trial|attempt|variant)\d*|improved|advanced|enhanced|optimi[sz]ed|original"
 )
 _GAP_IN_A_MODELS_NAME = re.compile(r"(?<![a-z])(res|dense|efficient|mobile|alex|le|u)[-_ ](?=net)")
 _NUMBERED_SUBJECT = re.compile(r"(task|part|hw|homework|assignment|lab|week|chapter|project|dataset)[-_ ](?=\d)")

@@ -11,6 +11,19 @@ from tests.readers.test_notebook_names import code
 from tests.runs import scored
 
 
+@pytest.fixture
+def lay_out(put, curve):
+    def lay_out(paths, key="val_acc"):
+        for index, path in enumerate(paths.split()):
+            score = 0.9 - index / 17
+            if path.endswith(".ipynb"):
+                put(path, notebook(code("", printed([round(score / 2, 4), round(score, 4)], [2 + index, 1 + index]))))
+            else:
+                curve(path, score, key)
+
+    return lay_out
+
+
 def test_three_boards_begin_with_their_leaders(curve, cli, tmp_path):
     for folder, key, best in (("pets", "val_acc", 0.91), ("speech", "val_wer", 0.12), ("news", "val_f1", 0.73)):
         curve(f"{folder}/cnn.csv", best, key)
@@ -85,3 +98,37 @@ def test_a_collection_of_tasks_is_no_other_data_set_than_one_of_them(put, standi
     put("lora.ipynb", notebook(code('load_dataset("glue", task)', printed([0.6123, 0.7234]))))
     put("full.ipynb", notebook(code('load_dataset("glue", "sst2")', printed([0.7012, 0.8134], [0.91, 0.72]))))
     assert rows(standings()) == [["full", "lora"]]
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        "baseline/src/train.ipynb improved/src/train.ipynb",
+        "approach_1/training/history.csv approach_2/training/history.csv",
+        "exp1/2024-01-02/10-11-12/log.csv exp2/2024-01-03/11-11-12/log.csv",
+        "zorro/1234/log.csv yeti/1234/log.csv",
+        "zorro/stats/log.csv yeti/stats/log.csv",
+        "baseline/log.csv ablation/no_aug/log.csv ablation/no_dropout/log.csv",
+        "cnn.ipynb transformers/bert.ipynb transformers/roberta.ipynb",
+        "lora/r8/log.csv lora/r16/log.csv prefix/len10/log.csv prefix/len20/log.csv",
+    ],
+)
+def test_kin_share_a_board(lay_out, board, paths):
+    lay_out(paths)
+    assert len(board().ranked) == len(paths.split())
+
+
+@pytest.mark.parametrize(
+    ("paths", "key", "sizes"),
+    [
+        ("pets/resnet/log.csv cars/resnet/log.csv", "val_acc", []),
+        ("pets/src/train.ipynb cars/src/train.ipynb", "val_acc", []),
+        ("mnist/stats/log.csv cifar10/stats/log.csv", "val_acc", []),
+        ("hw1/train.ipynb hw2/train.ipynb", "val_acc", []),
+        ("zorro/stats/log.csv yeti/stats/log.csv", "val_loss", []),
+        ("lone/log.csv pets/a/log.csv pets/b/log.csv cars/a/log.csv cars/b/log.csv", "val_acc", [2, 2]),
+    ],
+)
+def test_other_subjects_and_losses_are_no_kin(lay_out, standings, paths, key, sizes):
+    lay_out(paths, key)
+    assert [len(board.ranked) for board in standings().boards] == sizes
