@@ -9,7 +9,7 @@ from itertools import combinations, starmap
 from typing import NamedTuple
 
 from generator.analysis.boards.members import group_by, is_scored_on_test, measure_on_any_split, task_metric_names
-from generator.analysis.boards.places import subject_of
+from generator.analysis.boards.places import names_a_method, subject_of
 from generator.analysis.boards.seeds import is_fold
 from generator.model import words
 from generator.model.main_metrics import measure_name
@@ -401,7 +401,24 @@ def _could_be_same_data(first: float, second: float) -> bool:
 
 
 def split_by_epoch_length(reports: Sequence[Report]) -> list[list[Report]]:
-    """Split the runs whose epochs differ in a way that no batch size explains."""
+    """Split the runs by the length of their epochs, unless only their training data seems to differ."""
+    groups = list(by_epoch_length(reports).values())
+    return [list(reports)] if len(groups) > 1 and _differ_only_in_training(reports) else groups
+
+
+def _differ_only_in_training(reports: Sequence[Report]) -> bool:
+    """Tell whether the runs share their held-out data, or are a task's files that are named for what was varied."""
+    if _share_held_out_data(reports):
+        return True
+    are_on_task = all(report.scoring.headline and report.scoring.headline.kind == "task" for report in reports)
+    have_own_files = len({report.identity.place for report in reports}) == len(reports)
+    subject, *other_subjects = set(map(subject_of, reports))
+    are_named = subject or all(names_a_method(report.identity.given_name.rpartition("/")[2]) for report in reports)
+    return bool(are_on_task and have_own_files and are_named) and not other_subjects and not load_other_data(reports)
+
+
+def by_epoch_length(reports: Sequence[Report]) -> dict[float | None, list[Report]]:
+    """Group the runs whose epochs differ in a way that no batch size explains, by the steps in an epoch."""
     first_of_kind: dict[float | None, float | None] = {None: None}
     kinds: list[float] = []
     for batches in map(_batches_in_epoch, reports):
@@ -410,15 +427,15 @@ def split_by_epoch_length(reports: Sequence[Report]) -> list[list[Report]]:
         first_of_kind[batches] = next((kind for kind in kinds if _could_be_same_data(kind, batches)), batches)
         if first_of_kind[batches] == batches:
             kinds.append(batches)
-    if len(kinds) <= 1 or _share_held_out_data(reports):
-        return [list(reports)]
-    return list(group_by(lambda report: first_of_kind[_batches_in_epoch(report)], reports).values())
+    if len(kinds) <= 1:
+        return {None: list(reports)}
+    return group_by(lambda report: first_of_kind[_batches_in_epoch(report)], reports)
 
 
 def weak_difference(report: Report, other: Report) -> str | None:
     """Return a clause on any sign, weak ones included, that the two runs used different data."""
     by_sign = difference(report, other, (*RECORDED_SIGNS, *weak_signs([report, other])))
-    if by_sign or _share_held_out_data([report, other]):
+    if by_sign or _differ_only_in_training([report, other]):
         return by_sign
     own_batches, other_batches = _batches_in_epoch(report), _batches_in_epoch(other)
     if own_batches and other_batches and not _could_be_same_data(own_batches, other_batches):

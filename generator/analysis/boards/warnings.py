@@ -15,6 +15,7 @@ from generator.analysis.boards.members import (
 )
 from generator.analysis.boards.seeds import is_fold
 from generator.analysis.boards.signs import (
+    by_epoch_length,
     differing_data_settings,
     kinds_of_task_metrics,
     other_subject,
@@ -108,6 +109,12 @@ def _tolerated_differences(members: BoardMembers, best_first: Sequence[Report]) 
         yield (
             "The same names recur with different words. If those mean other data or tasks, each has its own leader: "
             f"{words.listing(leaders)}."
+        )
+    by_length = by_epoch_length(members.ranked) if members.ground == "assumed" else {}
+    if lengths := [f"{steps:,.0f} for {members.short_name(runs[0])}" for steps, runs in by_length.items() if steps]:
+        yield (
+            f"The steps in an epoch differ ({words.listing(lengths)}), which suggests other training data. If the "
+            "held-out data differs too, the order doesn't hold."
         )
     kinds = list(map(kinds_of_task_metrics, members.ranked))
     if members.metric.kind == "loss" and any(kinds) and not all(kinds):

@@ -132,3 +132,17 @@ def test_kin_share_a_board(lay_out, board, paths):
 def test_other_subjects_and_losses_are_no_kin(lay_out, standings, paths, key, sizes):
     lay_out(paths, key)
     assert [len(board.ranked) for board in standings().boards] == sizes
+
+
+@pytest.mark.parametrize(
+    ("names", "are_rivals"),
+    [(("baseline", "augmented"), True), (("share_10", "share_70"), True), (("news", "chat"), False), ("12", False)],
+)
+def test_epochs_of_other_lengths_only_warn_where_the_names_say_what_was_varied(put, standings, names, are_rivals):
+    for name, steps in zip(names, (500, 654), strict=True):
+        headings = ["Step", "Training Loss", "Validation Loss", "Accuracy"]
+        lines = [(steps // 2, 1.5, 0.9, steps / 1100), (steps, 1.2, 0.8, steps / 1000)]
+        shown = trainer_table(f"{steps}/{steps} 01:00, Epoch 2/2", headings, lines)
+        put(f"{name}.ipynb", notebook({"cell_type": "code", "outputs": [{"output_type": "display_data", **shown}]}))
+    warned = ["250 for" in board.warnings[0] and "327 for" in board.warnings[0] for board in standings().boards]
+    assert warned == [True] * are_rivals
