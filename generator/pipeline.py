@@ -303,7 +303,7 @@ def _no_run(mention: str, store: RecordStore) -> str:
         sources = [source for source in store.sources if mention in source.mentions]
         files = {file for one in sources for file in one.without_excluded((*one.score_files, *one.other_score_files))}
         return f"{mention}: {without_run(files) or NO_RUN_HERE}"
-    rivals = side_by_side((score for score in scores if score.is_final or score.cell), ())
+    rivals = side_by_side(score for score in scores if score.is_final or score.cell)
     quoted = listed(rivals) if len({score.file for score in rivals}) > 1 else most_telling(scores).text
     return (
         f"{mention}: scores are printed here, such as {quoted}, but no run could be read from "

@@ -9,7 +9,7 @@ from generator.model import words
 from generator.model.main_metrics import PERCENT, measure_name
 from generator.model.metrics import Metric
 from generator.model.predictions import Paired, Unpaired
-from generator.model.printed_scores import listed, side_by_side
+from generator.model.printed_scores import listed, side_by_side, without_shown
 from generator.model.quoted_tables import each_table_once, is_about_own_scores
 from generator.model.report import Finding, Report, measured
 from generator.model.results import is_test_key
@@ -297,10 +297,16 @@ class Standings:
         repeats = set(map(str, tables)) - set(map(str, each_table_once(tables)))
         quoted = [notice for notice in dict.fromkeys(notices) if is_about_own_scores(notice) and notice not in repeats]
         printing = [report for report in self.in_order if report.origin.unread_scores]
-        results = (result for report in self.reports for result in report.results.values.items())
+        shown = [(table.key, row.score) for table in tables for row in table.rows]
+        shown += [(board.metric.key, run.score) for board in self.boards for run in board.ranked]
+        shown += [result for report in self.others for result in report.results.values.items()]
         in_logs = (report.scoring_in_log for report in self.reports)
-        bests = ((own.headline.key, own.score.value) for own in in_logs if own.headline and own.score)
-        unread = side_by_side((score for report in printing for score in report.origin.unread_scores), results, bests)
+        shown += [(own.headline.key, own.score.value) for own in in_logs if own.headline and own.score]
+        unread = side_by_side(
+            without_shown((score for report in printing for score in report.origin.unread_scores), shown),
+            results=(result for report in self.reports for result in report.results.values.items()),
+            leads=((board.metric.key, board.ranked[0].score) for board in reversed(self.boards) if board.ranked),
+        )
         # A run with no score gives one such figure as its reason.
         is_reason = len(unread) == 1 and unread[0].may_be_own
         if unread and (not is_reason or any(report.scoring.score or report.results.values for report in printing)):

@@ -117,6 +117,7 @@ _FILLERS = {
 # In these, a word that is elsewhere a filler is part of the name.
 _PHRASES = {
     "mean average precision": "map",
+    **{f"{average} avg precision": "precision" for average in ("macro", "micro", "weighted")},  # a report's rows
     "average precision": "ap",
     "avg precision": "ap",
     "bert score": "bertscore",

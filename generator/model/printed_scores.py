@@ -2,17 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from generator.model import words
-from generator.model.main_metrics import PERCENT, as_figure, is_same_figure, measure_name
+from generator.model.main_metrics import PERCENT, as_figure, as_fraction, is_same_figure, measure_name
 from generator.model.metrics import describe
 
 MOST_QUOTED = 8
 MOST_DECIMALS = 4
+HOPELESS = 0.25  # of the leading score
 BEST = "best "  # begins the label of a score that was printed as the best so far
 _MINOR_KIND = re.compile("best |micro|samples|subset")
+
+Figures = Iterable[tuple[str, float]]  # each with its metric's key
 
 
 class PrintedScore(NamedTuple):
@@ -40,6 +43,10 @@ class PrintedScore(NamedTuple):
         return not (self.is_unrelated or self.is_taken)
 
     @property
+    def is_of_test(self) -> bool:
+        return "test " in self.label
+
+    @property
     def is_minor(self) -> bool:
         return _MINOR_KIND.search(self.label) is not None
 
@@ -60,29 +67,38 @@ class PrintedScore(NamedTuple):
         return value / PERCENT if value > 1 and describe(self.key).direction == "max" else value
 
 
-def side_by_side(
-    scores: Iterable[PrintedScore], results: Iterable[tuple[str, float]], bests: Iterable[tuple[str, float]] = ()
-) -> list[PrintedScore]:
-    """Return the scores on the metric that most models have, the best first. Files without that metric follow.
+def without_shown(scores: Iterable[PrintedScore], shown: Figures) -> list[PrintedScore]:
+    """Drop the scores that repeat one of these figures, at any scale or precision, and their models' other metrics.
 
-    `results` are the keys and values that any of the runs has. A score that repeats one counts as taken.
-    So does one that is called the best, if it repeats one of `bests`, the runs' best logged scores.
+    A test score is never taken for a validation score, nor dropped along with one.
     """
-    left = list(dict.fromkeys(scores))
-    if not left:
-        return []
-    taken, logged = _by_measure(results), _by_measure(bests)
-    for index, score in enumerate(left):
-        figures = taken[score.key] | logged[score.key] if score.label.startswith(BEST) else taken[score.key]
-        if any(is_same_figure(score.figure, figure) for figure in figures):
-            left[index] = score._replace(is_taken=True)
-    left = [score for score in left if score.model or not score.is_taken]
+    scores, shown = list(scores), list(shown)
+    on_any, on_test = _by_measure(shown), _by_measure(one for one in shown if not one[0].startswith("eval_"))
+    repeats = [score for score in scores if _is_among(score, on_test if score.is_of_test else on_any)]
+
+    def adds_nothing(score: PrintedScore, repeat: PrintedScore) -> bool:
+        if (score.place, score.model) != (repeat.place, repeat.model):
+            return False
+        return repeat.is_of_test if score.is_of_test != repeat.is_of_test else score.key != repeat.key
+
+    return [score for score in scores if not any(score is one or adds_nothing(score, one) for one in repeats)]
+
+
+def side_by_side(scores: Iterable[PrintedScore], results: Figures = (), leads: Figures = ()) -> list[PrintedScore]:
+    """Return each file's scores on one metric, the best first: a board's metric, or else the one that most models have.
+
+    A score that repeats one of the runs' `results` counts as taken. `leads` are the boards' best scores.
+    """
+    taken = _by_measure(results)
+    leading = {measure_name(key): value for key, value in leads}
+    marked = (score._replace(is_taken=True) if _is_among(score, taken) else score for score in dict.fromkeys(scores))
+    left = _without_hopeless([score for score in marked if score.model or not score.is_taken], leading)
     chosen: list[PrintedScore] = []
     while untaken := [score for score in left if not score.is_taken]:
         by_key = defaultdict(list)
         for score in untaken:
             by_key[score.key].append(score)
-        rivals = max(by_key.values(), key=_breadth)
+        rivals = max(by_key.values(), key=lambda own: _relevance(own, leading))
         if any(score.model for score in rivals):
             rivals += [score for score in left if score.is_taken and score.key == rivals[0].key]
         chosen += sorted(_without_repeats(rivals), key=lambda score: -describe(score.key).merit(score.share))
@@ -91,36 +107,68 @@ def side_by_side(
     return chosen
 
 
-def _by_measure(scores: Iterable[tuple[str, float]]) -> dict[str, set[str]]:
+def _by_measure(scores: Figures) -> dict[str, set[str]]:
     figures = defaultdict(set)
     for key, value in scores:
         figures[measure_name(key)].add(as_figure(value))
     return figures
 
 
-def _breadth(scores: Sequence[PrintedScore]) -> tuple[int, bool]:
-    return len({(score.place, score.model) for score in scores}), not scores[0].is_minor
+def _is_among(score: PrintedScore, figures: Mapping[str, set[str]]) -> bool:
+    return any(is_same_figure(score.figure, figure) for figure in figures.get(score.key, ()))
+
+
+def _without_hopeless(scores: Sequence[PrintedScore], leading: Mapping[str, float]) -> list[PrintedScore]:
+    """Drop the scores with no name from each place that is far behind the leader."""
+    rivals = [score for score in scores if score.key in leading and describe(score.key).direction == "max"]
+    hopeful = {score.place for score in rivals if score.share >= HOPELESS * as_fraction(leading[score.key])}
+    hopeless = {score.place for score in rivals} - hopeful
+    return [score for score in scores if score.model or score.place not in hopeless]
+
+
+def _relevance(scores: Sequence[PrintedScore], ranked_by: Collection[str]) -> tuple[bool, int, bool, bool]:
+    """Put first a metric that a board ranks by, however it is averaged, and then one that many models have."""
+    key = scores[0].key
+    is_of_board = any(key.partition("_")[0] == other.partition("_")[0] for other in ranked_by)
+    models = {(score.place, score.model) for score in scores}
+    return is_of_board, len(models), key in ranked_by, not scores[0].is_minor
 
 
 def _without_repeats(scores: Sequence[PrintedScore]) -> list[PrintedScore]:
     """Keep one of the scores that repeat a model's figure, and one with a name if there is any."""
     by_file: dict[str, list[PrintedScore]] = defaultdict(list)
-    by_figure: dict[str, list[str]] = defaultdict(list)  # the names that any file prints with it
+    by_figure: dict[float, list[PrintedScore]] = defaultdict(list)  # in any file
     for score in sorted(scores, key=lambda score: not score.model):
-        kept, names = by_file[score.file], by_figure[score.figure]
-        if score.model and any(name in score.model or score.model in name for name in names):
-            continue
-        if not any(score.model in other.model and is_same_figure(score.figure, other.figure) for other in kept):
+        kept, equals = by_file[score.file], by_figure[round(score.share, MOST_DECIMALS)]
+        is_reprint = any(score.model in other.model and is_same_figure(score.figure, other.figure) for other in kept)
+        if not is_reprint and not any(_are_of_one_model(score, other) for other in equals):
             kept.append(score)
-            names += filter(None, [score.model])
+            equals.append(score)
     return [score for kept in by_file.values() for score in kept]
 
 
+def _are_of_one_model(first: PrintedScore, second: PrintedScore) -> bool:
+    """Tell whether two equal figures have like names or, as in a notebook and its copy, the same cell."""
+    if first.model and second.model:
+        return first.model in second.model or second.model in first.model
+    return first.cell is not None and first.cell == second.cell
+
+
 def listed(scores: Sequence[PrintedScore]) -> str:
-    """Write `F1 0.91 for A and 0.85 for B in a.log`, with no label or place repeated from one score to the next."""
-    has_one_place = len({score.place for score in scores}) == 1
-    items = []
-    for index, score in enumerate(scores):
-        label = "" if index and scores[index - 1].label == score.label else f"{score.label} "
-        items.append(label + score.named_figure + ("" if has_one_place else f" in {score.place}"))
-    return words.listing(items, MOST_QUOTED) + (f" in {scores[0].place}" if has_one_place else "")
+    """Write `F1 0.91 for A and 0.85 in cells 4 and 2 of a.ipynb; 0.8 in b.log`, with each file and its labels once."""
+    shown = scores if len(scores) <= MOST_QUOTED else scores[: MOST_QUOTED - 1]
+    parts = []
+    label = ""
+    for file in dict.fromkeys(score.file for score in shown):
+        own = [score for score in shown if score.file == file]
+        labels = [score.label for score in own]
+        own.sort(key=lambda score: (not score.model, labels.index(score.label)))  # `0.9 and 0.8 for B` seems all B's
+        figures = []
+        for score in own:
+            figures.append(score.named_figure if score.label == label else f"{score.label} {score.named_figure}")
+            label = score.label
+        cells = list(dict.fromkeys(str(score.cell) for score in own))
+        place = f"cells {words.listing(cells, MOST_QUOTED)} of {file}" if len(cells) > 1 else own[0].place
+        parts.append(f"{words.listing(figures, MOST_QUOTED)} in {place}")
+    more = [f"{len(scores) - len(shown):,} more"] if len(scores) > len(shown) else []
+    return words.listing(parts + more, MOST_QUOTED) if len(parts) == len(shown) else "; ".join(parts + more)

@@ -43,7 +43,7 @@ def is_about_own_scores(notice: Notice) -> bool:
 
 
 def each_table_once(tables: Iterable[QuotedTable]) -> list[QuotedTable]:
-    """Drop the tables that repeat another's figures, as a notebook may a file's, or its rows by another metric."""
+    """Drop the tables that repeat another's figures, as a notebook may a file's, or some or all of its rows."""
     kept: dict[tuple[object, ...], QuotedTable] = {}
     labels: dict[tuple[str, frozenset[str]], str] = {}  # by a table's place, and the names of its rows
     for table in tables:
@@ -51,4 +51,5 @@ def each_table_once(tables: Iterable[QuotedTable]) -> list[QuotedTable]:
         if labels.setdefault((table.place, names), table.label) == table.label:
             figures = tuple(row.figure for row in table.rows)
             kept.setdefault(figures if len(figures) >= FEWEST_TELLING_FIGURES else (*figures, names), table)
-    return list(kept.values())
+    rows = {table: {(row.name.lower(), row.figure) for row in table.rows} for table in kept.values()}
+    return [table for table, own in rows.items() if not any(own < others for others in rows.values())]

@@ -167,6 +167,7 @@ _LITTLE_KNOWN_MODEL = re.compile(
     r"|\b(?!(?:Tiny|Mini)?(?:Image|Word|Concept|Shape|Model|Activity|Physio|Domain|Scan)Net)[A-Z][A-Za-z\d]{1,20}Net\b"
 )
 _COUNTER = re.compile(r"poch|[Ss]tep|[Bb]atch|[Ii]ter|it/s")
+_ROUND = re.compile(r"\[\d++\]\s++[\w' -]++:")  # of boosting: `[12] validation_0-logloss:0.41`
 _CLAUSE = re.compile(r"(?:(?! - | {2})[\w +()./-])++")
 
 
@@ -176,7 +177,7 @@ def printed_scores(text: str, name: str, *, trusts_banners: bool) -> Iterator[Sc
     A row has no scores if its figures were printed with several values, or with no metric.
     """
     lines = [line.strip() for line in _short_lines(text) if trusts_banners or not _COUNTER.search(line)]
-    lines = [line for line in lines if not line.startswith(_OF_PIP) and not is_prose(line)]
+    lines = [line for line in lines if not (line.startswith(_OF_PIP) or is_prose(line) or _ROUND.match(line))]
     names = [_model_named(line) if trusts_banners or _DECIMAL.search(line) else "" for line in lines]
     if any(titles := list(map(_experiment_named, lines))):
         names = titles  # experiments may share the model that their JSON also names

@@ -240,6 +240,7 @@ class RecordStore:
         with_states = {source.path for source in others if source.states}
         entries_with_runs = {source.entry_index for source in others if not source.is_archived}
         named_after_runs = self._named_after_runs(scores)
+        rows = [self._records(number)[0].run.final_results for number in scores if not scores[number].may_be_scores]
         named_files = {
             file for source in others if source.result_patterns for file in result_paths(source, find_files(source))
         }
@@ -251,7 +252,16 @@ class RecordStore:
             or not named_files.isdisjoint(source.logs)
             or (source.may_be_scores and source.entry_index in entries_with_runs)
             or number in named_after_runs
+            or (source.may_be_scores and self._repeats_a_row(number, rows))
         ]
+
+    def _repeats_a_row(self, number: int, rows: Iterable[Mapping[str, float]]) -> bool:
+        """Tell whether a file has several of a row's scores, and no other value for any. The row is better named."""
+        from generator.readers.comparisons.matching import is_same_score
+
+        own = self._records(number)[0].run.final_results
+        agreements = ([is_same_score(own[key], row[key]) for key in own.keys() & row.keys()] for row in rows)
+        return any(len(agree) > 1 and all(agree) for agree in agreements)
 
     def _named_after_runs(self, scores: Mapping[int, Source]) -> set[int]:
         """Return the folders of scores that are each named like one run, which ended and has no results of its own.

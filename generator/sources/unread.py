@@ -25,8 +25,8 @@ from generator.model.main_metrics import (
     rounds_to,
 )
 from generator.model.metrics import describe
-from generator.model.printed_scores import BEST, MOST_DECIMALS, PrintedScore
-from generator.model.quoted_tables import QuotedRow, tables_among
+from generator.model.printed_scores import BEST, MOST_DECIMALS, PrintedScore, without_shown
+from generator.model.quoted_tables import tables_among
 from generator.model.results import SCORES_WITHOUT_SPLIT
 from generator.model.run import Run
 from generator.readers.base import HEAD_BYTES
@@ -70,6 +70,10 @@ _LIST_OF_SCORES = re.compile(
 )
 # A call of scikit-learn's, in a cell that prints nothing but numbers.
 _MEASURES = re.compile(rf"(?m)^(?![^\n]*train|\s*+def )[^#\n]*?(?<![a-z])(?P<metric>{PRINTED_NAME})(?:_score)?\(")
+# A metric that is tried out on a typed sentence or list, as in `wer("a cat", "the cat")`.
+_TYPED_EXAMPLE = re.compile(
+    rf"""(?<![a-z])(?:{PRINTED_NAME})(?:_score)?\((?:\w++=)?(?:\[++\d|\[*+["']\w++ [\w ]++["'])"""
+)
 _BARE_NUMBERS = re.compile(r"\s*+(?P<figure>\d{1,6}\.\d++)(?:\s++-?\d++\.\d++)*+\s*+")
 _LONE_FIGURE = re.compile(r"\s*+(?:np\.float\d\d\()?(\d{1,6}\.\d++)\)?\s*+")
 _SHOWN_SCORE = re.compile(  # a variable, its mean, or a function that scores a whole corpus
@@ -192,15 +196,13 @@ def _scores_in(output: _Output, log: Path, *, only_final: bool, has_runs: bool) 
     before, loads_model, after = output.code.partition("from_pretrained(")
     if loads_model and _UNTRAINED in output.text and not _GIVES_WEIGHTS.search(before + after):
         return []
-    found = list(_figures_in(output, log))
+    found = [] if _TYPED_EXAMPLE.search(output.code) else list(_figures_in(output, log))
     if not has_runs and output.cell is None:  # nothing else shows that this log's model was validated
         found = [
             one._replace(score=one.score._replace(is_final=True)) if one.has_split and float(one.score.figure) else one
             for one in found
         ]
-    if {float(figure.score.figure) for figure in found} == {0, 1}:
-        return []  # single examples, each right or wrong
-    if not found:
+    if not found or {float(figure.score.figure) for figure in found} == {0, 1}:  # single examples, right or wrong
         return []
     lines = output.text.splitlines()
     kept = _without_passing(found, lines)
@@ -415,7 +417,9 @@ def not_taken(scores: Sequence[PrintedScore], runs: Sequence[Run]) -> tuple[Prin
     if not scores:
         return ()
     is_taken = has_figure(runs)
-    rows = _quoted_rows(runs)
+    tables = [table for run in runs for table in tables_among(run.notices)]
+    rows = [row for table in tables for row in table.rows]
+    scores = without_shown(scores, ((table.key, row.score) for table in tables for row in table.rows))
     names = {row.name for row in rows} | {word for row in rows for word in row.name.split()}
     figures = {row.figure for row in rows if len(row.figure) > len("0.00")}
     scores = [score for score in scores if score.model not in names]
@@ -445,11 +449,7 @@ def _figures_of(run: Run) -> Iterator[Sequence[float] | np.ndarray]:
         if describe(key).kind == "task":
             yield series.finite.values
     yield [*run.history.after_training.values(), *(result.value for result in run.results)]
-    yield [float(row.figure) for row in _quoted_rows([run])]
-
-
-def _quoted_rows(runs: Sequence[Run]) -> list[QuotedRow]:
-    return [row for run in runs for table in tables_among(run.notices) for row in table.rows]
+    yield [float(row.figure) for table in tables_among(run.notices) for row in table.rows]
 
 
 def own_last(scores: Sequence[PrintedScore], cell: int | None, trained_in: Sequence[int]) -> list[PrintedScore]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from generator.model.printed_scores import PrintedScore, side_by_side
+from generator.model.printed_scores import PrintedScore, without_shown
 from generator.model.results import Result
 from generator.readers import read_records
 from generator.readers.loops import loop_records
@@ -252,7 +252,7 @@ def test_a_model_in_a_file_with_no_run_is_named_beside_the_runs_own_scores(cli, 
         "trees.log": "Test accuracy: 0.9441\n",
     }
     text = screen(cli, write(tmp_path, files))
-    assert "in cell 2 of net.ipynb and test accuracy 0.9441 in trees.log" in text
+    assert "in cell 2 of net.ipynb; test accuracy 0.9441 in trees.log" in text
 
 
 def test_models_that_print_only_their_last_epoch_are_runs_of_their_own(build, tmp_path):
@@ -457,6 +457,6 @@ def test_the_rounds_of_a_notebooks_loop_share_a_row(cli, tmp_path):
 
 
 @pytest.mark.parametrize(("label", "is_quoted"), [("best accuracy", False), ("test accuracy", True)])
-def test_only_a_score_that_is_called_the_best_is_taken_for_a_runs_best_evaluation(label, is_quoted):
+def test_a_test_score_is_not_taken_for_a_runs_best_evaluation(label, is_quoted):
     score = PrintedScore(label, "accuracy", "96.87", "summary.ipynb", 3, is_final=True)
-    assert bool(side_by_side([score], (), [("eval_accuracy", 96.87)])) is is_quoted
+    assert bool(without_shown([score], [("eval_accuracy", 96.87)])) is is_quoted
