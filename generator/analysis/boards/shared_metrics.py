@@ -142,10 +142,10 @@ def _are_split_by_their_scores(reports: Sequence[Report]) -> bool:
 
 
 def _onto_one_test_result(reports: Sequence[Report]) -> dict[str, str]:
-    """Map each run's id to its key for the main result that all have, unless the runs seem to be of several tasks."""
+    """Map each run's id to its key for the main result that all have, unless their tasks or test sets differ."""
     results = list(map(_test_results, reports))
     name = next((name for name in results[0] if all(name in found for found in results)), None)
-    is_one_task = len(signs.split_by_signs(reports, signs.task_signs(reports))) == 1
+    is_one_task = len(signs.split_by_signs(reports, (*signs.task_signs(reports), signs.TEST_SIZE))) == 1
     if name is None or not is_one_task or signs.load_other_data(reports) or any(map(is_fold, reports)):
         return {}
     return {report.identity.id: found[name] for report, found in zip(reports, results, strict=True)}

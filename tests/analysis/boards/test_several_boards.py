@@ -146,3 +146,10 @@ def test_epochs_of_other_lengths_only_warn_where_the_names_say_what_was_varied(p
         put(f"{name}.ipynb", notebook({"cell_type": "code", "outputs": [{"output_type": "display_data", **shown}]}))
     warned = ["250 for" in board.warnings[0] and "327 for" in board.warnings[0] for board in standings().boards]
     assert warned == [True] * are_rivals
+
+
+def test_runs_stay_on_their_validation_where_their_test_sets_differ(put, board):
+    for name, loss, size in (("gru", 0.31, 430), ("lstm", 0.42, 433)):
+        put(f"{name}/history.csv", table(loss=[loss * 3, loss * 2], val_loss=[loss * 2.5, loss]))
+        put(f"{name}/test_results.json", json.dumps({"test_f1": loss + 0.4, "test_samples": size}))
+    assert board().metric.key == "eval_loss"
