@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import takewhile
+from itertools import groupby, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,7 +27,14 @@ from generator.readers.loops.templates import with_names_from_code
 from generator.readers.loops.ultralytics import ultralytics_records, with_test_scores
 from generator.readers.names import models_in
 from generator.readers.naming.headings import open_headings
-from generator.readers.notebook_code import after_training, fitted_variables, splits_in, statements
+from generator.readers.notebook_code import (
+    ValidationData,
+    after_training,
+    fitted_variables,
+    splits_in,
+    statements,
+    without_comments,
+)
 from generator.readers.notebook_labels import without_names_of_tests
 from generator.readers.notebook_models import LOADS_SCORES, with_scored_models
 from generator.readers.notebook_names import named_records
@@ -38,7 +45,7 @@ from generator.readers.notebook_outputs import (
     with_report_sizes,
     without_means_of_runs,
 )
-from generator.readers.notebook_results import measurements, with_later_scores
+from generator.readers.notebook_results import measurements, tests_after_fits, with_later_scores
 from generator.readers.notebook_scores import comparison_in_grid
 from generator.readers.rows import Row
 from generator.readers.scrub import public_run_name
@@ -160,6 +167,7 @@ def _take_later_scores(trainings: list[_Training], evaluations: list[_Evaluation
             training = next(own for own, row in zip(in_turn, rows, strict=True) if row is values)
         run = training.record.run
         splits = splits_in(after_training(cell.code) if cell is training.cell else statements(cell.code))
+        splits = splits or {one.split for one in found if one.cell is cell}
         if splits == {"test_"} and cell.number not in on_validation_data:
             values = {re.sub("^eval_", "test_", key): value for key, value in values.items()}
             if not run.history.after_training.keys().isdisjoint(values):
@@ -280,7 +288,10 @@ def _loop_trainings(cells: list[Cell], by_trainer: "_TrainerOutputs") -> list[_T
     """Return the trainings in the cells that the Trainer didn't train in."""
     launches: list[tuple[Cell, Launch, bool]] = []
     trainings = []
+    validation = ValidationData()
+    closing: dict[int, str] = {}  # the code that follows each training, by cell
     for cell in cells:
+        validation.take(without_comments(cell.code))
         text = cell.outputs[0]
         if cell.number in by_trainer.cell_numbers or len(cell.outputs) > 1 or not isinstance(text, str):
             continue
@@ -296,9 +307,11 @@ def _loop_trainings(cells: list[Cell], by_trainer: "_TrainerOutputs") -> list[_T
         in_cell = _launches_in(text, cell)
         if len(in_cell) > 1 and (shortened := without_means_of_runs(text)) != text:
             in_cell = _launches_in(shortened, cell)
+        closing[cell.number] = validation.after_each_training(cell.code) if in_cell else ""
+        closing[cell.number] += f"\n{after_training(cell.code)}" if len(in_cell) == 1 else ""
         for launch in in_cell:
             launches.append((cell, launch, launch is in_cell[0] and _COLAB_TRUNCATION in text))
-            launch.is_tested = not launch.shares_output and splits_in(after_training(cell.code)) == {"test_"}
+            launch.is_tested = splits_in(closing[cell.number]) == {"test_"}
 
     for cell, launch, is_truncated in launches:
         record = launch_record(launch, "notebook", may_be_running=False)
@@ -308,7 +321,19 @@ def _loop_trainings(cells: list[Cell], by_trainer: "_TrainerOutputs") -> list[_T
             record = replace(record, run=replace(record.run, ended=None).with_notices(LOST_END))
         if not any(echoes(record, training.record.run) for training in by_trainer.found):
             trainings.append(_Training(cell, _without_beginning(record) if is_truncated else record, launch=launch))
+    _take_keras_tests(trainings, closing)
     return trainings
+
+
+def _take_keras_tests(trainings: list[_Training], closing_codes: dict[int, str]) -> None:
+    """Give each training the scores of the `evaluate()` that follows it in its cell, unless it printed its test."""
+    for number, group in groupby(trainings, lambda training: training.cell.number):
+        in_cell = list(group)
+        runs = [training.record.run for training in in_cell]
+        tests = tests_after_fits(in_cell[0].cell.text, closing_codes.get(number, ""), runs)
+        for training, run, scores in zip(in_cell, runs, tests, strict=True):
+            if scores and not run.final_results:
+                training.record = replace(training.record, run=with_results(run, scores))
 
 
 def _ran_to_its_end(cell: Cell, cells: list[Cell]) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from textwrap import dedent
 from typing import NamedTuple
 
 from generator.readers.names import phases_in
@@ -27,7 +28,7 @@ def statements(code: str) -> str:
 
 # A method such as `model.fit(` or `SVC().fit(`, or a function such as `train_model(net,`
 _TRAINING_CALL = re.compile(
-    r"(?:\b(?P<owner>\w++)(?P<made>\([^()\n]{0,200}+\))?\."
+    r"(?:\b(?P<owner>\w++)(?P<made>\((?:[^()\n]|\([^()\n]{0,50}+\)){0,200}+\))?\."
     r"(?:(?P<method>fit|train|backward)|(?P<fit_in_epochs>fit_(?:one_?cycle|flat_cos|sgdr|generator)|fine_tune))"
     r"|\b(?:train|fit|run_train)\w*+(?<!split))\("
 )
@@ -139,6 +140,27 @@ def after_training(code: str) -> str:
     return "".join(_NEXT_STATEMENT.split(code[calls[-1].end :], maxsplit=1)[1:]) if calls else ""
 
 
+_EPOCH_LOOP = re.compile(r"\bfor \w*epoch|\bin .{0,40}(?i:epochs)|\bwhile ")
+
+
+def after_each_training(code: str, functions: Sequence[str]) -> str:
+    """Return what follows every training of a cell: the rest of its loop, or of the one of `functions` that trains."""
+    code = statements(code)
+    trainers = [body for body in functions if _training_calls(body)]
+    is_in_function = len(trainers) == 1 and splits_in(code) - {""} != {"eval_"}
+    for block in (code, *(dedent(body.partition(":\n")[2]) for body in trainers if is_in_function)):
+        calls = [call for call in _training_calls(block) if call.fitted or call.network]
+        if block is not code and (rest := after_training(block)):
+            return rest
+        if len(calls) == 1 and not _EPOCH_LOOP.search(block[: calls[0].end]):
+            line = block[: calls[0].end].rpartition("\n")[2]
+            indent = line[: len(line) - len(line.lstrip())]
+            rest = _NEXT_STATEMENT.split(block[calls[0].end :], maxsplit=1)[0]
+            if indent and (found := re.search(rf"\n{indent}(?=\w)", rest)):
+                return rest[found.start() :]
+    return ""
+
+
 # Repeats
 
 MOST_DIGITS_OF_ROUNDS = 4
@@ -246,7 +268,7 @@ def with_holdout_as_test(codes: Sequence[str]) -> Sequence[str]:
 
 ARGUMENTS = r"\(((?:[^()]|\([^()]{0,200}+\)){0,300}+)\)"
 MEASURING_CALL = re.compile(
-    rf"(?:\.(?:predict|evaluate|test|score)|\b(?:accuracy|f1)_score|(?<![\w.])[Ee]val\w{{1,40}}+){ARGUMENTS}"
+    rf"(?:\.(?:predict|evaluate|test|score)|\b(?:accuracy|f1|r2)_score|mean_(?:squared|absolute)_error|(?<![\w.])[Ee]val\w{{1,40}}+){ARGUMENTS}"
 )
 REPORT_CALL = re.compile(rf"\bclassification_report{ARGUMENTS}")
 _FUNCTION = re.compile(rf"def (\w++){ARGUMENTS}")
@@ -263,11 +285,13 @@ class ValidationData:
     def __init__(self) -> None:
         self._bodies: dict[str, str] = {}  # by function, without its parameters
         self._misnamed: set[str] = set()
+        self._definitions: dict[str, str] = {}
 
     def take(self, code: str) -> None:
         """Note a cell's functions, and its assignments such as `test_labels = val_df["label"]`."""
         for definition in _DEFINITION.findall(code):
             if head := _FUNCTION.match(definition):
+                self._definitions[head[1]] = definition
                 parameters = dict.fromkeys(_NAME.findall(head[2]), "")
                 self._bodies[head[1]] = _renamed(definition[head.end() :], parameters)
         for targets, value in _BINDING.findall(statements(code)):
@@ -294,10 +318,40 @@ class ValidationData:
     def bodies_called_in(self, code: str) -> list[str]:
         return [self._bodies[name] for name in sorted(self._bodies.keys() & _NAME.findall(code))]
 
+    def after_each_training(self, code: str) -> str:
+        called = sorted(self._definitions.keys() & _CALLED.findall(statements(code)))
+        return self._plain(after_each_training(code, [self._definitions[name] for name in called]))
+
     def _plain(self, code: str) -> str:
         return _renamed(code, dict.fromkeys(self._misnamed, _VALIDATION_DATA))
 
 
+_FITTING = re.compile(rf"\.fit\w*+{ARGUMENTS}")
+_CHANGED = re.compile(r"(?m)^[ \t]*+(\w++)(?:\.(?:append|extend|update)\(|(?:\.loc)?\[.{0,80}\] ?=(?!=))")
+_MAY_BE_VALIDATION = re.compile(r"(?i)cross_val|fold|best_|history|read_csv|read_json|json\.load")
+
+
+def tested_cells(codes: Sequence[str]) -> list[bool]:
+    """Tell for each cell whether all that it shows was measured on test data, there or where its variables were set."""
+    validation = ValidationData()
+    sources: dict[str, set[str]] = {}  # the splits that each variable's value comes from
+    tested = []
+    for code in map(without_comments, codes):
+        validation.take(code)
+        own = _FITTING.sub("", statements(code))
+        measuring = validation.after_each_training(code) or own
+        splits = (splits_in(measuring) or validation.splits_of_functions(own)) - {""}
+        if validation.is_all_measured(own) or _MAY_BE_VALIDATION.search(re.sub(r"\w++ ?=(?!=)", "", measuring)):
+            splits.add("eval_")
+        assigned = {name for targets, _ in _BINDING.findall(own) for name in _NAME.findall(targets)}
+        splits = splits or {split for name in set(_NAME.findall(own)) - assigned for split in sources.get(name, ())}
+        sources |= {name: sources.get(name, set()) | splits for name in _CHANGED.findall(own)}
+        sources |= dict.fromkeys(assigned, splits if _MEASURES_OR_COLLECTS.search(own) else set())
+        tested.append(splits == {"test_"})
+    return tested
+
+
+_MEASURES_OR_COLLECTS = re.compile(r"(?i)predict|eval|score|metric|result|acc|rmse|mae|DataFrame\(")
 _EVALUATION = re.compile(rf"(?m)(?:^(\w++) ?= ?\w++)?\.evaluate(?=\()(?:{ARGUMENTS})?")
 
 

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import TYPE_CHECKING, NamedTuple
 
 from generator.model import words
@@ -19,11 +20,18 @@ from generator.readers.comparisons.scores import Comparison, Scored, compared, d
 from generator.readers.names import models_in, name_other_models, telling_words
 from generator.readers.naming.headings import heading_asides
 from generator.readers.naming.plain import differing_parts
-from generator.readers.notebook_code import FittingFunctions, fitted_variables, staged_variables, without_comments
+from generator.readers.notebook_code import (
+    FittingFunctions,
+    fitted_variables,
+    staged_variables,
+    statements,
+    tested_cells,
+    without_comments,
+)
+from generator.readers.notebook_figures import with_named_figures
 from generator.readers.notebook_outputs import (
     MOST_CHARACTERS,
     held_out_part,
-    with_named_figures,
     with_report_sizes,
     with_scores_as_lines,
 )
@@ -47,6 +55,8 @@ _MEASURES = re.compile(r"\.(?:fit|predict|eval|evaluate|val|train|generate)\(|cr
 _MEASURING_METHOD = re.compile(r"\b\w++\.(?:predict|score)\(")
 _LOADS_A_MODEL = re.compile(r"(?<!okenizer)\.from_pretrained\(|pipeline\(|load_state_dict\(|load_model\(|Trainer\(")
 _HELD_OUT_LABELS = re.compile(r"(?i)\b(?:y_(?:test|val)|(?:test|val|valid)_(?:labels|y)(?![a-z]))\w*+")
+_NETWORK = re.compile(r"\bDense\(|\bnn\.Linear\(")
+_ANY_NETWORK = re.compile(r"(?i)\b(?:mlp|[acdr]?nn|(?:bi-?)?(?:lstm|gru)|neural|deep|keras|pytorch)\b")
 _INPUTS = re.compile(r"\b[Xx]_\w++")
 _CHANCE = re.compile(r"(?i)(?:random|chance)[ _-](?:baseline|guess(?:ing)?|chance|level)")
 
@@ -57,6 +67,7 @@ class _Printed(NamedTuple):
     row: Scored
     cell: "Cell"
     text: str
+    shown_in: int = 0  # the number of the cell with that output
 
 
 def with_scored_models(
@@ -74,21 +85,43 @@ def with_scored_models(
     printed = _with_distinct_names(_printed_models([cell for cell in cells if not tables[cell.number]], trained_in))
     if not (records or found or printed):
         printed = _only_model(cells, file_name)
+    tested = (
+        set(compress((cell.number for cell in cells), tested_cells(codes))) if records and (found or printed) else set()
+    )
+    on_test = [table.rows for cell, table in placed if cell.number in tested]
     rows = _once_each([one.row for one in printed])
     unread = []
     if all(len(table.rows) < len(rows) for _, table in found):
         unread = [row.name for row in rows if not row.scores and not row.may_be_of]
         if by_lines := compared(rows):
             found.append((file_name, by_lines))
+            on_test += [by_lines.rows] if all(one.shown_in in tested for one in printed) else []
 
+    fits_baselines = any(
+        fitted_variables(statements(cell.code)) for cell in cells if found and cell.number not in trained_in
+    )
     examples = with_placeholders(codes) if found else []
     found = [(place, table) for place, table in found if not is_example(table, records, examples)]
     for position, index in enumerate(distinct([table for _, table in found])):
         place, comparison = found[index]
         if not typed_in(comparison, codes):
-            records = with_comparison(records, comparison, place, may_add_runs=position == 0)
+            if len(records) == 1 and not records[0].name and comparison.rows in on_test:
+                records = [replace(records[0], name=_row_of_network(comparison, code))]
+            records = with_comparison(
+                records,
+                comparison,
+                place,
+                may_add_runs=position == 0,
+                is_tested=comparison.rows in on_test,
+                fits_baselines=fits_baselines,
+            )
         elif records:
             records = with_comparison(records, comparison, f"{place} (typed into the code)", may_add_runs=False)
+    if len(trained_in) == 1 < len(records) and not records[0].name:  # only baselines stand beside it
+        heading = next(cell.heading for cell in cells if cell.number == trained_in[0])
+        is_own = models_in(heading) and all(name_other_models(heading, other.label) for other in records[1:])
+        name = heading if is_own else "Neural network" if _NETWORK.search(code) else ""
+        records = [replace(records[0], name=name), *records[1:]]
     records = _with_printed_bests(records, cells, trained_in, file_name)
     texts = {one.row.name: one.text for one in printed}
     records = [replace(record, run=with_report_sizes(record.run, texts.get(record.label, ""))) for record in records]
@@ -97,6 +130,13 @@ def with_scored_models(
         notice = f"{OWN_COMPARISON} for {words.listing(unread)} in {file_name} were not read, {reason}."
         return with_notice(records, notice)
     return records
+
+
+def _row_of_network(comparison: Comparison, code: str) -> str:
+    """Return the name of a table's only row such as `MLP`, if the code builds a network and has no ready-made one."""
+    names = [row.name for row in comparison.rows if row.may_be_of is None and _ANY_NETWORK.search(row.name)]
+    is_own = _NETWORK.search(code) and not re.search(r"MLP(?:Classifier|Regressor)", code)
+    return names[0] if len(names) == 1 and is_own else ""
 
 
 _FOLDS = re.compile(r"(?i)cross.?val|(?:k|\d).?fold")
@@ -187,8 +227,11 @@ def _is_respelled(row: Scored, earlier: Scored) -> bool:
     return bool(fewer) and fewer <= more and agree and is_rounded and len(shared) > 1
 
 
-def _held_out_text(cell: "Cell") -> str:
-    return with_scores_as_lines(held_out_part(with_named_figures(cell.text, cell.code), cell.code))
+def _held_out_text(cell: "Cell", estimator: str = "") -> str:
+    is_regressor = estimator.endswith(("Regressor", "LinearRegression", "SVR"))
+    is_classifier = estimator.endswith(("Classifier", "LogisticRegression", "NB", "SVC"))
+    text = with_named_figures(cell.text, cell.code, score="r2" if is_regressor else "accuracy" * is_classifier)
+    return with_scores_as_lines(held_out_part(text, cell.code))
 
 
 def _printed_models(cells: Sequence["Cell"], trained_in: Sequence[int]) -> list[_Printed]:
@@ -216,7 +259,8 @@ def _printed_models(cells: Sequence["Cell"], trained_in: Sequence[int]) -> list[
         opens_section = len(models_in(cell.heading)) == 1 and cell.heading != previous_heading
         loaded = cell.heading if opens_section and _LOADS_A_MODEL.search(cell.code) and not is_trained else ""
         previous_heading = cell.heading if cell.code else previous_heading
-        text = _held_out_text(cell)
+        is_plain_fit = fitted_in is not None and "SearchCV" not in fitted_in.code  # a search may have its own scoring
+        text = _held_out_text(cell, estimator_in(fitted_in.code) if fitted_in and is_plain_fit else "")
         rows = _without_series(list(printed_scores(text, fitted or loaded, trusts_banners=not is_trained)))
         if len(rows) == 1 and fitted_in is cell and _has_copied_name(rows[0], cell, found):
             rows = [rows[0]._replace(name=fitted)]
@@ -224,7 +268,7 @@ def _printed_models(cells: Sequence["Cell"], trained_in: Sequence[int]) -> list[
             has_all_models = not trainings and 0 < made <= len(found)
             name = _first_name(row, [one.row for one in found]) if has_all_models else row.name
             _add(
-                _Printed(row._replace(name=name, may_be_of=trainings), fitted_in or cell, text),
+                _Printed(row._replace(name=name, may_be_of=trainings), fitted_in or cell, text, cell.number),
                 found,
                 is_fitted=name == fitted,
             )

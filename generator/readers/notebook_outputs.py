@@ -8,12 +8,12 @@ from html import unescape
 from itertools import pairwise
 from typing import NamedTuple
 
-from generator.model.main_metrics import PERCENT, is_same_figure, measure_name, rounds_to
+from generator.model.main_metrics import is_same_figure, measure_name, rounds_to
 from generator.model.run import Run
 from generator.readers.comparisons.grids import MOST_ROWS, Grid
 from generator.readers.loops.lines import ESCAPE_CODE
 from generator.readers.names import phases_in
-from generator.readers.notebook_code import ARGUMENTS, MEASURING_CALL, REPORT_CALL, statements, takes_one_example
+from generator.readers.notebook_code import MEASURING_CALL, REPORT_CALL, statements, takes_one_example
 
 MOST_CHARACTERS = 1_000_000  # that are searched of an output
 LONGEST_RESULTS = 500  # in characters, of one evaluation
@@ -138,51 +138,6 @@ def with_scores_as_lines(text: str) -> str:
     for spelling, plain in _RESPELLINGS:
         text = spelling.sub(plain, text)
     return _NESTED_ROUGE.sub(r"\nrouge\g<kind>: \g<figure>\n", _TABLE_OF_ONE_ROW.sub(as_lines, text))
-
-
-_SHOWN_METRIC = re.compile(
-    r"(?m)^(?:print\()?(?:\w++\.)*+(?P<metric>(?:balanced_)?accuracy|f1|precision|recall|roc_auc|r2)_score"
-    rf"{ARGUMENTS}\)? *+$"
-)
-_AVERAGE = re.compile(r"""average ?= ?["'](macro|micro|weighted)""")
-_BARE_FIGURE = re.compile(r"(?m)^(?:np\.float64\()?(\d\.\d++)\)?$")
-
-
-def with_named_figures(text: str, code: str) -> str:
-    """Name the bare figures that statements such as `print(accuracy_score(y, guesses))` showed, if each has one."""
-    if ".evaluate(" not in code and "_score(" not in code:
-        return text
-    code = statements(code).rstrip()
-    text = _with_named_evaluation(text, code)
-    calls = _SHOWN_METRIC.finditer(code)
-    shown = [call for call in calls if call[0].startswith("print(") or call.end() == len(code)]
-    if not shown or len(shown) != len(_BARE_FIGURE.findall(text)):
-        return text
-    names = (" ".join([*_AVERAGE.findall(call[0]), call["metric"]]) for call in shown)
-    return _BARE_FIGURE.sub(lambda figure: f"{next(names)}: {figure[1]}", text)
-
-
-_UNPACKED_EVALUATION = re.compile(r"(?m)^[(\[]?(\w++(?:, ?\w++)++)[)\]]? ?= ?\w++\.evaluate\(")
-_SHOWN_VALUES = re.compile(r"(?m)^print\((.*)\) *+$|^([\w *,]++)\Z")
-_ROUNDING = re.compile(r"\bround\(([\w *]++), ?\d\)")
-_SCALED_VARIABLE = re.compile(r" *+(?:100 ?\* ?)?(\w++)(?: ?\* ?100)? *+")
-_LINE_OF_FIGURES = re.compile(r"(?m)^\(?\d++\.\d++(?:,? \d++\.\d++)*+\)?$")
-
-
-def _with_named_evaluation(text: str, code: str) -> str:
-    """Name the bare figures of `print(loss, acc * 100)` by their variables, if the cell's `evaluate()` filled those."""
-    calls = _UNPACKED_EVALUATION.findall(code)
-    variables = re.findall(r"\w+", calls[0]) if len(calls) == 1 else []
-    shown = []
-    for printed, last_line in _SHOWN_VALUES.findall(code):
-        values = [_SCALED_VARIABLE.fullmatch(part) for part in _ROUNDING.sub(r"\1", printed or last_line).split(",")]
-        if all(value and value[1] in variables for value in values):
-            shown += [(value[1], PERCENT if "*" in value[0] else 1) for value in values if value]
-    figures = _FIGURE.findall(" ".join(_LINE_OF_FIGURES.findall(text)))
-    if not shown or len(shown) != len(figures):
-        return text
-    lines = [f"{name}: {float(figure) / scale:.10g}" for (name, scale), figure in zip(shown, figures, strict=True)]
-    return "\n".join([_LINE_OF_FIGURES.sub("", text), *lines])
 
 
 EXACT_FIGURE = re.compile(r"(?<![\d.:])(?:\d\.\d{4,20}+|\d\d\.\d{2,20}+)")  # as exact as those of a bar

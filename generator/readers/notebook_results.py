@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from generator.model.main_metrics import as_figure, canonical_name, is_same_figure, rounds_to
@@ -14,11 +15,11 @@ from generator.model.metrics import describe
 from generator.model.results import SCORES_WITHOUT_SPLIT
 from generator.model.run import Run
 from generator.readers.base import Record, with_results
-from generator.readers.comparisons.matching import is_same_score
+from generator.readers.comparisons.matching import is_same_score, name_key
 from generator.readers.loops import is_score
 from generator.readers.loops.launches import split_launches
 from generator.readers.loops.layouts import Split, is_quality
-from generator.readers.loops.lines import Line, parse_lines
+from generator.readers.loops.lines import ESCAPE_CODE, Line, parse_lines
 from generator.readers.names import models_in, name_other_models, parse_name, phases_in
 from generator.readers.notebook_code import (
     ARGUMENTS,
@@ -32,12 +33,12 @@ from generator.readers.notebook_code import (
     with_holdout_as_test,
     without_comments,
 )
+from generator.readers.notebook_figures import with_named_figures
 from generator.readers.notebook_labels import without_own_name, without_rivals
 from generator.readers.notebook_outputs import (
     EXACT_FIGURE,
     MOST_CHARACTERS,
     held_out_part,
-    with_named_figures,
     with_scores_as_lines,
     without_reports_of,
 )
@@ -81,6 +82,13 @@ _MODEL_VARIABLE = re.compile(r"(?i)model|net$|trainer|teacher|student|clf|classi
 _MEASURED_VARIABLE = re.compile(r"(?<![\w.])(\w++)(?:\.(?:evaluate|predict\w*+|eval)\(|,\s*+\w*test)")
 
 
+_OUTCOME_VARIABLE = re.compile(r"(?i)pred|prob|acc|score|res|metric|eval|mse|mae|f1|dice|iou")
+_OF_ANY_MODEL = re.compile(r"(?i)true|label|target|actual|hist|^(?:_|y_?test|test_y)$")
+_SET_VARIABLES = re.compile(r"(?m)^[ \t]*+(?:for )?\(?(\w++(?:, ?\w++)*+)\)?(?: ?[-+]?=(?!=)| in |\[|\.append\()")
+_PLAIN_ASSIGNMENT = re.compile(r"(?m)^(\w++(?:, ?\w++)*+) ?=(?!=)((?:.|\n(?=[ \t)\]}]))*+)")
+_WEIGHTS_FILE = re.compile(r"""["'][^"'\n{]{1,200}\.(?:pth?|h5|keras|ckpt)["']""")
+
+
 class Measurement(NamedTuple):
     """A cell's output that is about one training. `split` is the prefix of its data's keys, if the code shows that."""
 
@@ -95,12 +103,20 @@ class Measurement(NamedTuple):
     is_no_test: bool = False  # the code measures validation data, whatever the output or a variable calls it
 
 
+class _Outcome(NamedTuple):
+    """What a variable such as `lstm_preds` or `cnn_acc` holds: whose predictions or scores, and on which data."""
+
+    training: int
+    splits: set[str]
+
+
 class _Models:
     """Follows a notebook's code, and keeps track of which training each variable and each saved file holds."""
 
     def __init__(self) -> None:
         self.latest: int | None = None  # the training that a cell is about, unless its code shows otherwise
         self._variables: dict[str, int | None] = {}
+        self._outcomes: dict[str, _Outcome] = {}
         self._files: dict[str, int | None] = {}
         self._paths: dict[str, str] = {}  # by the variables that hold them
         self._code_above: list[str] = []
@@ -128,6 +144,9 @@ class _Models:
                 self._variables[name] = self._variables[trained]  # as in `trainer = train(model, data)`
         planned = "\n".join(re.findall(r"(?:output_dir|Checkpoint\(\s*+).*", setup))
         self._note_saved(f"{planned}\n{code}", _sole(indices))
+        if not _LOADED.search(code):  # as in `train(model, save_path="best.pt")`
+            named = map(self._path, _WEIGHTS_FILE.findall(statements(code)))
+            self._files |= dict.fromkeys(named, _sole(indices))
         self._unused_callbacks |= dict(_CALLBACK.findall(setup))
         passed = re.findall(r"\w+", " ".join(_PASSED_CALLBACKS.findall(code)))
         for name in self._unused_callbacks.keys() & passed:  # it may have been made before another training
@@ -186,8 +205,27 @@ class _Models:
     def used_in(self, code: str) -> dict[int | None, frozenset[str]]:
         """Return the models' variables that the code uses, by the training that each holds."""
         used = self._variables.keys() & _VARIABLE.findall(code)
-        owners = {self._variables[name] for name in used}
-        return {owner: frozenset(name for name in used if self._variables[name] == owner) for owner in owners}
+        return _by_training({name: self._variables[name] for name in used})
+
+    def outcomes_in(self, code: str) -> dict[str, _Outcome]:
+        """Return the variables with earlier cells' predictions or scores that the code uses as they are."""
+        changed = re.findall(r"\w+", " ".join(_SET_VARIABLES.findall(code)))
+        used = (self._outcomes.keys() & _VARIABLE.findall(code)) - set(changed)
+        return {name: self._outcomes[name] for name in used} if any(map(_OUTCOME_VARIABLE.search, used)) else {}
+
+    def note_outcomes(self, code: str, measuring: str) -> None:
+        """Forget the variables that a cell changes, and note those that its `measuring` part takes from a model."""
+        for name in re.findall(r"\w+", " ".join(_SET_VARIABLES.findall(code))):
+            self._outcomes.pop(name, None)
+        if _LOADED.search(measuring):
+            return  # a variable may hold several models in turn
+        for targets, value in _PLAIN_ASSIGNMENT.findall(measuring):
+            earlier = self.outcomes_in(value).values()
+            owner = _sole({*self.used_in(value), *(one.training for one in earlier)})
+            splits = splits_in(value) or {split for one in earlier for split in one.splits}
+            for name in filterfalse(_OF_ANY_MODEL.search, re.findall(r"\w+", targets)):
+                if owner is not None and name not in self._variables:
+                    self._outcomes[name] = _Outcome(owner, splits)
 
     def _owner_of(self, from_pretrained: str, place: str) -> int | None:
         """Return the training that saved these weights. A Hub model is none's, unless the notebook pushed it.
@@ -243,6 +281,8 @@ def measurements(trained_in: Sequence[int], cells: Sequence["Cell"]) -> Iterator
         if cell.number in indices:
             models.take_trainings(indices[cell.number], code, "\n".join(setup))
             setup, splits = [], splits_in(after_training(code))
+            splits = splits or splits_in(validation.after_each_training(code))
+            models.note_outcomes(statements(code), after_training(code) if len(indices[cell.number]) == 1 else "")
             is_no_test = validation.is_all_measured(after_training(code))
             if models.latest is not None:
                 text, split = cell.text_after_table, _sole(splits)
@@ -254,39 +294,69 @@ def measurements(trained_in: Sequence[int], cells: Sequence["Cell"]) -> Iterator
         own = statements(code)
         used = models.used_in(own)
         named_splits = splits_in(own) or validation.splits_of_functions(own)
+        if not (used or is_loaded or _measures_anew(own, cell.text)) and (outcomes := models.outcomes_in(own)):
+            used = _by_training({name: one.training for name, one in outcomes.items()})
+            named_splits = named_splits or {split for one in outcomes.values() for split in one.splits}
+            models.latest = _sole(used)
+        titled = None if used or is_loaded else _training_titled(cell, trained_in, cells)
+        models.latest = models.latest if titled is None else titled
+        models.note_outcomes(own, own)
         if uses_data := used or _MEASURES.search(own) or named_splits:
             splits = named_splits
         is_no_test = validation.is_all_measured(own) if uses_data or validation.bodies_called_in(own) else is_no_test
-        shared = list(_of_several(cell, used, _sole(splits) or "", is_loaded=is_loaded))
+        named = with_named_figures(cell.text, code, validation.bodies_called_in(own))
+        shared = list(_of_several(cell, named, used, _sole(splits) or "", is_loaded=is_loaded))
         if any(not one.is_shared for one in shared):
             models.latest = None
         if models.latest is not None:
             variables = used.get(models.latest, frozenset())
             is_sure = is_loaded or bool(variables)
             if is_sure or not is_under_other_model(cell):
-                text = held_out_part(with_named_figures(cell.text, code), code)
+                text = held_out_part(named, code)
                 split = _sole(splits) or _sole(phases_in(" ".join(_ANNOUNCED_DATA.findall(text))))
                 yield Measurement(models.latest, cell, text, split or "", variables, is_sure, is_no_test=is_no_test)
         else:
             yield from (one._replace(is_no_test=is_no_test) for one in shared)
 
 
+def _by_training(owners: Mapping[str, int | None]) -> dict[int | None, frozenset[str]]:
+    return {owner: frozenset(name for name in owners if owners[name] == owner) for owner in owners.values()}
+
+
+def _measures_anew(code: str, text: str) -> bool:
+    """Tell whether a cell's scores may be of something other than the predictions that it takes from earlier cells."""
+    return bool(trained_variables(code) or ".predict(" in code or _OTHER_WEIGHTS.search(f"{code}\n{text}"))
+
+
+def _training_titled(cell: "Cell", trained_in: Sequence[int], cells: Sequence["Cell"]) -> int | None:
+    """Return the only training with the cell's heading, if the cell opens a later section of that name and measures."""
+    if not (models_in(cell.heading) and _MEASURES.search(statements(cell.code))):
+        return None
+    if trained_variables(statements(cell.code)) or fitted_variables(cell.code) or _OTHER_WEIGHTS.search(cell.text):
+        return None
+    above = next((other for other in reversed(cells[: cell.number - 1]) if other.code), cell)
+    title = name_key(cell.heading)
+    alike = [index for index, number in enumerate(trained_in) if name_key(cells[number - 1].heading) == title]
+    is_later_section = above.heading != cell.heading and len(alike) == 1 and trained_in[alike[0]] < cell.number
+    return alike[0] if is_later_section else None
+
+
 def _of_several(
-    cell: "Cell", used: Mapping[int | None, frozenset[str]], split: str, *, is_loaded: bool
+    cell: "Cell", text: str, used: Mapping[int | None, frozenset[str]], split: str, *, is_loaded: bool
 ) -> Iterator[Measurement]:
     """Yield each training's own part of a cell that measures several, and then the whole cell for each."""
     if len(used) < 2 or _OTHER_WEIGHTS.search(cell.text):
         return
     in_turn = _in_turn(used, statements(cell.code))
     owners = [owner for owner, _ in in_turn]
-    texts = parts(held_out_part(cell.text[-MOST_CHARACTERS:], cell.code), [names for _, names in in_turn])
+    texts = parts(held_out_part(text[-MOST_CHARACTERS:], cell.code), [names for _, names in in_turn])
     for owner, text in zip(owners, texts, strict=False):
         if owner is not None:
             yield Measurement(owner, cell, text, split, is_sure=True)
     for owner in owners or (() if is_loaded else used):
         if owner is not None:
             yield Measurement(
-                owner, cell, cell.text, "", used[owner], is_sure=True, is_shared=True, is_in_turn=bool(owners)
+                owner, cell, cell.text, split, used[owner], is_sure=True, is_shared=True, is_in_turn=bool(owners)
             )
 
 
@@ -490,11 +560,36 @@ def _keras_test_scores(bars: Sequence[Line], measurement: Measurement, run: Run)
     is_unpacked = not bars and _UNPACKED.search(measurement.cell.code)  # then a printed pair is some other list
     shown = [] if is_unpacked else _evaluations_shown(bars, measurement.text, run)
     for (model, data), figures in zip(calls, shown, strict=True) if len(calls) == len(shown) else ():
-        splits = phases_in(data.partition(",")[0]) or splits_in(data) or {measurement.split * (len(calls) == 1)}
+        splits = (
+            phases_in(data.partition(",")[0])
+            or splits_in(data)
+            or {measurement.split * (len(calls) == 1 and not measurement.is_shared)}
+        )
         if model in measurement.variables and splits == {"test_"} and not measurement.is_no_test:
             for metric, value in figures.items():
                 if is_quality(metric):
                     yield parse_name(f"test_{metric}").key, float(value)
+
+
+_FIRST_EPOCH = re.compile(r"(?m)^(?=Epoch 1/)")
+
+
+def tests_after_fits(text: str, closing_code: str, runs: Sequence[Run]) -> list[dict[str, float]]:
+    """Return each run's scores from the one `evaluate(test_ds)` that follows its `fit()` in the same cell."""
+    calls = _EVALUATE_CALL.findall(closing_code)
+    outputs = _FIRST_EPOCH.split(ESCAPE_CODE.sub("", text))[1:] if len(calls) == 1 else []
+    if len(outputs) != len(runs) or splits_in(calls[0][1]) != {"test_"}:
+        return [{} for _ in runs]
+    tests = []
+    for output, run in zip(outputs, runs, strict=True):
+        _, validated, rest = output.rpartition("val_loss: ")
+        rest = rest.partition("\n")[2] if validated and not re.search(r"Epoch \d++/", rest) else ""
+        lines = parse_lines(f"{rest}\n".encode(errors="replace"))
+        bars = [line for line in lines if isinstance(line, Line) and line.layout.bar == "keras"]
+        shown = _evaluations_shown(bars, rest, run)
+        figures = shown[0] if len(shown) == 1 else {}
+        tests.append({parse_name(f"test_{name}").key: float(figures[name]) for name in filter(is_quality, figures)})
+    return tests
 
 
 def _evaluations_shown(bars: Sequence[Line], text: str, run: Run) -> list[dict[str, str]]:

@@ -1,7 +1,7 @@
 """Find the comparisons of models in a notebook's outputs, and set them beside the notebook's trainings."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import islice, pairwise, takewhile
@@ -366,8 +366,20 @@ def is_example(comparison: Comparison, records: Sequence[Record], codes: Sequenc
     return not any(_share_a_figure(record, row) for record in records for row in comparison.rows)
 
 
-def with_comparison(records: list[Record], comparison: Comparison, place: str, *, may_add_runs: bool) -> list[Record]:
-    """Give each training the results in its row. Add the other models if they can share a board, or else quote all."""
+def with_comparison(
+    records: list[Record],
+    comparison: Comparison,
+    place: str,
+    *,
+    may_add_runs: bool,
+    is_tested: bool = False,
+    fits_baselines: bool = False,
+) -> list[Record]:
+    """Give each training the results in its row. Add the other models if they can share a board, or else quote all.
+
+    `is_tested` says that the code measured only test data for this comparison, and `fits_baselines` that it
+    fits models with no log. Otherwise the other rows may be the trainings of other notebooks.
+    """
     if not records:
         return comparison.records("notebook")
     key = comparison.metric.key
@@ -380,7 +392,8 @@ def with_comparison(records: list[Record], comparison: Comparison, place: str, *
         return with_notice(records, notice)
     if not split_of(key):  # the column names no split, but the trainings' own figures may show which it is
         splits = [_splits_with(records[index].run, key, row.scores[key]) for index, row in matches.items()]
-        possible = set.intersection(*filter(None, splits)) if any(splits) else set()
+        by_code = {"test"} if is_tested else set()
+        possible = set.intersection(*filter(None, splits)) if any(splits) else by_code
         if len(possible) == 1:
             comparison = _of_split(comparison, possible.pop())
             rows = {row.name: row for row in comparison.rows}
@@ -410,12 +423,36 @@ def with_comparison(records: list[Record], comparison: Comparison, place: str, *
         return records
     can_share_board = all(_usual_key(record.run) == canonical_name(key) for record in records)
     is_whole = is_shown and len(matches) == len(records) and not comparison.scored_otherwise
-    if may_add_runs and is_whole and can_share_board:
-        if len(records) == 1:
+    baselines = others.records("notebook")
+    share_a_test = (
+        fits_baselines and _are_tested_alike(records, matches, comparison) and _go_by_test(records, baselines)
+    )
+    if may_add_runs and (share_a_test or (is_whole and can_share_board)):
+        if len(records) == 1 and matches:
             records = [replace(records[0], name=records[0].name or matches[0].name)]
-        return records + others.records("notebook")
+        return records + baselines
     is_lone_line = len(comparison.rows) == 1 and not comparison.scored_otherwise and comparison.rows[0].may_be_of
     return records if is_lone_line else with_notice(records, notice)  # that is quoted beside other notebooks' lines
+
+
+def _are_tested_alike(records: Sequence[Record], matches: Mapping[int, Scored], comparison: Comparison) -> bool:
+    """Tell whether all trainings were tested on the comparison's metric, and its other rows are surely other models."""
+    key = comparison.metric.key
+    others = [row for row in comparison.rows if row not in matches.values()]
+    are_tested = all(canonical_name(key) in map(canonical_name, record.run.final_results) for record in records)
+    are_others = all(
+        row.may_be_of == range(0) or (row.may_be_of is None and len(matches) == len(records)) for row in others
+    )
+    agree = all(_splits_with(records[index].run, key, row.scores[key]) for index, row in matches.items())
+    return split_of(key) == "test" and are_tested and are_others and agree and not comparison.scored_otherwise
+
+
+def _go_by_test(records: Sequence[Record], baselines: Sequence[Record]) -> bool:
+    """Tell whether one board would rank all on their tests: most have nothing else, or the trainings only a loss."""
+    keys = {_usual_key(baseline.run) for baseline in baselines}
+    have_key = all(keys <= set(map(canonical_name, record.run.final_results)) for record in records)
+    validated = (describe(key).kind == "task" for record in records for key in record.run.history.evaluation)
+    return len(keys) == 1 and have_key and (len(baselines) >= len(records) or not any(validated))
 
 
 def _with_missing_trainings(comparison: Comparison, records: Sequence[Record]) -> Comparison:
