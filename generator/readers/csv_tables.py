@@ -14,7 +14,6 @@ from typing import NamedTuple
 import numpy as np
 
 from generator.model.errors import UnreadableError
-from generator.model.metrics import describe
 from generator.readers.base import HEAD_BYTES, FileGroup, Record
 from generator.readers.files import SEPARATORS, are_rows_of_numbers, check_size, csv_grid, decode, read_head
 from generator.readers.names import PHASES, phases_in
@@ -22,12 +21,15 @@ from generator.readers.rows import EVALUATION_PREFIXES, MAX_KEYS, WALL_TIME
 from generator.readers.sheet import Cells, Sheet, SheetBuilder, stacked
 from generator.readers.table_columns import (
     NO_VALUE,
-    OPTIMISER_KEYS,
     RUN_COLUMNS,
     are_bare_splits,
+    are_curves,
     are_metric_names,
     as_one_split,
     column_keys,
+    columns_by_model,
+    counter_notices,
+    has_both_curves,
     has_direction,
     is_data_set,
     is_log,
@@ -35,6 +37,7 @@ from generator.readers.table_columns import (
     long_columns,
     metrics_in_title,
     public_label,
+    without_wrapping,
 )
 from generator.readers.tables import TRACKER_STEP, log_sheet, records_of
 
@@ -75,7 +78,9 @@ def read(files: FileGroup) -> list[Record]:
     if header.is_download:
         return records_of(_downloaded_sheet(files.main))
     if charted_runs := _charted_runs(header.names):
-        return _records_from_chart_export(files.main, header, charted_runs)
+        return _records_in_columns(files.main, header, charted_runs, is_trackers=True)
+    if models := columns_by_model(header.names, files.main.stem):
+        return _records_in_columns(files.main, header, models, is_trackers=False)
 
     sheet = _read_sheet(files.main, header, column_keys(header.names))
     if header.is_uncounted:
@@ -94,6 +99,7 @@ def read(files: FileGroup) -> list[Record]:
         sheet.renamed(_with_split_of_file(keys, files.main.stem, header)),
         has_stale_loss=is_progress_table(header.names),
         may_count_log_calls=keys.get(TRACKER_STEP) == "step",
+        notices=counter_notices(keys),
     )
     if header.is_uncounted:
         records = [record.with_notice(_TAKEN_AS_EPOCHS) for record in records]
@@ -147,7 +153,7 @@ def _find_header(text: str, file_name: str) -> _Header | None:
     stream = io.StringIO(text, newline=None)
     for lines_above in range(LINES_ABOVE_HEADER):
         line = stream.readline()
-        if not re.search(r"(?i)step|epoch|iter|loss", line):
+        if not re.search(r"(?i)step|epoch|iter|loss|(?<![a-z])[eé]p(?:oca|oque)?(?![a-z])|эпоха", line):
             continue
         line = line.removeprefix("#")  # as NumPy's `savetxt` writes a header
         separators = [separator for separator in SEPARATORS if separator in line]
@@ -159,12 +165,12 @@ def _find_header(text: str, file_name: str) -> _Header | None:
                 names = [f"{name}_{min(metrics)}" if name.lower() in PHASES else name for name in names]
             header = _Header(lines_above, separator, names)
             keys = column_keys(names)
-            if header.is_download or is_log(keys.values()):
+            if header.is_download or is_log(keys.values()) or columns_by_model(names, Path(file_name).stem):
                 return header
-            if _has_both_curves(keys) and not long_columns(keys):
+            if has_both_curves(keys) and not long_columns(keys):
                 rows = [line.split(separator) for line in stream if line.strip()]
                 labels = _labels(names, rows)
-                is_history = len(rows) > 1 and _are_curves({name: keys[name] for name in keys if name not in labels})
+                is_history = len(rows) > 1 and are_curves({name: keys[name] for name in keys if name not in labels})
                 return header._replace(is_uncounted=True) if is_history else None
             if columns := long_columns(keys):
                 place = names.index(columns[0])
@@ -177,10 +183,6 @@ def _has_numbers_below(first_line: str, text: str) -> bool:
     """Tell whether the next lines have a number under each word of the first."""
     rows = text.splitlines()[1:3]
     return are_rows_of_numbers(rows) and len(rows[0].split()) == len(first_line.split())
-
-
-def _has_both_curves(keys: Mapping[str, str]) -> bool:
-    return "loss" in keys.values() and any(key.startswith(EVALUATION_PREFIXES) for key in keys.values())
 
 
 def _labels(names: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
@@ -200,19 +202,6 @@ def missing_counter(path: Path) -> str | None:
         if len(rows) > 1 and "loss" in keys.values() and not is_log(keys.values()):
             return "it has no step or epoch, so its rows may be of models, folds or batches; add a column `epoch`"
     return None
-
-
-def _are_curves(keys: Mapping[str, str]) -> bool:
-    """Tell whether the columns are a training loss, an evaluation, and only what else a loop keeps for each epoch.
-
-    A table of results also has names or settings, and begins with those.
-    """
-    if not _has_both_curves(keys) or next(iter(keys.values())) == "learning_rate":
-        return False
-    return all(
-        has_direction(key) or phases_in(name) or key in OPTIMISER_KEYS or describe(key).kind == "timing"
-        for name, key in keys.items()
-    )
 
 
 def _has_row_for_each_epoch(sheet: Sheet, header: _Header, file_stem: str) -> bool:
@@ -366,6 +355,7 @@ def _read_cell(key: str, cell: str, mark: str) -> float | str | None:
         return cell or None
     if cell.lower() in NO_VALUE:
         return None
+    cell = without_wrapping(key, cell)
     number = cell.removesuffix("%").replace(" ", "")
     if key == "step":  # steps are whole, so any mark before three digits groups thousands
         grouped = _GROUPED.fullmatch(cell)
@@ -402,19 +392,24 @@ def _charted_runs(names: list[str]) -> dict[str, dict[str, str]]:
     }
 
 
-def _records_from_chart_export(path: Path, header: _Header, runs: dict[str, dict[str, str]]) -> list[Record]:
+def _records_in_columns(
+    path: Path, header: _Header, runs: dict[str, dict[str, str]], *, is_trackers: bool
+) -> list[Record]:
+    """Return the records of runs that each have columns of their own."""
     if len(runs) > MOST_CHARTED_RUNS:
         raise UnreadableError(f"it has columns for more than {MOST_CHARTED_RUNS} runs; export fewer at a time")
     axis = header.names[0]
-    counts_log_calls = axis.lower() in ("step", TRACKER_STEP) and all(
-        keys.get(axis) == "step" for keys in runs.values()
+    counts_log_calls = (
+        is_trackers
+        and axis.lower() in ("step", TRACKER_STEP)
+        and all(keys.get(axis) == "step" for keys in runs.values())
     )
     chart = _read_sheet(path, header, {name: key for keys in runs.values() for name, key in keys.items()})
     records = []
     for run_name, keys in runs.items():
         sheet = chart.renamed(keys)
         sheet = sheet.where(sheet.has_number(key for key in keys.values() if key not in ("step", "epoch")))
-        for record in records_of(sheet, may_count_log_calls=counts_log_calls, is_surely_a_log=True):
+        for record in records_of(sheet, may_count_log_calls=counts_log_calls, is_surely_a_log=is_trackers):
             records.append(replace(record, label=public_label(run_name)))
     return records
 

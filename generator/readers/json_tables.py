@@ -31,14 +31,17 @@ from generator.readers.table_columns import (
     PLANNED_STEPS,
     RUN_COLUMNS,
     are_bare_splits,
+    are_curves,
     are_metric_names,
     column_keys,
+    counter_notices,
     has_direction,
     is_data_set,
     is_log,
     long_columns,
     metrics_in_title,
     public_label,
+    without_wrapping,
 )
 from generator.readers.tables import TRACKER_STEP, log_sheet, records_of
 
@@ -55,6 +58,8 @@ _FACTORY_PLAN = "total_steps"
 
 def recognises(file_name: str, head: bytes) -> bool:
     text = decode(head).lstrip()
+    if _is_printed_history(file_name, text):
+        return True
     if _is_lines(file_name, text):
         return _has_names_of_a_log(text)
     if text.startswith("[") and text[1:].lstrip().startswith("{") and _has_names_of_a_log(text):
@@ -68,12 +73,32 @@ def recognises(file_name: str, head: bytes) -> bool:
 
 
 def read(files: FileGroup) -> list[Record]:
-    if _is_lines(files.main.name, decode(read_head(files.main, HEAD_BYTES)).lstrip()):
+    text = decode(read_head(files.main, HEAD_BYTES)).lstrip()
+    if _is_printed_history(files.main.name, text):
+        return _records_in_printed_history(files.main)
+    if _is_lines(files.main.name, text):
         return _records_in_rows(_lines(files.main), "line")
     content = read_json(files.main, MAX_BYTES)
     if isinstance(content, list) and (records := _records_in_rows(enumerate(content, 1), "row")):
         return records
     return _records_in_histories(list(_histories(content, files.main.stem)))
+
+
+# A history in a text file, as `file.write(str(history.history))` leaves it
+
+_OPENING_LIST = re.compile(r"""\{\s*+["'][\w /-]{1,40}+["']: ?\[\s*+\d""")
+
+
+def _is_printed_history(file_name: str, text: str) -> bool:
+    return file_name.lower().endswith(".txt") and bool(_OPENING_LIST.match(text)) and "loss" in text
+
+
+def _records_in_printed_history(path: Path) -> list[Record]:
+    try:
+        content = parse_json(re.sub(r"\bnan\b", "NaN", decode(path.read_bytes()).replace("'", '"')))
+    except (ValueError, RecursionError):
+        return []
+    return _records_in_histories(list(_histories(content, path.stem)))
 
 
 # Rows
@@ -114,7 +139,12 @@ def _records_in_rows(numbered_rows: Iterable[tuple[int, Any]], row_word: str) ->
     if found is None:
         return []
     sheet, keys = found
-    return records_of(sheet.renamed(keys), row_word=row_word, may_count_log_calls=keys.get(TRACKER_STEP) == "step")
+    return records_of(
+        sheet.renamed(keys),
+        row_word=row_word,
+        may_count_log_calls=keys.get(TRACKER_STEP) == "step",
+        notices=counter_notices(keys),
+    )
 
 
 def _sheet_of_rows(numbered_rows: Iterable[tuple[int, Any]]) -> Sheet:
@@ -133,6 +163,8 @@ def _sheet_of_rows(numbered_rows: Iterable[tuple[int, Any]]) -> Sheet:
                 names_runs[name] = parse_name(name).key in RUN_COLUMNS
             if names_runs[name] and value is not None:
                 value = str(value)
+            elif type(value) is str:
+                value = _as_cell(without_wrapping(parse_name(name).key, value))
             elif type(value) is not float and value is not None:
                 value = _as_cell(value)
             builder.add(name, position, value)
@@ -218,7 +250,7 @@ def _histories(
     if rows := _rows_by_epoch(value):
         yield _History(labels, around, rows=rows)
         return
-    value = _lists_of_bare_rows(value) or value
+    value = _lists_of_rows(value, title) or value
     if isinstance(value, list):
         if around and _are_rows(value):
             yield _History(labels, around, rows=value)
@@ -243,11 +275,18 @@ def _histories(
                 yield from _histories(inner, f"{title} {key}", inner_labels, around)
 
 
-def _lists_of_bare_rows(value: Any) -> Row:
-    """Return a list for each name in rows such as `{"epoch": 1, "train": 0.9, "val": 1.1}`, which name no metric."""
+def _lists_of_rows(value: Any, title: str) -> Row:
+    """Return a list for each name in rows with no counter, or no metric: `{"epoch": 1, "train": 0.9, "val": 1.1}`.
+
+    Rows with no counter may be of folds, unless they are called a history.
+    """
     if not isinstance(value, list) or not value or not all(isinstance(row, dict) for row in value):
         return {}
-    if not are_bare_splits(value[0]) or dict in map(type, value[0].values()):
+    first = value[0]
+    if len(first) > MOST_NAMES_LOOKED_AT or dict in map(type, first.values()):
+        return {}
+    is_uncounted = len(value) > 1 and _WORD_OF_A_HISTORY.search(title) and are_curves(column_keys(first))
+    if not are_bare_splits(first) and not (is_uncounted and all(row.keys() == first.keys() for row in value)):
         return {}
     return {name: [row.get(name) for row in value] for name in value[0]}
 
@@ -415,7 +454,7 @@ def _records_in_lists(history: _History, planned_epochs: float | None) -> list[R
     evaluated = _unmarked_evaluations(history, keys)
     lists = {f"eval_{key}" if key in evaluated else key: values for key, values in lists.items()}
     axis, places, notices = _places(lists, planned_epochs)
-    notices += history.notices
+    notices += history.notices + counter_notices(keys)
     if evaluated:
         notices += (_TAKEN_AS_EVALUATION.format(words.listing([describe(key).label for key in evaluated])),)
 

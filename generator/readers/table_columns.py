@@ -8,7 +8,7 @@ import numpy as np
 from generator.model.errors import UnreadableError
 from generator.model.main_metrics import main_task_metrics
 from generator.model.metrics import describe
-from generator.readers.names import LONGEST_NAME, PHASES, curve_keys, parse_name, phases_in
+from generator.readers.names import LONGEST_NAME, PHASES, curve_keys, models_in, parse_name, phases_in
 from generator.readers.rows import EVALUATION_PREFIXES, WALL_TIME, check_key_count, is_measurement
 from generator.readers.scrub import public_run_name
 from generator.readers.sheet import MAX_TEXTS, NO_CELLS, Cells, Indexes, Sheet
@@ -34,11 +34,23 @@ _IDLE_COLUMNS = (
     *("percentage", "remaining_time", "elapsed_time", "total_steps", "_runtime"),
 )
 _NEVER_EVALUATED = frozenset({"step", "epoch", WALL_TIME, *OPTIMISER_KEYS, *RUN_COLUMNS, *_SETTING_COLUMNS})
+_OTHER_WORD_FOR_EPOCH = re.compile(
+    r"(?i)ep|epoch[ _]?(?:no\.?|nr|num|number|id|idx|index|#)|cur(?:rent)?[ _]epoch"
+    r"|[eé]poca|[eé]poque|epoche|эпоха"
+)
+_ROUND = re.compile(r"(?i)(?:(?:global|comm|communication|server)[ _])?round(?:[ _](?:num|number|idx))?")
+ROUNDS_AS_EPOCHS = "The table counts rounds. Here each round is called an epoch."
+# `t_loss` and `v_loss`, `loss_tr` and `loss_te`. Only a pair shows that the letters are splits.
+_INITIAL_OF_SPLIT = re.compile(r"(?i)^([tv])_(?=loss|acc|f1|auc|dice|m?iou)|(?<=_)(tr|va|te)$")
+_SPLITS_BY_INITIAL = {"t": "train_", "v": "val_", "tr": "train", "va": "val", "te": "test"}
 
 
 def column_keys(names: Iterable[str]) -> dict[str, str]:
     """Return the key for each column that is worth reading."""
-    keys = {name: key for name, key in curve_keys(names).items() if key not in _IDLE_COLUMNS}
+    spelled_out = _with_initials_spelled_out(list(names))
+    keys = {spelled_out[name]: key for name, key in curve_keys(spelled_out).items() if key not in _IDLE_COLUMNS}
+    if "step" not in keys.values() and "epoch" not in keys.values():
+        keys |= dict.fromkeys(_other_counters(keys)[:1], "epoch")
     if set(keys.values()).isdisjoint(_PLAIN_RUN_COLUMNS):
         keys |= dict.fromkeys([name for name in keys if _NAME_OF_RUN.fullmatch(keys[name])][:1], "run_name")
     if is_progress_table(keys):
@@ -47,6 +59,36 @@ def column_keys(names: Iterable[str]) -> dict[str, str]:
             if not phases_in(name) and key not in _NEVER_EVALUATED and f"eval_{key}" not in keys.values():
                 keys[name] = key if key.startswith(EVALUATION_PREFIXES) else f"eval_{key}"
     return keys
+
+
+def _with_initials_spelled_out(names: list[str]) -> dict[str, str]:
+    """Map each heading, with any initial of a split written in full, to the heading as it stands."""
+    whole = {
+        _INITIAL_OF_SPLIT.sub(lambda found: _SPLITS_BY_INITIAL[(found[1] or found[2]).lower()], name): name
+        for name in names
+    }
+    has_pair = any("" in phases_in(new) - phases_in(old) for new, old in whole.items()) and any(
+        phases_in(new) - {""} for new in whole
+    )
+    is_training_named = any("" in phases_in(name) for name in names)  # then `t_` is a test or a teacher
+    return whole if has_pair and not is_training_named else {name: name for name in names}
+
+
+def _other_counters(keys: Mapping[str, str]) -> list[str]:
+    """Return the headings that count epochs in other words. Rounds with no loss may be repeats of an experiment."""
+    has_loss = "loss" in keys.values()
+    is_trained = has_loss or any(phases_in(name) and has_direction(key) for name, key in keys.items())
+    may_count_rounds = has_loss and not any(key in ("client", "client_id") for key in keys.values())
+    return [
+        name
+        for name in keys
+        if (is_trained and _OTHER_WORD_FOR_EPOCH.fullmatch(name)) or (may_count_rounds and _ROUND.fullmatch(name))
+    ]
+
+
+def counter_notices(keys: Mapping[str, str]) -> tuple[str, ...]:
+    """Return what a run's page must say about the heading that was taken for the epoch."""
+    return (ROUNDS_AS_EPOCHS,) if any(key == "epoch" and _ROUND.fullmatch(name) for name, key in keys.items()) else ()
 
 
 def is_progress_table(names: Iterable[str]) -> bool:
@@ -88,6 +130,76 @@ def are_bare_splits(names: Iterable[str]) -> bool:
 def metrics_in_title(title: str) -> set[str]:
     """Return the keys of the metrics that are words of a file's name."""
     return set(filter(has_direction, (parse_name(word).key for word in re.findall(r"[^\W_]+", title))))
+
+
+def are_curves(keys: Mapping[str, str]) -> bool:
+    """Tell whether the columns are a training loss, an evaluation, and only what else a loop keeps for each epoch.
+
+    A table of results also has names or settings, and begins with those.
+    """
+    if not has_both_curves(keys) or next(iter(keys.values())) == "learning_rate":
+        return False
+    return all(
+        has_direction(key) or phases_in(name) or key in OPTIMISER_KEYS or describe(key).kind == "timing"
+        for name, key in keys.items()
+    )
+
+
+def has_both_curves(keys: Mapping[str, str]) -> bool:
+    return "loss" in keys.values() and any(key.startswith(EVALUATION_PREFIXES) for key in keys.values())
+
+
+# Cells
+
+# `tensor(0.91, device='cuda:0')`, `np.float64(0.91)`, `[0.91]`
+_WRAPPED_NUMBER = re.compile(r"(?:tensor|np\.float\d\d|array)\(\[?([-+\d.e]++)\]?(?:, ?\w++=.*)?\)|\[([-+\d.e]++)\]")
+_PRINTED_COUNT = re.compile(r"(?i)(?:(?:epoch|step)[ _]?)?\[?(\d{1,9})(?: ?/ ?\d{1,9})?\]?")
+
+
+def without_wrapping(key: str, cell: str) -> str:
+    """Return the number alone from a cell such as `tensor(0.91)` or, in a counter's column, `Epoch 3/10`."""
+    found = (_PRINTED_COUNT if key in ("epoch", "step") else _WRAPPED_NUMBER).fullmatch(cell)
+    return found[found.lastindex or 0] if found else cell
+
+
+# Tables with columns for each of several models: `epoch,CNN,LSTM` or `epoch,cnn_val_acc,lstm_val_acc`
+
+MOST_COLUMNS_OF_MODELS = 200
+_OPTIMISER = re.compile(r"(?i)(?<![a-z])(?:sgd|n?adam[wx]?|rmsprop|adagrad|adadelta)(?![a-z])")
+
+
+def columns_by_model(names: Sequence[str], title: str) -> dict[str, dict[str, str]]:
+    """Return the keys of each model's columns and of the counter, or nothing for any other table.
+
+    Headings that name no metric take the one in the title. They may also be classes, or the terms of one loss, so
+    half of the models must be well known, and headings that name a metric must name splits too.
+    """
+    counter, *others = [name for name in names if name] or [""]
+    if not 1 < len(others) <= MOST_COLUMNS_OF_MODELS or parse_name(counter).key not in ("epoch", "step"):
+        return {}
+    in_title = _measure_and_rest(title)[0] if len(metrics_in_title(title)) == 1 else []
+    columns: dict[str, dict[str, str]] = {}
+    for name in others:
+        measure, model = _measure_and_rest(name)
+        if not metrics_in_title(" ".join(measure)):
+            measure += [word for word in in_title if not (measure and word in PHASES)]
+        elif not any(word in PHASES for word in measure) and not any(map(phases_in, others)):
+            return {}
+        metric = "_".join(measure)
+        if not model or not has_direction(parse_name(metric).key) or metric in columns.get(model, ()):
+            return {}
+        columns.setdefault(model, {counter: counter})[metric] = name
+    known_count = sum(bool(models_in(model) or _OPTIMISER.search(model)) for model in columns)
+    if len(columns) < 2 or 2 * known_count < len(columns) or len(set(map(frozenset, columns.values()))) > 1:
+        return {}
+    return {model: {own[metric]: key for metric, key in column_keys(own).items()} for model, own in columns.items()}
+
+
+def _measure_and_rest(name: str) -> tuple[list[str], str]:
+    """Return the name's words for a split and a metric, in lower case, and the rest of it."""
+    words = re.findall(r"[^\s_/()]+", name)
+    measure = [word for word in words if word.lower() in PHASES or has_direction(parse_name(word).key)]
+    return [word.lower() for word in measure], " ".join(word for word in words if word not in measure)
 
 
 # Logs and data sets

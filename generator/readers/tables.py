@@ -65,14 +65,15 @@ def records_of(
     has_stale_loss: bool = False,
     may_count_log_calls: bool = False,
     is_surely_a_log: bool = False,
+    notices: tuple[str, ...] = (),
 ) -> list[Record]:
     """Return the records in a table with the Trainer's keys, or none if its rows turn out to be no log.
 
     An error names a row by `row_word` and its number in `sheet.lines`.
     """
-    notices: tuple[str, ...] = ()
     if _counts_steps_within_epochs(sheet):
-        sheet, notices = _by_epoch(sheet)
+        sheet, own_notices = _by_epoch(sheet)
+        notices += own_notices
         is_surely_a_log = True
     axis = "step" if _has_place(sheet, "step").any() else "epoch"
     is_placed = _has_place(sheet, axis)

@@ -30,8 +30,11 @@ MOST_LONG_BYTES = 50_000_000  # of the long files of scores that one search take
 
 _SIGNS_OF_TRAINING = (
     re.compile(rb"\b(?:epoch|step|iter|iteration)\W{1,4}\d"),
-    re.compile(rb"(?:loss|acc|accuracy)\W{1,4}\d+\.\d"),
+    re.compile(rb"(?:loss|acc|accuracy|dice|iou|f1|auc|mse|mae|psnr|bleu|ppl|perplexity)\W{1,4}\d+\.\d"),
 )
+_PRINTED_HISTORY = re.compile(rb"""\s*+\{\s*+["'].{0,100000}?loss\w*+["']: ?\[\s*+\d""", re.DOTALL)
+# `log`, `resnet_lr0.01`, `train.log.1`, `run.stdout`
+_SUFFIX_OF_OUTPUT = re.compile(r"|\.\d[\w-]*+|\.(?:stdout|stderr|output|logs|text)")
 _LOSS_OF_A_SPLIT = re.compile(rb'"(?:train|val|eval|test)[a-z]*[ _/]?loss[\w ]*"\s*:|"train"\s*:\s*\[\s*\d+\.')
 _FRACTION = re.compile(rb"\d\.\d")
 _NO_RECORD = re.compile(
@@ -51,6 +54,9 @@ _NAME_OF_A_HISTORY = re.compile(
 _TEXT_FORMATS = (".txt", ".log", ".out", ".dat", ".csv", ".tsv")
 _NAME_OF_A_LOG = re.compile(
     r"(?i)(?<![a-z])(?:logs?|history|results?|metrics|training|curves?|loss(?:es)?|acc(?:uracy)?)(?![a-z])"
+)
+_NAME_OF_OUTPUT = re.compile(
+    r"(?i)(?<![a-z])(?:logs?|results?|train(?:ing)?|(?:std)?out|outputs?|stderr|nohup)(?![a-z])"
 )
 _NAME_OF_DATA = re.compile(r"(?i)pred|label|prob|logit|embed|feature|weight|confusion|matrix|submission|data")
 _NAME_OF_RESULTS = re.compile(
@@ -78,7 +84,7 @@ def texts_in(folder: Folder, top: Path) -> Iterator[tuple[Path, Content]]:
         if path.name.startswith(".") or is_private_name(path.stem) or not os.path.isfile(path):
             continue
         head = first_bytes(path).lower()
-        if all(len(sign.findall(head)) > 1 for sign in _SIGNS_OF_TRAINING):
+        if _shows_training(head) or (_PRINTED_HISTORY.match(head) and not _is_apart(folder, top)):
             yield path, "log"
             continue
         is_named_so = _NAME_OF_RESULTS.search(path.stem) or _NAME_OF_RESULTS.search(folder.path.name)
@@ -89,6 +95,24 @@ def texts_in(folder: Folder, top: Path) -> Iterator[tuple[Path, Content]]:
             yield path, content
         if content != "comparison" and (b"test" in head or b"acc" in head):
             yield path, "other text"
+
+
+def outputs_in(folder: Folder, top: Path) -> Iterator[tuple[Path, Content]]:
+    """Yield the files with no telling suffix that begin like a training's output. They or their folder are named so."""
+    paths = [folder.path / name for name in folder.names if _SUFFIX_OF_OUTPUT.fullmatch(os.path.splitext(name)[1])]
+    if len(paths) > MOST_FILES_IN_FOLDER or _is_apart(folder, top):
+        return
+    for path in paths:
+        is_named_so = _NAME_OF_OUTPUT.search(path.name) or _NAME_OF_OUTPUT.search(folder.path.name)
+        if not is_named_so or path.name.startswith(".") or is_private_name(path.name) or not os.path.isfile(path):
+            continue
+        head = first_bytes(path).lower()
+        if not head.startswith(b"#!") and b"\0" not in head and _shows_training(head):
+            yield path, "log"
+
+
+def _shows_training(head: bytes) -> bool:
+    return all(len(sign.findall(head)) > 1 for sign in _SIGNS_OF_TRAINING)
 
 
 def number_tables_in(folder: Folder, top: Path) -> Iterator[tuple[Path, Content]]:

@@ -25,6 +25,7 @@ from generator.sources.by_content import (
     data_files_in,
     first_bytes,
     number_tables_in,
+    outputs_in,
     records_among,
     tests_by_version,
     texts_in,
@@ -196,6 +197,7 @@ class _Search:
                         self.add_found_file(folder.path / name)
                 if not states and not _holds_a_model(folder):
                     self._add_by_content(texts_in(folder, self._top))
+                    self._add_by_content(outputs_in(folder, self._top))
                     self._add_by_content(number_tables_in(folder, self._top))
                 self._data_files += [
                     path

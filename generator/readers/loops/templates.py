@@ -15,6 +15,10 @@ LONGEST_TEMPLATE = 600
 
 _STRING = r"""f?(?:"[^"\n]*+"|'[^'\n]*+')"""
 _PRINT = re.compile(rf"(?m)^[ \t]*+(?:print|\w++\.(?:write|info))\(\s*+((?:{_STRING}[\s+\\]*+)++)")
+# What fills the string before it: `.format(epoch, loss)` or `% (epoch, loss)`. An argument may have calls in it.
+_FILLING = re.compile(r"(\.format|%) ?\(((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+)\)")
+_ARGUMENT = re.compile(r"(?:[^,(\[]|\((?:[^()]|\([^()]*+\))*+\)|\[[^\]]*+\])++")
+_PERCENT_FIELD = re.compile(r"%%|%[-+ ]?\d*+(?:\.\d++)?[dfegis]")
 _FIELD = re.compile(r"\{([^{}]*+)\}")
 _COUNTER = re.compile(r"(?i)epoch|step|iter")
 _DECIMAL = re.compile(r"\d\.\d")
@@ -62,16 +66,33 @@ def _relabelled(line: str, templates: list[_Template]) -> str:
 
 @lru_cache(maxsize=1024)
 def _templates_in(code: str) -> tuple[_Template, ...]:
-    """Return the code's f-strings that print a counter, or a training figure beside another split's."""
+    """Return the code's strings that print a counter, or a training figure beside another split's."""
     templates = []
-    for strings in _PRINT.findall(code):
-        whole = "".join(string.removeprefix("f")[1:-1] for string in re.findall(_STRING, strings))
+    for call in _PRINT.finditer(code):
+        whole = "".join(string.removeprefix("f")[1:-1] for string in re.findall(_STRING, call[1]))
+        if filling := _FILLING.match(code, call.end(), call.end() + LONGEST_TEMPLATE):
+            whole = _as_f_string(whole, filling[2], has_percent_fields=filling[1] == "%")
         for line in whole.replace("\\t", "\t").split("\\n"):
             parts = _FIELD.split(line)
             splits = {split for field in parts[1::2] for split in _meaning(field)[0]}
             if len(line) <= LONGEST_TEMPLATE and parts[3:] and (_COUNTER.search(line) or splits > {""}):
                 templates.append(_template(parts[::2], parts[1::2]))
     return tuple(templates)
+
+
+def _as_f_string(text: str, filling: str, *, has_percent_fields: bool) -> str:
+    """Put each argument into its field. Return nothing unless every field has one."""
+    if has_percent_fields:
+        text = _PERCENT_FIELD.sub(lambda field: "%" if field[0] == "%%" else "{}", text)
+    arguments = [" ".join(argument.split()) for argument in _ARGUMENT.findall(filling)]
+    by_key = {str(index): argument for index, argument in enumerate(arguments)}
+    by_key |= {key.strip(): value for key, _, value in (argument.partition("=") for argument in arguments) if value}
+    parts = _FIELD.split(text)
+    keys = [field.partition(":")[0] or str(index) for index, field in enumerate(parts[1::2])]
+    if not by_key.keys() >= set(keys):
+        return ""
+    parts[1::2] = [f"{{{by_key[key]}}}" for key in keys]
+    return "".join(parts)
 
 
 def _template(texts: list[str], fields: list[str]) -> _Template:
