@@ -55,7 +55,7 @@ def test_a_history_is_found_and_read(tmp_path, name, text):
     assert (curve(run, "loss"), curve(run, "eval_accuracy")) == (LOSSES, SCORES)
 
 
-@pytest.mark.parametrize("name", ["NOTES", "logs/.hidden", "data/logs/cnn"])
+@pytest.mark.parametrize("name", ["NOTES", "logs/.hidden", "fixtures/logs/cnn"])
 def test_other_files_with_no_suffix_are_left_alone(tmp_path, name):
     assert len(runs_in(write(tmp_path, {name: LOG, "a.log": rows("Epoch {} loss 1{}")}))) == 1
 
