@@ -18,7 +18,8 @@ from generator.readers.comparisons.scores import Comparison
 from generator.readers.console import trainer_records
 from generator.readers.console.lines import PrintedRow, find_rows, is_same_figure, metrics_blocks
 from generator.readers.files import decode
-from generator.readers.loops import echoes, launch_record, with_end_after_test
+from generator.readers.loops import ROUNDS_AS_EPOCHS, echoes, launch_record, with_end_after_test
+from generator.readers.loops.boosting import boosting_as_epochs
 from generator.readers.loops.fastai import fastai_lines, is_fastai_table
 from generator.readers.loops.launches import launches_in
 from generator.readers.loops.printed import Launch
@@ -118,7 +119,17 @@ def read(files: FileGroup) -> list[Record]:
     if files.main.name == _TUTORIAL:
         # Cells are looked up by their number, so an empty one keeps the place.
         cells = [Cell(cell.number, "", [""]) if _SAMPLE_DATA.search(cell.code) else cell for cell in cells]
-    return notebook_records(cells, public_run_name(files.main.name) or UNNAMED)
+    file_name = public_run_name(files.main.name) or UNNAMED
+    return notebook_records(cells, file_name) or _boosted_records(cells, file_name)
+
+
+def _boosted_records(cells: list[Cell], file_name: str) -> list[Record]:
+    """Return the trainings that print rounds of boosting. They are a last resort, since final scores compare better."""
+    texts = [boosting_as_epochs(cell.text.encode(errors="replace")).decode() for cell in cells]
+    if not any(texts):
+        return []
+    cells = [cell._replace(outputs=[text]) if text else cell for cell, text in zip(cells, texts, strict=True)]
+    return [record.with_notice(ROUNDS_AS_EPOCHS) for record in notebook_records(cells, file_name)]
 
 
 def notebook_records(cells: list[Cell], file_name: str = UNNAMED) -> list[Record]:

@@ -115,6 +115,14 @@ def test_the_best_round_takes_its_place_among_the_others():
     assert [curve(one.run, "eval_auc") for one in found] == 2 * [[0.9, 0.95, 0.7, 0.6]]
 
 
+@pytest.mark.parametrize(("scores", "has_curve"), [("", True), ("XGBoost accuracy: 0.91\nSVM accuracy: 0.88\n", False)])
+def test_a_notebooks_final_scores_go_before_its_rounds(tmp_path, scores, has_curve):
+    output = {"output_type": "stream", "text": rows("[{}]\tvalidation_0-logloss:{}") + scores}
+    cell = {"cell_type": "code", "source": "model.fit(x, y)", "outputs": [output]}
+    found = records(tmp_path, "a.ipynb", json.dumps({"cells": [cell]}))
+    assert {curve(one.run, "eval_loss") == LOSSES for one in found} == {has_curve}
+
+
 def test_numbered_data_in_an_unusual_order_is_not_read():
     assert loop_records(rows("[{}]\tvalidation_0-rmse:{}\tvalidation_1-rmse:0.1").encode(), "console") == []
 

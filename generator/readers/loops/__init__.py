@@ -18,6 +18,7 @@ from generator.model.results import SCORES_WITHOUT_SPLIT, UNNAMED_DATA
 from generator.model.run import Run
 from generator.readers.base import Record, Rounding, run_from_columns, with_results
 from generator.readers.history import Column
+from generator.readers.loops.boosting import boosting_as_epochs
 from generator.readers.loops.launches import launches_in, split_launches
 from generator.readers.loops.layouts import is_quality
 from generator.readers.loops.lines import parse_lines
@@ -70,6 +71,13 @@ _EVERYDAY_NAMES = frozenset(("error", "err", "precision", "exact", "margin", "ma
 
 def loop_records(log: bytes, kind: str) -> list[Record]:
     """Return a record for each launch in a console log, which is in UTF-8."""
+    records = _printed_records(log, kind)
+    if records or not (rounds := boosting_as_epochs(log)):
+        return records
+    return [record.with_notice(ROUNDS_AS_EPOCHS) for record in _printed_records(rounds, kind)]
+
+
+def _printed_records(log: bytes, kind: str) -> list[Record]:
     has_tables = any(sign.encode() in log for sign in KNOWN_BY)
     if has_tables and (tables := ultralytics_records(log.decode(errors="replace"), kind)):
         return _with_telling_names(tables)

@@ -13,7 +13,6 @@ import numpy as np
 
 from generator.model.main_metrics import canonical_name
 from generator.model.metrics import describe
-from generator.readers.loops.boosting import boosting_as_epochs
 from generator.readers.loops.counters import is_federated, rounds_as_epochs, with_bars_as_epochs
 from generator.readers.loops.layouts import Figure, Layout, RuledBanner, Split, is_quality
 from generator.readers.loops.lines import Line, Stretch, parse_lines, tables_as_lines, with_epoch_headings
@@ -91,7 +90,7 @@ def launches_in(log: bytes, *, reads_tables: bool = True) -> Output:
 
 
 def _launches_by_round(log: bytes) -> Output | None:
-    output = split_launches(parse_lines(boosting_as_epochs(log) or rounds_as_epochs(log)))
+    output = split_launches(parse_lines(rounds_as_epochs(log)))
     for launch in output.launches:
         launch.counts_rounds = True
     return output if any(launch.place_count > 1 for launch in output.launches) else None
