@@ -48,6 +48,7 @@ LEAST_SHARE_OF_FALLS = 0.7  # in a training loss from epoch to epoch; from fold 
 STRETCHES_OF_A_CURVE = 10  # a long curve is noisy from row to row, so rows are compared one such stretch apart
 
 _OF_BATCHES = re.compile(r"(.+[_.-]|)(?:steps?|batch(?:es)?|iters?)([_.-].+|)")
+_OF_ONE_CLASS = re.compile(r"(?i)(.*class[_-]?)\d{1,4}")
 _OF_EPOCHS = ("epoch{}.csv", "epochs{}.csv", "history{}.csv", "history{}.json")
 _DOWNLOAD_HEADER = ["wall time", "step", "value"]  # of one scalar, from TensorBoard's page
 _EVALUATOR_HEADER = ["epoch", "steps"]  # how the tables of Sentence Transformers' evaluators begin
@@ -93,6 +94,8 @@ def read(files: FileGroup) -> list[Record]:
     if found is None:
         return []
     sheet, keys = found
+    if "loss" not in keys.values() and _is_of_one_class(files.main):
+        return []
     if "epoch" in keys.values() and _has_epochs_beside(files.main):
         keys = {name: f"{key}_step" if _is_training_measure(key) else key for name, key in keys.items()}
     records = records_of(
@@ -114,6 +117,12 @@ def _has_epochs_beside(path: Path) -> bool:
     """Tell whether the file is such as `cnn_steps.csv`, and the same run's `cnn_epochs.csv` has the epochs' means."""
     found = _OF_BATCHES.fullmatch(path.stem)
     return found is not None and any(path.with_name(found[1] + name.format(found[2])).is_file() for name in _OF_EPOCHS)
+
+
+def _is_of_one_class(path: Path) -> bool:
+    """Tell whether the file is such as `scores_class3.csv`, in a series with `scores_class1.csv` and `…class2.csv`."""
+    found = _OF_ONE_CLASS.fullmatch(path.stem)
+    return found is not None and all(path.with_stem(f"{found[1]}{number}").is_file() for number in (1, 2))
 
 
 def _is_training_measure(key: str) -> bool:

@@ -32,8 +32,7 @@ _SPLIT = "|".join(PHASES)
 _SPLIT_FIRST = re.compile(rf"(?P<split>{_SPLIT})[/_.-]+(?P<metric>.+)")
 _SPLIT_LAST = re.compile(rf"(?P<metric>.+?)(?<!std)(?<![/_.-])[/_.-]+\(?(?P<split>{_SPLIT})\)?")
 _SPLIT_INSIDE = re.compile(rf"(?P<before>.+?[/_.-])(?P<split>{_SPLIT})[/_.-]+(?P<after>.+)")
-# `valLoss`, `valloss`
-_SPLIT_JOINED_TO_NAME = re.compile(rf"^(?i:{_SPLIT})(?=[A-Z][a-z0-9]|(?i:loss|acc|accuracy)$)")
+_SPLIT_IN_CAMEL_CASE = re.compile(rf"^(?i:{_SPLIT})(?=[A-Z][a-z0-9])")
 # `IoU (avg on test)`, `Accuracy on the validation set`, `Loss (test set)`
 _SPLIT_IN_PHRASE = re.compile(
     rf"_(?:\(|\(?(?:(?:avg|average|mean)_)?(?:on|over)_(?:the_)?)(?P<split>{_SPLIT})(?:_(?:set|data))?\)?$"
@@ -196,9 +195,7 @@ def with_whole_splits(text: str) -> str:
 
 def phases_in(name: str) -> set[str]:
     """Return the prefix of each split that the name has a word for. Training's prefix is empty."""
-    return {
-        PHASES[word] for word in _WORD.findall(_SPLIT_JOINED_TO_NAME.sub(r"\g<0>_", name).lower()) if word in PHASES
-    }
+    return {PHASES[word] for word in _WORD.findall(_SPLIT_IN_CAMEL_CASE.sub(r"\g<0>_", name).lower()) if word in PHASES}
 
 
 def models_in(name: str) -> list[str]:
@@ -242,7 +239,7 @@ def is_of_training(name: str) -> bool:
 
 def _plain(name: str) -> str:
     """Return the name in lower case, with `_` for spaces. One such as `eval_rougeL` keeps its case, as in a state."""
-    name = _SPLIT_JOINED_TO_NAME.sub(r"\g<0> ", with_whole_splits(name.strip()))
+    name = _SPLIT_IN_CAMEL_CASE.sub(r"\g<0> ", with_whole_splits(name.strip()))
     is_as_logged = name[:1].islower() and " " not in name
     if is_as_logged and not name.lower().endswith("loss") and not name.startswith("lr-"):
         return name

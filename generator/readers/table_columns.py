@@ -40,8 +40,9 @@ _OTHER_WORD_FOR_EPOCH = re.compile(
 )
 _ROUND = re.compile(r"(?i)(?:(?:global|comm|communication|server)[ _])?round(?:[ _](?:num|number|idx))?")
 ROUNDS_AS_EPOCHS = "The table counts rounds. Here each round is called an epoch."
-# `t_loss` and `v_loss`, `loss_tr` and `loss_te`. Only a pair shows that the letters are splits.
+# `t_loss` and `v_loss`, `loss_tr` and `loss_te`, `trainloss` and `valloss`. They count only in pairs.
 _INITIAL_OF_SPLIT = re.compile(r"(?i)^([tv])_(?=loss|acc|f1|auc|dice|m?iou)|(?<=_)(tr|va|te)$")
+_JOINED_SPLIT = re.compile(rf"(?i)^(?:{'|'.join(PHASES)})(?=(?:loss|acc|accuracy)$)")
 _SPLITS_BY_INITIAL = {"t": "train_", "v": "val_", "tr": "train", "va": "val", "te": "test"}
 
 
@@ -63,15 +64,17 @@ def column_keys(names: Iterable[str]) -> dict[str, str]:
 
 def _with_initials_spelled_out(names: list[str]) -> dict[str, str]:
     """Map each heading, with any initial of a split written in full, to the heading as it stands."""
-    whole = {
-        _INITIAL_OF_SPLIT.sub(lambda found: _SPLITS_BY_INITIAL[(found[1] or found[2]).lower()], name): name
-        for name in names
-    }
+    whole = {_with_whole_split(name): name for name in names}
     has_pair = any("" in phases_in(new) - phases_in(old) for new, old in whole.items()) and any(
         phases_in(new) - {""} for new in whole
     )
     is_training_named = any("" in phases_in(name) for name in names)  # then `t_` is a test or a teacher
     return whole if has_pair and not is_training_named else {name: name for name in names}
+
+
+def _with_whole_split(name: str) -> str:
+    name = _JOINED_SPLIT.sub(r"\g<0>_", name)
+    return _INITIAL_OF_SPLIT.sub(lambda found: _SPLITS_BY_INITIAL[(found[1] or found[2]).lower()], name)
 
 
 def _other_counters(keys: Mapping[str, str]) -> list[str]:

@@ -43,6 +43,8 @@ from generator.readers.table_columns import (
 TRACKER_STEP = "_step"  # Weights & Biases raises it with each call of `log`, unless it is given a step
 END_OF_EPOCH = -1  # the step that Sentence Transformers' evaluators write after an epoch
 
+_CLASS_COLUMNS = ("class", "class_id", "class_idx", "class_name")
+
 _COUNTED_FROM_ZERO = "The table counts epochs from 0. Here they are counted from 1, so each is one higher."
 LOG_CALLS = "This table's steps may count the calls that logged, not training steps, so they name no checkpoint."
 _STEPS_WITHIN_EPOCHS = "The table's steps start over in each epoch, so its rows are spread evenly over their epochs."
@@ -53,9 +55,16 @@ def log_sheet(sheet: Sheet) -> tuple[Sheet, dict[str, str]] | None:
     sheet = widened(_without_totals(sheet))
     keys = column_keys(sheet.keys)
     names = [word for heading, key in keys.items() if key == "name" for word in sheet.words.get(heading, ())]
-    if not is_log(keys.values()) or is_data_set(keys, names):
+    if not is_log(keys.values()) or is_data_set(keys, names) or _is_by_class(sheet, keys):
         return None
     return sheet, keys
+
+
+def _is_by_class(sheet: Sheet, keys: Mapping[str, str]) -> bool:
+    """Tell whether each row has the scores of one class. The best of them would pass for the model's."""
+    columns = [name for name, key in keys.items() if key in _CLASS_COLUMNS]
+    has_classes = any(len(sheet.words.get(name, ())) > 1 or len(np.unique(sheet.column(name))) > 1 for name in columns)
+    return has_classes and "loss" not in keys.values()
 
 
 def records_of(

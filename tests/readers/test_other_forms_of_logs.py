@@ -65,6 +65,7 @@ def test_other_files_with_no_suffix_are_left_alone(tmp_path, name):
     [
         ("a.csv", "round,seed,test_acc\n" + rows("{0},1,{2}")),
         ("a.csv", "round,client,loss\n" + rows("{0},{0},{1}")),
+        ("a.csv", "epoch,class,val_f1\n" + rows("{0},0,{1}\n{0},1,{2}")),
         ("curves.csv", "epoch,CNN,LSTM\n" + rows("{},{},{}")),
         ("loss.csv", "epoch,box,mask\n" + rows("{},{},{}")),
         ("folds.json", "[" + ",".join(rows('{{"loss": {1}, "val_acc": {2}}}').splitlines()) + "]"),
@@ -77,6 +78,12 @@ def test_an_unclear_table_is_no_run(tmp_path, name, text):
 @pytest.mark.parametrize("names", [["v_loss", "pi_loss"], ["train_loss", "t_loss", "val_loss"], ["bleu_te"]])
 def test_a_lone_initial_is_no_split(names):
     assert all(key == name for name, key in column_keys(names).items() if not name.startswith(("train", "val")))
+
+
+def test_a_series_of_files_for_single_classes_gives_no_run(tmp_path):
+    table = "epoch,train_f1,val_f1\n" + rows("{},{},{}")
+    assert records(tmp_path, "cnn_class1.csv", table)
+    assert records(tmp_path, "cnn_class2.csv", table) == []
 
 
 def test_rounds_in_a_table_are_called_epochs(tmp_path):
