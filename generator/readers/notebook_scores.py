@@ -424,9 +424,7 @@ def with_comparison(
     can_share_board = all(_usual_key(record.run) == canonical_name(key) for record in records)
     is_whole = is_shown and len(matches) == len(records) and not comparison.scored_otherwise
     baselines = others.records("notebook")
-    share_a_test = (
-        fits_baselines and _are_tested_alike(records, matches, comparison) and _go_by_test(records, baselines)
-    )
+    share_a_test = fits_baselines and _are_tested_alike(records, matches, comparison) and _have_key(records, baselines)
     if may_add_runs and (share_a_test or (is_whole and can_share_board)):
         if len(records) == 1 and matches:
             records = [replace(records[0], name=records[0].name or matches[0].name)]
@@ -447,12 +445,10 @@ def _are_tested_alike(records: Sequence[Record], matches: Mapping[int, Scored], 
     return split_of(key) == "test" and are_tested and are_others and agree and not comparison.scored_otherwise
 
 
-def _go_by_test(records: Sequence[Record], baselines: Sequence[Record]) -> bool:
-    """Tell whether one board would rank all on their tests: most have nothing else, or the trainings only a loss."""
+def _have_key(records: Sequence[Record], baselines: Sequence[Record]) -> bool:
+    """Tell whether the baselines are scored on one metric, which every training has among its results."""
     keys = {_usual_key(baseline.run) for baseline in baselines}
-    have_key = all(keys <= set(map(canonical_name, record.run.final_results)) for record in records)
-    validated = (describe(key).kind == "task" for record in records for key in record.run.history.evaluation)
-    return len(keys) == 1 and have_key and (len(baselines) >= len(records) or not any(validated))
+    return len(keys) == 1 and all(keys <= set(map(canonical_name, record.run.final_results)) for record in records)
 
 
 def _with_missing_trainings(comparison: Comparison, records: Sequence[Record]) -> Comparison:

@@ -191,8 +191,12 @@ def _join_kin(lone: ComparableRuns, kin: Sequence[ComparableRuns]) -> bool:
 def _joined_across_splits(groups: Sequence[ComparableRuns]) -> list[ComparableRuns]:
     """Join lone runs with the runs nearby that call their only held-out data otherwise: `test`, `eval` or nothing."""
     by_measure = defaultdict(list)
+    # A run with both splits may be set against an unnamed score by its test result, but not against a validation.
+    validated = {measure_on_any_split(group.scored[0]) for group in groups if not group.scored[0].scoring.result}
     for group in groups:
-        if all(map(_has_one_held_out_split, group.scored)):
+        is_tested = all(report.scoring.result for report in group.scored)
+        may_have_both = is_tested and measure_on_any_split(group.scored[0]) not in validated
+        if all(_may_cross_splits(report, may_have_both=may_have_both) for report in group.scored):
             first = group.scored[0]
             by_measure[measure_on_any_split(first), first.training.paradigm, is_fold(first)].append(group)
     joined = dict.fromkeys(groups)
@@ -225,7 +229,7 @@ def _has_a_file_for_each_run(group: ComparableRuns, alike: Sequence[ComparableRu
 _FINAL_TEST = re.compile(r"(?i)(?:test|final|holdout)[-_ ]?(?:set[-_ ]?)?eval|(?:best|final).*(?<![a-z])test(?![a-z])")
 
 
-def _has_one_held_out_split(report: Report) -> bool:
+def _may_cross_splits(report: Report, *, may_have_both: bool) -> bool:
     """Tell whether the run is scored on a task metric, and has that metric on either validation or test data."""
     metric = report.scoring.headline
     if metric is None or metric.kind != "task":
@@ -235,7 +239,7 @@ def _has_one_held_out_split(report: Report) -> bool:
     name = measure_name(metric.key)
     if not metric.key.startswith(("eval_", "test_")):
         return bool(report.scoring.result and not report.evaluations and main_task_metrics([metric], prefix=""))
-    return not {f"eval_{name}", f"test_{name}"} <= set(map(canonical_name, report.metrics))
+    return may_have_both or not {f"eval_{name}", f"test_{name}"} <= set(map(canonical_name, report.metrics))
 
 
 def _join_linked(boards: Sequence[ComparableRuns]) -> list[ComparableRuns]:

@@ -107,8 +107,8 @@ def shared_test_results(reports: Sequence[Report]) -> dict[str, str]:
         siblings = [report for report in nearby if _test_results(report) or not _has_only_a_final_loss(report)]
         alone_count = sum(report.identity.id not in ranked_ids for report in siblings)
         are_mostly_alone = alone_count >= max(FEWEST_RUNS, len(siblings) / 2)
-        have_own_files = len({report.identity.place for report in nearby}) == len(nearby)
-        is_one_comparison = have_own_files or any(nearby is link for link in links)
+        file_count = len({report.identity.place for report in nearby})
+        is_one_comparison = file_count in (1, len(nearby)) or any(nearby is link for link in links)
         boards = {board_of.get(report.identity.id, report.identity.id) for report in siblings}
         falls_apart = is_one_comparison and len(boards) > 1 and _are_split_by_their_scores(siblings)
         if are_mostly_alone or falls_apart:

@@ -174,7 +174,7 @@ def test_a_result_is_not_headed_like_the_score(put, build):
     assert "Accuracy after training" in build().read()
 
 
-def test_runs_keep_their_validation_metric_when_one_has_only_a_later_test_score(put, standings):
+def test_a_notebooks_runs_go_by_their_tests_when_one_has_no_other_score(put, standings):
     cells = []
     for index, name in enumerate(["wide", "deep", "thin"]):
         validation = printed([0.5, 0.6 + index / 10], [1 - index / 7, 0.4 - index / 9])
@@ -184,7 +184,7 @@ def test_runs_keep_their_validation_metric_when_one_has_only_a_later_test_score(
     cells.append(code("plain.evaluate(X_test, y_test)", "Test accuracy: 0.55\n"))
     put("nets.ipynb", notebook(*cells))
     (board,) = standings().boards
-    assert [run.score for run in board.ranked][:3] == [0.8, 0.7, 0.6]
+    assert [run.score for run in board.ranked] == [0.81, 0.8, 0.79, 0.55]
 
 
 def test_two_tables_that_differ_by_one_in_each_last_digit_are_two_runs(put, standings):

@@ -153,3 +153,12 @@ def test_runs_stay_on_their_validation_where_their_test_sets_differ(put, board):
         put(f"{name}/history.csv", table(loss=[loss * 3, loss * 2], val_loss=[loss * 2.5, loss]))
         put(f"{name}/test_results.json", json.dumps({"test_f1": loss + 0.4, "test_samples": size}))
     assert board().metric.key == "eval_loss"
+
+
+def test_a_baseline_with_no_split_joins_runs_that_go_by_their_test(put, standings):
+    for name, score in (("cnn", 0.8111), ("lstm", 0.8734)):
+        log = printed([round(score - 0.2, 4), round(score + 0.02, 4)], [2 - score, 1 - score])
+        put(f"{name}.ipynb", notebook(code("model.fit(x)", f"{log}Test accuracy: {score}\n")))
+    fitted = "svm = SVC().fit(x, y)\nprint('Accuracy:', accuracy_score(labels, svm.predict(held)))"
+    put("svm.ipynb", notebook(code(fitted, "Accuracy: 0.7021\n")))
+    assert rows(standings()) == [["lstm", "cnn", "svm"]]
