@@ -177,8 +177,11 @@ def columns_by_model(names: Sequence[str], title: str) -> dict[str, dict[str, st
     Headings that name no metric take the one in the title. They may also be classes, or the terms of one loss, so
     half of the models must be well known, and headings that name a metric must name splits too.
     """
-    counter, *others = [name for name in names if name] or [""]
-    if not 1 < len(others) <= MOST_COLUMNS_OF_MODELS or parse_name(counter).key not in ("epoch", "step"):
+    if len(names) > MOST_COLUMNS_OF_MODELS:
+        return {}
+    counter = next((name for name in names if parse_name(name).key in ("epoch", "step")), None)
+    others = [name for name in names if name and name != counter]
+    if counter is None or len(others) < 2:
         return {}
     in_title = _measure_and_rest(title)[0] if len(metrics_in_title(title)) == 1 else []
     columns: dict[str, dict[str, str]] = {}

@@ -147,3 +147,8 @@ def test_arguments_name_a_printed_lines_figures(code):
     named = with_names_from_code("Epoch 1 Train: 0.5 Test: 0.4\n", code, [])
     assert "train acc: 0.5" in named
     assert "test acc: 0.4" in named
+
+
+def test_the_counter_may_follow_the_models_columns(tmp_path):
+    found = records(tmp_path, "val_accuracy.csv", "CNN,LSTM,epoch\n0.61,0.55,1\n0.72,0.68,2\n0.79,0.75,3\n")
+    assert [record.run.history.evaluation["eval_accuracy"].value(-1) for record in found] == [0.79, 0.75]
