@@ -34,6 +34,7 @@ from generator.readers.notebook_code import (
     fitted_variables,
     splits_in,
     statements,
+    trained_variables,
     without_comments,
 )
 from generator.readers.notebook_labels import without_names_of_tests
@@ -46,7 +47,7 @@ from generator.readers.notebook_outputs import (
     with_report_sizes,
     without_means_of_runs,
 )
-from generator.readers.notebook_results import measurements, tests_after_fits, with_later_scores
+from generator.readers.notebook_results import measurements, tests_after_fits, with_later_scores, without_others_scores
 from generator.readers.notebook_scores import comparison_in_grid
 from generator.readers.rows import Row
 from generator.readers.scrub import public_run_name
@@ -192,7 +193,12 @@ def _take_later_scores(trainings: list[_Training], evaluations: list[_Evaluation
     for index, training in enumerate(trainings):
         if training.launch or (training.record.run.trainer and training.record.run.ended):
             own = by_training[index]
-            run = with_later_scores(training.record, training.cell, own)
+            run = training.record.run
+            if index + 1 == len(trainings) or trainings[index + 1].cell is not training.cell:
+                run = without_others_scores(
+                    run, index, [one for one in found if one.cell.number == training.cell.number]
+                )
+            run = with_later_scores(replace(training.record, run=run), training.cell, own)
             run = with_report_sizes(run, "\n".join([training.cell.text, *(one.text for one in own)]))
             run = with_end_after_test(run, training.launch) if training.launch else run
             training.record = replace(training.record, run=run)
@@ -407,7 +413,8 @@ class _TrainerOutputs:
             return
         self._has_seen_table = True
         latest = self._latest
-        if latest is not None and latest.display is not None:
+        trains_anew = latest is not None and latest.cell is not cell and trained_variables(statements(cell.code))
+        if latest is not None and latest.display is not None and not trains_anew:
             # Colab can save an early drawing of a table beside the last, before or after it.
             if _is_earlier_drawing(display, latest.display):
                 return

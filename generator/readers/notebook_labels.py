@@ -1,6 +1,7 @@
 """Find a model's name in the label of a printed score, such as `Wide Test Accuracy: 0.9`, however little known."""
 
 import re
+from itertools import takewhile
 
 from generator.model.main_metrics import PRINTED_NAME
 from generator.readers.names import models_in, name_other_models, telling_words
@@ -85,6 +86,13 @@ def without_rivals(text: str) -> str:
 
 
 _LINE_OF_AN_EPOCH = re.compile(r"(?im)^(.{0,200}epoch.*+)")
+_OF_A_TRAINING = re.compile(r"(?i)epoch\W{0,3}\d| - val_loss: ")
+
+
+def after_last_epoch(text: str) -> str:
+    """Return what a cell printed after the last line of its last training."""
+    lines = reversed(text.split("\n"))
+    return "\n".join(reversed(list(takewhile(lambda line: not _OF_A_TRAINING.search(line), lines))))
 
 
 def without_names_of_tests(text: str, title: str) -> str:

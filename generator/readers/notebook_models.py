@@ -21,8 +21,10 @@ from generator.readers.names import models_in, name_other_models, telling_words
 from generator.readers.naming.headings import heading_asides
 from generator.readers.naming.plain import differing_parts
 from generator.readers.notebook_code import (
+    ARGUMENTS,
     FittingFunctions,
     fitted_variables,
+    splits_in,
     staged_variables,
     statements,
     tested_cells,
@@ -57,6 +59,8 @@ _LOADS_A_MODEL = re.compile(r"(?<!okenizer)\.from_pretrained\(|pipeline\(|load_s
 _HELD_OUT_LABELS = re.compile(r"(?i)\b(?:y_(?:test|val)|(?:test|val|valid)_(?:labels|y)(?![a-z]))\w*+")
 _NETWORK = re.compile(r"\bDense\(|\bnn\.Linear\(")
 _ANY_NETWORK = re.compile(r"(?i)\b(?:mlp|[acdr]?nn|(?:bi-?)?(?:lstm|gru)|neural|deep|keras|pytorch)\b")
+_EVALUATED_DATA = re.compile(rf"\.evaluate{ARGUMENTS}")
+_TRAINERS_PREFIX = re.compile(r"(?<![\w'])eval_")
 _INPUTS = re.compile(r"\b[Xx]_\w++")
 _CHANCE = re.compile(r"(?i)(?:random|chance)[ _-](?:baseline|guess(?:ing)?|chance|level)")
 
@@ -231,6 +235,9 @@ def _held_out_text(cell: "Cell", estimator: str = "") -> str:
     is_regressor = estimator.endswith(("Regressor", "LinearRegression", "SVR"))
     is_classifier = estimator.endswith(("Classifier", "LogisticRegression", "NB", "SVC"))
     text = with_named_figures(cell.text, cell.code, score="r2" if is_regressor else "accuracy" * is_classifier)
+    evaluated = _EVALUATED_DATA.findall(statements(cell.code))
+    if evaluated and all(splits_in(data) == {"test_"} for data in evaluated):
+        text = _TRAINERS_PREFIX.sub("test_", text)  # the Trainer calls any data `eval`
     return with_scores_as_lines(held_out_part(text, cell.code))
 
 
@@ -254,7 +261,8 @@ def _printed_models(cells: Sequence["Cell"], trained_in: Sequence[int]) -> list[
         if is_trained:
             fitted, fitted_in = "", None
         elif fitted_variables(code):
-            fitted, fitted_in = _fitted_name(cell._replace(code=code), first_estimators), cell
+            heading = "" if estimator_in(code) and _is_of_later_data(cell, cells) else cell.heading
+            fitted, fitted_in = _fitted_name(cell._replace(code=code, heading=heading), first_estimators), cell
         trainings = range(0 if fitted else bisect_right(trained_in, cell.number))
         opens_section = len(models_in(cell.heading)) == 1 and cell.heading != previous_heading
         loaded = cell.heading if opens_section and _LOADS_A_MODEL.search(cell.code) and not is_trained else ""
@@ -415,6 +423,16 @@ def _fitted_name(cell: "Cell", first_estimators: dict[str, str]) -> str:
     return estimator or f"cell {cell.number}"
 
 
+def _is_of_later_data(cell: "Cell", cells: Sequence["Cell"]) -> bool:
+    """Tell whether a heading such as `Baseline on tweets` names data that only the code below this cell has."""
+    data = {word.removesuffix("s") for word in telling_words(cell.heading.lower().partition(" on ")[2])}
+    if not data:
+        return False
+    so_far = " ".join(without_comments(one.code) for one in cells if one.number <= cell.number).lower()
+    below = " ".join(one.code for one in cells if one.number > cell.number and cell.heading in one.sections).lower()
+    return any(word in below and word not in so_far for word in data)
+
+
 def _with_distinct_names(printed: Sequence[_Printed]) -> list[_Printed]:
     """Add to the names that several models have whatever tells them apart, or else the later ones' cells."""
     namesakes = defaultdict(list)
@@ -435,6 +453,8 @@ def _asides(cells: Sequence["Cell"]) -> Iterator[list[str]]:
     headings = heading_asides([cell.heading for cell in cells])
     if all(headings[1:]):  # the first model can do with its plain name
         yield headings
+    if all(later := heading_asides([cell.heading for cell in cells[1:]])) and len(later) > 1:
+        yield ["", *later]
     arguments = differing_parts([_arguments(cell.code) for cell in cells])
     if max(map(len, arguments)) <= MOST_ARGUMENTS:
         yield [", ".join(own) for own in arguments]

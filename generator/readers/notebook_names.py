@@ -49,6 +49,7 @@ from generator.readers.naming.printed import (
     printed_text,
     settings_as_names,
     stage_in,
+    trial_names,
     whole_title,
 )
 from generator.readers.notebook_code import (
@@ -269,7 +270,7 @@ def _possible_names(
         [cell.heading if heading_fits else ""],
         by_settings if _tell_more(by_settings, titles, announced, swept) else titles,
         announced,
-        swept,
+        swept or trial_names(printed, count),
         ["" if looks_secret(name) else name for name in names_in_code(SCRIPT_ARGUMENTS, code)],
         rounds,
         clues.given_labels(code),

@@ -122,6 +122,10 @@ def without_means_of_runs(text: str) -> str:
     return text[: next((line.start() for line in means if line["label"] not in text[:last_epoch]), None)]
 
 
+# In a UUID or a hash, `5f1-75` would pass for an F1 of 75.
+_HEX_ID = re.compile(r"(?i)\b[\da-f]{8}(?:(?:-[\da-f]{4}){3}-[\da-f]{12}|(?=\d*+[a-f])[\da-f]{16,}+)\b")
+
+
 def with_scores_as_lines(text: str) -> str:
     """Rewrite each DataFrame of one row, nested ROUGE score and unusual spelling as lines such as `Test F1: 0.91`."""
 
@@ -132,7 +136,7 @@ def with_scores_as_lines(text: str) -> str:
     def as_accuracy(count: re.Match[str]) -> str:
         return f"{count['data'] or ''}accuracy: {int(count['right']) / int(count['all']):.4f}"
 
-    text = ESCAPE_CODE.sub("", text)
+    text = _HEX_ID.sub("", ESCAPE_CODE.sub("", text))
     if "accuracy" not in text.lower():  # or else the count only repeats it, or is a class's
         text = _COUNT_OF_CORRECT.sub(as_accuracy, text)
     for spelling, plain in _RESPELLINGS:

@@ -34,7 +34,7 @@ from generator.readers.notebook_code import (
     without_comments,
 )
 from generator.readers.notebook_figures import with_named_figures
-from generator.readers.notebook_labels import without_own_name, without_rivals
+from generator.readers.notebook_labels import after_last_epoch, without_own_name, without_rivals
 from generator.readers.notebook_outputs import (
     EXACT_FIGURE,
     MOST_CHARACTERS,
@@ -282,11 +282,16 @@ def measurements(trained_in: Sequence[int], cells: Sequence["Cell"]) -> Iterator
             models.take_trainings(indices[cell.number], code, "\n".join(setup))
             setup, splits = [], splits_in(after_training(code))
             splits = splits or splits_in(validation.after_each_training(code))
-            models.note_outcomes(statements(code), after_training(code) if len(indices[cell.number]) == 1 else "")
+            count = len(indices[cell.number])
+            has_own_variables = len(trained_variables(statements(code))) == count > 1
+            measuring = statements(code) if has_own_variables else after_training(code) if count == 1 else ""
+            models.note_outcomes(statements(code), measuring)
             is_no_test = validation.is_all_measured(after_training(code))
             if models.latest is not None:
                 text, split = cell.text_after_table, _sole(splits)
                 yield Measurement(models.latest, cell, text, split or "", is_sure=True, is_no_test=is_no_test)
+            shared = list(_after_several(cell, code, models)) if has_own_variables and len(cell.outputs) == 1 else []
+            yield from (one._replace(is_no_test=is_no_test) for one in shared)
             continue
         if code and is_under_other_model(cell):
             models.latest = None
@@ -360,6 +365,18 @@ def _of_several(
             )
 
 
+def _after_several(cell: "Cell", code: str, models: _Models) -> Iterator[Measurement]:
+    """Yield each training's part of what a cell prints after the last of them, as if a cell of its own did."""
+    closing = after_training(code)
+    ending = cell._replace(code=closing, outputs=[after_last_epoch(cell.text)])
+    used, splits = models.used_in(closing), splits_in(closing)
+    if len(used) < 2:
+        outcomes = models.outcomes_in(closing)
+        used = _by_training({name: one.training for name, one in outcomes.items()})
+        splits = splits or {split for one in outcomes.values() for split in one.splits}
+    yield from _of_several(ending, with_named_figures(ending.text, closing), used, _sole(splits) or "", is_loaded=False)
+
+
 def _in_turn(used: Mapping[int | None, frozenset[str]], code: str) -> list[tuple[int | None, str]]:
     """Return the training and the variables of each model, in the order in which the code measures them."""
     names = {
@@ -390,6 +407,7 @@ _DATA_SETS_NAME = re.compile(r"(?i)\b(?:(?:fashion.?)?mnist|cifar.?100?|svhn|ima
 _IN_A_REPORT = re.compile(r"accuracy|f1")
 _FILE_NAME = re.compile(r"\.[a-z]")  # such as `special_tokens_map.json`, which a listing gives a size
 _NUMBERED_WORD = re.compile(r" \(?([A-Za-z]++\d++)\)?(?= ?[:=])")
+_DECIMAL = re.compile(r"(?<!\d)\d++\.\d++")
 _FIGURE = re.compile(r"\d\.\d|\d ?%|\d/\d")
 
 
@@ -419,9 +437,27 @@ def with_later_scores(record: Record, trained: "Cell", found: Sequence[Measureme
         results = _merged(run, [scores for scores in unsplit if not scores.is_report])
     if not results and (not unsplit or run.results or run.trainer):
         return run
-    results = _most_exact(results, printed)
+    results = {_plainly_spelled(key): value for key, value in _most_exact(results, printed).items()}
     notices = tuple(notice for notice in run.notices if notice != SCORES_WITHOUT_SPLIT)
     return with_results(replace(run, notices=notices if results else (*notices, SCORES_WITHOUT_SPLIT)), results)
+
+
+def _plainly_spelled(key: str) -> str:
+    """Return `test_dice` for `test_dice_coefficient`, whose last word would pass for the name of a class."""
+    is_detail, is_plain_detail = (describe(name, "test").is_detail for name in (key, canonical_name(key)))
+    return canonical_name(key) if key.startswith("test_") and is_detail and not is_plain_detail else key
+
+
+def without_others_scores(run: Run, index: int, in_cell: Sequence[Measurement]) -> Run:
+    """Take from a cell's last run, which has this index, the results that the cell's end prints of the others."""
+    shown: dict[bool, set[float]] = {True: set(), False: set()}  # by whether they are the run's own
+    for one in (one for one in in_cell if not one.is_shared):
+        shown[one.training == index].update(map(float, _DECIMAL.findall(one.text)))
+    of_others = shown[False] - shown[True]
+    results = run.history.after_training
+    has_rivals = len({tuple(models_in(key)) for key in results} - {()}) > 1  # `test_lstm_loss` and `test_gru_loss`
+    kept = {key: value for key, value in results.items() if not (value in of_others or (has_rivals and models_in(key)))}
+    return replace(run, history=replace(run.history, after_training=kept))
 
 
 def _without_recalled_bests(run: Run, code: str) -> Run:

@@ -17,7 +17,7 @@ from generator.model.main_metrics import (
 from generator.model.metrics import describe
 from generator.model.quoted_tables import Notice
 from generator.model.results import split_of
-from generator.model.run import Run
+from generator.model.run import DATA_FILES, Run
 from generator.readers.base import Record, with_results
 from generator.readers.comparisons.grids import MOST_ROWS, Grid, comparison_of, scores_in_cells
 from generator.readers.comparisons.matching import is_same_score, name_key, new_results
@@ -388,6 +388,7 @@ def with_comparison(
     quoted = comparison.on_metric_of(records[0].run)
     notice = _with_missing_trainings(quoted, records).on_one_scale(beside=fractions).quoted(place)
     matches = _matches(records, comparison)
+    records = _with_data_of_rows(records, matches)
     if not split_of(key) and matches and all(_is_another_trial(records[at], row, key) for at, row in matches.items()):
         return with_notice(records, notice)
     if not split_of(key):  # the column names no split, but the trainings' own figures may show which it is
@@ -431,6 +432,18 @@ def with_comparison(
         return records + baselines
     is_lone_line = len(comparison.rows) == 1 and not comparison.scored_otherwise and comparison.rows[0].may_be_of
     return records if is_lone_line else with_notice(records, notice)  # that is quoted beside other notebooks' lines
+
+
+def _with_data_of_rows(records: Sequence[Record], matches: Mapping[int, Scored]) -> list[Record]:
+    """Give the trainings their rows' tasks or data sets, if a column such as `task` shows that those differ."""
+    records = list(records)
+    data = {index: str(row.settings["dataset"]) for index, row in matches.items() if row.settings.get("dataset")}
+    for index, name in data.items() if len(set(data.values())) > 1 else ():
+        record = records[index]
+        run = replace(record.run, settings={"dataset": name, **record.run.settings})
+        is_named = record.data_source and not record.data_source.startswith(DATA_FILES)
+        records[index] = replace(record, run=run, data_source=record.data_source if is_named else name)
+    return records
 
 
 def _are_tested_alike(records: Sequence[Record], matches: Mapping[int, Scored], comparison: Comparison) -> bool:
@@ -490,7 +503,9 @@ def _matches(records: Sequence[Record], comparison: Comparison) -> dict[int, Sco
     if len(records) == len(comparison.rows) and all(has_settings(record.name, row.name) for record, row in in_order):
         return dict(enumerate(comparison.rows))
     pairs = _pairs(records, comparison)
-    by_figure = sole_pairs([(index, row) for index, row in pairs if _share_a_figure(records[index], row)])
+    sharing = [(index, row) for index, row in pairs if _share_a_figure(records[index], row)]
+    named = sole_pairs([(index, row) for index, row in sharing if _is_in_name(records[index], row)])
+    by_figure = sole_pairs([(index, row) for index, row in sharing if named.get(index, row) is row])
     by_name = sole_pairs([(index, row) for index, row in pairs if _have_one_name(records[index], row)])
     together = sole_pairs(list((by_figure | by_name).items()))
     return together if len(together) == len(records) else by_figure
@@ -503,6 +518,12 @@ def _pairs(records: Sequence[Record], comparison: Comparison) -> list[tuple[int,
 
 def _have_one_name(record: Record, row: Scored) -> bool:
     return name_key(record.name) == name_key(row.name) != "" or has_settings(record.name, row.name)
+
+
+def _is_in_name(record: Record, row: Scored) -> bool:
+    """Tell whether the training's name has the row's model, which settles a chance agreement with another row."""
+    model = name_key(row.name.partition(" (")[0])
+    return bool(model) and model in name_key(record.name)
 
 
 def _share_a_figure(record: Record, row: Scored) -> bool:

@@ -34,7 +34,11 @@ _OWN_CLASS = re.compile(
 )
 _RECURRENT_LAYER = re.compile(r"\b(?:Simple)?(LSTM|GRU|RNN)\(")
 _CONVOLUTION = re.compile(r"\bConv[123]D\(")
-_OTHER_PART = re.compile(r"(?i)base|backbone|pretrained|embedding|attention|hub\.|conv_|encoder(?!\(\))")
+_OTHER_PART = re.compile(
+    r"(?i)(?<!data)base(?!name|line|_?(?:dir|path|folder))|backbone|pretrained|embedding|attention|(?<![a-z])hub\.|conv_"
+    r"|encoder(?!\(\))|load_model\("
+)
+_FUNCTIONAL_MODEL = re.compile(r"\bModel\(")
 _TUNING_METHOD = re.compile(r"\b((?:Ada)?Lora|IA3|LoHa|LoKr|Vera|PrefixTuning|PromptTuning|DPO|ORPO|KTO|GRPO)Config\(")
 _LOADERS = ("from_pretrained", "create_model", "YOLO")
 _ANY_MODELS_MAKER = re.compile(r"(?:get|build|make|init|initialize)_model|load|\w+_learner")
@@ -107,7 +111,10 @@ def only_class(code: str, variables: Iterable[str]) -> str:
 
 def _plain_network(code: str) -> set[str]:
     """Return `CNN` or `MLP` if the code stacks one Keras model from plain layers, and uses no other model."""
-    if code.count("Sequential(") != 1 or _OTHER_PART.search(code):
+    stacks = [stack for stack in code.split("Sequential(")[1:] if "Dense(" in stack]  # another may only augment
+    if len(stacks) != 1 and (stacks or len(_FUNCTIONAL_MODEL.findall(code)) != 1 or "Dense(" not in code):
         return set()
+    if stacks and _CONVOLUTION.search(stacks[0]):
+        code = stacks[0]  # the imports above may be for a later model
     kind = "CNN" if _CONVOLUTION.search(code) else "MLP"
-    return {kind} if "Dense(" in code and set(models_in(code)) <= {kind.lower()} else set()
+    return {kind} if not _OTHER_PART.search(code) and set(models_in(code)) <= {kind.lower()} else set()

@@ -38,6 +38,7 @@ _PLAIN_ANNOUNCEMENT = re.compile(
     r"|(?:running|starting) (?:experiment|training) (?:for|of):? ([a-z][\w+-]{1,55}+)(?:,|\W*+$)"
     r"|([a-z][\w+-]{1,55}+) (?:모델 )?(?:학습|훈련)[^\d\n]{0,20}시작|开始训练:? ?([a-z][a-z\d_+-]{1,55}+)\W*+$)"
 )
+_CLOSED_TRIAL = re.compile(r"\bTrial[ #](\d{1,6}) (?:finished with value|pruned|failed with param)")
 _STAGE = re.compile(
     r"(?i)\W{0,80}+(?P<stage>(?:stage|phase) \d)(?: ?[:—–-] ?(?P<aim>\w[^()\n]{0,80}?))?"
     r"(?: \([^()\n]{0,80}+\))?\W{0,80}+"
@@ -142,6 +143,16 @@ def closing_names(printed: str, count: int) -> list[str]:
     found = _CLOSING.findall(printed) if count > 1 else []
     names = list(filter(None, map(without_filler, found)))
     return names if len(set(names)) == len(names) == count else []
+
+
+def trial_names(printed: str, count: int) -> list[str]:
+    """Return `Trial 0` and so on, if Optuna closed a trial for each training. The last may still have been running."""
+    closed = list(_CLOSED_TRIAL.finditer(printed)) if count > 1 else []
+    numbers = [int(found[1]) for found in closed]
+    if closed and len(closed) == count - 1 and any(preambles_in(printed[closed[-1].end() :].partition("\n")[2])):
+        numbers.append(numbers[-1] + 1)
+    is_in_turn = all(first < second for first, second in pairwise(numbers))  # parallel trials end in any order
+    return [f"Trial {number}" for number in numbers] if is_in_turn and len(numbers) == count else []
 
 
 def fold_names(cell: "Cell", count: int) -> list[str]:
