@@ -152,7 +152,8 @@ _DOUBTFUL_WORDS = re.compile(
 _MAY_NAME_A_CLASS = ("time", "count", "number", "length", "speed", "memory")
 _GENERAL_WORDS = re.compile(
     r"\b(?:overall|macro|micro|weighted|mean|avg|token|objective|rlhf|env|\d+|l|score|sparse|categorical|binary"
-    r"|foreground|exec|execution|word|multiclass|multilabel|at \d+$)\b"
+    r"|foreground|exec|execution|word|multiclass|multilabel|coef(?:f|ficient)?|corrcoef|index|roc|pr|cohens?"
+    r"|fmeasure|metric|squared|absolute|at \d+$)\b"
 )
 
 

@@ -437,15 +437,9 @@ def with_later_scores(record: Record, trained: "Cell", found: Sequence[Measureme
         results = _merged(run, [scores for scores in unsplit if not scores.is_report])
     if not results and (not unsplit or run.results or run.trainer):
         return run
-    results = {_plainly_spelled(key): value for key, value in _most_exact(results, printed).items()}
+    results = _most_exact(results, printed)
     notices = tuple(notice for notice in run.notices if notice != SCORES_WITHOUT_SPLIT)
     return with_results(replace(run, notices=notices if results else (*notices, SCORES_WITHOUT_SPLIT)), results)
-
-
-def _plainly_spelled(key: str) -> str:
-    """Return `test_dice` for `test_dice_coefficient`, whose last word would pass for the name of a class."""
-    is_detail, is_plain_detail = (describe(name, "test").is_detail for name in (key, canonical_name(key)))
-    return canonical_name(key) if key.startswith("test_") and is_detail and not is_plain_detail else key
 
 
 def without_others_scores(run: Run, index: int, in_cell: Sequence[Measurement]) -> Run:

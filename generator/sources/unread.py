@@ -6,7 +6,7 @@ The search is much looser than the readers'. It never gives a run a score, and o
 import math
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -348,12 +348,14 @@ def _with_models(figures: Sequence[_Figure], lines: Sequence[str]) -> list[Print
     from generator.readers.notebook_scores import model_announced
 
     scores = []
+    in_line = Counter((figure.line, figure.score.label) for figure in figures)
     for score, number, *_ in figures:
         above = range(number, max(number - MOST_LINES_TO_NAME, -1), -1)
         naming = next((index for index in above if model_announced(lines[index])), number)
         is_of_other_score = naming != number and _SCORE.search(lines[naming].lower()) is not None
         model = "" if is_of_other_score else model_announced(lines[naming])
-        scores.append(score._replace(model=model, aside=public_label(name_in_label(lines[number]))))
+        aside = public_label(name_in_label(lines[number])) if in_line[number, score.label] == 1 else ""
+        scores.append(score._replace(model=model, aside=aside))
     contested = _contested(scores)
     return [score._replace(model="") if (score.model, score.label) in contested else score for score in scores]
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from generator.model.metrics import describe
 from tests.readers.test_comparisons import cell, records_of, training
 from tests.readers.test_notebook import BY_STEP, table
 
@@ -108,9 +109,12 @@ def test_a_tables_column_gives_each_training_its_task(column):
     assert [record.run.settings.get("dataset") for record in records[:2]] == ["mood", "voice"]
 
 
-def test_a_test_dice_has_its_plain_name():
+def test_a_test_dice_is_of_the_whole_task():
     test = cell("Test Dice Coefficient: 0.8734", "model.evaluate(test_ds)")
-    assert records_of(cell(FIRST, "model.fit(x, epochs=2)"), test)[0].run.final_results == {"test_dice": 0.8734}
+    assert records_of(cell(FIRST, "model.fit(x, epochs=2)"), test)[0].run.final_results == {
+        "test_dice_coefficient": 0.8734
+    }
+    assert not describe("test_dice_coefficient", "test").is_detail
 
 
 def test_a_uuid_holds_no_score():

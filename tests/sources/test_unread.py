@@ -460,3 +460,11 @@ def test_the_rounds_of_a_notebooks_loop_share_a_row(cli, tmp_path):
 def test_a_test_score_is_not_taken_for_a_runs_best_evaluation(label, is_quoted):
     score = PrintedScore(label, "accuracy", "96.87", "summary.ipynb", 3, is_final=True)
     assert bool(without_shown([score], [("eval_accuracy", 96.87)])) is is_quoted
+
+
+def test_two_figures_in_a_line_do_not_both_get_its_first_name(tmp_path):
+    write(tmp_path, {"a.ipynb": notebook(("compare()", "Old_rmse      = 0.3021    | New_rmse      = 0.2991\n"))})
+    assert {(score.figure, score.model) for score in printed_scores([tmp_path / "a.ipynb"], [])} == {
+        ("0.3021", ""),
+        ("0.2991", ""),
+    }

@@ -277,7 +277,7 @@ _METHOD = re.compile(
 )
 _FILLER = re.compile(
     r"(?:[a-z]|model|exp|run)?\d+[a-z]?|base|basic|vanilla|small|tiny|large|fine|full|learning|custom|simple|size|no|without|from"
-    r"|experiments?|final|copy|classifier|classification|implementation|raw|machine|deep|ml|dl|code|src|scripts?"
+    r"|experiments?|final|copy|classifier|classification|implementation|raw|machine|deep|ml|dl|code|src|scripts?|pipelines?"
     r"|(?:approach|method|trial|attempt|variant)\d*|improved|advanced|enhanced|optimi[sz]ed|original"
 )
 _GAP_IN_A_MODELS_NAME = re.compile(r"(?<![a-z])(res|dense|efficient|mobile|alex|le|u)[-_ ](?=net)")
