@@ -41,6 +41,7 @@ READERS = [
     Reader("trackio", "a Trackio database", "trackio", _DATABASE_NAMES, companions=("{name}-wal",)),
     Reader("notebook", "a notebook's output", "notebook", ("*.ipynb",), owns_its_names=True),
     Reader("console", "a console log", "console", _CONSOLE_NAMES, takes_any_text=True),
+    Reader("table", _TABLE, "markdown_tables"),
     Reader("table", _TABLE, "json_tables", _JSON_NAMES + _HISTORY_NAMES, ("trainer_log.jsonl", "logging.jsonl")),
     Reader("table", _TABLE, "csv_tables", ("metrics.csv", "results.csv"), companions=("hparams.yaml", "args.yaml")),
     Reader("table", _TABLE, "csv_tables", ("*.csv", "*.tsv")),

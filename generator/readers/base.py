@@ -395,3 +395,8 @@ def with_results(run: Run, values: Mapping[str, float]) -> Run:
     results = {**run.history.after_training, **evaluation.history.after_training}
     sizes = {**run.history.result_sizes, **evaluation.history.result_sizes}
     return replace(run, history=replace(run.history, after_training=results, result_sizes=sizes))
+
+
+def tells_of_resume(name: str) -> bool:
+    """Tell whether a heading or a banner only says that a training goes on."""
+    return any(word in name.lower() for word in ("resum", "continu", "more epochs"))

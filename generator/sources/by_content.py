@@ -65,6 +65,7 @@ _NAME_OF_RESULTS = re.compile(
 _NO_RESULTS = re.compile(
     r"(?i)readme|notes|todo|expected|template|example|preprocess|dataset|statistic|(?<![a-z])eda(?![a-z])"
 )
+_NO_WRITE_UP = re.compile(r"(?i)^\.|readme|todo|expected|template|example|tutorial|guide|plan")
 _NAME_OF_MEASURE = re.compile(rb"acc|f1|auc|bleu|rouge|[wc]er\b|mse|mae|r2|iou|dice|map\b|map@|perplexity|psnr|loss")
 LINES_LOOKED_AT = 4  # of a table of numbers
 
@@ -109,6 +110,27 @@ def outputs_in(folder: Folder, top: Path) -> Iterator[tuple[Path, Content]]:
         head = first_bytes(path).lower()
         if not head.startswith(b"#!") and b"\0" not in head and _shows_training(head):
             yield path, "log"
+
+
+def pasted_logs_in(folder: Folder, top: Path) -> Iterator[Path]:
+    """Yield the Markdown files that hold a training's table of epochs."""
+    paths = [folder.path / name for name in folder.names if name.endswith(".md") and not _NO_WRITE_UP.search(name)]
+    if len(paths) > MOST_FILES_IN_FOLDER or _is_apart(folder, top):
+        return
+    for path in (path for path in paths if not is_private_name(path.stem) and os.path.isfile(path)):
+        head = first_bytes(path)
+        if b"poch" in head:
+            from generator.readers import markdown_tables
+
+            if markdown_tables.recognises(path.name, head):
+                yield path
+
+
+def trains_without_outputs(path: Path) -> bool:
+    """Tell whether the file is a notebook that trains a model, and was saved with no outputs."""
+    head = first_bytes(path) if path.suffix == ".ipynb" else b""
+    trains = any(call in head for call in (b".train(", b".fit(", b".backward("))
+    return trains and len(head) < HEAD_BYTES and b'"output_type"' not in head
 
 
 def _shows_training(head: bytes) -> bool:

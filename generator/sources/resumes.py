@@ -1,6 +1,7 @@
 """Join each resume to the launch that it resumed, and each later evaluation to the launch that it measured."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -10,12 +11,13 @@ import numpy as np
 from generator.model import settings
 from generator.model.history import TICKS_PER_EPOCH, map_series, overlay
 from generator.model.series import Series, Steps
-from generator.readers.base import Record
+from generator.readers.base import Record, tells_of_resume
 from generator.readers.names import name_other_models
 from generator.sources.agreement import compare, is_same_tracker_run, overlap_in_time
 from generator.sources.fingerprints import LARGEST_GAP_INTERVALS
 
 _PLAN = ("max_steps", "num_train_epochs")  # a resume may lengthen the plan
+_POSITION = re.compile(r" \((?:cell|run|stage) \d[^()]*+\)$")  # it only tells apart the runs of one name
 SAME_SETTING = 1e-3  # the relative difference that printing a hyperparameter can make
 SAME_LEARNING_RATE = 0.02
 
@@ -103,9 +105,18 @@ def _is_other_model(earlier: Record, later: Record, start: int) -> bool:
     """Tell whether the names show two models. A second phase may have its own name, but redoes no finished steps."""
     if earlier.reader == "table" and earlier.files[-1] == later.files[0] and earlier.label != later.label:
         return True  # a column names them
+    if _is_stage_after_test(earlier, later):
+        return True
     redoes_finished_steps = bool(earlier.run.ended) and start < earlier.run.step
     first, second = (record.name.partition(" (")[0] for record in (earlier, later))  # without `(cell 3)`
     return name_other_models(first, second) or (redoes_finished_steps and "" != first != second != "")
+
+
+def _is_stage_after_test(earlier: Record, later: Record) -> bool:
+    """Tell whether a model was tested, and then trained on under another name. Its owner compares the two."""
+    was_tested = any(key.startswith("test_") for key in earlier.run.history.after_training)
+    first, second = (_POSITION.sub("", record.name) for record in (earlier, later))
+    return was_tested and "" != first != second != "" and not tells_of_resume(second)
 
 
 def _may_go_on_with_one_row(earlier: Record, later: Record) -> bool:

@@ -26,9 +26,11 @@ from generator.sources.by_content import (
     first_bytes,
     number_tables_in,
     outputs_in,
+    pasted_logs_in,
     records_among,
     tests_by_version,
     texts_in,
+    trains_without_outputs,
     unread_histories_in,
 )
 from generator.sources.paths import (
@@ -67,7 +69,7 @@ SCORES_NAME = re.compile(
 )
 _NEVER_LOGS = (*WEIGHTS, ".model", ".png")
 _PLAIN_SUFFIXES = (".json", ".txt")
-_MAY_HOLD_NO_RUN = (".ipynb", ".txt", ".log", ".out", ".err")  # only reading such a file whole tells
+_MAY_HOLD_NO_RUN = (".ipynb", ".txt", ".log", ".out", ".err", ".md")  # only reading such a file whole tells
 _SIMILAR_ENOUGH = 0.8
 _MOST_OTHERS_NAMED = 4
 _START_OF_A_FILE = 100  # bytes
@@ -164,6 +166,7 @@ class _Search:
         self._logs: set[Path] = set()
         self._histories: set[Path] = set()  # the logs that are tables of logged values
         self._other_texts: list[Path] = []
+        self._pasted_logs: list[Path] = []  # Markdown files with a table of epochs
         self._data_files: list[Path] = []  # JSON and CSV files of any name
         self._named_logs: set[Path] = set()
         self._model_scores: dict[Path, list[Path]] = defaultdict(list)  # by folder
@@ -198,6 +201,7 @@ class _Search:
                 if not states and not _holds_a_model(folder):
                     self._add_by_content(texts_in(folder, self._top))
                     self._add_by_content(outputs_in(folder, self._top))
+                    self._pasted_logs += pasted_logs_in(folder, self._top)
                     self._add_by_content(number_tables_in(folder, self._top))
                 self._data_files += [
                     path
@@ -284,6 +288,8 @@ class _Search:
             del self._states[copy]
         taken = {*self._logs, *self._tables, *self._states, *self._archived}
         self._add_by_content(records_among([path for path in self._data_files if path not in taken]))
+        if self._pasted_logs and self._lacks_records():
+            self._logs.update(self._pasted_logs)
         unexpected_logs = self._logs - taken
         logs = self._logs_by_source(unexpected_logs)
         # A file of an unusual name may only repeat another record, and the tables would be lost with it.
@@ -335,6 +341,11 @@ class _Search:
             apart = [source for source in sources if source.path in only_scores] if others else []
             sources = with_score_files(others or sources, self._score_files) + apart
         return sources + [archived_source(path) for path in sorted(self._archived, key=natural_order)]
+
+    def _lacks_records(self) -> bool:
+        """Tell whether a training may have no other record than a pasted table. Otherwise that is only a copy."""
+        has_any = self._states or self._logs or self._tables or self._score_files
+        return not has_any or any(map(trains_without_outputs, self._logs))
 
     def _possible_runs(self, logs: Iterable[Path]) -> set[Path]:
         """Return the files of scores that may be runs, unless another record surely holds one."""

@@ -28,6 +28,7 @@ from generator.readers.loops.progress import (
     axis_of,
     with_end,
     with_plan,
+    with_stated_length,
     with_validation_size,
     without_doubtful_plan,
 )
@@ -189,7 +190,7 @@ def launch_record(launch: Launch, kind: str, *, may_be_running: bool) -> Record 
     if not run.history.evaluation and _may_evaluate_unnamed_data(launch):
         run = run.with_notices(UNNAMED_DATA)
     run = with_end(with_plan(run, launch, axis), launch, axis, may_be_running)
-    run = without_doubtful_plan(run, launch, axis)
+    run = without_doubtful_plan(with_stated_length(run, launch, axis), launch, axis)
     run = with_results(run, {key: results[name] for name, key in trainer_keys(results).items()})
     run = with_end_after_test(run, launch)
     starts_at_first_epoch = axis.by_epoch and axis.steps[0] <= TICKS_PER_EPOCH

@@ -1,4 +1,4 @@
-"""Spell out the epochs of an output that counts them in another way: in bars with no number, or in rounds."""
+"""Spell out the epochs of an output that counts them in another way: in bars, with bare numbers, or in rounds."""
 
 import re
 from collections import Counter
@@ -59,6 +59,39 @@ def _with_numbered_bars(lines: list[str]) -> list[str]:
 def _is_one_descent(losses: list[float]) -> bool:
     """Tell whether the losses stay below the first. A further model's would start as high again."""
     return len(losses) >= FEWEST_COUNTED_BARS and max(losses[1:]) < losses[0]
+
+
+# `[17] Val Loss: 0.37`, `17/20 | train loss 0.25`
+
+_BARE_COUNT = re.compile(
+    r"(?i)\s*+[\[(#]? *+(?P<counter>(?P<count>\d{1,4}+)(?: ?/ ?\d++)?+)[\]):|,. \t-]++"
+    r"(?=(?:(?:train|val|dev|test)[a-z]{0,7}[ _]?)?loss[ :=]++(?P<loss>\d++\.\d++))"
+)
+
+
+def with_counts_as_epochs(log: bytes) -> bytes:
+    """Return the log with a word for the numbers that open its lines, or nothing unless they count epochs.
+
+    Epochs go up by one while the loss falls, and are validated. Folds, workers and batches don't do all that.
+    """
+    lines = text_to_rewrite(log).split("\n") if b"oss" in log else []
+    counted = {index: found for index, line in enumerate(lines) if (found := _BARE_COUNT.match(line))}
+    trainings: list[dict[int, float]] = []  # the first loss at each count
+    last_count = 0
+    for found in counted.values():
+        count = int(found["count"])
+        if count <= 1 and (count < last_count or not trainings):
+            trainings.append({})
+        elif not trainings or count - last_count not in (0, 1):
+            return b""
+        trainings[-1].setdefault(count, float(found["loss"]))
+        last_count = count
+    is_validated = any(re.search(r"(?i)val|dev|test", lines[index]) for index in counted)
+    if not is_validated or not all(_is_one_descent(list(losses.values())) for losses in trainings):
+        return b""
+    for index, found in counted.items():
+        lines[index] = f"Epoch {found['counter']} | {lines[index][found.end() :]}"
+    return "\n".join(lines).encode()
 
 
 # Federated learning: `Round 3/50 | Test accuracy: 0.81`

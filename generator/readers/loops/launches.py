@@ -13,8 +13,9 @@ import numpy as np
 
 from generator.model.main_metrics import canonical_name
 from generator.model.metrics import describe
-from generator.readers.loops.counters import is_federated, rounds_as_epochs, with_bars_as_epochs
-from generator.readers.loops.layouts import Figure, Layout, RuledBanner, Split, is_quality
+from generator.readers.base import tells_of_resume
+from generator.readers.loops.counters import is_federated, rounds_as_epochs, with_bars_as_epochs, with_counts_as_epochs
+from generator.readers.loops.layouts import Figure, Layout, RuledBanner, Split, is_quality, model_and_measure
 from generator.readers.loops.lines import Line, Stretch, parse_lines, tables_as_lines, with_epoch_headings
 from generator.readers.loops.printed import (
     NONE,
@@ -86,6 +87,7 @@ def launches_in(log: bytes, *, reads_tables: bool = True) -> Output:
     if has_curve:
         return output
     spelled_out = (reads_tables and tables_as_lines(log)) or with_epoch_headings(log) or with_bars_as_epochs(log)
+    spelled_out = spelled_out or with_counts_as_epochs(log)
     return split_launches(parse_lines(spelled_out)) if spelled_out else output
 
 
@@ -255,7 +257,7 @@ def _one_for_each_model(launch: Launch) -> list[Launch]:
     """Divide a launch whose every score names a model, as in `CNN test accuracy: 0.5, ResNet test accuracy: 0.7`."""
     by_model: dict[str, dict[Name, Printed]] = defaultdict(lambda: defaultdict(Printed))
     for (split, name), printed in launch.figures.items():
-        model, _, metric = name.rpartition("_")
+        model, metric = model_and_measure(name)
         if (models_in(model) or _LETTERED_MODEL.fullmatch(model)) and is_quality(metric):
             by_model[model][split, metric] = printed
         elif is_quality(name):
@@ -370,6 +372,8 @@ class _Splitter:
             launch.bests.append(Best(launch.place_count - 1, layout.best_split, values))
         if layout.wrap_up and not self._has_started_script:
             launch.wrap_ups.setdefault(layout.wrap_up, launch.place_count)
+        if layout.epochs_done:
+            launch.stated_lengths.append(count_in(layout.epochs_done, numbers)[0])
         launch.event = launch.event or layout.event
         if self._heading is None and _closes_training(layout):
             self._close_training(launch)
@@ -573,6 +577,7 @@ class _Splitter:
             launch is None
             or goes_back(launch, place)
             or (self._has_started_script and not may_resume(launch, place))
+            or self._begins_stage_after_test(launch, place)
             or (launch.is_last_epoch_only and self._announces_other_model(launch, figures))
             or ((self._heading_plan == 1 or has_done_only_epoch) and repeats(launch, place, figures))
         ):
@@ -587,6 +592,7 @@ class _Splitter:
             if any(figure.split != "test" for figure in figures):
                 launch.has_ignored_stop |= launch.event == "early stop"
                 launch.event, launch.names_in_training = None, frozenset()
+                launch.stated_lengths.clear()
         if not math.isnan(place.step):
             launch.last_with_step = place
         launch.planned_epochs = self._heading_plan or launch.planned_epochs
@@ -596,6 +602,15 @@ class _Splitter:
         self._repeats = {}
         self._has_started_script = self._has_new_banner = False
         return launch
+
+    def _begins_stage_after_test(self, launch: Launch, place: Place) -> bool:
+        """Tell whether a training under another name counts on from one that was tested only at its end."""
+        banner = self._banners[-1].text if self._has_new_banner else ""
+        name = self._title or banner
+        if not name or name in (launch.title, *launch.banners) or tells_of_resume(name):
+            return False
+        has_own_name = bool(launch.title if self._title else any(launch.banners))
+        return has_own_name and place.epoch > launch.last.epoch and launch.place_count > 1 and bool(launch.test_results)
 
     def _announces_other_model(self, launch: Launch, figures: tuple[Figure, ...]) -> bool:
         is_repeat = any((figure.split, figure.metric) in launch.figures for figure in figures)

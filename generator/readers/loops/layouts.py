@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from generator.model.metrics import describe, is_known_name
 from generator.readers.loops.languages import in_english
 from generator.readers.loops.wordings import NUMBER_MARK, UNNAMED, in_usual_wording
-from generator.readers.names import with_whole_splits
+from generator.readers.names import models_in, with_whole_splits
 
 MAX_NUMBERS = 1_000  # in one line
 MOST_NAME_WORDS = 4
@@ -85,6 +85,7 @@ class Layout(NamedTuple):
     validation_size: PrintedCount | None = None  # the 50 in Keras's `Train on 200 samples, validate on 50 samples`
     report_figure: Figure | None = None  # a total in scikit-learn's classification report
     report_split: Split | None = None  # the line has such a report's headings, and may say that it is a test's
+    epochs_done: PrintedCount | None = None  # the 18 in a closing line such as `Stopped after 18 epochs`
     wording: tuple[str, ...] = ()  # of a line of scores with no counter: its words and signs, with `0` for each number
 
 
@@ -147,6 +148,10 @@ _WRAP_UPS: dict[WrapUp, re.Pattern[str]] = {
     "save": re.compile(r"\bsav(?:ed|ing) (?:the |final |trained )*+(?:model|weights|metrics|results)|\bmodel saved"),
 }
 _BEST_SO_FAR = re.compile(r"(?<![a-z])best(?![a-z])")
+_SUMS_UP = re.compile(rf"\b(?:result|trained|finished|completed|done)\b|(?:acc|accuracy|f1|auc) ?[:=] ?{_N}")
+_COUNT_OF_EPOCHS = re.compile(rf"(?<!/)(?P<count>{_N})(?:/{_N})? epochs\b")
+_OTHER_EPOCHS = re.compile(r"best|patience|improv|every|\b(?:last|max|up to|will|training for)\b")
+_WITHOUT_GAIN = re.compile(r" (?:with|of no)")
 _GOES_ON = re.compile(r"checkpoint|ckpt|resum|\bwill\b")
 
 
@@ -175,7 +180,7 @@ def layout_of(texts: tuple[str, ...]) -> Layout | None:
     layout = _keras_layout(line) or _report_layout(line) or _loop_layout(line)
     if layout and not (layout.epoch or layout.step or layout.bar) and _opens_with_score(layout):
         layout = layout._replace(wording=tuple(re.findall(r"\w+|\S", _MARK.sub(" 0 ", line))))
-    layout = _with_event(line, layout)
+    layout = _with_epochs_done(line, _with_event(line, layout))
     if _BEST_SO_FAR.search(line) and "loss" not in line.partition("best")[2]:
         return (layout or Layout())._replace(best_split=_split_in(_BEST_SO_FAR.split(line, 1)[1]))
     return layout
@@ -191,6 +196,18 @@ def _with_event(line: str, layout: Layout | None) -> Layout | None:
     if layout is None or not layout.figures:
         return Layout(event=event)
     return layout._replace(event=event)
+
+
+def _with_epochs_done(line: str, layout: Layout | None) -> Layout | None:
+    """Note how many epochs a closing line counts, unless they are a patience, a plan or those of the best model."""
+    closing = layout or Layout()
+    is_end = closing.event in ("early stop", "end")
+    if "epoch" not in line or not (is_end or (_SUMS_UP.search(line) and not closing.epoch)):
+        return layout
+    found = (is_end and _EPOCH.search(line)) or _COUNT_OF_EPOCHS.search(line)
+    if not found or _OTHER_EPOCHS.search(line, 0, found.end()) or _WITHOUT_GAIN.match(line, found.end()):
+        return layout
+    return closing._replace(epochs_done=PrintedCount(_slot(found["count"]), None))
 
 
 def _opens_with_score(layout: Layout) -> bool:
@@ -347,6 +364,7 @@ _PLAIN_MEASURE = re.compile(
 )
 _SUM = re.compile(r"(?<![a-z])(?:total|sum|summed|cumulative|accumulated|running)(?![a-z])")
 _NAME_ENDINGS = ("score", "macro", "micro", "weighted", "rate", "match", "coef", "coeff", "coefficient", "index")
+_NAME_OPENINGS = ("macro", "micro", "weighted", "balanced", "mean", "roc", "pr", "top1", "top5", "top-1", "top-5")
 _NO_SUBJECT = re.compile(r"summary|completed?|finished|done|end|ended|worker|rank|gpu|node|.*[./].*")
 _NUMBERED_MODEL = re.compile(r"\b(?:model|net|network) #?$")
 WIDEST_GAP = 5  # in spaces between a name and its number; a wider gap is a table's
@@ -376,7 +394,11 @@ def _loop_layout(line: str) -> Layout | None:
 
     first_slot = min((_slot(counter["count"]) for counter in counters), default=0)
     # An unknown name before the counter is a logger's, as in `trainer:after_iter:246`.
-    figures = tuple(figure for figure in _figures(rest) if figure.slot > first_slot or is_known_name(figure.metric))
+    figures = tuple(
+        figure
+        for figure in _figures(rest)
+        if figure.slot > first_slot or is_known_name(figure.metric) or figure.metric == UNNAMED
+    )
     if figures and _is_of_one_class(line, figures[0], max((counter.end() for counter in counters), default=0)):
         return None
     if _is_of_one_sample(line, figures):
@@ -501,6 +523,7 @@ def _figures(line: str) -> tuple[Figure, ...]:
     figures: dict[tuple[Split, str, str], Figure] = {}
     split: Split = ""
     subject = ""
+    line = _with_models_repeated(line)
     for pair in _PAIR.finditer(line[: _end_of_numbers(line)]):
         text = _WRAPPER.sub("", _UNIT.sub("", pair["text"]) if pair.start() else pair["text"])
         name = _last_clause(text.rstrip(" \t:=\"'[("))
@@ -538,6 +561,38 @@ def _figures(line: str) -> tuple[Figure, ...]:
     if not any(is_known_name(figure.metric) or figure.metric == UNNAMED for figure in figures.values()):
         return ()
     return _with_only_split(tuple(figures.values()), line)
+
+
+def _with_models_repeated(line: str) -> str:
+    """Name the model before each figure, where several share the line: `CNN loss 0.5 acc 0.8 | GRU: loss 0.6 …`."""
+    if len(set(models_in(line))) < 2:
+        return line
+    clauses = []
+    owners: list[str] = []
+    split: Split = ""
+    opening_split: Split = ""  # one that stands with a model's first figure also holds for the next model
+    for pair in _PAIR.finditer(line[: _end_of_numbers(line)]):
+        words = [word for word in re.findall(r"[a-z][a-z\d@+-]*+", pair["text"]) if not _FILLER.fullmatch(word)]
+        model, measure = model_and_measure("_".join(word for word in words if not _SPLIT.fullmatch(word)))
+        if not is_quality(measure):
+            clauses.append(pair[0])
+            continue
+        if _ASIDE.search(pair["text"]) or not (models_in(model) or (owners and not model)):
+            return line
+        if model and [model] != owners[-1:]:
+            split = opening_split = _split_in(pair["text"]) or opening_split
+        split = _split_in(pair["text"]) or split
+        owners.append(model or owners[-1])
+        name = f"{split}_{owners[-1]}_{measure}".lstrip("_")
+        clauses.append(f", {name}: {pair[0][len(pair['text']) :]}")
+    return "".join(clauses) if len(set(owners)) > 1 else line
+
+
+def model_and_measure(name: str) -> tuple[str, str]:
+    """Divide a name such as `cnn_macro_f1` before its measure."""
+    words = name.split("_")
+    length = 2 if len(words) > 1 and (words[-2] in _NAME_OPENINGS or words[-1] in _NAME_ENDINGS) else 1
+    return "_".join(words[:-length]), "_".join(words[-length:])
 
 
 def _subject(text: str, name: str) -> str:

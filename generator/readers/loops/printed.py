@@ -78,6 +78,7 @@ class Launch:
     names_in_training: frozenset[Name] = frozenset()  # of the figures before a line that ended the training, if any did
     has_ignored_stop: bool = False  # training went on after a line about early stopping, so such a line is no end
     wrap_ups: dict[WrapUp, int] = field(default_factory=dict)  # how many places there were when each first came
+    stated_lengths: list[float] = field(default_factory=list)  # in epochs, by closing lines after its last figure
     bests: list[Best] = field(default_factory=list)
     has_selecting_score: bool = False  # a score with no split is taken for validation, since it chooses the best model
     has_begun_more: bool = False  # an epoch or a bar was started after the last figure

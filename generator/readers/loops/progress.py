@@ -151,6 +151,19 @@ def with_end(run: Run, launch: Launch, axis: Axis, may_be_running: bool) -> Run:
     return replace(run, ended=_has_ended(run, launch, axis, may_be_running))
 
 
+def with_stated_length(run: Run, launch: Launch, axis: Axis) -> Run:
+    """End a run that prints only every few epochs where a closing line says, if no further line was due by then."""
+    gap = np.diff(np.unique(axis.steps)).max(initial=0)
+    if not axis.by_epoch or gap <= TICKS_PER_EPOCH:
+        return run
+    counts_from_zero = axis.steps[0] == 0
+    furthest = min(run.step + gap + counts_from_zero * TICKS_PER_EPOCH, run.max_steps or np.inf)
+    lengths = [epochs for epochs in launch.stated_lengths if run.step < epochs * TICKS_PER_EPOCH <= furthest]
+    if not lengths:
+        return run
+    return replace(run, step=round(max(lengths) * TICKS_PER_EPOCH), epoch=max(lengths), ended=True)
+
+
 def _has_ended(run: Run, launch: Launch, axis: Axis, may_be_running: bool) -> bool | None:
     """Tell whether a launch that announced no end is over, or return None if the output doesn't show that."""
     if launch.is_overprinted and launch.has_begun_more:

@@ -36,6 +36,11 @@ _REWRITES = [
         (rf"tf\.tensor\(({_N}), shape=\(\), dtype=\w++\)", r"\1"),
         (r"(?<=[ _])accurate(?= ?[:=])", "accuracy"),
         (rf"{_OPENING}(?:e[ :]++|epoch\(s\))(?=:? ?{_N}.*loss)", r"\1epoch "),
+        (r"^test(?=: +\[.*(?:class_error|loss_bbox|loss_giou):)", "val"),  # DETR and its descendants validate so
+        (rf"^validation score(?=: {_N}$)", f"val {UNNAMED}"),  # scikit-learn's MLP
+        (rf"(?<![a-z])prec(?={_EQUALS}{_N})", "precision"),
+        (rf"(precision{_EQUALS}{_VALUE}[ ,;|]++(?:{_SPLIT}[ _])?)rec(?={_EQUALS}{_N})", r"\1recall"),
+        (rf"(recall{_EQUALS}{_VALUE}[ ,;|]++(?:{_SPLIT}[ _])?)f-?score(?={_EQUALS}{_N})", r"\1f1"),
         (rf"^s:({_N}) trl:", r"step \1, train loss:"),  # llm.c
         (rf"^s:({_N}) tel:", r"step \1, val loss:"),
     )
@@ -68,6 +73,12 @@ _ONLY_A_SPLIT = re.compile(
     rf"(?:^|(?<=[^\w /.-])|(?<= -))(?P<gap> *+)(?P<split>{_SPLIT}|(?:{_HELD_OUT})[ _](?:score|metric))"
     rf" ?[:=]? *+(?={_N}(?! ?[%/(\[]|[a-z]| (?:s|ms|secs?|min|samples|examples|images)\b|:))"
 )
+# `val emotion: 51.8%` names only the task.
+_SHARE_OF_TASK = re.compile(rf"(?<![\w/.-])(?P<split>{_HELD_OUT})[ _](?P<task>[a-z]{{3,20}}+)(?= ?[:=] *+{_N} ?%)")
+_NO_TASK = re.compile(
+    r"err|miss|wrong|fail|gap|drop|diff|delta|change|gain|improv|mem|gpu|cpu|util|progress|done|complet|size|split|set"
+    r"|data|rat[ei]|frac|spars|best|std|^(?:f[a-z]r|[a-z]er|pos|neg|unk|oov)$"
+)
 # Beside a counter, and in a line with no other loss, these are the loss. A bare `CE` may be one of its terms.
 _OTHER_WORD_FOR_LOSS = re.compile(
     rf"(?<![a-z/.-])cost(?= ?[:=] *+{_N}(?! ?[a-z]{{1,3}}\b))|(?:(?<=train.)|(?<=val.)|(?<=test.))b?ce(?={_EQUALS}{_N})"
@@ -91,6 +102,7 @@ def in_usual_wording(line: str) -> str:
         return line
     if not _LOSS_OR_TIME.search(line):
         line = _OTHER_WORD_FOR_LOSS.sub("loss", line)
+    line = _SHARE_OF_TASK.sub(_as_score, line)
     if "train" in line and "val" in line:
         line = _MARKED_BEST.sub("", line)
     return _ONLY_A_SPLIT.sub(lambda bare: f"{bare['gap']}{re.split('[ _]', bare['split'])[0]} {UNNAMED}: ", line)
@@ -110,6 +122,11 @@ def _with_initials_spelled_out(line: str) -> str:
 
 def _is_measure(word: str) -> bool:
     return is_known_name(word) and describe(word).is_quality
+
+
+def _as_score(found: re.Match[str]) -> str:
+    is_other = is_known_name(found["task"]) or _NO_TASK.search(found["task"])
+    return found[0] if is_other else f"{found['split']}_{found['task']}_score"
 
 
 def _paired_up(found: re.Match[str]) -> str:
