@@ -16,7 +16,8 @@ from generator.analysis.verdict import with_advised_weights, with_lasting_harm, 
 from generator.config.schema import MetricConfig
 from generator.model import words
 from generator.model.errors import suggestion
-from generator.model.metrics import Metric, by_importance
+from generator.model.main_metrics import main_task_metrics
+from generator.model.metrics import Metric, by_importance, describe
 from generator.model.quoted_tables import tables_among
 from generator.model.report import Cost, Layout, Log, Origin, Outline, Progress, Report, Training
 from generator.model.results import Result, Results
@@ -74,12 +75,20 @@ def write_report(
     )
 
 
+def _unplaced_score(facts: Facts) -> str:
+    for metric in main_task_metrics(map(describe, facts.unplaced_keys), prefix=""):
+        if last := _last_value(facts.run.history.series(metric.key)):
+            return f"{metric.label} {words.number(last.value)}"
+    return ""
+
+
 def _origin(facts: Facts, wanted: str | None, configured: Collection[str]) -> Origin:
     return Origin(
         read_from=facts.run.read_from,
         notices=(*map(str, facts.run.notices), *_config_remedies(facts, wanted)),
         limits=_limits_of_record(facts),
         unplaced_keys=facts.unplaced_keys,
+        unplaced_score=_unplaced_score(facts),
         unread_scores=facts.run.unread_scores,
         quoted_tables=tables_among(facts.run.notices),
         configured_metrics=tuple(name for name in configured if resolve(name, facts.metrics)),

@@ -270,6 +270,7 @@ class Origin(NamedTuple):
     configured_metrics: tuple[str, ...]
     limits: str | None = None
     unplaced_keys: tuple[str, ...] = ()
+    unplaced_score: str = ""  # the last value of the main metric among those, as in `AUROC 0.7492`
     unread_scores: tuple[PrintedScore, ...] = ()
     quoted_tables: tuple[QuotedTable, ...] = ()  # each is among the notices too
 

@@ -100,7 +100,8 @@ def _unranked_scores(standings: Standings) -> str:
 
 
 def _score_and_test(report: Report) -> str:
-    return "; ".join(filter(None, [_score_text(report) or "no score", report.test_text]))
+    unplaced = report.origin.unplaced_score and f"{report.origin.unplaced_score} on unnamed data"
+    return "; ".join(filter(None, [_score_text(report) or unplaced or "no score", report.test_text]))
 
 
 def _filter_hint(standings: Standings) -> str | None:

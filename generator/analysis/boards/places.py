@@ -269,7 +269,7 @@ _METHOD = re.compile(
     r"(?!(?:image|word|shape|model|inter|pla|activity)net)[a-z]+(?:net|former|gan)(?:v?\d+)?|deeplab\w*|fcn|tcn|mamba"
     r"|yolo\w*"
     r"|(?:lr|bs|wd|dropout|rank|len|dim|depth|layers?|heads?|alpha)\d*e?|batch|adamw?|sgd|rmsprop|muon|lion|adagrad|adadelta|adafactor|[nr]adam|(?:un)?frozen|freeze|aug(?:ment(?:ed|ation))?|attention"
-    r"|(?:fine)?tun(?:ed?|ing)|pretrained|transfer|scratch|distill(?:ed|ation)|adapters?|peft|ours|proposed"
+    r"|(?:fine)?tunn?(?:ed?|ing)|pretrained|transfer|scratch|distill(?:ed|ation)|adapters?|peft|ours|proposed"
     r"|constant|decay|cosine|warmup|schedule[dr]?|(?:py)?torch|keras|tensorflow"
     r"|crf|softmax|focal|mixup|cutmix|smoothing|ema|teacher|student|kd|prun(?:ed|ing)|quantized|ensemble|optuna"
     r"|(?:zero|one|few)?shot|prefix|prompt|ia3|bitfit|traditional|classical|federated|centrali[sz]ed"

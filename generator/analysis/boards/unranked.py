@@ -107,7 +107,8 @@ def _why_unscored(report: Report) -> str:
         return "it has no usable evaluation"
     unknown_columns = [f"“{key}”" for key in report.origin.unplaced_keys]
     if unknown_columns and UNNAMED_DATA in report.origin.notices:
-        names = words.listing(unknown_columns)
+        ending = f" (it ends at {report.origin.unplaced_score})" if report.origin.unplaced_score else ""
+        names = words.listing(unknown_columns) + ending
         return f"its log doesn't name the data behind {names}. To rank it, `rename` an evaluation in the config"
     if len(unknown_columns) == 1:
         return f"the column {unknown_columns[0]} was not understood. If it is an evaluation, `rename` it in the config"

@@ -162,3 +162,9 @@ def test_a_baseline_with_no_split_joins_runs_that_go_by_their_test(put, standing
     fitted = "svm = SVC().fit(x, y)\nprint('Accuracy:', accuracy_score(labels, svm.predict(held)))"
     put("svm.ipynb", notebook(code(fitted, "Accuracy: 0.7021\n")))
     assert rows(standings()) == [["lstm", "cnn", "svm"]]
+
+
+def test_a_run_whose_score_names_no_data_shows_that_score_in_its_reason(put, standings):
+    put("gcn.log", "".join(f"Epoch {n} | Loss: 0.{9 - n}5 AUROC: 0.{n + 4}492\n" for n in (1, 2, 3)))
+    (reason,) = standings().unranked.values()
+    assert "behind “auroc” (it ends at AUROC 0.7492)" in reason
