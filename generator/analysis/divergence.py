@@ -266,7 +266,7 @@ def _find_lasting_rise(run: Run, loss: Curve) -> _Rise | None:
     step = _onset(loss, log_levels, best.log_level + _onset_height(log_rise, log_noise))
     if _is_recovering(run, loss, log_levels, best, step):
         return None
-    if _evaluation_improved_since(run, step):
+    if _evaluation_improved_since(run, step) or _did_no_harm(run, loss, best, step):
         return None
     if _is_slow_drift(loss, best) and _evaluation_rose(run):
         return None  # nothing broke, and `degradation` reports that the model got worse
@@ -375,6 +375,14 @@ def _evaluation_improved_since(run: Run, step: int) -> bool:
     if score_kept_climbing(run, step):
         return True
     return not evaluation_loss_series(run) and any(_grew_far(score, step) for score in evaluated_scores(run))
+
+
+def _did_no_harm(run: Run, loss: Curve, best: _Stretch, onset: int) -> bool:
+    """Tell whether a loss rose from near zero, kept most of its progress, and left each evaluation loss no higher."""
+    keeps_progress = loss.end - best.level < LARGE_GIVES_BACK * (loss.start - best.level)
+    sides = [(series.finite.before(onset), series.finite.since(onset)) for series in evaluation_loss_series(run)]
+    are_no_higher = all(before and since and since.value(-1) <= before.value(-1) for before, since in sides)
+    return keeps_progress and bool(sides) and are_no_higher
 
 
 GROWTH_FACTOR = 1.5  # a broken model's score can wander a little above an untrained one's

@@ -135,6 +135,9 @@ _KINDS_OF_DATA = ("validation", "test", "training")
 _LIKELIHOODS = ("loss", "perplexity", "ppl", "nll", "log_loss", "logloss", "mlogloss")
 
 
+_PERPLEXITY = re.compile(r"(?:\w+_)?(?:perplexity|ppl)")  # on data that has no split, or a name of its own
+
+
 # With these words, a metric is of single tokens, of a side task or of a laxer test, and the loss says more.
 _NOT_THE_TASK = re.compile(
     r"token|mask|mlm|reward|aux|train|top|best|disc|teacher|domain|class|\d"
@@ -243,7 +246,7 @@ def wanted_result_key(run: Run, metrics: Mapping[str, Metric], wanted: Sequence[
 def usual_result_key(run: Run, metrics: Mapping[str, Metric]) -> str | None:
     """Return the key of the result that scores a run whose log gives no score.
 
-    A main task metric comes first, then a benchmark, then a loss. Validation data comes before test data.
+    A main task metric comes first, then a benchmark, a loss and a perplexity. Validation data comes before test data.
     """
     results = [result for result in run.results if result.weights.are_of_this_training]
     own = {result.key: metrics[result.key] for result in results if result.benchmark is None}
@@ -254,6 +257,7 @@ def usual_result_key(run: Run, metrics: Mapping[str, Metric]) -> str | None:
     candidates += main_task_metrics(own.values(), prefix="")  # on data that has no name
     candidates += by_importance(metrics[result.key] for result in results if result.benchmark)
     candidates += [own[key] for split in splits for name in _LIKELIHOODS if (key := f"{split}_{name}") in own]
+    candidates += [own[key] for key in own if _PERPLEXITY.fullmatch(key) and not _NOT_THE_TASK.search(key)]
     usable = (metric for metric in candidates if metric.direction and not is_meaningless_loss(run, metric))
     return next((metric.key for metric in usable), None)
 

@@ -156,6 +156,13 @@ class SeedGroup(_Ranking):
         return len(self.dead_runs) == len(self.ranked)
 
 
+class Apart(NamedTuple):
+    """Why a board's runs are not on the board of the runs beside them: as a clause, and in full with the remedy."""
+
+    reason: str
+    sentences: str
+
+
 class RankSoFar(NamedTuple):
     """An unfinished run's `value` at a step, and its `rank` among the `run_count` runs evaluated at that step."""
 
@@ -205,9 +212,13 @@ class Board(BoardTerms, _Ranking):
     warnings: tuple[str, ...]
     ranks_so_far: tuple[RankSoFar, ...] = ()
     findings: tuple[Finding, ...] = ()
-    why_apart: str | None = None  # why its runs are not on the board of the runs beside them
+    apart: Apart | None = None
     better_elsewhere: str = ""  # the last sentence of `lead`, if it names a better score off this board
     other_figure: str | None = None  # the key of the metric by which `lead` puts another run first, or `LAST_VALUE`
+
+    @property
+    def why_apart(self) -> str | None:
+        return self.apart.sentences if self.apart else None
 
     @property
     def caveats(self) -> list[str]:

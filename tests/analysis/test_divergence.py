@@ -100,3 +100,10 @@ def test_a_loss_that_rises_is_no_divergence_while_the_accuracy_keeps_climbing(su
     run = summarize(state(loss, evals=evals))
     assert run["status"] == status
     assert not {"degradation", "not-learning"} & set(rules(run))
+
+
+@pytest.mark.parametrize(("last_evaluation", "status"), [(0.7, "finished"), (2.9, "diverged")])
+def test_a_rise_from_near_zero_is_divergence_only_if_evaluation_suffers(summarize, last_evaluation, status):
+    loss = np.r_[with_noise(np.geomspace(0.5, 2e-4, 45)), 0.16, 0.15, 0.14, 0.13, 0.12]
+    evals = {"eval_loss": [0.45, 0.5, 0.7, 0.9, 1.1, 1.2, 1.3, 1.4, 1.5, last_evaluation]}
+    assert summarize(state(loss, evals=evals))["status"] == status

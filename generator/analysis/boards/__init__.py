@@ -54,9 +54,9 @@ def form_standings(
 
     boards = []
     taken_ids: set[str] = set()
-    for members, why_apart in zip(memberships, reasons_for_separate_boards(memberships), strict=True):
+    for members, apart in zip(memberships, reasons_for_separate_boards(memberships), strict=True):
         board_id = slugs.claim(members.key if slugs.is_safe(members.key) else slugs.slug(members.key), taken_ids)
-        board = replace(_form_board(board_id, members, baselines, config), why_apart=why_apart)
+        board = replace(_form_board(board_id, members, baselines, config), apart=apart)
         if board.ground == "assumed" and members.eval_samples and baseline in board.seed_group_by_run_id:
             board = replace(board, ground="matched")  # the user named the baseline, so equal sizes are no coincidence
         if board.ground != "assumed":

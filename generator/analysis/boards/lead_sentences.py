@@ -193,8 +193,8 @@ def other_leader(seed_groups: Sequence[SeedGroup], metric: Metric) -> OtherLeade
             leader = "the leader" if len(first.name) > LONGEST_REPEATED_NAME else first.name
             sentence = f"By {other.label}, though, {is_best}: {best_text}, against {first_text} for {leader}."
         else:
-            known = f"Of the {len(means):,} entries with a known {other.label}"
-            sentence = f"{known}, which the leader is not among, {is_best}, with {best_text}."
+            was_read = f"The {other.label} was read for {len(means):,} entries, but not for the leader"
+            sentence = f"{was_read}. Of those, {is_best}, with {best_text}."
         return OtherLeader(other.key, sentence)
     return None
 

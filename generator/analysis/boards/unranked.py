@@ -25,7 +25,7 @@ from generator.analysis.boards.members import (
 from generator.analysis.boards.seeds import is_fold
 from generator.config.schema import Config
 from generator.model import words
-from generator.model.board import Board
+from generator.model.board import Apart, Board
 from generator.model.main_metrics import canonical_name
 from generator.model.metrics import Metric
 from generator.model.report import Report
@@ -151,7 +151,7 @@ def _why_alone(report: Report, metric: Metric, scored: _NearestRuns) -> str:
     return f"{_difference(report, metric, nearest)}. To rank it anyway, use `--rank-by {shlex.quote(key)}`"
 
 
-def reasons_for_separate_boards(boards: Sequence[BoardMembers]) -> list[str | None]:
+def reasons_for_separate_boards(boards: Sequence[BoardMembers]) -> list[Apart | None]:
     """Say of each board why it is not part of an earlier one, if their runs share a task metric."""
     first_in_scope: dict[Hashable, BoardMembers] = {}
     reasons = []
@@ -166,7 +166,7 @@ def reasons_for_separate_boards(boards: Sequence[BoardMembers]) -> list[str | No
     return reasons
 
 
-def _why_apart(board: BoardMembers, other_board: BoardMembers) -> str | None:
+def _why_apart(board: BoardMembers, other_board: BoardMembers) -> Apart | None:
     report = board.ranked[0]
     other = next((run for run in other_board.ranked if signs.weak_difference(report, run)), other_board.ranked[0])
     if board.eval_samples and other_board.eval_samples:
@@ -179,9 +179,10 @@ def _why_apart(board: BoardMembers, other_board: BoardMembers) -> str | None:
         is_same_measure = board.metric.kind == "task" and measure_on_any_split(report) == measure_on_any_split(other)
         is_on_other_split = is_same_measure and _data_behind(report) != _data_behind(other)
         reason = signs.weak_difference(report, other) or _other_split(report, other, other.identity.name)
-        return f"{fact}, because {reason}." if is_on_other_split else None
+        return Apart(reason, f"{fact}, because {reason}.") if is_on_other_split else None
     remedy = f"To rank them together, use `--rank-by {shlex.quote(key)}`."
-    return f"{fact}, because {_difference(report, board.metric, other)}. {remedy}"
+    reason = _difference(report, board.metric, other)
+    return Apart(reason, f"{fact}, because {reason}. {remedy}")
 
 
 def _other_split(report: Report, other: Report, name: str) -> str:

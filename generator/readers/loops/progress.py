@@ -144,10 +144,10 @@ def with_end(run: Run, launch: Launch, axis: Axis, may_be_running: bool) -> Run:
         if launch.event == "end" and run.max_steps and _was_last_line_due(run, axis):
             epoch = run.epoch if run.step == run.max_steps else run.planned_epochs
             return replace(run, step=run.max_steps, epoch=epoch)
-        has_plan = run.max_steps or launch.planned_epochs
-        return replace(
-            run, has_stopped_early=launch.event == "early stop" and not (has_plan or launch.has_ignored_stop)
-        )
+        # Where the planned steps are known, they decide.
+        is_in_last_epoch = launch.planned_epochs and (run.epoch or 0) > launch.planned_epochs - 1
+        may_be_whole = run.max_steps or is_in_last_epoch or launch.has_ignored_stop
+        return replace(run, has_stopped_early=launch.event == "early stop" and not may_be_whole)
     return replace(run, ended=_has_ended(run, launch, axis, may_be_running))
 
 

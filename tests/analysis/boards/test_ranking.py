@@ -180,9 +180,7 @@ def test_the_lead_names_the_best_tested_entry_if_the_leader_has_no_test_result(a
     add("a", scored(0.95, "eval_accuracy"))
     add_tested(add, "b", 0.9, test_accuracy=0.7)
     add_tested(add, "c", 0.8, test_accuracy=0.75)
-    assert board().lead.endswith(
-        "the 2 entries with a known test accuracy, which the leader is not among, c is best, with 0.7500."
-    )
+    assert board().lead.endswith("read for 2 entries, but not for the leader. Of those, c is best, with 0.7500.")
 
 
 def test_a_test_result_is_on_the_scale_of_the_score(add, board):

@@ -168,3 +168,24 @@ def test_a_run_whose_score_names_no_data_shows_that_score_in_its_reason(put, sta
     put("gcn.log", "".join(f"Epoch {n} | Loss: 0.{9 - n}5 AUROC: 0.{n + 4}492\n" for n in (1, 2, 3)))
     (reason,) = standings().unranked.values()
     assert "behind “auroc” (it ends at AUROC 0.7492)" in reason
+
+
+def test_the_first_screen_says_why_a_second_board_is_apart(curve, cli, tmp_path):
+    for data, best in (("mnist", 0.99), ("cifar10", 0.81)):
+        curve(f"{data}_cnn.csv", best)
+        curve(f"{data}_mlp.csv", best - 0.1)
+    cli("build", tmp_path / "runs", "-o", tmp_path / "site")
+    assert "It is ranked apart because its data set differs" in (tmp_path / "site" / "index.html").read_text()
+
+
+def test_a_perplexity_on_data_of_its_own_name_ranks_runs_with_no_other_score(put, board):
+    for name, loss, perplexity in (("full", 2.71, 30.97), ("lora", 3.22, 32.21)):
+        put(f"{name}/history.csv", table(loss=[loss + 1, loss]))
+        put(f"{name}/all_results.json", json.dumps({"treaty_ppl": perplexity}))
+    assert [run.score for run in board().ranked] == [30.97, 32.21]
+
+
+def test_a_log_by_step_that_stops_itself_before_its_last_epoch_stopped_early(put, standings):
+    lines = [f"Epoch [{n}/20]\nIter: {n}00, Train Loss: 0.{9 - n}, Val Loss: 0.{8 - n}5\n" for n in (1, 2, 3)]
+    put("train.log", "".join(lines) + "No optimization for a long time, auto-stopping...\n")
+    assert standings().reports[0].progress.status == "stopped-early"
