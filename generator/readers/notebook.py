@@ -45,6 +45,7 @@ from generator.readers.notebook_outputs import (
     html_grid,
     with_counted_epochs,
     with_report_sizes,
+    without_false_figures,
     without_means_of_runs,
 )
 from generator.readers.notebook_results import measurements, tests_after_fits, with_later_scores, without_others_scores
@@ -318,7 +319,7 @@ def _loop_trainings(cells: list[Cell], by_trainer: "_TrainerOutputs") -> list[_T
         if len(trainings) == 1 and not launches and set(_YOLO_WEIGHTS.findall(cell.code)) <= {"best", "last"}:
             trainings[0].record = with_test_scores(trainings[0].record, text)
         text = with_names_from_code(text, cell.code, (above.code for above in cells[: cell.number - 1]))
-        text = without_names_of_tests(with_counted_epochs(text), cell.heading)
+        text = without_names_of_tests(with_counted_epochs(without_false_figures(text)), cell.heading)
         if "Epoch" not in text and _KERAS_HISTORY in text and ".evaluate(" not in cell.code:
             text = f"Epoch 1/1\n{text}"  # Keras prints no heading for a fit of one epoch
         in_cell = _launches_in(text, cell)

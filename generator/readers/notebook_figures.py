@@ -11,12 +11,13 @@ _FUNCTIONS = {  # of scikit-learn, whose names don't end in the metric's
     "mean_absolute_error": "mae",
     "mean_squared_error": "mse",
     "root_mean_squared_error": "rmse",
+    "mean_absolute_percentage_error": "mape",
     "balanced_accuracy_score": "balanced_accuracy",
     "roc_auc_score": "roc_auc",
 }
 # `acc`, `lstm_test_rmse`, `get_accuracy`, `f1_score` or `dice_2`
 _NAMED_AFTER_METRIC = re.compile(
-    r"(?i)(?P<before>\w{0,60}_)?(?P<metric>acc(?:uracy)?|loss|f1|precision|recall|auc|r2|r?mse|mae|dice|m?iou|bleu)"
+    r"(?i)(?P<before>\w{0,60}_)?(?P<metric>acc(?:uracy)?|loss|f1|precision|recall|auc|r2|r?mse|map?e|dice|m?iou|bleu)"
     r"(?:_?score)?(?P<after>_\w++|\d)?"
 )
 _SPLIT = re.compile(r"(?i)(?<![a-z])(?:train|test|val)")
@@ -60,15 +61,29 @@ def _shown_scores(code: str, functions: Sequence[str], score: str) -> Iterator[t
     """Yield the name and the scale of each score that the statements print with no label, or end in."""
     filled = set(re.findall(r"\w+", " ".join(_FILLED_BY_CALL.findall(code))))
     returned = _RETURNED.findall(functions[0]) if len(functions) == 1 else []
-    for printed, last_line in _SHOWN.findall(code):
-        values = [value.strip() for value in _ITEM.findall(printed or last_line)]
+    for shown in _SHOWN.finditer(code):
+        values = [value.strip() for value in _ITEM.findall(_matched(shown))]
         if any(value.startswith(("'", '"', "f'", 'f"')) for value in values):
             continue
-        scores = [_score_in(value, score) for value in values if value in filled or not value.isidentifier()]
+        scores = [
+            _score_of_variable(value, code[: shown.start()], score) if value in filled else _score_in(value, score)
+            for value in values
+            if value in filled or not value.isidentifier()
+        ]
         is_own_call = len(values) == len(returned) == 1 and _CALL.fullmatch(values[0]) and "." not in values[0]
         if is_own_call and not scores[0][0]:
             scores = [_score_in(value.strip(), score) for value in _ITEM.findall(returned[0])]
         yield from (one for one in scores if one[0])
+
+
+def _score_of_variable(variable: str, code_above: str, score: str) -> tuple[str, int]:
+    """Return the score that a variable is named after, or else that it was last given, as in `e = sqrt(mse)`."""
+    if (name := _metric_named(variable)) or _NO_PLAIN_SCORE.search(variable):
+        return name, 1
+    given = "".join(re.findall(rf"(?m)^{variable} ?=(?!=) *+(.*)", code_above)[-1:]).strip()
+    name, scale = _score_in(given, score)
+    splits = set(_SPLIT.findall(variable.lower()) or _SPLIT.findall(given.lower())) & {"train"}
+    return name and " ".join([*splits, name]), scale
 
 
 def _score_in(value: str, score: str = "") -> tuple[str, int]:

@@ -28,7 +28,13 @@ from generator.readers.naming.code import (
     with_functions_as_variables,
 )
 from generator.readers.naming.data import sources_of_data
-from generator.readers.naming.headings import ABOUT_FINDINGS, LONGEST_ASIDE, heading_asides, headings_of_trainings
+from generator.readers.naming.headings import (
+    ABOUT_FINDINGS,
+    LONGEST_ASIDE,
+    heading_asides,
+    headings_of_trainings,
+    with_subject,
+)
 from generator.readers.naming.loops import cross_validated, loop_folds, loop_values
 from generator.readers.naming.plain import KIND_OF_MODEL, LONGEST_PRINTED_TITLE, public, shared_parts, without_filler
 from generator.readers.naming.printed import (
@@ -140,6 +146,7 @@ def _named(trainings: Sequence[tuple["Cell", Record]], cells: Sequence["Cell"]) 
     latest_fits: dict[str, tuple[int, Stage]] = {}
     section_lengths: Counter[str] = Counter()  # in cells, up to the training's, by heading
     headings_above_code: set[str] = set()
+    earlier_sections: set[str] = set()  # the headings that a training so far was under
     for number, in_cell in _by_cell(trainings).items():
         cell = cells[number - 1]
         section_lengths.update(earlier.heading for earlier in cells[previous:number])
@@ -169,9 +176,10 @@ def _named(trainings: Sequence[tuple["Cell", Record]], cells: Sequence["Cell"]) 
             in_cell,
             setup,
             loop_values(statements(cell.code), above) if len(in_cell) > 1 else [],
-            has_own_heading=heading_counts[cell.heading] == 1,
+            has_own_heading=heading_counts[cell.heading] == 1 and cell.heading not in earlier_sections,
             is_near_heading=section_lengths[cell.heading] <= MOST_CELLS_BELOW_HEADING,
         )
+        earlier_sections.update(cell.sections)
     names = _distinct_names(choices, folds, records, settings, headings, methods)
     names = _with_layers(names, setups)
     sources = sources_of_data(setups, [without_comments(cell.code) for cell, _ in trainings])
@@ -266,8 +274,9 @@ def _possible_names(
         titles = _with_named_series(titles, nested, by_settings)
     networks = dict.fromkeys(trained_networks(code))
     own_class = only_class(setup, networks) if count == 1 else ""
+    variables = list(map(name_of_variable, networks or [cross_validated(code)] * count))
     kinds = [
-        [cell.heading if heading_fits else ""],
+        [with_subject(cell.heading, variables[0] if len(variables) == 1 else "") if heading_fits else ""],
         by_settings if _tell_more(by_settings, titles, announced, swept) else titles,
         announced,
         swept or trial_names(printed, count),
@@ -275,7 +284,7 @@ def _possible_names(
         rounds,
         clues.given_labels(code),
         names_in_code(GIVEN_NAME, code) or names_in_code(GIVEN_NAME, setup),
-        list(map(name_of_variable, networks or [cross_validated(code)] * count)),
+        variables,
         [name for name in names_in_code(TRAINED_CHECKPOINT, code) if models_in(name)],
         list(filter(NUMBERED_MODEL.fullmatch, networks)),
         banners if len(set(banners) - {""}) == count > 1 else [],

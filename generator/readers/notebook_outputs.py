@@ -8,7 +8,7 @@ from html import unescape
 from itertools import pairwise
 from typing import NamedTuple
 
-from generator.model.main_metrics import is_same_figure, measure_name, rounds_to
+from generator.model.main_metrics import PRINTED_NAME, is_same_figure, measure_name, rounds_to
 from generator.model.run import Run
 from generator.readers.comparisons.grids import MOST_ROWS, Grid
 from generator.readers.loops.lines import ESCAPE_CODE
@@ -126,6 +126,26 @@ def without_means_of_runs(text: str) -> str:
 _HEX_ID = re.compile(r"(?i)\b[\da-f]{8}(?:(?:-[\da-f]{4}){3}-[\da-f]{12}|(?=\d*+[a-f])[\da-f]{16,}+)\b")
 
 
+_NUMBER_IN_LABEL = r"\b\d[\d,.]{0,9}+%?[ -]++"
+_LABEL_WITH_NUMBER = re.compile(
+    rf"(?i)(?<![a-z])(?P<metric>(?:{PRINTED_NAME}|loss)(?: score)? (?:for|with|on|using|over) )"
+    rf"(?P<rest>{_NUMBER_IN_LABEL}(?!(?:epoch|batch|step|iter|iteration|fold)\b)[a-z][^:=,|\n]{{0,80}}?)"
+    r"(?=(?:[:=]| is | was ) *+\d)"
+)
+# What a model ranks first for one example: `Top 1 movie ID: 2571`, `Top-1 probability: 0.93`.
+_RANKED_ITEM = re.compile(
+    rf"(?i)\btop[ _-]?\d{{1,3}}+(?![^:=\n]{{0,40}}(?:{PRINTED_NAME}|err|loss))"
+    r"(?:[ _][^:=,\d\n]{0,40}(?:similarity|prob(?:ability)?|confidence|distance) ?[:=] *+[\d.]++"
+    r"|(?:[ _][^:=,\d\n]{1,40}+[:=] *+\d++|[:=] *+\d{4,}+)(?!\.\d| ?[%/]))"
+)
+
+
+def without_false_figures(text: str) -> str:
+    """Drop the numbers that would pass for scores: the 10 in `Accuracy for 10 epochs: 0.9`, and a ranked item's."""
+    text = _RANKED_ITEM.sub("", text)
+    return _LABEL_WITH_NUMBER.sub(lambda label: label["metric"] + re.sub(_NUMBER_IN_LABEL, "", label["rest"]), text)
+
+
 def with_scores_as_lines(text: str) -> str:
     """Rewrite each DataFrame of one row, nested ROUGE score and unusual spelling as lines such as `Test F1: 0.91`."""
 
@@ -136,7 +156,7 @@ def with_scores_as_lines(text: str) -> str:
     def as_accuracy(count: re.Match[str]) -> str:
         return f"{count['data'] or ''}accuracy: {int(count['right']) / int(count['all']):.4f}"
 
-    text = _HEX_ID.sub("", ESCAPE_CODE.sub("", text))
+    text = without_false_figures(_HEX_ID.sub("", ESCAPE_CODE.sub("", text)))
     if "accuracy" not in text.lower():  # or else the count only repeats it, or is a class's
         text = _COUNT_OF_CORRECT.sub(as_accuracy, text)
     for spelling, plain in _RESPELLINGS:

@@ -275,7 +275,8 @@ def measurements(trained_in: Sequence[int], cells: Sequence["Cell"]) -> Iterator
     is_no_test = False
     splits: set[str] = set()  # of the latest predictions, which a later cell may score
     codes = with_holdout_as_test([without_comments(cell.code) for cell in cells])
-    for cell, code in zip(cells, codes, strict=True) if trained_in else ():
+    for cell in _in_running_order(cells, trained_in) if trained_in else ():
+        code = codes[cell.number - 1]
         setup.append(code)
         validation.take(code)
         if cell.number in indices:
@@ -322,6 +323,20 @@ def measurements(trained_in: Sequence[int], cells: Sequence["Cell"]) -> Iterator
                 yield Measurement(models.latest, cell, text, split or "", variables, is_sure, is_no_test=is_no_test)
         else:
             yield from (one._replace(is_no_test=is_no_test) for one in shared)
+
+
+def _in_running_order(cells: Sequence["Cell"], trained_in: Sequence[int]) -> list["Cell"]:
+    """Move below a training the cells that ran straight after it, though they stand above every training."""
+    counts = [cell.execution for cell in cells if cell.execution]
+    if len(set(counts)) < len(counts):
+        return list(cells)  # they are of several sessions
+    above = {cell.execution: cell for cell in cells[: min(trained_in) - 1]}
+    places = {}
+    for number in trained_in:
+        execution = cells[number - 1].execution
+        while execution and (execution := execution + 1) in above:
+            places[above[execution].number] = (number, execution)
+    return sorted(cells, key=lambda cell: places.get(cell.number, (cell.number, 0)))
 
 
 def _by_training(owners: Mapping[str, int | None]) -> dict[int | None, frozenset[str]]:

@@ -18,6 +18,7 @@ from generator.sources.fingerprints import LARGEST_GAP_INTERVALS
 
 _PLAN = ("max_steps", "num_train_epochs")  # a resume may lengthen the plan
 _POSITION = re.compile(r" \((?:cell|run|stage) \d[^()]*+\)$")  # it only tells apart the runs of one name
+_STAGE = re.compile(r" \(stage \d++\)$")
 SAME_SETTING = 1e-3  # the relative difference that printing a hyperparameter can make
 SAME_LEARNING_RATE = 0.02
 
@@ -113,10 +114,14 @@ def _is_other_model(earlier: Record, later: Record, start: int) -> bool:
 
 
 def _is_stage_after_test(earlier: Record, later: Record) -> bool:
-    """Tell whether a model was tested, and then trained on under another name. Its owner compares the two."""
-    was_tested = any(key.startswith("test_") for key in earlier.run.history.after_training)
+    """Tell whether a tested model was trained on, under another name or to be tested anew. Its owner compares them."""
     first, second = (_POSITION.sub("", record.name) for record in (earlier, later))
-    return was_tested and "" != first != second != "" and not tells_of_resume(second)
+    is_tested_anew = later.stage is not None and _is_tested(later)
+    return _is_tested(earlier) and (is_tested_anew or "" != first != second != "") and not tells_of_resume(second)
+
+
+def _is_tested(record: Record) -> bool:
+    return any(key.startswith("test_") for key in record.run.history.after_training)
 
 
 def _may_go_on_with_one_row(earlier: Record, later: Record) -> bool:
@@ -221,10 +226,20 @@ def _resumed(earlier: Record, later: Record) -> Record:
     return replace(
         earlier,
         run=run,
+        name=_name_of_both(earlier, later),
         has_exact_steps=earlier.has_exact_steps and later.has_exact_steps,
         start_step=earlier.start(),
         files=(*earlier.files, *later.files),
     )
+
+
+def _name_of_both(earlier: Record, later: Record) -> str:
+    """Name two joined stages, so that the second one's scores don't pass for the first's."""
+    if later.stage is None:
+        return earlier.name
+    first, second = (_STAGE.sub("", record.name) for record in (earlier, later))
+    has_own_name = first and second not in first and not tells_of_resume(second) and second != later.label
+    return f"{first} + {second}" if has_own_name else first
 
 
 def _without_plan(earlier: settings.Settings, later: settings.Settings) -> dict[str, settings.Value]:

@@ -9,7 +9,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -81,6 +81,7 @@ _SHOWN_SCORE = re.compile(  # a variable, its mean, or a function that scores a 
     r"(?(sum)\) ?/ ?len\(\w++|(?:(?<=corpus_bleu)\([\w, ]++|\.mean\()?)\)*+"
 )
 _EARLIER_FIGURE = re.compile(r"\d\.\d")
+_OVERALL = re.compile(r"(?i)(?!.*best)[^:=]{0,40}?\b(?:overall|global|all (?:groups|classes|samples|data))\b")
 _FOLD = re.compile(r"fold\W{0,3}\d")
 _BERT_SCORE = re.compile(r"bert[_ -]?score")
 _REST_OF_ROW = re.compile(r"\s++-?\d++\.\d")  # of a table, whose first column need not be the score
@@ -161,6 +162,7 @@ def _cell_outputs(notebook: Path, most_bytes: int, runs: Sequence[Run]) -> Itera
     """Yield each cell's output, without the scores on training data and the reports that are known to be a run's."""
     from generator.readers.notebook import cells_of  # its patterns are slow to compile
     from generator.readers.notebook_code import KeptScores, splits_in, without_comments
+    from generator.readers.notebook_figures import with_named_figures
     from generator.readers.notebook_outputs import (
         held_out_part,
         with_scores_as_lines,
@@ -177,7 +179,7 @@ def _cell_outputs(notebook: Path, most_bytes: int, runs: Sequence[Run]) -> Itera
             text = without_overruled_bar(text)
         code = without_comments(cell.code)
         names_test_data = "test_" in splits_in("\n".join([code, *evaluations]))
-        text = _named_by_code(with_scores_as_lines(text), code)
+        text = _named_by_code(with_scores_as_lines(with_named_figures(text, code)), code)
         yield _Output(name, text, cell.code, cell.number, cell.heading, evaluations, names_test_data)
 
 
@@ -205,7 +207,7 @@ def _scores_in(output: _Output, log: Path, *, only_final: bool, has_runs: bool) 
     if not found or {float(figure.score.figure) for figure in found} == {0, 1}:  # single examples, right or wrong
         return []
     lines = output.text.splitlines()
-    kept = _without_passing(found, lines)
+    kept = _without_passing(_without_subgroups(found, lines), lines)
     if only_final and not output.is_after_training and not any(figure.score.is_final for figure in found):
         kept = [figure for figure in kept if figure.score.is_closing]
     return _with_models(kept[-MOST_SCORES:], lines)
@@ -313,6 +315,17 @@ def _figures_in(output: _Output, log: Path) -> Iterator[_Figure]:
             yield _Figure(score, number, has_split=split is not None, is_whole=is_whole)
 
 
+def _without_subgroups(figures: Sequence[_Figure], lines: Sequence[str]) -> list[_Figure]:
+    """Drop figures such as `Urban AUC` and `Rural AUC`, if the overall one is there too and they name no model."""
+    from generator.readers.notebook_labels import name_in_label  # its patterns are slow to compile
+
+    overall = {figure.score.key for figure in figures if _OVERALL.match(lines[figure.line])}
+    others = (one for one in figures if one.score.key in overall and not _OVERALL.match(lines[one.line]))
+    parts = {one for one in others if name_in_label(lines[one.line]) and not models_in(lines[one.line])}
+    counts = Counter(one.score.key for one in parts)
+    return [one for one in figures if one not in parts or counts[one.score.key] == 1]
+
+
 def _without_passing(figures: Sequence[_Figure], lines: Sequence[str]) -> list[_Figure]:
     """Drop the figures after which the count of epochs, or else of steps, went on. Mark the closing ones.
 
@@ -418,7 +431,7 @@ def not_taken(scores: Sequence[PrintedScore], runs: Sequence[Run]) -> tuple[Prin
     """
     if not scores:
         return ()
-    is_taken = has_figure(runs)
+    is_in_a_curve, is_outcome = has_figure(runs), _is_among(chain.from_iterable(map(_outcomes_of, runs)))
     tables = [table for run in runs for table in tables_among(run.notices)]
     rows = [row for table in tables for row in table.rows]
     scores = without_shown(scores, ((table.key, row.score) for table in tables for row in table.rows))
@@ -426,14 +439,22 @@ def not_taken(scores: Sequence[PrintedScore], runs: Sequence[Run]) -> tuple[Prin
     figures = {row.figure for row in rows if len(row.figure) > len("0.00")}
     scores = [score for score in scores if score.model not in names]
     scores = [score for score in scores if not (score.model and f"{float(score.figure):.4g}" in figures)]
-    marked = (score._replace(is_taken=True) if is_taken(score.figure) else score for score in scores)
+
+    def is_taken(score: PrintedScore) -> bool:  # a closing score may equal some epoch's figure by chance
+        return is_outcome(score.figure) if score.is_closing and score.cell else is_in_a_curve(score.figure)
+
+    marked = (score._replace(is_taken=True) if is_taken(score) else score for score in scores)
     return tuple(score for score in marked if not score.is_taken or (score.model and score.is_final))
 
 
 def has_figure(runs: Sequence[Run], *, with_losses: bool = False) -> Callable[[str], bool]:
     """Return a test of whether one of the runs has or quotes a printed figure."""
     losses = [run.history.series("eval_loss").finite.values for run in runs if with_losses]
-    taken = np.concatenate([np.empty(0), *losses, *(values for run in runs for values in _figures_of(run))])
+    return _is_among([*losses, *(values for run in runs for values in _figures_of(run))])
+
+
+def _is_among(figures: Iterable[Sequence[float] | np.ndarray]) -> Callable[[str], bool]:
+    taken = np.concatenate([np.empty(0), *figures])
     taken.sort()
 
     def is_taken(figure: str) -> bool:
@@ -450,6 +471,24 @@ def _figures_of(run: Run) -> Iterator[Sequence[float] | np.ndarray]:
     for key, series in (*run.history.evaluation.items(), *training.items()):
         if describe(key).kind == "task":
             yield series.finite.values
+    yield from _results_of(run)
+
+
+def _outcomes_of(run: Run) -> Iterator[Sequence[float] | np.ndarray]:
+    """Yield the run's results, and its scores at each step where one of its curves was lowest, highest or ended."""
+    curves = [(key, series.finite) for key, series in (*run.history.evaluation.items(), *run.history.training.items())]
+    steps = [curve.step(row) for _, curve in curves if curve for row in (-1, *_extremes(curve.values))]
+    for key, curve in curves:
+        if describe(key).kind == "task" and (key in run.history.evaluation or SCORES_WITHOUT_SPLIT not in run.notices):
+            yield curve.values[np.isin(curve.steps, steps)]
+    yield from _results_of(run)
+
+
+def _extremes(values: np.ndarray) -> tuple[int, int]:
+    return int(values.argmin()), int(values.argmax())
+
+
+def _results_of(run: Run) -> Iterator[Sequence[float]]:
     yield [*run.history.after_training.values(), *(result.value for result in run.results)]
     yield [float(row.figure) for table in tables_among(run.notices) for row in table.rows]
 

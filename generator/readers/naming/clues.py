@@ -33,7 +33,7 @@ _WORD_OF_FILE = re.compile(
 )
 
 _SCRIPT = re.compile(
-    r"(?m)^[ \t]*+(?:!(?:\w++=\S++ )*+(?:python3?(?: -u)?|torchrun|accelerate launch)|%run) "
+    r"(?m)^[ \t]*+(?:!(?:\w++=\S++ )*+(?:python3?(?: -u)?|torchrun|accelerate launch)|%?run(?: -i)?) "
     r"(?:-m (?:\w++\.)*+(\w++)|(?:[\w.-]*+/)*+([\w-]++)\.py)((?:.*\\\n)*+.*)"
 )
 _TRAINING_SCRIPT = re.compile(r"(?i)train|fine_?tun")

@@ -33,12 +33,20 @@ _STEP = re.compile(
     r"(?i)\b(?:train|fit|fine.?tun|tun(?:e|ing)|run|configur|initiali|compil|optimi[sz]|set(?:ting)? ?up|prepar|defin)"
 )
 _TRAINING_VERB = re.compile(r"^train(?:ing)? (?:of )?(?:the |an? )?", re.IGNORECASE)
+_MAKING_VERB = re.compile(r"(?i)^(?:build(?:ing)?|creat(?:e|ing)|defin(?:e|ing)) (?:the |an? )?")
+# Such a heading says what is done, and seldom to which model.
+_ACTION = re.compile(
+    r"(?i)(?:us(?:e|ing)|add(?:ing)?|(?:in|de)creas(?:e|ing)|reduc(?:e|ing)|chang(?:e|ing)|try(?:ing)?|apply(?:ing)?"
+    r"|remov(?:e|ing)|improv(?:e|ing)|hyper-?parameters?) "
+)
 _SENTENCE = re.compile(r"(?:let['’]?s|let us|now|next|here|we|i)\b[ ,]", re.IGNORECASE)
 _PART_OF_REPORT = re.compile(r"(?i)conclusions?|explanation|introduction|discussion|summary|observations?|notes?")
 # A step that any training has. With a word such as `without`, the heading tells how this training differs.
 _CHORE = re.compile(
-    r"(?i)(?!.*\b(?:with|without|no|using)\b).*\b(?:data ?loaders?|loop$|data (?:prep|load|process|split)"
-    r"|(?:prepar|load|creat|split|(?:pre-?)?process|tokeni[sz])\w*+ (?:the )?data)"
+    r"(?i)(?!.*\b(?:with|without|no|using)\b).*\b(?:data ?loaders?|loop$"
+    r"|data(?:set)? (?:prep|load|process|split|extract|clean|collect|explor|visuali|analy|partition|pipeline)"
+    r"|(?:prepar|load|creat|split|(?:pre-?)?process|tokeni[sz]|extract|clean|read|import|reshap|explor)"
+    r"\w*+ (?:the )?data)"
 )
 MOST_HEADING_WORDS = 8  # a longer heading is a sentence, unless a colon sets a label apart
 _MARKUP = re.compile(
@@ -86,6 +94,13 @@ def headings_of_trainings(sections: Sequence[Sequence[str]]) -> list[str]:
     return chosen
 
 
+def with_subject(heading: str, variable: str) -> str:
+    """Put a well-known model's variable before a heading such as `Adding dropout`, or in its place if that is long."""
+    if not _ACTION.match(heading) or models_in(heading) or not models_in(variable):
+        return heading
+    return public(f"{variable}: {heading}") or variable
+
+
 def _as_run_name(heading: str, *, may_shorten: bool) -> str:
     """Return the heading as plain text, or nothing if it is long, private, or as generic as `Train the model`."""
     text = _MARKUP.sub("", _LATEX_SPACE.sub(" ", html.unescape(heading)))
@@ -94,6 +109,8 @@ def _as_run_name(heading: str, *, may_shorten: bool) -> str:
         name = name[label.end() :]
     trained = _TRAINING_VERB.sub("", name)
     name = trained if models_in(trained.partition(" ")[0]) else name
+    made = _MAKING_VERB.sub("", name)
+    name = made if made.lower().endswith(" model") and made[0].isupper() and made.count(" ") == 1 else name
     models = [word for word in name.split() if models_in(word)]
     if _SENTENCE.match(name) and len(models) == 1 and name.removesuffix(" model").endswith(models[0]):
         name = models[0]
