@@ -21,6 +21,7 @@ from generator.readers.loops.launches import split_launches
 from generator.readers.loops.layouts import Split, is_quality
 from generator.readers.loops.lines import ESCAPE_CODE, Line, parse_lines
 from generator.readers.names import models_in, name_other_models, parse_name, phases_in
+from generator.readers.naming.clues import SCRIPT
 from generator.readers.notebook_code import (
     ARGUMENTS,
     ValidationData,
@@ -270,6 +271,12 @@ def measurements(trained_in: Sequence[int], cells: Sequence["Cell"]) -> Iterator
         trained_under = "" if models.latest is None else cells[trained_in[models.latest] - 1].heading
         return name_other_models(cell.heading, trained_under)
 
+    def runs_script_on_other_model(cell: "Cell") -> bool:
+        if models.latest is None or not SCRIPT.search(cell.code):
+            return False
+        trained = cells[trained_in[models.latest] - 1].code
+        return name_other_models(f"{cell.code}\n{cell.text[:MOST_CHARACTERS]}", trained)
+
     setup = []
     validation = ValidationData()
     is_no_test = False
@@ -294,7 +301,7 @@ def measurements(trained_in: Sequence[int], cells: Sequence["Cell"]) -> Iterator
             shared = list(_after_several(cell, code, models)) if has_own_variables and len(cell.outputs) == 1 else []
             yield from (one._replace(is_no_test=is_no_test) for one in shared)
             continue
-        if code and is_under_other_model(cell):
+        if code and (is_under_other_model(cell) or runs_script_on_other_model(cell)):
             models.latest = None
         is_loaded = models.take_other_cell(code, cell.text)
         own = statements(code)

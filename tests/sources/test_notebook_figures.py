@@ -59,8 +59,8 @@ def test_joined_stages_are_not_named_as_the_first(tmp_path):
         ("Test accuracy for 20 epochs is 0.81", [0.81]),
         ("Test accuracy with 0.5 dropout: 0.81", [0.81]),
         ("Test accuracy with 10% dropout: 0.81", [0.81]),
-        ("Test accuracy on 1,500 reviews = 0.81", [0.81]),
-        ("Test top-5 accuracy: 93", [93]),
+        ("Test accuracy on 1,500 samples = 0.81", [0.81]),
+        ("Test top-5 accuracy: 93%", [93]),
         ("Test top 1 movie ID: 2571", []),
         ("Test top-1: 2571", []),
         ("Test top1 probability: 0.93", []),
@@ -100,11 +100,17 @@ def test_the_overall_score_is_quoted_though_an_epoch_had_it_by_chance(tmp_path):
     ],
 )
 def test_a_heading_about_data_or_a_step_gives_way_to_the_variable(title, name):
-    first = [heading("# Spectrograms"), heading("## Small"), cell("model_cnn_1.fit(x)", epochs())]
-    records = records_of(*first, heading(title), cell("model_cnn_2.fit(x)", epochs(1, 4)))
+    first = [heading("# Spectrograms"), heading("## Small"), cell("model_cnn_1.fit(x, epochs=3)", epochs())]
+    records = records_of(*first, heading(title), cell("model_cnn_2.fit(x, epochs=4)", epochs(1, 4)))
     assert [record.name for record in records] == ["Small", name]
 
 
 def test_a_script_that_is_run_with_no_percent_sign_names_its_run():
     records = records_of(cell("run train_wide.py", epochs()), cell("run train_deep.py", epochs(1, 4)))
     assert [record.name for record in records] == ["train_wide", "train_deep"]
+
+
+def test_a_script_that_tests_another_model_gives_the_last_training_no_score():
+    tested = cell("run test.py", "Loading best_vgg16.pth\nTest accuracy: 0.81")
+    records = records_of(cell("run train_vgg.py", epochs()), cell("run train_resnet.py", epochs(1, 4)), tested)
+    assert not records[1].run.final_results

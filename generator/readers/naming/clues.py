@@ -32,7 +32,7 @@ _WORD_OF_FILE = re.compile(
     r"(?i)(?<![a-z])(?:best|last|final|latest|saved|weights|ckpts?|logs?|history|tmp|temp|working|csv|hdf5)(?![a-z])"
 )
 
-_SCRIPT = re.compile(
+SCRIPT = re.compile(
     r"(?m)^[ \t]*+(?:!(?:\w++=\S++ )*+(?:python3?(?: -u)?|torchrun|accelerate launch)|%?run(?: -i)?) "
     r"(?:-m (?:\w++\.)*+(\w++)|(?:[\w.-]*+/)*+([\w-]++)\.py)((?:.*\\\n)*+.*)"
 )
@@ -84,7 +84,7 @@ def name_of_files(code: str, setup: str) -> list[str]:
 
 def names_of_commands(code: str) -> list[list[str]]:
     """Return several kinds of name for the commands that train: by each option such as `--name`, and by script."""
-    commands = [(module or file, options) for module, file, options in _SCRIPT.findall(code)]
+    commands = [(module or file, options) for module, file, options in SCRIPT.findall(code)]
     commands = [command for command in commands if _TRAINING_SCRIPT.search(command[0])] or commands
     by_options = [
         _names([_CONFIG_ENDING.sub("", "".join(option.findall(options)[:1])) for _, options in commands])
