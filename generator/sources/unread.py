@@ -439,9 +439,11 @@ def not_taken(scores: Sequence[PrintedScore], runs: Sequence[Run]) -> tuple[Prin
     figures = {row.figure for row in rows if len(row.figure) > len("0.00")}
     scores = [score for score in scores if score.model not in names]
     scores = [score for score in scores if not (score.model and f"{float(score.figure):.4g}" in figures)]
+    alike = Counter((score.place, score.label) for score in scores)
 
-    def is_taken(score: PrintedScore) -> bool:  # a closing score may equal some epoch's figure by chance
-        return is_outcome(score.figure) if score.is_closing and score.cell else is_in_a_curve(score.figure)
+    def is_taken(score: PrintedScore) -> bool:  # a lone closing score may equal some epoch's figure by chance
+        is_lone = score.is_closing and score.cell and alike[score.place, score.label] == 1
+        return is_outcome(score.figure) if is_lone else is_in_a_curve(score.figure)
 
     marked = (score._replace(is_taken=True) if is_taken(score) else score for score in scores)
     return tuple(score for score in marked if not score.is_taken or (score.model and score.is_final))
