@@ -271,12 +271,6 @@ def measurements(trained_in: Sequence[int], cells: Sequence["Cell"]) -> Iterator
         trained_under = "" if models.latest is None else cells[trained_in[models.latest] - 1].heading
         return name_other_models(cell.heading, trained_under)
 
-    def runs_script_on_other_model(cell: "Cell") -> bool:
-        if models.latest is None or not SCRIPT.search(cell.code):
-            return False
-        trained = cells[trained_in[models.latest] - 1].code
-        return name_other_models(f"{cell.code}\n{cell.text[:MOST_CHARACTERS]}", trained)
-
     setup = []
     validation = ValidationData()
     is_no_test = False
@@ -301,7 +295,7 @@ def measurements(trained_in: Sequence[int], cells: Sequence["Cell"]) -> Iterator
             shared = list(_after_several(cell, code, models)) if has_own_variables and len(cell.outputs) == 1 else []
             yield from (one._replace(is_no_test=is_no_test) for one in shared)
             continue
-        if code and (is_under_other_model(cell) or runs_script_on_other_model(cell)):
+        if code and (is_under_other_model(cell) or _runs_script_on_other_model(cell, models.latest, trained_in, cells)):
             models.latest = None
         is_loaded = models.take_other_cell(code, cell.text)
         own = statements(code)
@@ -344,6 +338,15 @@ def _in_running_order(cells: Sequence["Cell"], trained_in: Sequence[int]) -> lis
         while execution and (execution := execution + 1) in above:
             places[above[execution].number] = (number, execution)
     return sorted(cells, key=lambda cell: places.get(cell.number, (cell.number, 0)))
+
+
+def _runs_script_on_other_model(
+    cell: "Cell", training: int | None, trained_in: Sequence[int], cells: Sequence["Cell"]
+) -> bool:
+    """Tell whether the cell runs a script whose command or output names another model than the training's code."""
+    if training is None or not SCRIPT.search(cell.code):
+        return False
+    return name_other_models(f"{cell.code}\n{cell.text[:MOST_CHARACTERS]}", cells[trained_in[training] - 1].code)
 
 
 def _by_training(owners: Mapping[str, int | None]) -> dict[int | None, frozenset[str]]:
