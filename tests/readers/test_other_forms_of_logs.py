@@ -152,3 +152,16 @@ def test_arguments_name_a_printed_lines_figures(code):
 def test_the_counter_may_follow_the_models_columns(tmp_path):
     found = records(tmp_path, "val_accuracy.csv", "CNN,LSTM,epoch\n0.61,0.55,1\n0.72,0.68,2\n0.79,0.75,3\n")
     assert [record.run.history.evaluation["eval_accuracy"].value(-1) for record in found] == [0.79, 0.75]
+
+
+@pytest.mark.parametrize(
+    ("line", "results"),
+    [
+        ("Test accuracy for 10 epochs and 4 frozen layers is : 0.9003", {"test_accuracy": 0.9003}),
+        ("Test loss with 3 layers = 0.412", {"test_loss": 0.412}),
+        ("TOP1 ID: 271590, title: Some Game", {}),
+    ],
+)
+def test_a_setting_or_an_id_in_a_closing_line_is_no_score(tmp_path, line, results):
+    (record,) = records(tmp_path, "a.log", rows("Epoch {0}/3 loss: {1}") + line + "\n")
+    assert record.run.final_results == results

@@ -41,6 +41,9 @@ _REWRITES = [
         (rf"(?<![a-z])prec(?={_EQUALS}{_N})", "precision"),
         (rf"(precision{_EQUALS}{_VALUE}[ ,;|]++(?:{_SPLIT}[ _])?)rec(?={_EQUALS}{_N})", r"\1recall"),
         (rf"(recall{_EQUALS}{_VALUE}[ ,;|]++(?:{_SPLIT}[ _])?)f-?score(?={_EQUALS}{_N})", r"\1f1"),
+        # `accuracy for 10 epochs and 4 layers is: 0.9`. The numbers in between are settings.
+        (rf"\b(loss|acc|accuracy|f1) (?:for|with|using) {_N} [a-z][^:=,|]{{0,80}}+[:=](?= *+{_N})", r"\1:"),
+        (rf"(?<=[a-z\d] )id ?[:=] *+{_N}", ""),  # `top1 id: 271590`
         (rf"^s:({_N}) trl:", r"step \1, train loss:"),  # llm.c
         (rf"^s:({_N}) tel:", r"step \1, val loss:"),
     )
