@@ -153,8 +153,10 @@ def with_end(run: Run, launch: Launch, axis: Axis, may_be_running: bool) -> Run:
 
 def with_stated_length(run: Run, launch: Launch, axis: Axis) -> Run:
     """End a run that prints only every few epochs where a closing line says, if no further line was due by then."""
+    if not axis.by_epoch or not launch.stated_lengths:
+        return run
     gap = np.diff(np.unique(axis.steps)).max(initial=0)
-    if not axis.by_epoch or gap <= TICKS_PER_EPOCH:
+    if gap <= TICKS_PER_EPOCH:
         return run
     counts_from_zero = axis.steps[0] == 0
     furthest = min(run.step + gap + counts_from_zero * TICKS_PER_EPOCH, run.max_steps or np.inf)
