@@ -28,6 +28,7 @@ PHASES = {
     **dict.fromkeys(("eval", "evaluation", "val", "valid", "validation", "validate", "dev"), "eval_"),
     **dict.fromkeys(("test", "testing"), "test_"),
 }
+USUAL_SPLIT_WORDS = {"": "train", "eval_": "val", "test_": "test"}  # by prefix
 _SPLIT = "|".join(PHASES)
 _SPLIT_FIRST = re.compile(rf"(?P<split>{_SPLIT})[/_.-]+(?P<metric>.+)")
 _SPLIT_LAST = re.compile(rf"(?P<metric>.+?)(?<!std)(?<![/_.-])[/_.-]+\(?(?P<split>{_SPLIT})\)?")

@@ -14,6 +14,7 @@ from generator.analysis.boards.members import (
     has_unknown_objective,
     headline_measure,
     is_rankable,
+    is_scored_on_task,
     is_scored_on_test,
     measure_on_any_split,
     objective,
@@ -164,15 +165,17 @@ def _with_lone_runs_among_kin(groups: Sequence[ComparableRuns]) -> list[Comparab
             for key in (*places.kinships(report), *homes.intersection((home, *home.parents))):
                 by_kinship[key][group] = None
     for group in alone:
-        if len(group.scored) == 1:
-            keys = (*places.kinships(group.scored[0]), places.home_of(group.scored[0]))
-            any(_join_kin(group, [other for other in by_kinship[key] if other.scored]) for key in keys)
+        if len(group.scored) != 1:
+            continue  # an earlier run took it along, or joined it
+        for key in (*places.kinships(group.scored[0]), places.home_of(group.scored[0])):
+            if _join_kin(group, [other for other in by_kinship[key] if other.scored]):
+                break
     return [group for group in groups if group.scored]
 
 
 def _may_join_kin(report: Report) -> bool:
     """A loss says too little about the task, and a tracker's runs say themselves which project they are of."""
-    return bool(report.scoring.headline and report.scoring.headline.kind == "task" and not report.identity.project)
+    return is_scored_on_task(report) and not report.identity.project
 
 
 def _join_kin(lone: ComparableRuns, kin: Sequence[ComparableRuns]) -> bool:
@@ -203,7 +206,9 @@ def _joined_across_splits(groups: Sequence[ComparableRuns]) -> list[ComparableRu
     for alike in by_measure.values():
         if len({headline_measure(group.scored[0]) for group in alike}) == 1:
             continue
-        alone = [group for group in alike if _has_a_file_for_each_run(group, alike)]
+        alone = [group for group in alike if len(group.scored) == 1]
+        if len(alone) < len(alike) and _are_sibling_files([report for group in alike for report in group.scored]):
+            alone = alike
         sized_count = sum(any(report.scoring.eval_samples for report in group.scored) for group in alike)
         movable = [group for group in alone if sized_count == 1 or not group.scored[0].scoring.eval_samples]
         for group in movable:
@@ -216,11 +221,8 @@ def _joined_across_splits(groups: Sequence[ComparableRuns]) -> list[ComparableRu
     return list(joined)
 
 
-def _has_a_file_for_each_run(group: ComparableRuns, alike: Sequence[ComparableRuns]) -> bool:
-    """Tell whether the group is one run, or one of several groups of sibling files that each hold one model."""
-    if len(group.scored) == 1:
-        return True
-    reports = [report for other in alike for report in other.scored]
+def _are_sibling_files(reports: Sequence[Report]) -> bool:
+    """Tell whether the runs are together, each in a file of its own, with no size or sign to set them apart."""
     files = {report.identity.place for report in reports}
     are_sized = any(report.scoring.eval_samples for report in reports)
     return len(files) == len(reports) and not are_sized and places.are_together(reports) and _may_be_one_board(reports)

@@ -80,6 +80,10 @@ def is_scored_on_test(report: Report) -> bool:
     return report.scoring.headline is not None and is_test_key(report.scoring.headline.key)
 
 
+def is_scored_on_task(report: Report) -> bool:
+    return report.scoring.headline is not None and report.scoring.headline.kind == "task"
+
+
 def is_rankable(report: Report) -> bool:
     return report.scoring.score is not None and not report.has_diverged
 

@@ -8,7 +8,13 @@ from functools import lru_cache, partial
 from itertools import combinations, starmap
 from typing import NamedTuple
 
-from generator.analysis.boards.members import group_by, is_scored_on_test, measure_on_any_split, task_metric_names
+from generator.analysis.boards.members import (
+    group_by,
+    is_scored_on_task,
+    is_scored_on_test,
+    measure_on_any_split,
+    task_metric_names,
+)
 from generator.analysis.boards.places import names_a_method, subject_of
 from generator.analysis.boards.seeds import is_fold
 from generator.model import words
@@ -174,7 +180,7 @@ def weak_signs(reports: Sequence[Report]) -> tuple[Sign, ...]:
     Runs that share a kind of task metric may differ in their other metrics, as two frameworks' logs do.
     """
     usual = (NAMED_DATA, NAMED_TASK, *_test_size_signs(reports), *_input_signs(reports))
-    is_on_task_metric = all(report.scoring.headline and report.scoring.headline.kind == "task" for report in reports)
+    is_on_task_metric = all(map(is_scored_on_task, reports))
     if is_on_task_metric and len(set(map(measure_on_any_split, reports))) == 1:
         return usual
     evaluated = group_by(lambda report: bool(task_metric_names(report)), filter(_validation_metrics, reports))
@@ -410,11 +416,11 @@ def _differ_only_in_training(reports: Sequence[Report]) -> bool:
     """Tell whether the runs share their held-out data, or are a task's files that are named for what was varied."""
     if _share_held_out_data(reports):
         return True
-    are_on_task = all(report.scoring.headline and report.scoring.headline.kind == "task" for report in reports)
+    are_on_task = all(map(is_scored_on_task, reports))
     have_own_files = len({report.identity.place for report in reports}) == len(reports)
     subject, *other_subjects = set(map(subject_of, reports))
     are_named = subject or all(names_a_method(report.identity.given_name.rpartition("/")[2]) for report in reports)
-    return bool(are_on_task and have_own_files and are_named) and not other_subjects and not load_other_data(reports)
+    return are_on_task and have_own_files and bool(are_named) and not other_subjects and not load_other_data(reports)
 
 
 def by_epoch_length(reports: Sequence[Report]) -> dict[float | None, list[Report]]:

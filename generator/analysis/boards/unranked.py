@@ -15,6 +15,7 @@ from generator.analysis.boards.members import (
     group_by,
     headline_measure,
     is_rankable,
+    is_scored_on_task,
     measure_of,
     measure_on_any_split,
     objective,
@@ -177,9 +178,10 @@ def _why_apart(board: BoardMembers, other_board: BoardMembers) -> Apart | None:
     fact = f"{report.identity.name} is not on the board “{other_board.title}”"
     if key is None:
         is_same_measure = board.metric.kind == "task" and measure_on_any_split(report) == measure_on_any_split(other)
-        is_on_other_split = is_same_measure and _data_behind(report) != _data_behind(other)
+        if not is_same_measure or _data_behind(report) == _data_behind(other):
+            return None
         reason = signs.weak_difference(report, other) or _other_split(report, other, other.identity.name)
-        return Apart(reason, f"{fact}, because {reason}.") if is_on_other_split else None
+        return Apart(reason, f"{fact}, because {reason}.")
     remedy = f"To rank them together, use `--rank-by {shlex.quote(key)}`."
     reason = _difference(report, board.metric, other)
     return Apart(reason, f"{fact}, because {reason}. {remedy}")
@@ -403,8 +405,7 @@ def _differ_slightly_in_size(report: Report, leader: Report) -> bool:
     size, leaders_size = _examples_scored(report), _examples_scored(leader)
     if size == leaders_size or not math.isclose(size, leaders_size, rel_tol=signs.SLIGHT_DIFFERENCE_IN_SIZE):
         return False
-    is_task_metric = report.scoring.headline is not None and report.scoring.headline.kind == "task"
-    return is_task_metric and places.are_together([report, leader])
+    return is_scored_on_task(report) and places.are_together([report, leader])
 
 
 def _examples_scored(report: Report) -> int:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from generator.model.metrics import describe
 from generator.readers.loops.lines import MAX_COUNT, MAX_LINE_BYTES, text_to_rewrite
-from generator.readers.names import phases_in
+from generator.readers.names import USUAL_SPLIT_WORDS, phases_in
 
 _VALUE = r"-?\d++(?:\.\d++)?(?:e-?\d++)?"
 # `[100]  train-rmse:0.4  eval-rmse:0.5`, `[100]  training's auc: 0.9  valid_1's auc: 0.8`
@@ -22,7 +22,6 @@ _USUAL_NAMES = {
 }
 _NUMBERED_DATA = re.compile(r"valid(?:ation)?_\d")
 _NO_EARLY_STOP = "Did not meet early stopping."
-_SPLIT_WORDS = {"": "train", "eval_": "val", "test_": "test"}
 
 Figures = list[tuple[str, str, str]]  # the data, the metric and the value of each
 
@@ -81,5 +80,5 @@ def _splits(last: Figures) -> dict[str, str]:
         values = [float(value) for _, name, value in last if name == metric]
         best = max(values) if describe(metric).direction == "max" else min(values)
         return dict(zip(data_sets, ("train", "val"), strict=True)) if values[0] == best else {}
-    splits = {data: _SPLIT_WORDS[min(phases)] for data in data_sets if len(phases := phases_in(data)) == 1}
+    splits = {data: USUAL_SPLIT_WORDS[min(phases)] for data in data_sets if len(phases := phases_in(data)) == 1}
     return splits if len(set(splits.values())) == len(splits) else {}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from generator.readers.loops.layouts import is_quality
 from generator.readers.loops.lines import MOST_REWRITTEN_BYTES
-from generator.readers.names import PHASES, phases_in, with_whole_splits
+from generator.readers.names import PHASES, USUAL_SPLIT_WORDS, phases_in, with_whole_splits
 
 MOST_TEMPLATES = 50  # of one notebook
 LONGEST_TEMPLATE = 600
@@ -29,7 +29,6 @@ _PLURALS = {"losses": "loss", "accs": "acc", "accuracies": "accuracy"}
 _IDLE_LABEL = re.compile(rf"(?:(?:{'|'.join(PHASES)})[ _]?)?(?:[tv][rael]?)?(?:[la]|score|metric)?")
 _INITIAL = re.compile(r"[tv][rael]?[ _]")  # of a split, as in `V_Acc`
 _LABEL = re.compile(r"(?<![\w.@-])[A-Za-z][\w.@ -]{0,40}+[:=]? *+$|[/(] *+$")
-_PRINTED_SPLITS = {"": "train", "eval_": "val", "test_": "test"}
 
 
 class _Template(NamedTuple):
@@ -115,10 +114,10 @@ def _completed(text: str, field: str, splits: set[str]) -> str:
     name = label[0].strip(" :=/(").lower()
     if _IDLE_LABEL.fullmatch(name) and len(split := phases_in(name) or own_splits or splits) == 1:
         gap = " " if phases_in(name) else "_"  # a split that is a word of its own holds for the next figures too
-        return f"{text[: label.start()]}, {_PRINTED_SPLITS[min(split)]}{gap}{measure}: "
+        return f"{text[: label.start()]}, {USUAL_SPLIT_WORDS[min(split)]}{gap}{measure}: "
     names_split = phases_in(name) or _INITIAL.match(name)
     if is_quality(name) and not names_split and len(own_splits - {""}) == 1 and splits <= {""}:
-        return f"{text[: label.start()]}, {_PRINTED_SPLITS[max(own_splits)]}_{label[0]}"
+        return f"{text[: label.start()]}, {USUAL_SPLIT_WORDS[max(own_splits)]}_{label[0]}"
     return text
 
 
